@@ -1,4 +1,4 @@
-"""The training config file (TOML). The defaults made the voice that ships."""
+"""The training config file (TOML)."""
 
 from typing import Literal
 
@@ -40,6 +40,7 @@ class TrainConfig(_Section):
     device: Literal["auto", "cpu", "cuda"] = "auto"
     threads: PositiveInt = 2
     seed: int = 0
+    start_from: str | None = None  # a voice whose weights the networks start with
     shape: Shape = Shape()
     corpus: CorpusConfig = CorpusConfig()
     tokenizer: Schedule = Schedule(steps=1500, batch_tokens=1024, learning_rate=4e-3)

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from ..atomic import atomically
 from ..errors import InvalidInputError
+from ..voice.folder import Voice
 from ..voice.networks.acoustic import PhonemePrior
 from ..voice.networks.bundle import VoiceNetworks
 from . import objectives
@@ -30,6 +31,19 @@ def _device(name: str) -> torch.device:
     if name == "cuda" and not torch.cuda.is_available():
         raise InvalidInputError("device is cuda, but torch finds no GPU")
     return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+
+
+def _borrow_weights(networks: VoiceNetworks, voice: Voice) -> None:
+    """Another speaker has another latent space, but timing and phoneme context carry over."""
+    free = {"draft_modules", "draft_dim"}
+    theirs, ours = (
+        s.model_dump(exclude=free) for s in (voice.manifest.shape, networks.acoustic.shape)
+    )
+    if changed := [key for key in ours if ours[key] != theirs[key]]:
+        raise InvalidInputError(f"start_from: that voice has another shape.{changed[0]}")
+    donor = VoiceNetworks.load(voice)
+    for name in ("prior", "lm", "acoustic"):
+        getattr(networks, name).load_state_dict(getattr(donor, name).state_dict())
 
 
 @torch.no_grad()
@@ -62,7 +76,10 @@ class Recipe:
         self._losses: dict[str, float] = {}
         torch.set_num_threads(config.threads)
         torch.manual_seed(config.seed)
-        self._networks = VoiceNetworks(config.shape).to(self._device)
+        self._networks = VoiceNetworks(config.shape)
+        if config.start_from:
+            _borrow_weights(self._networks, Voice(config.start_from))
+        self._networks.to(self._device)
         self._check_same_run()
 
     def _check_same_run(self) -> None:

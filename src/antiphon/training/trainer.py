@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from ..atomic import atomically
 from .config import Schedule
+from .muon import Muon
 
 Loss = Callable[[int, bool], Tensor]  # (tokens in the batch, held out?) -> loss
 Report = Callable[[int, int, str], None]  # (done, total, note)
@@ -34,9 +35,7 @@ def _optimizers(model: nn.Module, rate: float) -> list[torch.optim.Optimizer]:
         torch.optim.AdamW(others, rate, betas=(0.9, 0.98), weight_decay=0.01, fused=True)
     ]
     if matrices := [p for p in trainable if id(p) in hidden]:
-        optimizers.append(
-            torch.optim.Muon(matrices, rate, weight_decay=0.05, adjust_lr_fn="match_rms_adamw")
-        )
+        optimizers.append(Muon(matrices, rate, weight_decay=0.05))
     return optimizers
 
 
