@@ -2,10 +2,11 @@
 
 import math
 from dataclasses import dataclass
+from itertools import zip_longest
 
 import numpy as np
 
-from antiphon.text.frontend import FrontEnd, Word
+from antiphon.text.frontend import Corrections, FrontEnd, Word
 from antiphon.voice import tracks
 
 from .model import Floats, SpeechModel, Step
@@ -20,13 +21,27 @@ class Token:
     step: Step
 
 
+@dataclass(frozen=True)
+class _Guess:
+    token: int
+    odds: Floats
+    hidden: Floats
+
+
 class TokenStream:
     def __init__(
-        self, model: SpeechModel, speed: float, temperature: float, drafts: int, seed: int | None
+        self,
+        model: SpeechModel,
+        speed: float,
+        temperature: float,
+        drafts: int,
+        seed: int | None,
+        taught: Corrections | None = None,
     ) -> None:
         manifest = model.voice.manifest
-        self.front_end = FrontEnd(manifest.phoneme_ids, manifest.espeak_voice)
+        self.front_end = FrontEnd(manifest.phoneme_ids, manifest.espeak_voice, taught)
         self.passes = 0  # of the backbone
+        self.checked = self.accepted = 0  # drafted tokens
         self._model, self._shape = model, model.shape
         self._log_speed = math.log(speed)
         self._drafts = min(drafts, self._shape.draft_modules)
@@ -35,6 +50,7 @@ class TokenStream:
         self._place = self._shape.vocabulary, 0, 0  # previous token, pointer, frames held
         self._cache = model.empty_cache()
         self._hidden: Floats | None = None  # the state that chose the previous token
+        self._module = 0  # the MTP module that guesses next
 
     def add_text(self, delta: str | None) -> list[Word]:
         """None ends the text."""
@@ -47,40 +63,47 @@ class TokenStream:
         pointer = step.pointer + int(tracks.ADVANCE[timing])
         return token, pointer, tracks.held_after(step.held, timing)
 
-    def _speculate(self, first: Step) -> list[Step]:
-        """`first`, and the steps that follow it if the MTP modules guess right."""
-        steps, hidden = [first], self._hidden
-        for module in range(self._drafts):
+    def _speculate(self, first: Step) -> tuple[list[Step], list[_Guess]]:
+        """`first` and the steps that follow if the MTP modules guess right, and those guesses."""
+        steps, guesses, hidden = [first], list[_Guess](), self._hidden
+        for module in range(self._module, self._drafts):
             if hidden is None:
                 break
             logits, hidden = self._model.draft(module, steps[-1], self._log_speed, hidden)
-            guess = self._sampler.pick(logits, steps[-1], ahead=module)
-            if (step := self._script.step(*self._place_after(steps[-1], guess))) is None:
+            odds = self._sampler.odds(logits, steps[-1])
+            guesses.append(_Guess(self._sampler.draw(odds, ahead=len(guesses)), odds, hidden))
+            step = self._script.step(*self._place_after(steps[-1], guesses[-1].token))
+            if step is None:
                 break
             steps.append(step)
-        return steps
+        return steps, guesses
 
-    def _verify(self, steps: list[Step]) -> list[Token]:
-        """One backbone pass: keep its tokens up to the first that the drafts got wrong."""
+    def _verify(self, steps: list[Step], guesses: list[_Guess]) -> list[Token]:
+        """One backbone pass: keep the guesses up to the first that it refuses."""
         logits, hidden, entries = self._model.backbone(steps, self._log_speed, self._cache)
         self.passes += 1
         tokens: list[Token] = []
-        for step, step_logits in zip(steps, logits, strict=True):
-            if tokens and step.previous != tokens[-1].id:
-                break
-            token = self._sampler.pick(step_logits, step)
-            self._sampler.advance()
+        for at, (step, guess) in enumerate(zip_longest(steps, guesses)):
+            odds, sampler = self._sampler.odds(logits[at], step), self._sampler
+            token = sampler.verify(odds, guess.token, guess.odds) if guess else sampler.draw(odds)
+            sampler.advance()
             tokens.append(Token(token, self._script.spoken_phonemes + step.pointer, step))
+            self.checked += bool(guess)
+            if not guess or token != guess.token:
+                self._module, self._hidden = 0, hidden[at]
+                break
+            self.accepted += 1
+            # If the text runs out here, the chain goes on later: cutting it changes no token.
+            self._module, self._hidden = self._module + 1, guess.hidden
         cache = np.concatenate([self._cache, entries[..., : len(tokens), :]], axis=4)
         self._cache = cache[..., max(0, cache.shape[4] + 1 - self._shape.lm_window) :, :]
-        self._hidden = hidden[len(tokens) - 1]
         return tokens
 
     def generate(self, wanted: int) -> list[Token]:
         """At least `wanted` tokens, unless the text runs out first."""
         tokens: list[Token] = []
         while len(tokens) < wanted and (step := self._script.step(*self._place)):
-            tokens += self._verify(self._speculate(step))
+            tokens += self._verify(*self._speculate(step))
             self._place = self._place_after(tokens[-1].step, tokens[-1].id)
             if self._script.leave_sentence_if_over(self._place[1]):
                 self._place = self._shape.vocabulary, 0, 0

@@ -11,6 +11,8 @@ from antiphon.settings import Device
 from antiphon.voice import tracks
 from antiphon.voice.folder import Voice
 
+from .drafts import Drafts
+
 Floats = NDArray[np.float32]
 
 _attention_bias = functools.cache(tracks.attention_bias)
@@ -25,6 +27,7 @@ class Step:
     held: int  # frames for which it has sounded
     window: tracks.Ints  # the text track
     max_advance: int  # phonemes left in the sentence
+    perturbation: Floats | None = None  # [WINDOW, phoneme_dim], near a taught word
 
 
 class SpeechModel:
@@ -33,18 +36,23 @@ class SpeechModel:
     def __init__(self, voice: Voice, device: Device = "cpu") -> None:
         self.voice, self.shape = voice, voice.manifest.shape
         self._backbone = voice.session("lm", device)
-        self._drafts = [voice.session(f"draft{i}", device) for i in range(self.shape.draft_modules)]
+        self._drafts = Drafts(voice)
         (self._phonemes,) = voice.weights("lm.phonemes.weight")
+        _ = voice.fingerprint  # now, and not on the way to a reply's first audio
 
     def empty_cache(self) -> Floats:
         heads = self.shape.lm_heads
         return np.zeros((self.shape.lm_layers, 2, 1, heads, 0, self.shape.lm_dim // heads), "f4")
 
+    def _text(self, step: Step) -> Floats:
+        text = self._phonemes[step.window]
+        return (text if step.perturbation is None else text + step.perturbation).ravel()
+
     def _inputs(self, steps: Sequence[Step], log_speed: float) -> dict[str, NDArray[np.generic]]:
         ids = [(step.previous, min(step.held, tracks.MAX_HELD), 0, 0) for step in steps]
         return {
             "tracks": np.array([ids], np.int64),
-            "text": self._phonemes[np.array([s.window for s in steps])].reshape(1, len(steps), -1),
+            "text": np.array([[self._text(step) for step in steps]]),
             "log_speed": np.full((1, len(steps), 1), log_speed, np.float32),
         }
 
@@ -63,6 +71,5 @@ class SpeechModel:
         self, module: int, step: Step, log_speed: float, hidden: Floats
     ) -> tuple[Floats, Floats]:
         """Guess the logits and hidden state at `step` from the hidden state before it."""
-        inputs = self._inputs([step], log_speed) | {"hidden": hidden[None, None]}
-        logits, guess = self._drafts[module].run(None, inputs)
-        return logits[0, 0], guess[0, 0]
+        held = min(step.held, tracks.MAX_HELD)
+        return self._drafts(module, step.previous, held, self._text(step), log_speed, hidden)

@@ -1,7 +1,6 @@
-"""Gumbel-max sampling, with the noise for each position fixed by the seed.
+"""Speculative sampling: tokens follow the backbone's distribution, whatever the drafts propose.
 
-A draft and the backbone use the same noise, and a draft is kept only if the backbone picks the
-same token. So MTP changes how soon tokens come and never which: the output is the backbone's.
+Each position's random numbers are fixed by the seed, so it does not matter when it is reached.
 """
 
 from collections import deque
@@ -13,28 +12,53 @@ from antiphon.voice.tracks import ADVANCE, TIMINGS
 from .model import Floats, Step
 
 _LONGEST_PHONEME = 96  # frames, about 1.1 s; then the pointer must move, so speech always ends
+_COLDEST = 1e-3  # stands in for a temperature of 0
+
+
+def _draw(weights: Floats, uniform: float) -> int:
+    sums = weights.cumsum()
+    return int(sums.searchsorted(uniform * float(sums[-1]), side="left"))
 
 
 class Sampler:
     def __init__(self, codes: int, temperature: float, seed: int | None) -> None:
-        self._codes, self._temperature = codes, temperature
+        self._codes, self._sharpness = codes, 1 / max(temperature, _COLDEST)
         self._rng = np.random.default_rng(seed)
-        self._noise: deque[np.ndarray] = deque()  # from the next position on
+        self._uniforms: deque[list[float]] = deque()  # (draw, accept, redraw), from the next on
+
+    def _numbers(self, ahead: int) -> list[float]:
+        while len(self._uniforms) <= ahead:
+            self._uniforms += (1 - self._rng.random((32, 3))).tolist()  # never 0
+        return self._uniforms[ahead]
+
+    def odds(self, logits: Floats, step: Step) -> Floats:
+        """Each token's probability. The timing is tempered, then the code given the timing."""
+        joint = logits.reshape(len(TIMINGS), self._codes)
+        peaks = joint.max(1)
+        relative = joint - peaks[:, None]
+        timing = peaks + np.log(np.exp(relative).sum(1))
+        if step.max_advance < 2:
+            timing[step.max_advance < ADVANCE] = -np.inf
+        if step.held >= _LONGEST_PHONEME:
+            timing[ADVANCE == 0] = -np.inf
+        timing = np.exp((timing - timing.max()) * self._sharpness)
+        codes = np.exp(relative * self._sharpness)
+        return (codes * (timing / (codes.sum(1) * timing.sum()))[:, None]).ravel()
+
+    def draw(self, odds: Floats, ahead: int = 0) -> int:
+        """A token for the position `ahead` from now."""
+        return _draw(odds, self._numbers(ahead)[0])
 
     def pick(self, logits: Floats, step: Step, ahead: int = 0) -> int:
-        """Choose the timing, then the code given the timing, `ahead` positions from now."""
-        while len(self._noise) <= ahead:
-            self._noise.append(
-                self._temperature * self._rng.gumbel(size=len(TIMINGS) + self._codes)
-            )
-        noise, joint = self._noise[ahead], logits.reshape(len(TIMINGS), self._codes)
-        marginal = np.log(np.exp(joint - joint.max()).sum(1) + 1e-30) + noise[: len(TIMINGS)]
-        if step.max_advance < 2:
-            marginal[step.max_advance < ADVANCE] = -np.inf
-        if step.held >= _LONGEST_PHONEME:
-            marginal[ADVANCE == 0] = -np.inf
-        timing = int(marginal.argmax())
-        return timing * self._codes + int((joint[timing] + noise[len(TIMINGS) :]).argmax())
+        return self.draw(self.odds(logits, step), ahead)
+
+    def verify(self, odds: Floats, guess: int, guessed_odds: Floats) -> int:
+        """The guess, as often as the backbone allows; else a token that the draft underrated."""
+        _, accept, redraw = self._numbers(0)
+        if accept * guessed_odds[guess] <= odds[guess]:
+            return guess
+        underrated = np.maximum(odds - guessed_odds, 0)
+        return _draw(underrated if underrated.any() else odds, redraw)
 
     def advance(self) -> None:
-        self._noise.popleft()
+        self._uniforms.popleft()

@@ -8,7 +8,7 @@ import numpy as np
 from antiphon.text.frontend import Word
 from antiphon.voice import tracks
 
-from .model import Step
+from .model import Floats, Step
 
 
 class _Sentence:
@@ -17,6 +17,20 @@ class _Sentence:
         self.word_ends = np.zeros(0, np.int64)
         self.complete = False
         self.windows: dict[int, tracks.Ints] = {}  # by pointer; later text never changes one
+        self.perturbations: dict[int, Floats] = {}  # of taught phonemes, by their index
+
+    def perturbation(self, pointer: int) -> Floats | None:
+        """For the phonemes that the window at `pointer` shows."""
+        if not self.perturbations:
+            return None
+        shown = np.flatnonzero(self.windows[pointer] != tracks.UNSEEN)
+        rows = {at: self.perturbations.get(pointer - tracks.BEHIND + at) for at in shown.tolist()}
+        total = None
+        for at, row in rows.items():
+            if row is not None:
+                total = np.zeros((tracks.WINDOW, len(row)), np.float32) if total is None else total
+                total[at] = row
+        return total
 
 
 class Script:
@@ -27,6 +41,9 @@ class Script:
     def add(self, words: Iterable[Word]) -> None:
         for word in words:
             sentence = self._sentences[-1]
+            if word.perturbation is not None:
+                rows = enumerate(word.perturbation[:, 0], len(sentence.phonemes))
+                sentence.perturbations.update(rows)
             sentence.phonemes = np.append(sentence.phonemes, np.array(word.phonemes, np.int64))
             sentence.word_ends = np.append(sentence.word_ends, len(sentence.phonemes))
             if word.ends_sentence:
@@ -46,7 +63,8 @@ class Script:
             visible = tracks.horizons(pointers, sentence.word_ends)
             windows = tracks.windows(sentence.phonemes, pointers, visible, sentence.complete)
             sentence.windows.update(zip(pointers.tolist(), windows, strict=True))
-        return Step(previous, pointer, held, sentence.windows[pointer], left)
+        window = sentence.windows[pointer]
+        return Step(previous, pointer, held, window, left, sentence.perturbation(pointer))
 
     def leave_sentence_if_over(self, pointer: int) -> bool:
         sentence = self._sentences[0]

@@ -1,8 +1,12 @@
 """Text deltas to phonemized words. Training and serving both use this, so they cannot differ."""
 
 import functools
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
 
 from .espeak import phonemize
 from .reader import SENTENCE_MARKS, Reader, Reading
@@ -23,6 +27,13 @@ class Word:
     spoken: str
     phonemes: tuple[int, ...]  # from the space or "^" before the word to its closing mark and "$"
     ends_sentence: bool
+    # For a taught word: [phonemes, (lm, acoustic), phoneme_dim].
+    perturbation: NDArray[np.float32] | None = field(default=None, compare=False)
+
+
+class Corrections(Protocol):
+    def push(self, readings: Iterable[Reading], last: bool = False) -> list[Reading]:
+        """The same readings in order, perhaps later, and some with sounds."""
 
 
 @functools.lru_cache(maxsize=20_000)
@@ -37,28 +48,37 @@ def _pronounce(before: str, spoken: str, after: str, voice: str) -> str:
 class FrontEnd:
     """One text stream. A word comes out as soon as the `Reader` is sure of it."""
 
-    def __init__(self, phoneme_ids: Mapping[str, int], espeak_voice: str) -> None:
+    def __init__(
+        self, phoneme_ids: Mapping[str, int], espeak_voice: str, taught: Corrections | None = None
+    ) -> None:
         self.unknown_phonemes = 0  # symbols skipped because the voice has no id for them
         self._ids = phoneme_ids
         self._voice = espeak_voice
-        self._reader = Reader()
+        self._reader, self._taught = Reader(), taught
         self._held: Reading | None = None
         self._before = ""  # the last word said in this clause
         self._in_sentence = False
 
     def push(self, delta: str) -> list[Word]:
-        return [word for reading in self._reader.push(delta) for word in self._read(reading)]
+        return self._words(self._reader.push(delta), False)
 
     def finish(self) -> list[Word]:
-        return [word for reading in self._reader.finish() for word in self._read(reading)]
+        return self._words(self._reader.finish(), True)
+
+    def _words(self, readings: list[Reading], last: bool) -> list[Word]:
+        corrected = self._taught.push(readings, last) if self._taught else readings
+        return [word for reading in corrected for word in self._read(reading)]
 
     def _read(self, reading: Reading) -> list[Word]:
         if not reading.spoken:
             return [*self._release(""), self._word(reading, "")]
         words = []
         if self._held:
-            first = _pronounce("", reading.spoken, "", self._voice).lstrip("ˈˌ")[:1]
+            taught = "".join(sound.ipa for sound in reading.sounds)
+            first = (taught or _pronounce("", reading.spoken, "", self._voice)).lstrip("ˈˌ")[:1]
             words += self._release(_BEFORE_VOWEL if first in _VOWELS else _BEFORE_CONSONANT)
+        if reading.sounds:
+            return [*words, self._say_as_taught(reading)]
         if not reading.mark and reading.spoken.lower() in _NEEDS_NEXT_WORD:
             self._held = reading
             return words
@@ -76,6 +96,23 @@ class FrontEnd:
         self._before = last.split()[-1]
         self._in_sentence = True
         return self._word(reading, opening + ", ".join(ipa))
+
+    def _say_as_taught(self, reading: Reading) -> Word:
+        ipa, rows = "", {}  # rows by the index of their phoneme
+        for sound in reading.sounds:
+            ipa += SENTENCE_START if not self._in_sentence else "" if sound.continues else " "
+            self._in_sentence = True
+            for at, symbol in enumerate(sound.ipa):
+                if symbol in self._ids and sound.perturbation is not None:
+                    rows[sum(s in self._ids for s in ipa)] = sound.perturbation[at]
+                ipa += symbol
+        self._before = reading.spoken.split()[-1]
+        word = self._word(reading, ipa)
+        if not any(row.any() for row in rows.values()):
+            return word
+        blank = np.zeros_like(next(iter(rows.values())))
+        perturbation = np.stack([rows.get(at, blank) for at in range(len(word.phonemes))])
+        return replace(word, perturbation=perturbation)
 
     def _word(self, reading: Reading, ipa: str) -> Word:
         ends_sentence = reading.mark in SENTENCE_MARKS

@@ -5,6 +5,9 @@ from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
+import numpy as np
+from numpy.typing import NDArray
+
 from .addresses import web_address
 from .context import Context, Said, UndecidedError
 from .dates import MONTHS, WEEKDAYS
@@ -24,6 +27,15 @@ _LOOK_BEHIND = 6  # tokens
 _MARKDOWN = re.compile(r"!\[|[\[\]`|_]|\*\*+|~~|(?<!\d)\*")
 
 
+@dataclass(frozen=True, eq=False)
+class Sound:
+    """How one word of a taught name is said."""
+
+    ipa: str
+    perturbation: NDArray[np.float32] | None = None  # [symbols, (lm, acoustic), phoneme_dim]
+    continues: bool = False  # it follows the name's previous word with no space of its own
+
+
 @dataclass(frozen=True)
 class Reading:
     """A written token and how it is said. A pause on its own has no text and no words."""
@@ -32,6 +44,7 @@ class Reading:
     start: int  # offset of `text` in the whole text, in code points
     spoken: str
     mark: str  # one of ".?!;:," or empty
+    sounds: tuple[Sound, ...] = ()  # said in place of `spoken`
 
 
 def _unchanged(context: Context) -> Said:

@@ -1,5 +1,7 @@
 """A voice on disk: `voice.json`, `weights.safetensors` (fp16) and weightless ONNX graphs."""
 
+import functools
+import hashlib
 import json
 from pathlib import Path
 from typing import Literal
@@ -55,6 +57,12 @@ class Voice:
     @property
     def frame_seconds(self) -> float:
         return self.manifest.frame_samples / self.manifest.sample_rate
+
+    @functools.cached_property
+    def fingerprint(self) -> str:
+        """Changes when the voice is retrained, and not when it is moved or renamed."""
+        with self.weights_path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
     def weights(self, *names: str) -> list[NDArray[np.float32]]:
         try:

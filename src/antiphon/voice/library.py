@@ -17,10 +17,13 @@ class VoiceLibrary(Generic[Model]):
     def __init__(self, settings: Settings, load: Callable[[Voice, Device], Model]) -> None:
         self._default = settings.voice.default
         self._models: dict[str, Model] = {}
-        for name in (self._default, *settings.voice.others):
+        for name in dict.fromkeys((self._default, *settings.voice.others)):
             voice = Voice(name, settings.voice.threads)
             self._models[name] = model = load(voice, settings.device)
             self._models.setdefault(voice.folder.resolve().name, model)
+
+    def all(self) -> list[Model]:
+        return list({id(model): model for model in self._models.values()}.values())
 
     def choose(self, options: SpeechOptions) -> Model:
         name = options.voice or self._default
