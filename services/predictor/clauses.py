@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from antiphon.settings import SpeculationSettings
 from antiphon.tools import english
 from antiphon.tools.english import AUXILIARIES, FILLERS, PREPOSITIONS, REQUEST_VERBS, WH_WORDS
+from antiphon.tools.words import Clause, Word, read_words
 
 # Nouns that name a kind of look-up. After "and the", one of them starts a new request.
 TOPIC_NOUNS = frozenset(
@@ -14,8 +14,6 @@ TOPIC_NOUNS = frozenset(
     "rate price prices stock stocks shares flight flights train trains bus ferry recipe recipes "
     "concerts events showtimes directions nearest closest restaurants".split()
 )
-_ABBREVIATIONS = frozenset("st mt dr mr mrs ms vs ft".split())
-_HESITATIONS = frozenset("um umm uh uhh er erm hmm".split())
 # After these, a question is part of the sentence: "tell me | what is ...".
 _EMBEDS = frozenset(
     "me us know see check wonder wondering ask asking out up sure idea explain say tell find like "
@@ -26,35 +24,16 @@ _NEW_REQUEST = re.compile(
     r"(what|who|where|when|how)('s|s| is| are| was| did| does| do| will| time| much| many| long) "
     r"|who won |(tell|show|give|find) me |(can|could|would) you |look up "
 )
-_TOKEN = re.compile(r"([^\w$£€-]*)(.*?)([^\w%+#]*)", re.DOTALL)
-
-
-@dataclass(frozen=True)
-class Word:
-    text: str  # as written, without the punctuation around it
-    low: str
-    mark: str = ""  # the punctuation after it
-
-
-Clause = list[Word]
-
-
-def read_words(text: str) -> Clause:
-    words: Clause = []
-    for token in re.sub(r"(\.\.\.|…|—|--)", ", ", text.replace("’", "'")).split():
-        parts = _TOKEN.fullmatch(token[:100])
-        assert parts  # the pattern matches any string
-        core, mark = parts[2], parts[3].strip("\"'”)")[-1:]
-        if token in ("&", "+", "*", "/"):
-            core, mark = token, ""
-        low = core.casefold()
-        if mark == "." and (low in _ABBREVIATIONS or re.fullmatch(r"(\w\.)+\w", low)):
-            mark = ""
-        if core.strip("-") and low not in _HESITATIONS:
-            words.append(Word(core, low, mark))
-        elif words and not words[-1].mark:
-            words[-1] = Word(words[-1].text, words[-1].low, ",")
-    return words
+__all__ = [
+    "TOPIC_NOUNS",
+    "Clause",
+    "Word",
+    "lows",
+    "opens_request",
+    "phrase",
+    "read_words",
+    "split",
+]
 
 
 def lows(words: Sequence[Word]) -> list[str]:

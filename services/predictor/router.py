@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from antiphon.settings import SpeculationSettings
 from antiphon.tools import english
+from antiphon.tools.corrections import Tagger, repaired
 from antiphon.tools.identity import DOCUMENT_SEARCH, SEARCHES, WEB_SEARCH, call_key
 from antiphon.tools.specs import Signature
 from antiphon.tools.topics import Classifier
@@ -48,9 +49,11 @@ class Router:
         tools: Sequence[Signature],
         classify: Classifier | None,
         covered: Callable[[str], float] | None,
+        tagger: Tagger | None = None,
     ) -> None:
         """`classify` decides on web searches; `covered` says how well the documents fit a query."""
         self._settings, self._classify, self._covered = settings, classify, covered
+        self._tagger = tagger
         self._matchers = [(t.spec, ExampleMatcher(t)) for t in tools if t.spec.examples]
 
     def _declared(self, clause: Clause) -> ToolCall | None:
@@ -130,13 +133,17 @@ class Router:
                     return read_words(again)
         return amend(request, change)
 
-    def read(self, text: str, previous: ToolCall | None = None) -> Reading:
-        """Clauses that need no tool join the next part, or else the last."""
+    def read(self, text: str, previous: ToolCall | None = None, settled: bool = True) -> Reading:
+        """Clauses that need no tool join the next part, or else the last. Text that is not
+        `settled` is a partial, for which the rules alone find corrections: they take no time.
+        """
         groups: list[tuple[list[Clause], ToolCall]] = []
         words = read_words(text)
         loose = [words[:-_WORDS_READ]]
         keys = set()
-        for clause in meant(words[-_WORDS_READ:], self._settings):
+        words = words[-_WORDS_READ:]
+        mended = repaired(words, self._tagger) if self._tagger and settled else None
+        for clause in meant(words if mended is None else mended, self._settings):
             call = None
             if previous and previous.query and (again := self._follow_up(clause, previous)):
                 if previous.tool in SEARCHES:

@@ -1,4 +1,4 @@
-"""Converts a BERT encoder's lower layers. Input: `embedded` [1, T, dim]. Output: the mean state."""
+"""Converts a BERT encoder's lower layers. Input: `embedded` [1, T, dim]. Output: states, alike."""
 
 import shutil
 from pathlib import Path
@@ -38,7 +38,7 @@ def _build(g: GraphBuilder, weights: Checkpoint) -> None:
         x = norm(g.op("Add", x, mixed), f"{layer}.attention.output")
         hidden = g.op("Gelu", linear(x, f"{layer}.intermediate.dense"))
         x = norm(g.op("Add", x, linear(hidden, f"{layer}.output.dense")), f"{layer}.output")
-    g.output(g.op("ReduceMean", x, g.ints(0, 1), keepdims=0))
+    g.output(x)
 
 
 def convert(source: Path, target: Path) -> None:

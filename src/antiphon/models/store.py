@@ -13,9 +13,11 @@ from filelock import FileLock
 from ..atomic import atomically
 from ..errors import ModelError
 
-Kind = Literal["whisper", "llama", "bert"]
+Kind = Literal["whisper", "llama", "bert", "wav2vec2"]
 
-_CONVERSION = 1  # raise when a converter's output changes
+SPEECH_ENCODER = "facebook/wav2vec2-base-960h"  # hears the recordings of taught words
+
+_CONVERSIONS = {"bert": 2}  # 1 unless listed; raise it when a converter's output changes
 _CHECKPOINT_FILES = ["*config.json", "model*.safetensors", "tokenizer.json", "chat_template.jinja"]
 _PIPER_REPOSITORY = "rhasspy/piper-voices"
 _PIPER_NAME = re.compile(r"(([a-z]{2,3})_[A-Z]{2})-(\w+)-(\w+)")
@@ -38,7 +40,7 @@ def _download(name: str, fetch: Callable[[], str]) -> Path:
         ) from error
 
 
-def checkpoint(name: str) -> Path:
+def checkpoint(name: str, reads_text: bool = True) -> Path:
     """The folder of a model given by folder or by Hugging Face name."""
     if Path(name).is_dir():
         folder = Path(name)
@@ -46,7 +48,7 @@ def checkpoint(name: str) -> Path:
         from huggingface_hub import snapshot_download
 
         folder = _download(name, lambda: snapshot_download(name, allow_patterns=_CHECKPOINT_FILES))
-    for required in ("config.json", "tokenizer.json"):
+    for required in ("config.json", "tokenizer.json")[: 1 + reads_text]:
         if not (folder / required).is_file():
             raise ModelError(f"model {name!r} has no {required}")
     return folder
@@ -59,13 +61,13 @@ def cached(kind: str, name: str, convert: Callable[[Path, Path], None]) -> Path:
         stamps = sorted(path.stat().st_mtime_ns for path in Path(name).glob("*.safetensors"))
         identity = f"{Path(name).resolve()} {stamps}"
     digest = hashlib.sha256(identity.encode()).hexdigest()[:8]
-    target = cache_dir() / f"{kind}-v{_CONVERSION}-{Path(name).name[:60]}-{digest}"
+    target = cache_dir() / f"{kind}-v{_CONVERSIONS.get(kind, 1)}-{Path(name).name[:60]}-{digest}"
     if not target.is_dir():
         target.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{target}.lock"):
             if not target.is_dir():
                 log.info("fetching and converting %s (first run only)", name)
-                source = checkpoint(name)
+                source = checkpoint(name, reads_text=kind != "wav2vec2")
                 with atomically(target) as partial:
                     partial.mkdir()
                     convert(source, partial)
@@ -74,9 +76,10 @@ def cached(kind: str, name: str, convert: Callable[[Path, Path], None]) -> Path:
 
 def converted(kind: Kind, name: str) -> Path:
     def convert(source: Path, target: Path) -> None:
-        from . import bert, llama, whisper  # these load onnx, which serving does not need
+        from . import bert, llama, wav2vec2, whisper  # these load onnx, which serving does not need
 
-        {"bert": bert, "llama": llama, "whisper": whisper}[kind].convert(source, target)
+        kinds = {"bert": bert, "llama": llama, "wav2vec2": wav2vec2, "whisper": whisper}
+        kinds[kind].convert(source, target)
 
     return cached(kind, name, convert)
 

@@ -3,6 +3,7 @@
 import functools
 import itertools
 import zlib
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,7 @@ BUCKETS = 1 << 16
 WEIGHTS = Path(__file__).with_name("topics.safetensors")
 WEIGHTS_VERSION = "1"  # raise when the features or the encoder change
 _MAX_TOKENS = 24  # bounds the time; a clause has shown what it is by then
+_MAX_PIECES = 4  # of one word
 _REMEMBERED_CLAUSES = 4096  # each partial repeats the clauses of the one before
 
 
@@ -51,23 +53,36 @@ class SentenceEncoder:
         self._positions = np.load(folder / "positions.npy")
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(_MAX_TOKENS)
+        self._tokenizer.no_truncation()
+
+    def _states(self, ids: list[int]) -> NDArray[np.float32]:
+        embedded = self._words[ids] + self._positions[: len(ids)]
+        states: NDArray[np.float32] = self._session.run(None, {"embedded": embedded[None]})[0][0]
+        return states
+
+    def by_word(self, words: Sequence[str]) -> NDArray[np.float32]:
+        """[words, dim]: the state of each word's first piece."""
+        opening, closing = self._tokenizer.encode("").ids
+        ids, firsts = [opening], []
+        for word in words:
+            firsts.append(len(ids))
+            ids += self._tokenizer.encode(word, add_special_tokens=False).ids[:_MAX_PIECES]
+        return self._states([*ids, closing])[firsts]
 
     def __call__(self, text: str) -> NDArray[np.float32]:
         """[dim]. Case and punctuation are left out, since ASR gives them unreliably."""
-        ids = self._tokenizer.encode(" ".join(words_of(text))).ids
-        embedded = self._words[ids] + self._positions[: len(ids)]
-        mean: NDArray[np.float32] = self._session.run(None, {"embedded": embedded[None]})[0]
+        *ids, last = self._tokenizer.encode(" ".join(words_of(text))).ids
+        mean: NDArray[np.float32] = self._states([*ids[: _MAX_TOKENS - 1], last]).mean(0)
         return mean
 
 
-def load_classifier(path: Path = WEIGHTS) -> Classifier:
+def load_classifier(path: Path = WEIGHTS, encoder: SentenceEncoder | None = None) -> Classifier:
     """`antiphon train-predictor` makes the weights."""
     with safe_open(path, "np") as file:
         if (file.metadata() or {}).get("version") != WEIGHTS_VERSION:
             raise ModelError(f"{path} was trained for another version of the predictor")
         w = {name: file.get_tensor(name).astype(np.float32) for name in file.keys()}  # noqa: SIM118
-    encode = SentenceEncoder()
+    encode = encoder or SentenceEncoder()
 
     @functools.lru_cache(_REMEMBERED_CLAUSES)
     def classify(clause: str) -> Verdict:

@@ -1,0 +1,94 @@
+"""A learned tagger for the words that a speaker takes back, on the same encoder as the topics."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors import safe_open
+
+from ..errors import ModelError
+from .classifier import SentenceEncoder
+from .words import Clause
+
+Floats = NDArray[np.float32]
+Tagger = Callable[[Clause], Floats]  # the probability of each tag for each word
+
+WEIGHTS = Path(__file__).with_name("corrections.safetensors")
+WEIGHTS_VERSION = "1"  # raise when the features or the encoder change
+# In "to Leeds on Friday, sorry, York": Leeds is STALE, sorry is DROP and York is NEW.
+TAGS = KEEP, DROP, STALE, NEW = range(4)
+MAX_WORDS, HEADS, LAYERS = 40, 4, 2
+_LEAST_CERTAINTY = 0.8
+
+
+def word_features(encoder: SentenceEncoder, words: Clause) -> Floats:
+    """[words, dim]: each word's state, and what the encoder does not see or may not show."""
+    states = encoder.by_word([word.low + word.mark for word in words])
+    marks = [word.mark for word in words]
+    lows = [word.low for word in words]
+    extra = [
+        (mark == ",", mark in (".", "!"), mark == "?", bool(before), word.text[0].isupper())
+        for word, mark, before in zip(words, marks, ["", *marks], strict=False)
+    ]
+    echoes = [(low in lows[:at], low in lows[at + 1 :]) for at, low in enumerate(lows)]
+    return np.concatenate([states, 2 * np.array(extra, "f4"), 2 * np.array(echoes, "f4")], 1)
+
+
+def distances(count: int) -> NDArray[np.int64]:
+    """[query, key]: indices into a head's learned bias."""
+    return np.arange(count) - np.arange(count)[:, None] + MAX_WORDS
+
+
+def load_tagger(encoder: SentenceEncoder, path: Path = WEIGHTS) -> Tagger:
+    """`antiphon train-corrections` makes the weights."""
+    with safe_open(path, "np") as file:
+        if (file.metadata() or {}).get("version") != WEIGHTS_VERSION:
+            raise ModelError(f"{path} was trained for another version of the predictor")
+        w = {name: file.get_tensor(name).astype(np.float32) for name in file.keys()}  # noqa: SIM118
+
+    def linear(x: Floats, name: str, normed: bool = False) -> Floats:
+        x = x / np.sqrt(np.square(x).mean(1, keepdims=True) + 1e-6) if normed else x
+        return x @ w[f"{name}.weight"].T + w[f"{name}.bias"]
+
+    def softmax(logits: Floats) -> Floats:
+        odds: Floats = np.exp(logits - logits.max(-1, keepdims=True))
+        return odds / odds.sum(-1, keepdims=True)
+
+    def tag(words: Clause) -> Floats:
+        x = linear(word_features(encoder, words), "input")
+        for block in (f"blocks.{layer}" for layer in range(LAYERS)):
+            qkv = linear(x, f"{block}.qkv", True).reshape(len(x), 3, HEADS, -1)
+            query, key, value = qkv.transpose(1, 2, 0, 3)
+            scores = query @ key.transpose(0, 2, 1) / np.float32(query.shape[2] ** 0.5)
+            mixed = softmax(scores + w[f"{block}.bias"][:, distances(len(x))]) @ value
+            x = x + linear(mixed.transpose(1, 0, 2).reshape(x.shape), f"{block}.out")
+            x = x + linear(np.maximum(linear(x, f"{block}.up", True), 0), f"{block}.down")
+        return softmax(linear(x, "output", True))
+
+    return tag
+
+
+def repaired(words: Clause, tagger: Tagger) -> Clause | None:
+    """What was meant, if the tagger is sure that something was taken back."""
+    earlier, words = words[:-MAX_WORDS], words[-MAX_WORDS:]
+    if not any(word.mark for word in words[1:-1]):
+        return None  # a correction is set off by a pause
+    odds = tagger(words)
+    tags = odds.argmax(1)
+    if not (changed := tags != KEEP).any() or odds[changed, KEEP].mean() > 1 - _LEAST_CERTAINTY:
+        return None
+    if (tags == DROP).all():
+        return earlier
+    stale, new = np.flatnonzero(tags == STALE), np.flatnonzero(tags == NEW)
+    if len(new) and not len(stale) and new[0]:
+        stale = np.array([odds[: new[0], STALE].argmax()])
+    if not len(stale) and tags[0] == DROP:  # one request gives way to another
+        return earlier + words[np.flatnonzero(tags != KEEP)[-1] + 1 :]
+    if not (len(stale) and len(new)) or stale[-1] > new[0] or np.ptp(stale) > 4:
+        return None
+    detail = [replace(words[at], mark="") for at in new]
+    kept = [at for at in np.flatnonzero(tags == KEEP) if not stale[0] <= at <= stale[-1]]
+    before, after = ([words[at] for at in kept if (at < stale[0]) == s] for s in (True, False))
+    return earlier + before + detail + after
