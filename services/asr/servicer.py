@@ -11,7 +11,7 @@ from antiphon.models.store import converted
 from antiphon.rpc import Outbox, together
 from antiphon.runtime.serving import Service
 from antiphon.runtime.streams import Requests
-from antiphon.runtime.telemetry import span
+from antiphon.runtime.telemetry import derived_traceparent, span
 from antiphon.runtime.worker import Worker
 from antiphon.v1 import asr_pb2
 
@@ -53,20 +53,29 @@ class AsrService(Service):
         prompt = self._whisper.prompt([*settings.vocabulary, *config.options.vocabulary])
         language = config.options.language
         self._whisper.start_tokens(language)  # refuses an unknown one now
+        utterance = 0
+
+        def emit(response: asr_pb2.RecognizeResponse) -> None:
+            nonlocal utterance
+            utterance = response.speech_started.utterance_id or utterance
+            responses.post(response)
 
         async def transcribe(
             audio: Floats, guess: Sequence[int], stop: RunOptions | None
         ) -> Hypothesis:
             if stop is None:
-                return await self._worker.run(
-                    partial(self._whisper.transcribe, audio, prompt, guess, None, language)
-                )
+                turn = config.trace_seed and derived_traceparent(config.trace_seed, utterance)
+                with span("asr.transcribe", turn or config.context.traceparent) as decoding:
+                    decoding.set_attribute("audio.seconds", len(audio) / RATE)
+                    return await self._worker.run(
+                        partial(self._whisper.transcribe, audio, prompt, guess, None, language)
+                    )
             job = partial(self._partial_whisper.transcribe, audio, prompt, guess, stop, language)
             return await self._partial_worker.run(job)
 
         vad, decoder = VadStream(self._vad), StreamDecoder(AudioFormat())
         recognizer = Recognizer(
-            vad, transcribe, settings, config.options.push_to_talk, responses.post, config.eager
+            vad, transcribe, settings, config.options.push_to_talk, emit, config.eager
         )
         waiting: Outbox[asr_pb2.RecognizeRequest] = Outbox()
 

@@ -1,6 +1,5 @@
 """Carries out what turn-taking decides, with real replies."""
 
-import time
 from collections.abc import Callable, Sequence
 
 from antiphon.errors import LimitError
@@ -16,12 +15,13 @@ from .chat import ChatSession
 from .hops import Hops
 from .reply import Line, Reply, Writer
 from .turn_taking import Turn
+from .utterances import Utterances
 
 
 class LiveAgent:
     def __init__(self, line: Line, chat: ChatSession | None, ended: Callable[[str], None]) -> None:
         """With no `chat`, the client writes the replies."""
-        self.last_pause: tuple[float, float, float] | None = None  # the arguments of `Hops`
+        self.utterances = Utterances(line.context)
         self.kit: Toolkit | None = None  # set if the session has tools
         self._line, self._chat, self._ended = line, chat, ended
         self._reply: Reply | None = None
@@ -45,7 +45,9 @@ class LiveAgent:
 
     def guessed(self, call: ToolCall) -> None:
         if self.kit and not self.kit.ledger.find(call):
-            self.kit.ledger.start(call, acts=False, early=True)
+            self.kit.ledger.start(
+                call, acts=False, early=True, traceparent=self.utterances.traceparent
+            )
             if self._answer:
                 self._answer.wake()
 
@@ -94,8 +96,7 @@ class LiveAgent:
             self._reply = self._answer = None
             self._ended(text)
 
-        start = self.last_pause if turn.speech and self.last_pause else (time.monotonic(), 0, 0)
-        hops, self._expected = Hops(*start), ()
+        hops, self._expected = Hops(self.utterances.of(turn.speech)), ()
         if self._chat and self.kit and turn.script is None:
             self._answer = Answer(self._chat, self.kit, turn, history, hops, self._line.tasks)
         self._reply = Reply(self._line, turn, hops, write, closing, ended)
@@ -126,6 +127,10 @@ class LiveAgent:
         self._line.client_reports = True
         if self._reply and self._reply.turn.id == report.turn_id:
             self._reply.played(report.seconds)
+
+    def received(self, turn_id: int) -> None:
+        if self._reply and self._reply.turn.id == turn_id:
+            self._reply.received()
 
     def client_wrote(self, piece: ClientReply) -> None:
         if self._reply and self._reply.turn.id == piece.turn_id:

@@ -134,7 +134,7 @@ class Answer:
         self._trace, predictions, text = traceparent, self._kit.predictions, self._turn.transcript
         moment = Heard.MOMENT_PAUSE if self._confirmed_at is None else Heard.MOMENT_FINAL
         with self._hops.waiting("tool"):
-            parts = await predictions.plan(text, moment, self._hops.silence * 1000)
+            parts = await predictions.plan(text, moment, self._hops.silence * 1000, traceparent)
         tools = [*(predictions.tools or {}).values()]
         if tools and await self._chat.calls_tools():
             writer = self._with_own_calls(parts, tools)

@@ -5,14 +5,16 @@ import contextlib
 import math
 from collections.abc import Callable
 
+from prometheus_client import Counter
+
 from antiphon.audio.pcm import AudioFormat
 from antiphon.errors import InvalidInputError, LimitError, UnavailableError
-from antiphon.rpc import Call, Outbox, together
+from antiphon.rpc import Outbox, code_name, together
 from antiphon.runtime.streams import Requests
 from antiphon.settings import MAX_TEXT_CHARS, Settings
-from antiphon.v1.asr_pb2 import RecognizeConfig, RecognizeRequest, RecognizeResponse
-from antiphon.v1.common_pb2 import StreamContext
-from antiphon.v1.gateway_pb2 import ConverseConfig, ConverseRequest, ConverseResponse, Ready
+from antiphon.v1.asr_pb2 import RecognizeConfig, RecognizeResponse
+from antiphon.v1.common_pb2 import StreamContext, Transcript
+from antiphon.v1.gateway_pb2 import ConverseConfig, ConverseRequest, ConverseResponse, Fault, Ready
 from antiphon.v1.llm_pb2 import ChatConfig
 from antiphon.v1.predictor_pb2 import Heard, PredictConfig, RunConfig
 
@@ -21,6 +23,7 @@ from .answer import Toolkit
 from .chat import ChatSession
 from .echo import EchoSuppressor
 from .ledger import Job, Ledger
+from .listening import Listening
 from .microphone import Microphone
 from .predictions import Predictions
 from .reply import Line
@@ -29,6 +32,8 @@ from .synthesis import Synthesizer, output_format, with_engine
 from .turn_taking import TurnTaking
 
 _BACKLOG_TURNS = 8  # past this, audio sent faster than real time waits for the answers
+
+_FAULTS = Counter("antiphon_listening_faults", "Times that a conversation lost the asr service")
 
 
 def _checked(field: str, text: str) -> str:
@@ -67,17 +72,20 @@ class Conversation:
             tasks,
             not config.no_barge_in,
             cushion,
+            record_transcripts=settings.record_transcripts,
         )
         self._agent = LiveAgent(self._line, self._chat, self._reply_ended)
         self._turns = TurnTaking(self._agent, barge_in=not config.no_barge_in)
         self._microphone: Microphone | None = None
         self._turn_over = asyncio.Event()
+        self._utterance = Transcript(final=True)  # the last one begun; its text is not kept
 
     async def run(self, requests: Requests[ConverseRequest], greeting: str) -> None:
         with contextlib.ExitStack() as stack:
             if self._chat:
                 stack.callback(self._chat.close)
             await self._open_tools(stack)
+            stack.callback(self._agent.utterances.end)
             stack.callback(self._agent.stop)
             await self._line.synthesizer.check(self._context)
             asr = self._open_asr(stack) if self._config.HasField("input") else None
@@ -133,11 +141,11 @@ class Conversation:
                 ledger.client_answered(request.client_result)
         ledger.client_left()
 
-    def _open_asr(self, stack: contextlib.ExitStack) -> Call[RecognizeRequest, RecognizeResponse]:
+    def _open_asr(self, stack: contextlib.ExitStack) -> Listening:
         config = RecognizeConfig(context=self._context, options=self._config.listen)
         config.eager = self._agent.kit is not None and self._settings.speculation.enabled
         audio_format = AudioFormat.from_proto(self._config.input)
-        asr = stack.enter_context(self._stages.call("asr", RecognizeRequest(config=config)))
+        asr = stack.enter_context(contextlib.closing(Listening(self._stages, config)))
         self._microphone = Microphone(asr, audio_format, self._line.echo.filter)
         return asr
 
@@ -182,6 +190,8 @@ class Conversation:
                 if not math.isfinite(request.played.seconds):
                     raise InvalidInputError("played.seconds must be a finite number")
                 self._agent.played(request.played)
+            case "received":
+                self._agent.received(request.received)
             case "reply" if self._chat:
                 raise InvalidInputError("reply needs config.client_llm")
             case "reply":
@@ -189,20 +199,50 @@ class Conversation:
             case "client_result" if self._agent.kit:
                 self._agent.kit.ledger.client_answered(request.client_result)
 
-    async def _read_asr(self, asr: Call[RecognizeRequest, RecognizeResponse] | None) -> None:
+    async def _read_asr(self, asr: Listening | None) -> None:
         if asr is None or self._microphone is None:
             return
         async for heard in asr:
             await self._responses.room()
             if self._config.no_barge_in and self._chat:  # a client's answers queue behind its audio
                 await self._until(lambda: len(self._turns.waiting) < _BACKLOG_TURNS)
-            if heard.HasField("speech_started"):
+            if isinstance(heard, UnavailableError):
+                self._lost_hearing(heard)
+            elif heard.HasField("speech_started"):
+                self._utterance = Transcript(utterance_id=heard.speech_started.utterance_id)
+                self._agent.utterances.begin(asr.traceparent(self._utterance.utterance_id))
                 self._turns.speech_started()
-            elif heard.HasField("pause"):
-                arrived = self._microphone.arrival(heard.position)
-                self._agent.last_pause = arrived, heard.position, heard.position - heard.pause.end
-                self._turns.pause(heard.pause)
             else:
-                self._responses.post(ConverseResponse(transcript=heard.transcript))
-                tell = self._turns.final if heard.transcript.final else self._turns.partial
-                tell(heard.transcript)
+                self._heard(heard, self._microphone)
+
+    def _heard(self, heard: RecognizeResponse, microphone: Microphone) -> None:
+        words = heard.pause if heard.HasField("pause") else heard.transcript
+        if words.end - words.start > (limit := self._settings.gateway.max_utterance_s):
+            raise LimitError(f"an utterance is too long: gateway.max_utterance_s is {limit:g}")
+        if heard.HasField("pause"):
+            if utterance := self._agent.utterances.open:
+                spoke_at = microphone.arrival(microphone.speech_end(words.start, words.end))
+                utterance.end, utterance.position = words.end, heard.position
+                utterance.paused_at = microphone.arrival(heard.position)
+                utterance.silence = max(0, utterance.paused_at - spoke_at)
+                utterance.vad_silence = heard.position - words.end
+            self._turns.pause(words)
+            return
+        self._responses.post(ConverseResponse(transcript=words))
+        if words.final:
+            self._turns.final(words)
+            self._end_utterance()
+        else:
+            self._turns.partial(words)
+
+    def _end_utterance(self) -> None:
+        self._utterance.final = True
+        self._agent.utterances.end([turn.speech[1] for turn in self._turns.waiting if turn.speech])
+
+    def _lost_hearing(self, error: UnavailableError) -> None:
+        _FAULTS.inc()
+        self._responses.post(ConverseResponse(fault=Fault(error=str(error), code=code_name(error))))
+        self._turns.speech_lost()
+        if not self._utterance.final:  # an empty final clears its partials
+            self._end_utterance()
+            self._responses.post(ConverseResponse(transcript=self._utterance))

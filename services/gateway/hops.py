@@ -3,37 +3,48 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-
-from opentelemetry.trace import Span
+from dataclasses import replace
 
 from antiphon.runtime.telemetry import latency_histogram, start_span, traceparent
 from antiphon.v1.gateway_pb2 import Hop, Latency
 
+from .utterances import Utterance
+
 _HOP_SECONDS = latency_histogram("antiphon_hop_seconds", "Time on the path to first audio", "hop")
-_TTFA_SECONDS = latency_histogram("antiphon_ttfa_seconds", "End of speech to first audio sent")
+_TTFA_SECONDS = latency_histogram("antiphon_ttfa_seconds", "End of speech to first audible sound")
 
 # In order. The last is the wait, with the audio ready, for the silence that confirms the turn.
 _HOPS = ("asr", "tool", "llm", "lm", "acoustic", "vocoder", "buffering", "endpointing")
+_LATER_HOPS = ("leading_silence", "transport")  # known only once that audio has gone
+for _hop in (*_HOPS, *_LATER_HOPS):
+    _HOP_SECONDS.labels(_hop)  # a rate needs a zero to rise from
+
+
+def _epoch_ns(monotonic: float) -> int:
+    return time.time_ns() + int((monotonic - time.monotonic()) * 1e9)
 
 
 class Hops:
-    def __init__(self, started: float, input_position: float, silence: float) -> None:
-        """At `started`, `input_position` arrived, which is `silence` seconds after the speech."""
-        self._started, self._position, self.silence = started, input_position, silence
+    def __init__(self, utterance: Utterance) -> None:
+        self.silence, self.utterance = utterance.vad_silence, utterance
+        self._utterance = replace(utterance)  # as it is now: a later pause changes it
         self._ends = {"asr": time.monotonic()}
         self._waits: list[tuple[str, float, float]] = []  # (hop, start, end)
+        self._written = [(0, 0.0)]  # (code points so far, when)
+        self._later: dict[str, float] = {}  # seconds
+        self._seconds = dict.fromkeys(_HOPS, 0.0)
+        self._stretched: list[tuple[str, float, float]] = []  # (hop, start, end)
 
-    def start_trace(self) -> Span:
-        return start_span("turn", start_time=self._epoch_ns(self._started))
+    def text_arrived(self, length: int) -> None:
+        if "lm" not in self._ends:
+            self._written.append((self._written[-1][0] + length, time.monotonic()))
 
-    @staticmethod
-    def _epoch_ns(monotonic: float) -> int:
-        return time.time_ns() + int((monotonic - time.monotonic()) * 1e9)
-
-    def text_arrived(self) -> None:
+    def tokens_arrived(self, text_read: int) -> None:
         """The llm hop ends with the last text that the speech LM needed before it could start."""
         if "lm" not in self._ends:
-            self._ends["llm"] = time.monotonic()
+            needed = (at for length, at in self._written if length >= text_read > 0)
+            self._ends["llm"] = next(needed, self._written[-1][1])
+            self.reached("lm")
 
     @contextmanager
     def waiting(self, hop: str) -> Iterator[None]:
@@ -55,18 +66,48 @@ class Hops:
     def reached(self, hop: str) -> None:
         self._ends.setdefault(hop, time.monotonic())
 
-    def finish(self, turn: Span, spoken: bool) -> Latency:
-        """Call as the first audio goes out. Only spoken turns count in the metrics."""
+    def _record(self, hop: str, start: float, end: float) -> None:
+        parent = traceparent(self._utterance.trace)
+        start_span(f"hop.{hop}", parent, _epoch_ns(start)).end(_epoch_ns(end))
+
+    def finish(self) -> Latency:
+        """Call as the first audio goes out."""
         self.reached("endpointing")
-        seconds, start, parent = dict.fromkeys(_HOPS, 0.0), self._started, traceparent(turn)
+        start = self._utterance.paused_at
         for hop, end in self._stretches():
             if end > start:
-                start_span(f"hop.{hop}", parent, self._epoch_ns(start)).end(self._epoch_ns(end))
-                seconds[hop] += end - start
+                self._stretched.append((hop, start, end))
+                self._seconds[hop] += end - start
                 start = end
-        if spoken:
-            _TTFA_SECONDS.observe(start - self._started + self.silence)
-            for hop, length in seconds.items():
-                _HOP_SECONDS.labels(hop).observe(length + self.silence * (hop == "endpointing"))
-        hops = [Hop(name=hop, milliseconds=length * 1000) for hop, length in seconds.items()]
-        return Latency(input_position=self._position, hops=hops)
+        hops = [Hop(name=hop, milliseconds=length * 1000) for hop, length in self._seconds.items()]
+        return Latency(input_position=self._utterance.position, hops=hops)
+
+    def audible_after(self, seconds: float) -> None:
+        """Of the reply's audio."""
+        self._later.setdefault("leading_silence", seconds)
+
+    def received(self) -> None:
+        """The client has the first audio. There and back is the way that its speech came too."""
+        if "endpointing" in self._ends:
+            self._later.setdefault("transport", time.monotonic() - self._ends["endpointing"])
+
+    def report(self) -> None:
+        """Writes the spans, and a spoken turn's metrics, once no listener is waiting."""
+        if "endpointing" not in self._ends:
+            return
+        spoken, sent = self._utterance, self._ends["endpointing"]
+        if spoken.silence:
+            self._record("endpointing", spoken.paused_at - spoken.silence, spoken.paused_at)
+        for stretch in self._stretched:
+            self._record(*stretch)
+        for hop, seconds in sorted(self._later.items(), reverse=True):
+            self._record(hop, sent, sent := sent + seconds)
+        spoken.trace.set_attribute(
+            "turn.ttfa_ms", 1000 * (sent - spoken.paused_at + spoken.silence)
+        )
+        if spoken.end is not None:
+            hops = self._seconds | self._later
+            hops["endpointing"] += spoken.silence
+            _TTFA_SECONDS.observe(sum(hops.values()))
+            for hop, seconds in hops.items():
+                _HOP_SECONDS.labels(hop).observe(seconds)

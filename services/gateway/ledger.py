@@ -20,6 +20,8 @@ from .stages import Stages
 
 _CALLS = Counter("antiphon_tool_calls", "Calls, by what became of them", ["outcome"])
 _HIDDEN = Counter("antiphon_tool_hidden_seconds", "Time in tools that no reply waited for")
+for _outcome in ("ready", "late", "discarded"):
+    _CALLS.labels(_outcome)  # a rate needs a zero to rise from
 
 _STALE_SECONDS = 30  # a guess that no turn followed must not answer a much later one
 _PENDING = ToolResult(text="It has been started and has not finished yet. Do not start it again.")

@@ -1,7 +1,7 @@
 """OpenAI's audio routes, on top of the Speak and Transcribe streams."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from typing import Any, Literal
 
 from aiohttp import web
@@ -10,8 +10,14 @@ from pydantic import BaseModel, Field
 from antiphon.audio.containers import CONTAINERS, ContainerWriter
 from antiphon.audio.files import decode_audio
 from antiphon.audio.pcm import ASR_RATE, AudioFormat, encode
-from antiphon.errors import AntiphonError, InvalidInputError, LimitError, ModelError
-from antiphon.runtime.streams import Handler, respond
+from antiphon.errors import (
+    AntiphonError,
+    AuthenticationError,
+    InvalidInputError,
+    LimitError,
+    ModelError,
+)
+from antiphon.runtime.streams import Write
 from antiphon.settings import ENGINES, MAX_TEXT_CHARS, validated
 from antiphon.v1 import gateway_pb2 as pb
 from antiphon.v1.common_pb2 import ListenOptions, SpeechOptions, Transcript
@@ -23,7 +29,15 @@ _PROMPT_CHARS = 300  # the end of a prompt that is kept; it fits the vocabulary'
 _OPENAI_VOICES = (
     "alloy ash ballad cedar coral echo fable marin nova onyx sage shimmer verse".split()
 )
-_STATUS: dict[type[AntiphonError], int] = {InvalidInputError: 400, ModelError: 400, LimitError: 429}
+_STATUS: dict[type[AntiphonError], int] = {
+    AuthenticationError: 401,
+    InvalidInputError: 400,
+    ModelError: 400,
+    LimitError: 429,
+}
+
+# Serves the gateway's method of that name for an HTTP request.
+Serve = Callable[[str, web.Request, AsyncIterator[Any], Write], Awaitable[None]]
 
 
 class _SpeechBody(BaseModel):
@@ -49,6 +63,10 @@ def _error(status: int, message: str) -> web.Response:
     return web.json_response({"error": fields}, status=status)
 
 
+def error_response(error: AntiphonError) -> web.Response:
+    return _error(_STATUS.get(type(error), 503), str(error))
+
+
 def _subtitles(finals: Sequence[Transcript], srt: bool) -> str:
     def clock(seconds: float) -> str:
         whole, milliseconds = divmod(round(seconds * 1000), 1000)
@@ -63,8 +81,8 @@ def _subtitles(finals: Sequence[Transcript], srt: bool) -> str:
 
 
 class OpenAiRoutes:
-    def __init__(self, speak: Handler, transcribe: Handler, language: str) -> None:
-        self._speak, self._transcribe, self._language = speak, transcribe, language
+    def __init__(self, serve: Serve, language: str) -> None:
+        self._serve, self._language = serve, language
 
     async def speech(self, request: web.Request) -> web.StreamResponse:
         """The status waits for the first audio, so that a mistake can still be a 400."""
@@ -73,9 +91,11 @@ class OpenAiRoutes:
             await self._stream_speech(request, response)
         except ConnectionError:
             pass  # the client has left
+        except web.HTTPRequestEntityTooLarge:
+            return _error(413, f"the body is larger than {MAX_UPLOAD_BYTES >> 20} MB")
         except AntiphonError as error:
             if not response.prepared:
-                return _error(_STATUS.get(type(error), 503), str(error))
+                return error_response(error)
             if request.transport:  # so that the client does not take half a file for the whole
                 request.transport.abort()
         return response
@@ -105,7 +125,7 @@ class OpenAiRoutes:
             if made.audio.data:
                 await send(await asyncio.to_thread(writer.push, made.audio.data))
 
-        await respond(self._speak, requests(), write)
+        await self._serve("Speak", request, requests(), write)
         await send(writer.finish())
 
     async def transcriptions(self, request: web.Request) -> web.Response:
@@ -114,7 +134,7 @@ class OpenAiRoutes:
         except web.HTTPRequestEntityTooLarge:
             return _error(413, f"the upload is larger than {MAX_UPLOAD_BYTES >> 20} MB")
         except AntiphonError as error:
-            return _error(_STATUS.get(type(error), 503), str(error))
+            return error_response(error)
 
     async def _transcription(self, request: web.Request) -> web.Response:
         try:
@@ -140,7 +160,7 @@ class OpenAiRoutes:
             if heard.transcript.final and heard.transcript.text:
                 finals.append(heard.transcript)
 
-        await respond(self._transcribe, requests(), write)
+        await self._serve("Transcribe", request, requests(), write)
         result: dict[str, Any] = {"text": " ".join(final.text for final in finals)}
         if body.response_format == "text":
             return web.Response(text=result["text"] + "\n")

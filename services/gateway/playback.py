@@ -21,6 +21,10 @@ class Playback:
             self._position if self._paused else min(self.sent, self._position + now - self._since)
         )
 
+    def dry(self, now: float) -> float:
+        """Seconds for which there has been nothing left to play."""
+        return 0.0 if self._paused else max(0.0, self._position + now - self._since - self.sent)
+
     def _anchor(self, now: float) -> None:
         self._position, self._since = self.position(now), now
 

@@ -41,23 +41,25 @@ class Predictions:
         if self._call:
             self._call.requests.post(PredictRequest(heard=Heard(turn=self._turn)))
 
-    def hear(self, text: str, moment: "Heard.Moment", silence_ms: float = 0) -> int:
+    def hear(
+        self, text: str, moment: "Heard.Moment", silence_ms: float = 0, traceparent: str = ""
+    ) -> int:
         if self._call is None:
             self._call = self._stages.call("predictor", PredictRequest(config=self._config))
             self._reader = self._tasks.create_task(self._read(self._call))
         self._latest = next(self._ids)
         heard = Heard(id=self._latest, text=text, moment=moment, silence_ms=silence_ms)
-        heard.turn = self._turn
+        heard.turn, heard.traceparent = self._turn, traceparent
         if self.previous:
             heard.previous.CopyFrom(self.previous)
         self._call.requests.post(PredictRequest(heard=heard))
         return self._latest
 
     async def plan(
-        self, text: str, moment: "Heard.Moment", silence_ms: float = 0
+        self, text: str, moment: "Heard.Moment", silence_ms: float = 0, traceparent: str = ""
     ) -> Sequence[Part]:
         """Once this returns, `tools` is known and this text's guesses have been passed on."""
-        number = self.hear(text, moment, silence_ms)
+        number = self.hear(text, moment, silence_ms, traceparent)
         answer = self._waiting[number] = asyncio.get_running_loop().create_future()
         try:
             async with asyncio.timeout(_ANSWER_SECONDS):

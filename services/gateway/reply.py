@@ -2,16 +2,19 @@
 
 import asyncio
 import contextlib
+import logging
 import time
-from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from opentelemetry.trace import StatusCode
 from prometheus_client import Counter
 
-from antiphon.audio.pcm import AudioFormat
+from antiphon.audio.levels import first_audible
+from antiphon.audio.pcm import AudioFormat, decode
 from antiphon.errors import AntiphonError
-from antiphon.rpc import Outbox
+from antiphon.rpc import Outbox, code_name
 from antiphon.runtime.telemetry import traceparent
 from antiphon.v1 import gateway_pb2 as pb
 from antiphon.v1.common_pb2 import StreamContext, WordTiming
@@ -27,10 +30,16 @@ from .turn_taking import Turn
 Writer = AsyncGenerator[str | None, None]
 
 _TURNS = Counter("antiphon_turns", "Replies begun, by how they ended", ["outcome"])
+for _outcome in ("completed", "interrupted", "discarded", "failed"):
+    _TURNS.labels(_outcome)  # a rate needs a zero to rise from
+_GAPS = Counter("antiphon_playback_gaps", "Times that audio was sent after the last had played")
+_GAP_SECONDS = Counter("antiphon_playback_gap_seconds", "The length of those gaps")
 
 # Seconds of speech rendered ahead of playback. More would take CPU from other callers, for audio
 # that an interruption may throw away. The stages' lookahead uses up about 0.2 s of each.
 _LEAD_WHILE_HELD, _LEAD = 0.6, 1.5
+
+log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -45,6 +54,7 @@ class Line:
     interruptible: bool  # if not, there is no reason to pace the audio or to wait while it plays
     cushion: Callable[[], float]  # seconds of audio to have ready before a reply starts
     client_reports: bool = False
+    record_transcripts: bool = False
 
 
 class Reply:
@@ -64,7 +74,8 @@ class Reply:
         self._line, self._hops, self._closing, self._ended = line, hops, closing, ended
         self._passage_start = 0, 0.0  # in the text, and in the audio
         self._more_passages = True
-        self._span = hops.start_trace()
+        self._span = hops.utterance.trace
+        self._heard_sound = False
         self._playback = Playback(line.client_reports)
         self._words: list[WordTiming] = []
         self._rendered = 0.0  # seconds of tokens passed on
@@ -85,7 +96,7 @@ class Reply:
         )
         started.trace_id = f"{self._span.get_span_context().trace_id:032x}"
         started.continues_turn_id = self.turn.continues
-        self._confirmed = True
+        self._confirmed = self._hops.utterance.confirmed = True
         self._post(turn_started=started)
         self._release()
 
@@ -100,6 +111,9 @@ class Reply:
         self._playback.report(seconds, time.monotonic())
         self._changed.set()
 
+    def received(self) -> None:
+        self._hops.received()
+
     def wake(self) -> None:
         """Call after changing the line."""
         self._changed.set()
@@ -112,14 +126,23 @@ class Reply:
         self._end(heard, "interrupted" if self._confirmed else "discarded")
         return heard
 
-    def _end(self, text: str, outcome: str, error: str = "") -> None:
+    def _end(self, text: str, outcome: str, failures: Sequence[AntiphonError] = ()) -> None:
         self._over = True
-        if self._confirmed:
-            self._closing(outcome == "interrupted" and not text)
-            ended = pb.TurnEnded(reply=text, interrupted=outcome == "interrupted", error=error)
-            self._post(turn_ended=ended)
         _TURNS.labels(outcome).inc()
+        if not self._confirmed:
+            self._span.add_event("draft discarded")
+            return
+        self._closing(outcome == "interrupted" and not text)
+        ended = pb.TurnEnded(reply=text, interrupted=outcome == "interrupted")
+        if failures:
+            ended.error, ended.code = "; ".join(map(str, failures)), code_name(failures[0])
+            self._span.set_status(StatusCode.ERROR, ended.code)
+        self._post(turn_ended=ended)
+        self._hops.report()
         self._span.set_attributes({"turn.id": self.turn.id, "turn.outcome": outcome})
+        if self._line.record_transcripts:
+            self._span.set_attributes({"turn.transcript": self.turn.transcript, "turn.reply": text})
+            log.info("%s: %r -> %r", self._line.context.session_id, self.turn.transcript, text)
         self._span.end()
 
     def _post(self, **event: Any) -> None:
@@ -140,11 +163,24 @@ class Reply:
 
     def _count_audio(self, chunk: pb.AudioChunk) -> None:
         if not self.sounded:
-            self._post(latency=self._hops.finish(self._span, spoken=self.turn.speech is not None))
+            self._post(latency=self._hops.finish())
+        self._measure(chunk)
         self._playback.add(self._seconds(chunk), time.monotonic())
         if self._line.interruptible:
             played = AudioFormat(chunk.sample_rate, self._line.synthesizer.output.encoding)
             self._line.echo.play(chunk.data, played)
+
+    def _measure(self, chunk: pb.AudioChunk) -> None:
+        """Waiting for a tool between two passages is no gap."""
+        sent, gap = self._playback.sent, self._playback.dry(time.monotonic())
+        if gap and sent > self._passage_start[1] + 1e-3:
+            _GAPS.inc()
+            _GAP_SECONDS.inc(gap)
+        if not self._heard_sound:
+            loud = first_audible(decode(chunk.data, self._line.synthesizer.output.encoding))
+            if loud is not None:
+                self._heard_sound = True
+                self._hops.audible_after(sent + loud / chunk.sample_rate)
 
     def _seconds(self, chunk: pb.AudioChunk) -> float:
         return len(chunk.data) / self._line.synthesizer.output.frame_bytes / chunk.sample_rate
@@ -178,8 +214,8 @@ class Reply:
             return float("inf")
         return self._playback.remaining(time.monotonic()) if self._line.interruptible else 0
 
-    async def tokens(self, seconds: float, alignment: pb.Alignment) -> None:
-        self._hops.reached("lm")
+    async def tokens(self, seconds: float, alignment: pb.Alignment, text_read: int = 0) -> None:
+        self._hops.tokens_arrived(text_read)
         await self._wait(self._too_far_ahead)
         self._rendered += seconds
         offset, start = self._passage_start
@@ -200,26 +236,26 @@ class Reply:
             self._stop_buffering()
         await self._emit(audio=chunk)
 
-    async def _passage(self, text: Writer, failures: list[str]) -> AsyncIterator[str]:
+    async def _passage(self, text: Writer, failures: list[AntiphonError]) -> AsyncIterator[str]:
         """If the writer fails, what it has written is still said."""
         try:
             async for delta in text:
                 if delta is None:
                     self._more_passages = True
                     break
-                self._hops.text_arrived()
+                self._hops.text_arrived(len(delta))
                 self.text += delta
                 await self._emit(reply_text=delta)
                 yield delta
         except AntiphonError as error:
-            failures.append(str(error))
-        self._hops.text_arrived()
+            failures.append(error)
+        self._hops.text_arrived(1)
 
     async def _run(self, text: Writer) -> None:
         context = StreamContext()
         context.CopyFrom(self._line.context)
         context.turn_id, context.traceparent = self.turn.id, traceparent(self._span)
-        failures: list[str] = []
+        failures: list[AntiphonError] = []
         try:
             async with contextlib.aclosing(text):
                 while self._more_passages:
@@ -230,12 +266,12 @@ class Reply:
                     self._release()
             said = self.text
         except AntiphonError as error:
-            failures.append(str(error))
+            failures.append(error)
             said = None
         self._stop_buffering()
         await self._emit(audio_ended=pb.AudioEnded())
         await self._wait(self._still_playing)
         if said is None:
             said = heard_text(self.text, self._words, self._playback.sent)
-        self._end(said, "failed" if failures else "completed", "; ".join(failures))
+        self._end(said, "failed" if failures else "completed", failures)
         self._ended(said)

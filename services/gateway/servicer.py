@@ -1,52 +1,34 @@
-import secrets
-from collections.abc import AsyncIterable, AsyncIterator, Iterator
-from contextlib import contextmanager
+import contextlib
+from collections import deque
+from collections.abc import AsyncIterable, AsyncIterator
 
 from antiphon.audio.pcm import AudioFormat
-from antiphon.errors import LimitError
+from antiphon.errors import UnavailableError
+from antiphon.pronunciation.entries import check_lesson
 from antiphon.rpc import Outbox, task_group, together
 from antiphon.runtime.serving import Service
 from antiphon.runtime.streams import Requests
-from antiphon.runtime.telemetry import span, traceparent
 from antiphon.v1 import gateway_pb2 as pb
 from antiphon.v1.asr_pb2 import RecognizeConfig, RecognizeRequest
-from antiphon.v1.common_pb2 import End, StreamContext
+from antiphon.v1.common_pb2 import SpeechOptions
 from antiphon.v1.predictor_pb2 import PredictRequest, PredictResponse
+from antiphon.v1.pronunciation_pb2 import PronounceRequest, PronounceResponse, Taught
 
+from .admission import Seats, Tenants
 from .conversation import Conversation
 from .microphone import Microphone
+from .previews import preview
 from .stages import Stages
 from .synthesis import Synthesizer, output_format, with_engine
 
 _CUSHION_PER_CALLER, _LARGEST_CUSHION = 0.25, 0.45  # seconds
 
 
-class _Seats:
-    """Refuses new streams past a limit, so that those admitted keep their speed."""
-
-    def __init__(self, limit: int, setting: str) -> None:
-        self._limit, self._setting, self.taken = limit, setting, 0
-
-    @contextmanager
-    def take(self, method: str) -> Iterator[StreamContext]:
-        if self.taken >= self._limit:
-            raise LimitError(f"the server is full: {self._setting} is {self._limit}")
-        self.taken += 1
-        try:
-            with span(method) as session:
-                context = StreamContext(tenant="default", session_id=secrets.token_hex(8))
-                context.traceparent = traceparent(session)
-                session.set_attribute("session.id", context.session_id)
-                yield context
-        finally:
-            self.taken -= 1
-
-
 class _SpeakOutput:
     def __init__(self, responses: Outbox[pb.SpeakResponse]) -> None:
         self._responses = responses
 
-    async def tokens(self, seconds: float, alignment: pb.Alignment) -> None:
+    async def tokens(self, seconds: float, alignment: pb.Alignment, text_read: int = 0) -> None:
         if alignment.words or alignment.visemes:
             await self._responses.send(pb.SpeakResponse(alignment=alignment))
 
@@ -68,16 +50,19 @@ class GatewayService(Service):
 
     async def load(self) -> None:
         limits = self.settings.gateway
-        self._conversations = _Seats(limits.max_conversations, "gateway.max_conversations")
-        self._requests = _Seats(limits.max_requests, "gateway.max_requests")
+        self._conversations = Seats(
+            "conversations", limits.max_conversations, limits.max_conversations_per_tenant
+        )
+        self._requests = Seats("requests", limits.max_requests)
+        tenants = Tenants(limits)
+        self.streams.admit = tenants.admit
+        self.streams.idle_s, self.streams.slow_reader_s = limits.idle_s, limits.slow_reader_s
         self._stages = Stages(self.settings)
         await self._stages.wait_until_serving()
         if limits.page:
-            from .openai_api import OpenAiRoutes
             from .web import serve_page
 
-            audio = OpenAiRoutes(self.speak, self.transcribe, self.settings.asr.language)
-            self.links["page"] = await serve_page(self.converse, audio, self.settings)
+            self.links["page"] = await serve_page(self, tenants)
 
     def _cushion(self) -> float:
         """With other callers on the cores a reply can stall, so it starts with more in hand."""
@@ -117,18 +102,39 @@ class GatewayService(Service):
     ) -> None:
         with self._requests.take("predict") as context:
             requests.first.config.context.CopyFrom(context)
-            with self._stages.call("predictor", requests.first) as predictor:
+            async with self._stages.relay("predictor", requests.first, requests) as answers:
+                async for response in answers:
+                    await responses.send(response)
 
-                async def send() -> None:
-                    async for request in requests:
-                        await predictor.requests.send(request)
-                    await predictor.finish(PredictRequest(end=End()))
+    async def pronounce(
+        self, requests: Requests[PronounceRequest], responses: Outbox[PronounceResponse]
+    ) -> None:
+        with self._requests.take("pronounce") as context:
+            requests.first.config.context.CopyFrom(context)
+            lessons: deque[tuple[Synthesizer, Taught]] = deque()
 
-                async def receive() -> None:
-                    async for response in predictor:
-                        await responses.send(response)
+            async def after_the_old_sound() -> AsyncIterator[PronounceRequest]:
+                async for request in requests:
+                    if request.HasField("teach"):
+                        check_lesson(request.teach.lesson)
+                        voice = SpeechOptions(engine="antiphon", voice=request.teach.voice, seed=0)
+                        speech = Synthesizer(self._stages, voice, AudioFormat(sample_rate=0))
+                        lessons.append(
+                            (speech, await preview(speech, context, request.teach.lesson))
+                        )
+                    yield request
 
-                await together(send(), receive())
+            commands = after_the_old_sound()
+            async with self._stages.relay("pronunciation", requests.first, commands) as answers:
+                async for response in answers:
+                    if response.HasField("taught"):
+                        (speech, before), entry = lessons.popleft(), response.taught.entry
+                        response.taught.MergeFrom(before)
+                        with contextlib.suppress(UnavailableError):  # it is stored all the same
+                            response.taught.MergeFrom(
+                                await preview(speech, context, entry.lesson, entry)
+                            )
+                    await responses.send(response)
 
     async def transcribe(
         self, requests: Requests[pb.TranscribeRequest], responses: Outbox[pb.TranscribeResponse]

@@ -2,19 +2,25 @@
 
 import asyncio
 import logging
+import time
+from collections.abc import AsyncIterable, AsyncIterator
+from contextlib import asynccontextmanager
 from typing import Any
 
 import grpc
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
-from antiphon.errors import ModelError
-from antiphon.rpc import Call, open_channel
+from antiphon.errors import InvalidInputError, ModelError
+from antiphon.rpc import Call, open_stage_channel, task_group
 from antiphon.settings import Settings
+from antiphon.tls import mesh_credentials
 from antiphon.v1.acoustic_pb2_grpc import AcousticServiceStub
 from antiphon.v1.asr_pb2_grpc import AsrServiceStub
+from antiphon.v1.common_pb2 import End
 from antiphon.v1.llm_pb2_grpc import LlmServiceStub
 from antiphon.v1.lm_pb2_grpc import LmServiceStub
 from antiphon.v1.predictor_pb2_grpc import PredictorServiceStub
+from antiphon.v1.pronunciation_pb2_grpc import PronunciationServiceStub
 from antiphon.v1.vocoder_pb2_grpc import VocoderServiceStub
 
 _METHODS: dict[str, tuple[Any, str]] = {
@@ -24,15 +30,22 @@ _METHODS: dict[str, tuple[Any, str]] = {
     "lm": (LmServiceStub, "Generate"),
     "acoustic": (AcousticServiceStub, "Decode"),
     "vocoder": (VocoderServiceStub, "Vocode"),
+    "pronunciation": (PronunciationServiceStub, "Pronounce"),
 }
-_POLL_SECONDS = 0.1
+_POLL_SECONDS, _REMINDER_SECONDS = 0.1, 20
 
 log = logging.getLogger(__name__)
 
 
 class Stages:
     def __init__(self, settings: Settings) -> None:
-        self._channels = {name: open_channel(at) for name, at in settings.addresses.items()}
+        tls, self._channels = settings.mesh_tls, dict[str, grpc.aio.Channel]()
+        security = (mesh_credentials(tls), tls.name) if tls else (None, "")
+        for name, address in settings.addresses.items():
+            try:
+                self._channels[name] = open_stage_channel(address, *security)
+            except InvalidInputError as error:
+                raise InvalidInputError(f"addresses.{name}: {error}") from None
         self._stubs: dict[str, Any] = {
             name: _METHODS[name][0](channel) for name, channel in self._channels.items()
         }
@@ -51,10 +64,26 @@ class Stages:
         rpc = getattr(self._stubs[name], method or _METHODS[name][1])
         return Call(rpc, f"the {name} service", config)
 
+    @asynccontextmanager
+    async def relay(
+        self, name: str, config: Any, requests: AsyncIterable[Any]
+    ) -> AsyncIterator[Call[Any, Any]]:
+        """Passes `requests` on while the caller reads the responses."""
+        with self.call(name, config) as call:
+
+            async def send() -> None:
+                async for request in requests:
+                    await call.requests.send(request)
+                await call.finish(type(config)(end=End()))
+
+            async with task_group() as tasks:
+                tasks.create_task(send())
+                yield call
+
     async def wait_until_serving(self) -> None:
         serving = health_pb2.HealthCheckResponse.SERVING
         for name, channel in self._channels.items():
-            log.debug("waiting for %s", name)
+            since = time.monotonic()
             check = health_pb2_grpc.HealthStub(channel).Check
             while True:
                 try:
@@ -62,4 +91,7 @@ class Stages:
                         break
                 except grpc.aio.AioRpcError:
                     pass
+                if time.monotonic() - since > _REMINDER_SECONDS:
+                    since = time.monotonic()
+                    log.info("waiting for the %s service", name)
                 await asyncio.sleep(_POLL_SECONDS)

@@ -15,6 +15,7 @@ from antiphon.v1.acoustic_pb2 import DecodeConfig, DecodeRequest
 from antiphon.v1.common_pb2 import End, SpeechOptions, StreamContext
 from antiphon.v1.gateway_pb2 import Alignment, AudioChunk
 from antiphon.v1.lm_pb2 import GenerateConfig, GenerateRequest
+from antiphon.v1.pronunciation_pb2 import PronunciationEntry
 from antiphon.v1.vocoder_pb2 import RenderRequest, RenderResponse, VocodeConfig, VocodeRequest
 
 from .stages import Stages
@@ -56,8 +57,8 @@ def with_engine(options: SpeechOptions, settings: VoiceSettings) -> SpeechOption
 class Listener(Protocol):
     """Takes a synthesis's output. Waiting in any of these holds the stages back."""
 
-    async def tokens(self, seconds: float, alignment: Alignment) -> None:
-        """`seconds` more speech is about to be rendered."""
+    async def tokens(self, seconds: float, alignment: Alignment, text_read: int = 0) -> None:
+        """`seconds` more speech is about to be rendered, from `text_read` code points so far."""
 
     def latents(self) -> None: ...
 
@@ -69,6 +70,7 @@ class Synthesizer:
     stages: Stages
     options: SpeechOptions  # from `with_engine`
     output: AudioFormat
+    preview: PronunciationEntry | None = None  # in place of the tenant's memory
 
     def _render(self, context: StreamContext) -> Call[RenderRequest, RenderResponse]:
         config = VocodeConfig(context=context, options=self.options, format=self.output.to_proto())
@@ -100,7 +102,8 @@ class Synthesizer:
             async def receive() -> None:
                 async for made in engine:
                     seconds = len(made.audio) / self.output.frame_bytes / (made.sample_rate or 1)
-                    await to.tokens(seconds, Alignment(words=made.words, visemes=made.visemes))
+                    alignment = Alignment(words=made.words, visemes=made.visemes)
+                    await to.tokens(seconds, alignment, made.text_read)
                     if made.audio:
                         await to.audio(AudioChunk(data=made.audio, sample_rate=made.sample_rate))
 
@@ -113,8 +116,9 @@ class Synthesizer:
             return
         common: dict[str, Any] = {"context": context, "options": self.options}
         vocode = VocodeRequest(config=VocodeConfig(format=self.output.to_proto(), **common))
+        generate = GenerateRequest(config=GenerateConfig(preview=self.preview, **common))
         with (
-            self.stages.call("lm", GenerateRequest(config=GenerateConfig(**common))) as lm,
+            self.stages.call("lm", generate) as lm,
             self.stages.call("acoustic", DecodeRequest(config=DecodeConfig(**common))) as acoustic,
             self.stages.call("vocoder", vocode) as vocoder,
         ):
@@ -126,7 +130,8 @@ class Synthesizer:
 
             async def lm_to_acoustic() -> None:
                 async for made in lm:
-                    await to.tokens(made.seconds, Alignment(words=made.words, visemes=made.visemes))
+                    alignment = Alignment(words=made.words, visemes=made.visemes)
+                    await to.tokens(made.seconds, alignment, made.text_read)
                     await acoustic.requests.send(DecodeRequest(speech=made.speech))
                 await acoustic.finish(DecodeRequest(end=End()))
 

@@ -108,6 +108,14 @@ class TurnTaking:
         else:
             self._start_next()
 
+    def speech_lost(self) -> None:
+        """The recogniser failed, so the open utterance, if any, gets no final."""
+        self._user_speaking = False
+        self._drop_draft()
+        if self._active:
+            self._agent.set_paused(False)
+        self._start_next()
+
     def typed(self, text: str) -> None:
         self._drop_draft()
         if self._active and self._barge_in:

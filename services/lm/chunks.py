@@ -32,17 +32,20 @@ class Chunker:
         self._unread: deque[str | None] = deque()
         self._tokens: list[Token] = []
         self._spans: deque[WordSpan] = deque()
-        self._phonemes = self._sent = 0
+        self._phonemes = self._sent = self._read = 0
         self._ended = False
 
     def _add_text(self, delta: str | None) -> None:
         words = self.stream.add_text(delta)
         self._timeline.add(words)
         self._ended = delta is None
+        self._read += 1 if delta is None else len(delta)
         for word in words:
             span = WordSpan(text_offset=word.start, text_length=len(word.text))
             span.first_phoneme, span.phoneme_count = self._phonemes, len(word.phonemes)
             self._phonemes += len(word.phonemes)
+            if word.perturbation is not None:
+                span.perturbation.extend(word.perturbation[:, 1].ravel().tolist())
             self._spans.append(span)
 
     def next(self, deltas: Iterable[str | None]) -> GenerateResponse | None:
@@ -65,7 +68,7 @@ class Chunker:
         return self._response(tokens)
 
     def _response(self, tokens: list[Token]) -> GenerateResponse:
-        response = GenerateResponse(seconds=len(tokens) * self._token_seconds)
+        response = GenerateResponse(seconds=len(tokens) * self._token_seconds, text_read=self._read)
         while self._spans and self._spans[0].first_phoneme <= tokens[-1].phoneme + AHEAD:
             response.speech.words.append(self._spans.popleft())
         for token in tokens:

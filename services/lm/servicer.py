@@ -13,17 +13,19 @@ from antiphon.runtime.telemetry import span
 from antiphon.runtime.worker import PlayoutDeadline, Worker
 from antiphon.settings import MAX_TEXT_CHARS
 from antiphon.v1 import lm_pb2
-from antiphon.v1.common_pb2 import SpeechOptions
 from antiphon.voice.library import VoiceLibrary, seed_of, speed_of
 
 from .chunks import Chunker
 from .engine import TokenStream
 from .model import SpeechModel
+from .pronunciations import Pronunciations
 
 _RENDER_SECONDS = 0.25  # allowed for the later stages, on a busy machine
 
 TOKENS = Counter("antiphon_speech_tokens", "Speech tokens generated")
 PASSES = Counter("antiphon_backbone_passes", "Passes of the speech LM's backbone")
+CHECKED = Counter("antiphon_drafts_checked", "Drafted tokens that the backbone judged")
+ACCEPTED = Counter("antiphon_drafts_accepted", "Drafted tokens that it kept")
 UNKNOWN = Counter("antiphon_unknown_phonemes", "Phonemes skipped because the voice lacks them")
 
 
@@ -32,21 +34,24 @@ class LmService(Service):
     contract = lm_pb2.DESCRIPTOR.services_by_name["LmService"]
 
     async def load(self) -> None:
-        self._worker = Worker()
+        self._worker, self._taught = Worker(), Pronunciations(self.settings.redis)
         self._voices = await self._worker.run(lambda: VoiceLibrary(self.settings, SpeechModel))
-        await self._worker.run(partial(self._chunker(SpeechOptions()).next, ["Warm up, 1.", None]))
+        chunker = self._chunker(lm_pb2.GenerateConfig())
+        await self._worker.run(partial(chunker.next, ["Warm up, 1.", None]))
+        await self._taught.first_copy()
 
-    def _chunker(self, options: SpeechOptions) -> Chunker:
-        voice, model = self.settings.voice, self._voices.choose(options)
-        speed = speed_of(options, voice)
-        stream = TokenStream(model, speed, voice.temperature, voice.draft_modules, seed_of(options))
+    def _chunker(self, config: lm_pb2.GenerateConfig) -> Chunker:
+        voice, model = self.settings.voice, self._voices.choose(config.options)
+        speed, seed = speed_of(config.options, voice), seed_of(config.options)
+        taught = self._taught.corrector(config, model.voice)
+        stream = TokenStream(model, speed, voice.temperature, voice.draft_modules, seed, taught)
         return Chunker(stream, model.voice, voice.first_chunk_ms / 1000)
 
     async def generate(
         self, requests: Requests[lm_pb2.GenerateRequest], responses: Outbox[lm_pb2.GenerateResponse]
     ) -> None:
         config = requests.first.config
-        chunker, deadline = self._chunker(config.options), PlayoutDeadline()
+        chunker, deadline = self._chunker(config), PlayoutDeadline()
         deltas: Outbox[str | None] = Outbox(capacity=MAX_TEXT_CHARS)
         ended = asyncio.Event()
 
@@ -83,4 +88,6 @@ class LmService(Service):
                 await together(read(), speak())
             finally:
                 PASSES.inc(chunker.stream.passes)
+                CHECKED.inc(chunker.stream.checked)
+                ACCEPTED.inc(chunker.stream.accepted)
                 UNKNOWN.inc(chunker.stream.front_end.unknown_phonemes)

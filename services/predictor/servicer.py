@@ -1,4 +1,5 @@
 import asyncio
+import contextlib
 import json
 import time
 from collections.abc import Sequence
@@ -9,6 +10,8 @@ from antiphon.runtime.serving import Service
 from antiphon.runtime.streams import Requests
 from antiphon.runtime.telemetry import latency_histogram, span
 from antiphon.settings import MAX_TEXT_CHARS
+from antiphon.tools.classifier import SentenceEncoder, load_classifier
+from antiphon.tools.corrections import Tagger, load_tagger
 from antiphon.tools.identity import WEB_SEARCH
 from antiphon.tools.specs import MAX_TOOLS, Signature
 from antiphon.tools.topics import Classifier, by_rules
@@ -39,6 +42,7 @@ class PredictorService(Service):
     async def load(self) -> None:
         settings, tools = self.settings.tools, []
         self._loading: asyncio.Task[Classifier] | None = None
+        self._tagger: Tagger | None = None
         self._documents = None
         if settings.web:
             search = web.WebSearch(settings.web, settings.result_chars, await self._classifier())
@@ -57,14 +61,17 @@ class PredictorService(Service):
         self._tools = {tool.signature.spec.name: tool for tool in tools}
         self._runner = Runner(settings, ResultCache(self.settings.redis))
 
+    def _load_models(self) -> Classifier:
+        encoder = SentenceEncoder()
+        self._tagger = load_tagger(encoder)
+        return load_classifier(encoder=encoder)
+
     async def _classifier(self) -> Classifier:
         """Loaded when first needed, since only web search uses it."""
         if self.settings.speculation.model == "rules":
             return by_rules
         if self._loading is None or (self._loading.done() and self._loading.exception()):
-            from antiphon.tools.classifier import load_classifier
-
-            self._loading = asyncio.create_task(asyncio.to_thread(load_classifier))
+            self._loading = asyncio.create_task(asyncio.to_thread(self._load_models))
         return await asyncio.shield(self._loading)
 
     def _catalog(self, config: pb.PredictConfig) -> list[Signature]:
@@ -82,9 +89,8 @@ class PredictorService(Service):
     ) -> None:
         settings, catalog = self.settings.speculation, self._catalog(requests.first.config)
         classify = await self._classifier() if web.SIGNATURE in catalog else None
-        router = Router(
-            settings, catalog, classify, self._documents.coverage if self._documents else None
-        )
+        covered = self._documents.coverage if self._documents else None
+        router = Router(settings, catalog, classify, covered, self._tagger if classify else None)
         read_only = {tool.spec.name for tool in catalog if tool.spec.read_only}
         responses.post(pb.PredictResponse(catalog=pb.Catalog(tools=[t.spec for t in catalog])))
         turn, triggers = 0, Triggers(settings, read_only)
@@ -102,7 +108,9 @@ class PredictorService(Service):
                 timer.cancel()
             if heard.turn != turn:
                 turn, triggers = heard.turn, Triggers(settings, read_only)
-            reading = router.read(heard.text, heard.previous)
+            settled, parent = heard.moment != pb.Heard.MOMENT_PARTIAL, heard.traceparent
+            with span("predict", parent) if parent else contextlib.nullcontext():
+                reading = router.read(heard.text, heard.previous, settled)
             if heard.moment == pb.Heard.MOMENT_PAUSE:
                 if (wait_ms := settings.pause_ms - heard.silence_ms) > 0:
                     timer = asyncio.get_running_loop().call_later(

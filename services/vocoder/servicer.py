@@ -1,6 +1,7 @@
 from functools import partial
 
 import numpy as np
+from prometheus_client import Counter
 
 from antiphon.audio.pcm import AudioFormat, Resampler, encode
 from antiphon.errors import InvalidInputError, LimitError
@@ -21,6 +22,8 @@ from .engine import AudioStream, Floats, VocoderModel
 _STEP_FRAMES = 48  # one step's work: fits the CPU's cache, and lets another stream's first chunk in
 _PACKET_SECONDS = 0.25  # of a clause's audio, so that the gateway can pace it
 _READ_CHARS = 64  # text is read as it is needed, so a long one starts as soon as a short one
+
+_AUDIO_SECONDS = Counter("antiphon_audio_seconds", "Speech rendered")
 
 
 class VocoderService(Service):
@@ -67,7 +70,8 @@ class VocoderService(Service):
 
         async def step(latents: Floats, last: bool = False) -> None:
             if audio := await self._worker.run(partial(render, latents, last), deadline.next):
-                deadline.produced(len(audio) / output.frame_bytes / rate)
+                deadline.produced(seconds := len(audio) / output.frame_bytes / rate)
+                _AUDIO_SECONDS.inc(seconds)
                 await responses.send(vocoder_pb2.VocodeResponse(audio=audio, sample_rate=rate))
 
         with span("vocoder", config.context.traceparent):
@@ -100,12 +104,13 @@ class VocoderService(Service):
         async def say(delta: str | None) -> None:
             nonlocal seconds
             for clause in cutter.push(delta):
-                await responses.send(vocoder_pb2.RenderResponse())
+                await responses.send(vocoder_pb2.RenderResponse(text_read=length + (delta is None)))
                 made = await self._clause_worker.run(partial(speaker.say, clause), deadline.next)
                 delay(made.words, made.visemes, seconds)
                 responses.post(vocoder_pb2.RenderResponse(words=made.words, visemes=made.visemes))
                 deadline.produced(len(made.audio) / speaker.sample_rate)
                 seconds += len(made.audio) / speaker.sample_rate
+                _AUDIO_SECONDS.inc(len(made.audio) / speaker.sample_rate)
                 step = round(_PACKET_SECONDS * speaker.sample_rate)
                 for start in range(0, len(made.audio), step):
                     await send(made.audio[start : start + step])

@@ -2,7 +2,15 @@
 
 from .audio.files import read_pcm
 from .audio.pcm import AudioFormat
-from .errors import AntiphonError, InvalidInputError, LimitError, ModelError, UnavailableError
+from .errors import (
+    AntiphonError,
+    AuthenticationError,
+    InternalError,
+    InvalidInputError,
+    LimitError,
+    ModelError,
+    UnavailableError,
+)
 from .sdk.blocking import ask, say, transcribe
 from .sdk.client import Client, Conversation
 from .sdk.events import (
@@ -11,6 +19,7 @@ from .sdk.events import (
     AudioEnded,
     Candidate,
     Event,
+    Fault,
     Latency,
     Paused,
     ReplyText,
@@ -22,6 +31,7 @@ from .sdk.events import (
     Viseme,
     Word,
 )
+from .sdk.pronunciations import Pronunciation, Taught
 from .sdk.results import Answer, Speech
 from .sdk.tools import Caller, Tool, tool
 
@@ -32,19 +42,24 @@ __all__ = [
     "Audio",
     "AudioEnded",
     "AudioFormat",
+    "AuthenticationError",
     "Caller",
     "Candidate",
     "Client",
     "Conversation",
     "Event",
+    "Fault",
+    "InternalError",
     "InvalidInputError",
     "Latency",
     "LimitError",
     "ModelError",
     "Paused",
+    "Pronunciation",
     "ReplyText",
     "Resumed",
     "Speech",
+    "Taught",
     "Tool",
     "ToolEvent",
     "Transcript",

@@ -19,3 +19,11 @@ class ModelError(AntiphonError):
 
 class UnavailableError(AntiphonError):
     """A server, or something it depends on, does not answer."""
+
+
+class AuthenticationError(AntiphonError):
+    """The API key is missing or wrong."""
+
+
+class InternalError(AntiphonError):
+    """A bug in the server, whose log has the traceback."""

@@ -1,6 +1,8 @@
 """gRPC plumbing for both ends of a stream: bounded sending, errors and channel options."""
 
 import asyncio
+import ipaddress
+import json
 from collections import deque
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager
@@ -8,41 +10,98 @@ from typing import Any, Generic, TypeVar
 
 import grpc
 
-from .errors import AntiphonError, InvalidInputError, LimitError, ModelError, UnavailableError
+from .errors import (
+    AntiphonError,
+    AuthenticationError,
+    InternalError,
+    InvalidInputError,
+    LimitError,
+    ModelError,
+    UnavailableError,
+)
 
 Message = TypeVar("Message")
 Request = TypeVar("Request")
 Response = TypeVar("Response")
 
 STATUS_CODES: dict[type[AntiphonError], grpc.StatusCode] = {
+    AuthenticationError: grpc.StatusCode.UNAUTHENTICATED,
+    InternalError: grpc.StatusCode.INTERNAL,
     InvalidInputError: grpc.StatusCode.INVALID_ARGUMENT,
     LimitError: grpc.StatusCode.RESOURCE_EXHAUSTED,
     ModelError: grpc.StatusCode.FAILED_PRECONDITION,
     UnavailableError: grpc.StatusCode.UNAVAILABLE,
 }
 ERROR_TRAILER = "antiphon-error"  # marks a status that our own code chose, with its message
-_KEEPALIVE = [
-    ("grpc.keepalive_time_ms", 10_000),
-    ("grpc.keepalive_timeout_ms", 10_000),
-    ("grpc.http2.ping_timeout_ms", 10_000),
-    ("grpc.http2.max_pings_without_data", 0),
-]
+MAX_MESSAGE_BYTES = 4 << 20
+Options = list[tuple[str, Any]]
+
+
+def _keepalive(every_ms: int, timeout_ms: int) -> Options:
+    return [
+        ("grpc.keepalive_time_ms", every_ms),
+        ("grpc.keepalive_timeout_ms", timeout_ms),
+        ("grpc.http2.ping_timeout_ms", timeout_ms),
+        ("grpc.http2.max_pings_without_data", 0),
+    ]
+
+
 SERVER_OPTIONS = [
-    *_KEEPALIVE,
-    ("grpc.http2.min_ping_interval_without_data_ms", 5_000),
+    *_keepalive(10_000, 10_000),
+    ("grpc.http2.min_ping_interval_without_data_ms", 500),
+    ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
     ("grpc.so_reuseport", 0),  # or a second server would share the port without complaint
 ]
+# A gateway looks a stage's name up again only when a connection ends. Open streams are never cut.
+STAGE_SERVER_OPTIONS = [*SERVER_OPTIONS, ("grpc.max_connection_age_ms", 30_000)]
+_BALANCED = {"loadBalancingConfig": [{"round_robin": {}}], "healthCheckConfig": {"serviceName": ""}}
+_STAGE_OPTIONS = [
+    *_keepalive(1000, 3000),  # a frozen replica is given up within 4 s
+    ("grpc.min_reconnect_backoff_ms", 2000),  # in fact the time that connecting may take
+    ("grpc.dns_min_time_between_resolutions_ms", 1000),
+    ("grpc.service_config", json.dumps(_BALANCED)),
+    ("grpc.service_config_disable_resolution", 1),
+]
 
 
-def open_channel(address: str) -> grpc.aio.Channel:
+def code_name(error: AntiphonError) -> str:
+    name: str = STATUS_CODES.get(type(error), grpc.StatusCode.UNKNOWN).name
+    return name
+
+
+def open_channel(
+    address: str, credentials: grpc.ChannelCredentials | None = None, more: Options | None = None
+) -> grpc.aio.Channel:
     options = [
-        *_KEEPALIVE,
+        *_keepalive(10_000, 10_000),
         ("grpc.initial_reconnect_backoff_ms", 100),
         ("grpc.max_reconnect_backoff_ms", 500),
         ("grpc.enable_http_proxy", 0),
         ("grpc.use_local_subchannel_pool", 1),  # a new channel owes nothing to an old one's backoff
     ]
-    return grpc.aio.insecure_channel(address, options)
+    chosen = list(dict(options + (more or [])).items())
+    if credentials:
+        return grpc.aio.secure_channel(address, credentials, chosen)
+    return grpc.aio.insecure_channel(address, chosen)
+
+
+def open_stage_channel(
+    address: str, credentials: grpc.ChannelCredentials | None = None, name: str = ""
+) -> grpc.aio.Channel:
+    """Takes turns among the healthy replicas: all that a name resolves to, or a list of IP:PORT."""
+    if "," in address and not address.startswith(("ipv4:", "ipv6:")):
+        replicas = [replica.strip() for replica in address.split(",")]
+        try:
+            (version,) = {
+                ipaddress.ip_address(r.rpartition(":")[0].strip("[]")).version for r in replicas
+            }
+        except ValueError:
+            raise InvalidInputError(
+                "a list of replicas must be IP:PORT, of one IP version"
+            ) from None
+        address = f"ipv{version}:{','.join(replicas)}"
+    named = [("grpc.ssl_target_name_override", name)] if credentials else []
+    return open_channel(address, credentials, _STAGE_OPTIONS + named)
 
 
 class Outbox(Generic[Message]):
@@ -156,6 +215,11 @@ class Call(Generic[Request, Response]):
                 return kind(error.details())
         if ours:
             return AntiphonError(f"{self._peer}: {error.details()}")
+        if (
+            "CERTIFICATE_VERIFY_FAILED" in error.details()
+            or "Hostname Verification" in error.details()
+        ):
+            return UnavailableError(f"{self._peer} has a certificate that is not trusted")
         return UnavailableError(f"{self._peer} does not answer ({error.code().name})")
 
 

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 from pydantic import (
     AfterValidator,
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     ValidationError,
@@ -43,15 +44,24 @@ Url = Annotated[str, AfterValidator(_is_http)]
 Seconds = Annotated[float, Field(ge=0, le=30 * 86_400)]
 Device = Annotated[str, Field(pattern=r"^(auto|cpu|cuda|\w+ExecutionProvider)$")]
 Engine = Literal["antiphon", "piper", "supertonic"]
+Stage = Literal["asr", "predictor", "llm", "lm", "acoustic", "vocoder", "pronunciation"]
 Port = Annotated[int, Field(ge=0, le=65535)]  # 0 picks a free one
 Positive = Annotated[int, Field(gt=0)]
+Tenant = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]{1,64}$")]
+ApiKeys = Annotated[
+    tuple[Annotated[str, Field(pattern=r"^[!-~]{1,256}$")], ...],
+    BeforeValidator(lambda keys: [str(keys)] if isinstance(keys, str | int) else keys),
+    Field(min_length=1),
+]
 Model = TypeVar("Model", bound=BaseModel)
 
 DEFAULT_PORT = 7710
+DEFAULT_TENANT = "default"
 DEFAULT_LLM = "HuggingFaceTB/SmolLM2-360M-Instruct"
 SPEECH_STAGES = ("lm", "acoustic", "vocoder")
 STAGES = ("asr", "predictor", "llm", *SPEECH_STAGES)
-SERVICES = ("gateway", *STAGES)
+ALL_STAGES = (*STAGES, "pronunciation")  # the last takes no part in a turn
+SERVICES = ("gateway", *ALL_STAGES)
 ENGINES: tuple[str, ...] = get_args(Engine)
 MIN_SPEED, MAX_SPEED = 0.5, 2.0
 MAX_STEPS = 32
@@ -186,13 +196,45 @@ class SpeculationSettings(Section):
     reuse: bool = True
 
 
+class PronunciationSettings(Section):
+    capacity: Positive = 10_000  # entries of one tenant
+    when_full: Literal["refuse", "evict"] = "refuse"  # evict drops the least recently used
+    steps: Annotated[int, Field(ge=0, le=1000)] = 30
+    threads: Positive = 2
+
+
+class TlsSettings(Section):
+    cert: Path
+    key: Path
+
+
+class MeshTlsSettings(TlsSettings):
+    ca: Path
+    name: str = "antiphon"  # in every stage's certificate, since their addresses come and go
+
+
 class GatewaySettings(Section):
     greeting: str = ""
     max_conversations: Positive = 4
     max_requests: Positive = 32  # speak and transcribe streams at once
+    max_conversations_per_tenant: Positive | None = None
+    streams_per_minute: Positive = 3000  # that one tenant may open
+    max_utterance_s: Annotated[float, Field(gt=0)] = 900  # in a conversation
+    idle_s: Annotated[float, Field(gt=0)] = 900  # with no message in either direction
+    slow_reader_s: Annotated[float, Field(gt=0)] = 120  # for a client to take one message
+    api_keys: dict[Tenant, ApiKeys] = Field(default={}, repr=False)
+    tls: TlsSettings | None = None
     page: bool = True
     allowed_origins: tuple[str, ...] = ()  # other sites whose pages may open the WebSocket
     http_port: Port | None = None  # the page; unset tries the gRPC port + 1, then any
+
+    @field_validator("api_keys")
+    @classmethod
+    def _each_key_has_one_tenant(cls, keys: dict[str, ApiKeys]) -> dict[str, ApiKeys]:
+        listed = [key for own in keys.values() for key in {*own}]
+        if len({*listed}) < len(listed):
+            raise ValueError("two tenants have the same key")
+        return keys
 
 
 def _default_data_dir() -> Path:
@@ -204,17 +246,24 @@ class Settings(Section):
     host: str = "127.0.0.1"
     port: Port = DEFAULT_PORT
     metrics_port: Port = 0
+    health_port: Port | None = None  # gRPC health alone and never TLS, for probes
+    insecure: bool = False  # listen beyond loopback with no API key or mutual TLS
+    mesh_tls: MeshTlsSettings | None = None
+    drain_s: Seconds = 30  # for open streams to finish after SIGTERM
+    stuck_s: Annotated[float, Field(ge=1)] = 60  # a step that takes longer ends the process
     data_dir: Path = Field(default_factory=_default_data_dir)
     redis: str | None = None
     device: Device = "auto"
     otlp_endpoint: str | None = None
-    addresses: dict[Literal["asr", "predictor", "llm", "lm", "acoustic", "vocoder"], str] = {}
+    record_transcripts: bool = False  # in the gateway's log and in traces
+    addresses: dict[Stage, str] = {}
     gateway: GatewaySettings = GatewaySettings()
     asr: AsrSettings = AsrSettings()
     llm: LlmSettings = LlmSettings()
     voice: VoiceSettings = VoiceSettings()
     tools: ToolSettings = ToolSettings()
     speculation: SpeculationSettings = SpeculationSettings()
+    pronunciation: PronunciationSettings = PronunciationSettings()
 
 
 class _Environment(BaseSettings, Settings):

@@ -14,7 +14,7 @@ from antiphon.bench.scripted_llm import ScriptedLlm
 from antiphon.mesh.data_dir import hold
 from antiphon.mesh.redis_server import redis_url
 from antiphon.mesh.supervisor import Mesh
-from antiphon.settings import STAGES, load_settings
+from antiphon.settings import ALL_STAGES, load_settings
 
 
 @pytest.fixture(scope="session")
@@ -78,7 +78,7 @@ def mesh(_llm_server, collector):
         voice={"piper": ["en_US-john-medium"]},
         otlp_endpoint=collector.url,
     )
-    with Mesh(settings, STAGES) as running:
+    with Mesh(settings, ALL_STAGES) as running:
         yield running
 
 

@@ -66,7 +66,7 @@ async def test_a_turn_is_one_trace_and_shows_in_the_metrics(client, mesh, collec
     def spans():
         return [(name, s) for name, s in collector.spans if s.trace_id.hex() == answer.trace_id]
 
-    expected = {f"antiphon-{name}" for name in SERVICES if name not in ("asr", "predictor")}
+    expected = {f"antiphon-{name}" for name in SERVICES if name not in ("pronunciation", "predictor")}
     await eventually(
         lambda: (
             {name for name, _ in spans()} == expected and any(s.name == "turn" for _, s in spans())

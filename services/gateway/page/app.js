@@ -1,5 +1,7 @@
 import { Mouth } from "./mouth.js";
 import { Session } from "./session.js";
+import { keyIsAccepted, setKey } from "./socket.js";
+import { Teacher, wordAt } from "./teach.js";
 import { ToolList } from "./tools.js";
 import { TurnView } from "./turn.js";
 
@@ -7,6 +9,7 @@ const byId = (id) => document.getElementById(id);
 const turns = new Map();
 const tools = new ToolList(byId("guesses"));
 const mouth = new Mouth(byId("mouth"));
+const teacher = new Teacher(byId("teach"), (busy) => session && (session.muted = busy));
 let session = null;
 
 function setStatus(text, failed = false) {
@@ -25,6 +28,7 @@ function showTranscript({ text, stable, final }) {
 
 function onEvent(message) {
   if (message.error) return setStatus(message.error.message, true);
+  if (message.fault) return setStatus(message.fault.error, true);
   if (message.transcript) return showTranscript(message.transcript);
   if (message.tool) return tools.show(message.tool);
   if (message.turn_ended) tools.release();
@@ -114,3 +118,21 @@ byId("typed").onsubmit = (event) => {
   if (text) connected().send({ text });
   byId("text").value = "";
 };
+
+byId("turns").onclick = (event) => {
+  const paragraph = event.target.closest(".reply, .user");
+  const word = paragraph && wordAt(event, paragraph);
+  if (word) teacher.open(word);
+};
+byId("teach-open").onclick = () => teacher.open("");
+
+async function checkKey() {
+  byId("sign-in").hidden = await keyIsAccepted();
+  setStatus(byId("sign-in").hidden ? "Not connected" : "This server needs a valid API key", !byId("sign-in").hidden);
+}
+byId("sign-in").onsubmit = (event) => {
+  event.preventDefault();
+  setKey(byId("key").value);
+  checkKey();
+};
+keyIsAccepted().then((accepted) => accepted || checkKey());

@@ -1,12 +1,10 @@
 // One conversation: the socket, the microphone and the speaker.
 
-function samplesFrom(base64) {
-  const bytes = Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
-  return Float32Array.from(new Int16Array(bytes.buffer), (sample) => sample / 32768);
-}
+import { openSocket, samplesFrom } from "./socket.js";
 
 export class Session {
   sending = true; // whether the microphone goes out
+  muted = false; // silence goes out in its place
   waiting = []; // messages from before the socket opened
 
   // `on` has event(message), played(report) and closed().
@@ -23,9 +21,7 @@ export class Session {
     this.audio = new AudioWorkletNode(this.context, "duplex", { outputChannelCount: [1] });
     this.audio.connect(this.context.destination);
     this.audio.port.onmessage = ({ data }) => this.fromAudio(data);
-    const url = new URL("v1/converse", location.href);
-    url.protocol = url.protocol.replace("http", "ws");
-    this.socket = new WebSocket(url);
+    this.socket = openSocket("v1/converse");
     this.socket.onmessage = ({ data }) => this.fromServer(JSON.parse(data));
     this.socket.onclose = () => this.close();
     this.socket.onopen = () => {
@@ -54,7 +50,7 @@ export class Session {
   }
 
   fromAudio({ packet, played }) {
-    if (packet && this.sending && this.open) this.socket.send(packet);
+    if (packet && this.sending && this.open) this.socket.send(this.muted ? packet.fill(0) : packet);
     if (played && this.open) {
       this.send({ played });
       this.on.played(played);
@@ -63,6 +59,7 @@ export class Session {
 
   fromServer(message) {
     const { turn_id: turn, audio, paused, resumed, turn_ended: ended } = message;
+    if (message.latency) this.send({ received: turn });
     if (audio) this.audio.port.postMessage({ turn, samples: samplesFrom(audio.data) });
     if (ended?.interrupted) this.audio.port.postMessage({ drop: turn });
     if (paused || resumed || ended) {

@@ -15,9 +15,13 @@ def first_audible(samples: Samples) -> int | None:
     return int(loud[0]) if loud.size else None
 
 
+def last_loud_frame(power: Samples) -> int:
+    return int(np.flatnonzero(power >= power.max() * _SPEECH_RANGE)[-1])
+
+
 def speech_end(samples: Samples) -> int:
     """End of the last 20 ms frame within 30 dB of the loudest, in samples at 16 kHz."""
     if not len(samples):
         return 0
     power = np.square(np.pad(samples, (0, -len(samples) % FRAME))).reshape(-1, FRAME).mean(1)
-    return (int(np.flatnonzero(power >= power.max() * _SPEECH_RANGE)[-1]) + 1) * FRAME
+    return (last_loud_frame(power) + 1) * FRAME

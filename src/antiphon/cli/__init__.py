@@ -9,7 +9,7 @@ import typer
 
 from ..errors import AntiphonError
 from ..logs import start_logging
-from . import ask, bench, mesh, predict, say, talk, train, transcribe
+from . import ask, bench, mesh, predict, pronounce, say, talk, train, transcribe
 
 app = typer.Typer(
     help="A self-hosted voice agent that works while you talk.",
@@ -20,6 +20,7 @@ app = typer.Typer(
 for command in (
     mesh.up,
     mesh.serve,
+    mesh.health,
     ask.ask,
     ask.demo,
     predict.predict,
@@ -28,9 +29,12 @@ for command in (
     transcribe.transcribe,
     train.train,
     train.train_predictor,
+    train.train_corrections,
+    train.train_listener,
 ):
     app.command()(command)
 app.add_typer(mesh.models, name="models")
+app.add_typer(pronounce.app, name="pronounce")
 app.add_typer(bench.app, name="bench")
 
 

@@ -1,23 +1,29 @@
-"""`up`, `serve` and `models pull`."""
+"""`up`, `serve`, `health` and `models pull`."""
 
-import importlib
+import importlib.util
 import logging
 import signal
 import sys
+import threading
 import time
 from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
-from ..errors import InvalidInputError
+from ..errors import InvalidInputError, UnavailableError
 from ..ports import claim_port, host_port
-from ..settings import DEFAULT_LLM, SERVICES, STAGES
+from ..runtime.exposure import check_exposure
+from ..settings import ALL_STAGES, DEFAULT_LLM, DEFAULT_PORT, SERVICES
 from .options import Config, DataDir, Llm, settings_from
 
 Port = Annotated[int | None, Option(metavar="P", help="The gRPC port; 0 picks a free one.")]
+Host = Annotated[str | None, Option(metavar="H", help="Where to listen. Default: loopback.")]
+Insecure = Annotated[
+    bool, Option("--insecure", help="Listen beyond loopback with no API key or mutual TLS.")
+]
 
-_WATCH_SECONDS = 0.2
+_WATCH_SECONDS, _HEALTH_SECONDS = 0.2, 3
 
 log = logging.getLogger(__name__)
 models = typer.Typer(help="Manage the model cache.")
@@ -29,20 +35,24 @@ def up(
     config: Config = None,
     redis: Annotated[str | None, Option(metavar="URL", help="Default: a private server.")] = None,
     llm: Llm = None,
+    host: Host = None,
+    insecure: Insecure = False,
 ) -> None:
-    """Start the mesh and keep it running."""
+    """Start the mesh and keep it running. SIGTERM lets open calls finish; Ctrl-C does not."""
     from ..mesh.data_dir import hold, publish
     from ..mesh.redis_server import redis_url
     from ..mesh.supervisor import Mesh
 
-    settings = settings_from(config, llm, port=port, data_dir=data_dir, redis=redis)
+    listening = {"host": host, "port": port, "insecure": insecure or None}
+    settings = settings_from(config, llm, data_dir=data_dir, redis=redis, **listening)
+    check_exposure("gateway", settings)
     claim_port(settings.host, settings.port).close()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: sys.exit(0))
     with (
         hold(settings.data_dir) as lock,
         redis_url(settings, lock) as url,
-        Mesh(settings.model_copy(update={"redis": url}), STAGES) as mesh,
+        Mesh(settings.model_copy(update={"redis": url}), ALL_STAGES) as mesh,
     ):
         metrics = {
             name: f"http://{host_port(child.settings.host, child.settings.metrics_port)}/metrics"
@@ -50,10 +60,15 @@ def up(
         }
         page = mesh.children["gateway"].facts.get("page")
         publish(settings.data_dir, {"address": mesh.address, "page": page, "metrics": metrics})
+        stopping = threading.Event()
+        signal.signal(
+            signal.SIGTERM, lambda *_: sys.exit(0) if stopping.is_set() else stopping.set()
+        )
         print(f"ready on {mesh.address}" + (f"; talk to it at {page}" if page else ""), flush=True)
-        while True:
+        while not stopping.is_set():
             time.sleep(_WATCH_SECONDS)
             mesh.restart_the_dead()
+        mesh.drain()
 
 
 def serve(
@@ -61,13 +76,15 @@ def serve(
     port: Port = None,
     config: Config = None,
     llm: Llm = None,
+    host: Host = None,
+    insecure: Insecure = False,
 ) -> None:
     """Run one service, as in a container."""
     from ..runtime.serving import run
 
     if name not in SERVICES:
         raise InvalidInputError(f"no service {name!r}: choose from {', '.join(SERVICES)}")
-    settings = settings_from(config, llm, port=port)
+    settings = settings_from(config, llm, host=host, port=port, insecure=insecure or None)
     if name == "gateway" and not settings.addresses:
         raise InvalidInputError("the gateway needs `addresses`, such as ANTIPHON_ADDRESSES__ASR")
     facts: dict[str, Any] = {}
@@ -82,10 +99,30 @@ def serve(
     run(getattr(module, f"{name.capitalize()}Service"), settings, announce)
 
 
+def health(
+    address: Annotated[
+        str, Argument(help="A health_port, or a gRPC port with no TLS.")
+    ] = f"127.0.0.1:{DEFAULT_PORT}",
+) -> None:
+    """Succeed if a service is ready, as a container's health check."""
+    import grpc
+    from grpc_health.v1.health_pb2 import HealthCheckRequest
+    from grpc_health.v1.health_pb2_grpc import HealthStub
+
+    with grpc.insecure_channel(address, [("grpc.enable_http_proxy", 0)]) as channel:
+        try:
+            answer = HealthStub(channel).Check(HealthCheckRequest(), timeout=_HEALTH_SECONDS)
+        except grpc.RpcError:
+            raise UnavailableError(f"{address} does not answer") from None
+    if answer.status != answer.SERVING:
+        raise UnavailableError(f"{address} is loading or draining")
+    print("serving")
+
+
 @models.command()
 def pull(config: Config = None, llm: Llm = None) -> None:
     """Download and convert the configured models, so that the mesh can start offline."""
-    from ..models.store import converted, piper_voice
+    from ..models.store import SPEECH_ENCODER, converted, piper_voice
     from ..tools.classifier import ENCODER
 
     settings = settings_from(config, llm)
@@ -94,5 +131,7 @@ def pull(config: Config = None, llm: Llm = None) -> None:
         log.info("%s", piper_voice(name))
     if settings.speculation.model == "learned":
         log.info("%s", converted("bert", ENCODER))
+    if importlib.util.find_spec("torch"):  # without it, no recording can be learned from
+        log.info("%s", converted("wav2vec2", SPEECH_ENCODER))
     if settings.llm.enabled and not settings.llm.url:
         log.info("%s", converted("llama", settings.llm.model or DEFAULT_LLM))

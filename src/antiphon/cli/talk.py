@@ -60,6 +60,8 @@ def _show(event: events.Event) -> None:
             )
         case events.ReplyText():
             print(event.text, end="", flush=True)
+        case events.Fault():
+            print(f"[{event.error}]", flush=True)
         case events.TurnEnded():
             note = event.error or ("interrupted" if event.interrupted else "")
             print(f" [{note}]" if note else "", flush=True)

@@ -1,4 +1,4 @@
-"""`train` and `train-predictor`."""
+"""`train`, and the commands that train the small models."""
 
 import logging
 from collections.abc import Callable, Iterator
@@ -85,4 +85,35 @@ def train_predictor(
 
     check_writable(output)
     save(fit(examples(intents, read_lines([statements]) if statements else [])), output)
+    print(f"wrote {output}")
+
+
+def train_corrections(
+    output: Annotated[Path, Option("--output", "-o", help="The weights to write.")],
+) -> None:
+    """Train the tagger that tells which words a speaker took back."""
+    require_extra("train", "torch")
+    from ..training.corrections import examples, fit, save
+
+    check_writable(output)
+    save(fit(examples()), output)
+    print(f"wrote {output}")
+
+
+def train_listener(
+    texts: Annotated[list[Path], Argument(metavar="TEXT...", help="UTF-8 English.")],
+    output: Annotated[Path, Option("--output", "-o", help="The weights to write.")],
+    shards: Annotated[int, Option(min=1, help="Of 200 clips each.")] = 12,
+    work: Annotated[Path, Option(metavar="D", help="The clips. Run again to resume.")] = Path(
+        "listener-work"
+    ),
+) -> None:
+    """Train the phone recogniser that hears the recordings of taught words."""
+    require_extra("train", "torch")
+    from ..text.files import read_lines
+    from ..training.listener import fit, gather, save
+
+    check_writable(output)
+    with _progress() as report:
+        save(fit(gather(read_lines(texts), shards, work, report), report), output)
     print(f"wrote {output}")

@@ -1,21 +1,55 @@
 """Finds a gateway for a client: the one named, the one running, or a private one."""
 
 import logging
+import os
+import shutil
+import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
 from ..settings import Settings
-from .data_dir import running_mesh
+from .data_dir import hold, running_mesh
+from .redis_server import FOLDER, redis_url
 from .supervisor import LOOPBACK, Mesh
+
+_PATIENCE_SECONDS = 120  # for another command that is changing the memory
 
 log = logging.getLogger(__name__)
 
 
 def private_mesh(settings: Settings, stages: Sequence[str]) -> Mesh:
-    """It stores nothing, so it needs neither the data folder nor Redis."""
-    gateway = settings.gateway.model_copy(update={"page": False})
-    update = {"host": LOOPBACK, "port": 0, "metrics_port": 0, "gateway": gateway}
-    return Mesh(settings.model_copy(update=update), stages)
+    """On loopback, with no TLS. It keeps the API keys only to find the tenant of the user's."""
+    keys = settings.gateway.api_keys if os.environ.get("ANTIPHON_API_KEY") else {}
+    gateway = settings.gateway.model_copy(update={"page": False, "tls": None, "api_keys": keys})
+    update = {"host": LOOPBACK, "port": 0, "metrics_port": 0, "health_port": None}
+    return Mesh(settings.model_copy(update=update | {"gateway": gateway}), stages)
+
+
+def _has_stored(folder: Path) -> bool:
+    """Redis writes its files as it starts, and these two are empty until something is stored."""
+    logs = [*folder.glob("appendonlydir/*.incr.aof"), *folder.glob("appendonly.aof")]
+    rewritten = any(".1.base" not in path.name for path in folder.glob("appendonlydir/*.base.*"))
+    return rewritten or any(path.stat().st_size for path in logs)
+
+
+@contextmanager
+def _memory(settings: Settings, stages: Sequence[str]) -> Iterator[str | None]:
+    """The data folder's Redis, to change it; to speak, a copy, so that commands can overlap."""
+    stored = settings.data_dir / FOLDER
+    changes = "pronunciation" in stages
+    if settings.redis or not (changes or ("lm" in stages and _has_stored(stored))):
+        yield settings.redis
+        return
+    with ExitStack() as stack:
+        if not changes:
+            copy = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="antiphon-")))
+            shutil.copytree(
+                stored, copy / FOLDER, ignore=shutil.ignore_patterns("redis.*", "temp*")
+            )
+            settings = settings.model_copy(update={"data_dir": copy})
+        lock = stack.enter_context(hold(settings.data_dir, _PATIENCE_SECONDS))
+        yield stack.enter_context(redis_url(settings, lock))
 
 
 @contextmanager
@@ -30,5 +64,8 @@ def gateway_address(
         yield note["address"]
     else:
         log.info("starting a private mesh (`antiphon up` keeps one warm)")
-        with private_mesh(settings, stages) as mesh:
+        with (
+            _memory(settings, stages) as redis,
+            private_mesh(settings.model_copy(update={"redis": redis}), stages) as mesh,
+        ):
             yield mesh.address

@@ -25,7 +25,7 @@ def _try_lock(file: IO[bytes], mode: int) -> bool:
 
 
 @contextmanager
-def hold(folder: Path) -> Iterator[int]:
+def hold(folder: Path, patience: float = _PATIENCE_SECONDS) -> Iterator[int]:
     """Yields the lock's descriptor. The lock lasts while any process has that open."""
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -33,7 +33,7 @@ def hold(folder: Path) -> Iterator[int]:
     except OSError as error:
         raise InvalidInputError(f"cannot use the data folder {folder}: {error.strerror}") from None
     with lock:
-        deadline = time.monotonic() + _PATIENCE_SECONDS
+        deadline = time.monotonic() + patience
         while not _try_lock(lock, fcntl.LOCK_EX):
             if time.monotonic() > deadline:
                 raise InvalidInputError(f"the data folder {folder} is in use by another mesh")

@@ -10,9 +10,11 @@ import threading
 import time
 from collections.abc import Sequence
 from typing import Any, Self
+from urllib.parse import urlsplit
 
 from ..errors import AntiphonError, UnavailableError
 from ..ports import claim_port, host_port
+from ..runtime.exposure import check_exposure
 from ..settings import Settings
 
 LOOPBACK = "127.0.0.1"
@@ -80,6 +82,10 @@ class Child:
     def keep_ports(self) -> None:
         """A restart must listen where the others expect it."""
         ports = {key: self.facts[key] for key in ("port", "metrics_port")}
+        if page := self.facts.get("page"):
+            ports["gateway"] = self.settings.gateway.model_copy(
+                update={"http_port": urlsplit(page).port}
+            )
         self.settings = self.settings.model_copy(update=ports)
 
     def restart(self) -> None:
@@ -104,14 +110,16 @@ class Mesh:
 
     @property
     def address(self) -> str:
-        return self.children["gateway"].address
+        scheme = "grpcs://" if self._settings.gateway.tls else ""
+        return scheme + self.children["gateway"].address
 
     def __enter__(self) -> Self:
         """Returns once every service is warm."""
+        check_exposure("gateway", self._settings)
         claim_port(self._settings.host, self._settings.port).close()
         try:
             inner = self._settings.model_copy(
-                update={"host": LOOPBACK, "port": 0, "metrics_port": 0}
+                update={"host": LOOPBACK, "port": 0, "metrics_port": 0, "health_port": None}
             )
             for name in self._stages:
                 self.children[name] = Child(name, inner)
@@ -133,6 +141,14 @@ class Mesh:
         deadline = time.monotonic() + _STOP_SECONDS
         for child in self.children.values():
             stop_process(child.process, max(0, deadline - time.monotonic()))
+
+    def drain(self) -> None:
+        """Refuse new calls, and return once the open ones are over or `drain_s` has passed."""
+        gateway = self.children["gateway"].process
+        gateway.terminate()
+        deadline = time.monotonic() + self._settings.drain_s + _STOP_SECONDS
+        while gateway.poll() is None and time.monotonic() < deadline:
+            time.sleep(_POLL_SECONDS)
 
     def _wait_for(self, fact: str) -> None:
         while not all(fact in child.facts for child in self.children.values()):

@@ -1,12 +1,14 @@
 """Runs one service: ports, health, reflection, metrics, warm-up and shutdown."""
 
 import asyncio
+import contextlib
 import json
 import logging
 import os
 import signal
 import sys
 import threading
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import AsyncExitStack
@@ -22,14 +24,19 @@ from threadpoolctl import threadpool_limits
 from ..errors import AntiphonError
 from ..logs import start_logging
 from ..ports import claim_port, host_port
-from ..rpc import SERVER_OPTIONS, task_group
+from ..rpc import SERVER_OPTIONS, STAGE_SERVER_OPTIONS, task_group
 from ..settings import Settings
-from .streams import stream_method
+from ..tls import server_credentials
+from .exposure import check_exposure
+from .streams import Streams, stream_method
 from .telemetry import start_tracing
+from .watchdog import start_watchdog
 
 Announce = Callable[[dict[str, Any]], None]
 
-_GRACE_SECONDS = 2
+LIVE = "live"  # a health name that is serving while it loads and drains, for liveness probes
+_FLUSH_SECONDS, _ORPHAN_SECONDS = 1, 5
+_GRACE_SECONDS = 0.3  # for the last messages and statuses to leave
 
 log = logging.getLogger(__name__)
 
@@ -44,16 +51,18 @@ class Service(ABC):
         self.settings = settings
         self.links: dict[str, str] = {}  # anything else it serves, announced once ready
         self.cleanup = AsyncExitStack()  # unwound once the server has stopped
+        self.warm = asyncio.Event()
+        self.streams = Streams(self.warm.is_set)
 
     @abstractmethod
     async def load(self) -> None:
         """Load and warm the models. Health turns to SERVING when this returns."""
 
 
-def _handlers(service: Service, is_warm: Callable[[], bool]) -> grpc.GenericRpcHandler:
+def _handlers(service: Service) -> grpc.GenericRpcHandler:
     methods = {
         method.name: grpc.stream_stream_rpc_method_handler(
-            stream_method(method.name, getattr(service, method.name.lower()), is_warm),
+            stream_method(method.name, getattr(service, method.name.lower()), service.streams),
             message_factory.GetMessageClass(method.input_type).FromString,
             message_factory.GetMessageClass(method.output_type).SerializeToString,
         )
@@ -62,13 +71,36 @@ def _handlers(service: Service, is_warm: Callable[[], bool]) -> grpc.GenericRpcH
     return grpc.method_handlers_generic_handler(service.contract.full_name, methods)
 
 
-async def serve(service: Service, announce: Announce, stop: asyncio.Event) -> None:
-    settings, warm = service.settings, asyncio.Event()
-    server = grpc.aio.server(handlers=[_handlers(service, warm.is_set)], options=SERVER_OPTIONS)
+def _listen(server: grpc.aio.Server, service: Service) -> int:
+    settings = service.settings
+    tls = settings.gateway.tls if service.name == "gateway" else settings.mesh_tls
+    address = host_port(settings.host, settings.port)
+    if tls:
+        return int(server.add_secure_port(address, server_credentials(tls)))
+    return int(server.add_insecure_port(address))
+
+
+async def _drain(streams: Streams, seconds: float, hurry: asyncio.Event) -> None:
+    waits = [asyncio.ensure_future(wait) for wait in (streams.drain(), hurry.wait())]
+    await asyncio.wait(waits, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
+    waits[1].cancel()
+    streams.cut()
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(_GRACE_SECONDS):
+            await waits[0]
+
+
+async def serve(
+    service: Service, announce: Announce, stop: asyncio.Event, hurry: asyncio.Event | None = None
+) -> None:
+    """After `stop`, open streams get `drain_s` to finish, or until `hurry`."""
+    settings = service.settings
+    check_exposure(service.name, settings)
+    options = SERVER_OPTIONS if service.name == "gateway" else STAGE_SERVER_OPTIONS
+    servers = [grpc.aio.server(handlers=[_handlers(service)], options=options)]
     status = health.aio.HealthServicer()
-    health_pb2_grpc.add_HealthServicer_to_server(status, server)
     names = service.contract.full_name, health.SERVICE_NAME, reflection.SERVICE_NAME
-    reflection.enable_server_reflection(names, server)
+    reflection.enable_server_reflection(names, servers[0])
 
     async def set_health(value: int) -> None:
         for name in ("", service.contract.full_name):
@@ -76,49 +108,68 @@ async def serve(service: Service, announce: Announce, stop: asyncio.Event) -> No
 
     async def warm_up() -> None:
         await service.load()
-        warm.set()
+        service.warm.set()
+        start_watchdog(asyncio.get_running_loop(), settings.stuck_s)
         await set_health(health_pb2.HealthCheckResponse.SERVING)
         announce({"ready": True, **service.links})
 
     await set_health(health_pb2.HealthCheckResponse.NOT_SERVING)
-    for wanted in (settings.port, settings.metrics_port):
+    await status.set(LIVE, health_pb2.HealthCheckResponse.SERVING)
+    for wanted in (settings.port, settings.metrics_port, settings.health_port or 0):
         claim_port(settings.host, wanted).close()  # gRPC's own failure does not name the cause
-    port = server.add_insecure_port(host_port(settings.host, settings.port))
+    port = _listen(servers[0], service)
+    if settings.health_port:
+        servers.append(grpc.aio.server(options=SERVER_OPTIONS))
+        servers[1].add_insecure_port(host_port(settings.host, settings.health_port))
     metrics, _ = start_http_server(settings.metrics_port, settings.host)
-    await server.start()
+    for server in servers:
+        health_pb2_grpc.add_HealthServicer_to_server(status, server)
+        await server.start()
     announce({"port": port, "metrics_port": metrics.server_port})
     try:
         async with task_group() as group:
             loading = group.create_task(warm_up())
             await stop.wait()
             loading.cancel()
+        await set_health(health_pb2.HealthCheckResponse.NOT_SERVING)
+        await _drain(service.streams, settings.drain_s, hurry or asyncio.Event())
     finally:
-        await status.enter_graceful_shutdown()
-        await server.stop(_GRACE_SECONDS)
+        await asyncio.gather(*(server.stop(_GRACE_SECONDS) for server in servers))
         await service.cleanup.aclose()
 
 
 def run(
     kind: type[Service], settings: Settings, announce: Announce, tethered: bool = False
 ) -> None:
-    """Serve until SIGTERM or SIGINT or, if `tethered`, until stdin closes."""
+    """Serve until SIGTERM, and then drain. A second one, SIGINT or, if `tethered`, the closing of
+    stdin ends it at once.
+    """
     threadpool_limits(1)  # numpy's products here are small; its threads would only spin
     tracing = start_tracing(kind.name, settings.otlp_endpoint)
-    loop, stop = asyncio.new_event_loop(), asyncio.Event()
-    for number in (signal.SIGTERM, signal.SIGINT):
-        loop.add_signal_handler(number, stop.set)
+    loop, stop, hurry = asyncio.new_event_loop(), asyncio.Event(), asyncio.Event()
+
+    def stop_now() -> None:
+        stop.set()
+        hurry.set()
+
+    loop.add_signal_handler(signal.SIGINT, stop_now)
+    loop.add_signal_handler(signal.SIGTERM, lambda: stop_now() if stop.is_set() else stop.set())
 
     def stop_with_parent() -> None:
         while os.read(sys.stdin.fileno(), 1):
             pass
-        loop.call_soon_threadsafe(stop.set)
+        loop.call_soon_threadsafe(stop_now)
+        time.sleep(_ORPHAN_SECONDS)
+        os._exit(1)
 
     if tethered:
         threading.Thread(target=stop_with_parent, daemon=True).start()
     try:
-        loop.run_until_complete(serve(kind(settings), announce, stop))
+        loop.run_until_complete(serve(kind(settings), announce, stop, hurry))
     finally:
-        tracing.shutdown()
+        flushing = threading.Thread(target=tracing.shutdown, daemon=True)
+        flushing.start()
+        flushing.join(_FLUSH_SECONDS)  # the collector may be unreachable
 
 
 def run_supervised(kind: type[Service]) -> None:

@@ -3,18 +3,27 @@
 import asyncio
 import contextlib
 import logging
+import math
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from contextvars import ContextVar
 from typing import Any, Generic, TypeVar
 
 import grpc
 from google.protobuf.message import Message
 
-from ..errors import AntiphonError, InvalidInputError, UnavailableError
-from ..rpc import ERROR_TRAILER, STATUS_CODES, Outbox, together
+from ..errors import AntiphonError, InternalError, InvalidInputError, LimitError, UnavailableError
+from ..rpc import ERROR_TRAILER, STATUS_CODES, Outbox, code_name, together
+from ..settings import DEFAULT_TENANT
 from .telemetry import OPEN_STREAMS, STREAMS
 
 Request = TypeVar("Request", bound=Message)
 Handler = Callable[["Requests[Any]", Outbox[Any]], Coroutine[Any, Any, None]]
+Write = Callable[[Any], Awaitable[None]]
+
+TENANT = ContextVar("tenant", default=DEFAULT_TENANT)  # whose stream this task serves
+_CONFIG_SECONDS = 10  # for a stream's first message
+_ABORT_SECONDS = 1
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +39,12 @@ class Requests(Generic[Request]):
 
     @classmethod
     async def open(cls, stream: AsyncIterator[Request]) -> "Requests[Request]":
-        if (first := await anext(stream, None)) is None:
+        try:
+            async with asyncio.timeout(_CONFIG_SECONDS):
+                first = await anext(stream, None)
+        except TimeoutError:
+            raise LimitError(f"no config came within {_CONFIG_SECONDS} s") from None
+        if first is None:
             raise InvalidInputError("the stream closed before its config")
         return cls(first, stream)
 
@@ -45,9 +59,7 @@ class Requests(Generic[Request]):
             yield request
 
 
-async def respond(
-    handler: Handler, stream: AsyncIterator[Any], write: Callable[[Any], Awaitable[None]]
-) -> None:
+async def respond(handler: Handler, stream: AsyncIterator[Any], write: Write) -> None:
     """Serve one stream, over any transport."""
     responses: Outbox[Any] = Outbox()
     failure: list[Exception] = []
@@ -68,29 +80,132 @@ async def respond(
         raise failure[0]
 
 
-def stream_method(
-    name: str, handler: Handler, is_warm: Callable[[], bool]
-) -> Callable[[AsyncIterator[Any], Any], Awaitable[None]]:
-    async def method(stream: AsyncIterator[Any], context: Any) -> None:
-        code, details = grpc.StatusCode.OK, ""
+class Streams:
+    """All of a service's streams, over any transport: admits, times, counts and drains them."""
+
+    def __init__(self, is_warm: Callable[[], bool]) -> None:
+        # What a service that faces clients sets. Between stages, any wait may be backpressure.
+        self.admit: Callable[[str], str] | None = None  # an Authorization header to its tenant
+        self.idle_s = self.slow_reader_s = math.inf
+        self._is_warm, self._draining = is_warm, False
+        self._open: set[asyncio.Timeout] = set()
+        self._none_open, self._cut = asyncio.Event(), False
+
+    def _tenant(self, authorization: str) -> str:
+        if not self._is_warm():
+            raise UnavailableError("the server is still loading its models")
+        if self.admit and self._draining:
+            raise UnavailableError("the server is shutting down")
+        return self.admit(authorization) if self.admit else DEFAULT_TENANT
+
+    async def _watched(self, handler: Handler, stream: AsyncIterator[Any], write: Write) -> None:
+        """One timer for the stream, since one for each message would cost more."""
+        active_at, writing_since, loop = time.monotonic(), math.inf, asyncio.get_running_loop()
+
+        async def read() -> AsyncIterator[Any]:
+            nonlocal active_at
+            async for request in stream:
+                active_at = time.monotonic()
+                yield request
+
+        async def timed_write(response: Any) -> None:
+            nonlocal active_at, writing_since
+            active_at = writing_since = time.monotonic()
+            await write(response)
+            writing_since = math.inf
+
+        timer: asyncio.TimerHandle
+
+        def check() -> None:
+            nonlocal timer
+            left = (
+                min(active_at + self.idle_s, writing_since + self.slow_reader_s) - time.monotonic()
+            )
+            if left > 0:
+                timer = loop.call_later(min(left, self.slow_reader_s, 3600), check)
+            elif not deadline.expired():
+                deadline.reschedule(0)
+
+        timer = loop.call_later(min(self.idle_s, self.slow_reader_s, 3600), check)
+        try:
+            async with asyncio.timeout(None) as deadline:
+                self._open.add(deadline)
+                await respond(handler, read(), timed_write)
+        except TimeoutError:
+            if not deadline.expired():
+                raise
+            if self._cut:
+                raise UnavailableError("the server has shut down") from None
+            if writing_since < math.inf:
+                raise LimitError(f"the client read nothing for {self.slow_reader_s:g} s") from None
+            raise LimitError(f"nothing was sent either way for {self.idle_s:g} s") from None
+        finally:
+            timer.cancel()
+            self._open.discard(deadline)
+            if not self._open:
+                self._none_open.set()
+
+    async def serve(
+        self,
+        name: str,
+        handler: Handler,
+        stream: AsyncIterator[Any],
+        write: Write,
+        authorization: str = "",
+    ) -> None:
+        """Raises only AntiphonError, or what the transport raises when the client has left."""
+        code = "OK"
         OPEN_STREAMS.labels(name).inc()
         try:
-            if not is_warm():
-                raise UnavailableError("the server is still loading its models")
-            await respond(handler, aiter(stream), context.write)
+            TENANT.set(self._tenant(authorization))
+            await self._watched(handler, stream, write)
         except AntiphonError as error:
-            code, details = STATUS_CODES.get(type(error), grpc.StatusCode.UNKNOWN), str(error)
-        except (asyncio.CancelledError, grpc.aio.InternalError):  # the second: a write to no one
-            code = grpc.StatusCode.CANCELLED
-            raise asyncio.CancelledError from None
+            code = code_name(error)
+            raise
+        except (asyncio.CancelledError, ConnectionResetError, grpc.aio.InternalError):
+            code = "CANCELLED"
+            raise
         except Exception:
             log.exception("%s failed", name)
-            code, details = grpc.StatusCode.INTERNAL, "internal error; see the server's log"
+            code = "INTERNAL"
+            raise InternalError("internal error; see the server's log") from None
         finally:
             OPEN_STREAMS.labels(name).dec()
-            STREAMS.labels(name, code.name).inc()
-        if code != grpc.StatusCode.OK:
-            with contextlib.suppress(grpc.aio.InternalError):  # the client has just left
-                await context.abort(code, details, ((ERROR_TRAILER, "1"),))
+            STREAMS.labels(name, code).inc()
+
+    async def drain(self) -> None:
+        """Returns once no stream is open."""
+        self._draining = True
+        while self._open:
+            self._none_open.clear()
+            await self._none_open.wait()
+
+    def cut(self) -> None:
+        """Ends every stream with an error that says why."""
+        self._cut = True
+        for deadline in self._open:
+            if not deadline.expired():
+                deadline.reschedule(0)
+
+
+def stream_method(
+    name: str, handler: Handler, streams: Streams | Callable[[], bool]
+) -> Callable[[AsyncIterator[Any], Any], Awaitable[None]]:
+    """A gRPC method. In place of `streams`, a function may say whether the service is warm."""
+    served = streams if isinstance(streams, Streams) else Streams(streams)
+    for code in ("OK", "RESOURCE_EXHAUSTED", "UNAVAILABLE", "INTERNAL"):
+        STREAMS.labels(name, code)  # a rate needs a zero to rise from
+
+    async def method(stream: AsyncIterator[Any], context: Any) -> None:
+        authorization = dict(context.invocation_metadata() or ()).get("authorization", "")
+        try:
+            await served.serve(name, handler, aiter(stream), context.write, authorization)
+        except AntiphonError as error:
+            code = STATUS_CODES.get(type(error), grpc.StatusCode.UNKNOWN)
+            with contextlib.suppress(grpc.aio.InternalError, TimeoutError):  # the client is gone
+                async with asyncio.timeout(_ABORT_SECONDS):
+                    await context.abort(code, str(error), ((ERROR_TRAILER, "1"),))
+        except (ConnectionResetError, grpc.aio.InternalError):  # a write to no one
+            raise asyncio.CancelledError from None
 
     return method

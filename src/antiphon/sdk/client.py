@@ -1,20 +1,25 @@
 """The async client."""
 
 import asyncio
+import os
 from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Iterable, Sequence
 from contextlib import aclosing, asynccontextmanager
+from functools import partial
+from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from ..audio.pcm import AudioFormat
 from ..errors import InvalidInputError, LimitError, UnavailableError
 from ..rpc import Call, open_channel
 from ..settings import DEFAULT_PORT, MAX_STEPS, MAX_TEXT_CHARS
+from ..tls import client_credentials
 from ..v1 import gateway_pb2 as pb
 from ..v1 import tools_pb2
 from ..v1.common_pb2 import Commit, End, ListenOptions, SpeechOptions
 from ..v1.gateway_pb2_grpc import GatewayServiceStub
 from ..v1.predictor_pb2 import Heard, PredictConfig, PredictRequest, PredictResponse
 from . import events
+from .pronunciations import Pronunciations
 from .tools import Caller, Tool
 
 Item = TypeVar("Item")
@@ -125,6 +130,8 @@ class Conversation:
         async for response in self._responses:
             if response.HasField("client_call"):
                 self._start_tool(response.client_call)
+            elif response.HasField("latency") and not self._ended:
+                self._call.requests.post(pb.ConverseRequest(received=response.turn_id))
             elif response.tool.state > pb.ToolEvent.STATE_STARTED:  # nobody waits for it now
                 self._stop_reads(response.tool.id)
             if event := events.event_from(response):
@@ -194,10 +201,32 @@ class Conversation:
 class Client:
     """A connection to a gateway. Create and use it in one event loop."""
 
-    def __init__(self, server: str = f"127.0.0.1:{DEFAULT_PORT}") -> None:
+    def __init__(
+        self,
+        server: str = f"127.0.0.1:{DEFAULT_PORT}",
+        *,
+        api_key: str | None = None,
+        ca: str | Path | None = None,
+    ) -> None:
+        """`server` is HOST:PORT, or grpcs://HOST:PORT for TLS. `ca` is a file of certificates to
+        trust in place of the public ones. The defaults are ANTIPHON_API_KEY and ANTIPHON_CA.
+        """
+        key = (api_key or os.environ.get("ANTIPHON_API_KEY", "")).strip()
+        if not (key.isascii() and key.isprintable()):
+            raise InvalidInputError("an API key is printable ASCII")
+        address, trusted = server.removeprefix("grpcs://"), ca or os.environ.get("ANTIPHON_CA")
+        secure = address != server or ca
+        credentials = client_credentials(Path(trusted) if trusted else None) if secure else None
         self._peer = f"the server at {server}"
-        self._channel = open_channel(server)
+        self._metadata = [("authorization", f"Bearer {key}")] if key else []
+        self._channel = open_channel(address, credentials)
         self._stub = GatewayServiceStub(self._channel)
+        self.pronunciations = Pronunciations(partial(self._call, "Pronounce"))
+
+    def _call(self, method: str, config: Any) -> Call[Any, Any]:
+        return Call(
+            partial(getattr(self._stub, method), metadata=self._metadata), self._peer, config
+        )
 
     async def __aenter__(self) -> Self:
         return self
@@ -243,7 +272,7 @@ class Client:
             caller=tools_pb2.Caller(id=caller.id, context=caller.context) if caller else None,
         )
         call: Call[pb.ConverseRequest, pb.ConverseResponse]
-        with Call(self._stub.Converse, self._peer, pb.ConverseRequest(config=config)) as call:
+        with self._call("Converse", pb.ConverseRequest(config=config)) as call:
             conversation = Conversation(call, tools, caller)
             await conversation._wait_until_ready()
             try:
@@ -263,7 +292,7 @@ class Client:
         """
         config = PredictConfig(tools=_specs(tools), assume_search=True)
         call: Call[PredictRequest, PredictResponse]
-        with Call(self._stub.Predict, self._peer, PredictRequest(config=config)) as call:
+        with self._call("Predict", PredictRequest(config=config)) as call:
             responses: AsyncIterator[PredictResponse] = aiter(call)
             previous, turn = None, 0
             async for text in _each([requests] if isinstance(requests, str) else requests):
@@ -300,7 +329,7 @@ class Client:
             yield pb.TranscribeRequest(end=End())
 
         call: Call[pb.TranscribeRequest, pb.TranscribeResponse]
-        call = Call(self._stub.Transcribe, self._peer, pb.TranscribeRequest(config=config))
+        call = self._call("Transcribe", pb.TranscribeRequest(config=config))
         async with aclosing(_exchange(call, requests())) as responses:
             async for response in responses:
                 yield events.transcript_from(response.transcript)
@@ -329,7 +358,7 @@ class Client:
             yield pb.SpeakRequest(end=End())
 
         call: Call[pb.SpeakRequest, pb.SpeakResponse]
-        call = Call(self._stub.Speak, self._peer, pb.SpeakRequest(config=config))
+        call = self._call("Speak", pb.SpeakRequest(config=config))
         async with aclosing(_exchange(call, requests())) as responses:
             async for response in responses:
                 if response.HasField("audio"):

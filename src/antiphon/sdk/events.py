@@ -107,6 +107,15 @@ class TurnEnded:
     reply: str
     interrupted: bool
     error: str
+    code: str = ""  # with `error`: a gRPC status name, such as UNAVAILABLE
+
+
+@dataclass(frozen=True)
+class Fault:
+    """A service failed outside any reply, and speech may be lost. The conversation goes on."""
+
+    error: str
+    code: str
 
 
 @dataclass(frozen=True)
@@ -148,6 +157,7 @@ Event = (
     | AudioEnded
     | TurnEnded
     | ToolEvent
+    | Fault
 )
 
 
@@ -219,5 +229,7 @@ def event_from(wire: gateway_pb2.ConverseResponse) -> Event | None:
             return AudioEnded(turn)
         case "turn_ended":
             ended = wire.turn_ended
-            return TurnEnded(turn, ended.reply, ended.interrupted, ended.error)
+            return TurnEnded(turn, ended.reply, ended.interrupted, ended.error, ended.code)
+        case "fault":
+            return Fault(wire.fault.error, wire.fault.code)
     return None

@@ -9,9 +9,10 @@ import numpy as np
 
 from ..audio.levels import FRAME, speech_end
 from ..audio.pcm import ASR_RATE, Samples, encode
+from ..errors import UnavailableError
 from ..rpc import together
 from .client import Client, Conversation
-from .events import Alignment, Audio, Latency, ToolEvent, Transcript, TurnEnded, TurnStarted
+from .events import Alignment, Audio, Fault, Latency, ToolEvent, Transcript, TurnEnded, TurnStarted
 from .results import Answer
 
 _LONGEST_SILENCE = 3.0  # seconds after the recording; more than any endpoint waits
@@ -78,6 +79,8 @@ class Replay:
                 case ToolEvent():
                     self._tools.pop(event.id, None)  # the order is that of their last events
                     self._tools[event.id] = event
+                case Fault():
+                    raise UnavailableError(event.error)
                 case Latency():
                     self._latencies[event.turn_id] = event
                 case TurnEnded():

@@ -24,62 +24,65 @@ _sym_db = _symbol_database.Default()
 
 from antiphon.v1 import common_pb2 as antiphon_dot_v1_dot_common__pb2
 from antiphon.v1 import predictor_pb2 as antiphon_dot_v1_dot_predictor__pb2
+from antiphon.v1 import pronunciation_pb2 as antiphon_dot_v1_dot_pronunciation__pb2
 from antiphon.v1 import tools_pb2 as antiphon_dot_v1_dot_tools__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x61ntiphon/v1/gateway.proto\x12\x0b\x61ntiphon.v1\x1a\x18\x61ntiphon/v1/common.proto\x1a\x1b\x61ntiphon/v1/predictor.proto\x1a\x17\x61ntiphon/v1/tools.proto\"\xc6\x02\n\x0f\x43onverseRequest\x12-\n\x06\x63onfig\x18\x01 \x01(\x0b\x32\x1b.antiphon.v1.ConverseConfigH\x00\x12\x0f\n\x05\x61udio\x18\x02 \x01(\x0cH\x00\x12\x1f\n\x03\x65nd\x18\x03 \x01(\x0b\x32\x10.antiphon.v1.EndH\x00\x12%\n\x06\x63ommit\x18\x04 \x01(\x0b\x32\x13.antiphon.v1.CommitH\x00\x12\x0e\n\x04text\x18\x05 \x01(\tH\x00\x12\r\n\x03say\x18\x06 \x01(\tH\x00\x12%\n\x06played\x18\x07 \x01(\x0b\x32\x13.antiphon.v1.PlayedH\x00\x12)\n\x05reply\x18\x08 \x01(\x0b\x32\x18.antiphon.v1.ClientReplyH\x00\x12\x32\n\rclient_result\x18\t \x01(\x0b\x32\x19.antiphon.v1.ClientResultH\x00\x42\x06\n\x04kind\"\x81\x03\n\x0e\x43onverseConfig\x12\'\n\x05input\x18\x01 \x01(\x0b\x32\x18.antiphon.v1.AudioFormat\x12(\n\x06output\x18\x02 \x01(\x0b\x32\x18.antiphon.v1.AudioFormat\x12*\n\x06speech\x18\x03 \x01(\x0b\x32\x1a.antiphon.v1.SpeechOptions\x12*\n\x06listen\x18\x04 \x01(\x0b\x32\x1a.antiphon.v1.ListenOptions\x12\x1a\n\rsystem_prompt\x18\x05 \x01(\tH\x00\x88\x01\x01\x12\x15\n\x08greeting\x18\x06 \x01(\tH\x01\x88\x01\x01\x12\x12\n\nclient_llm\x18\x07 \x01(\x08\x12\x13\n\x0bno_barge_in\x18\x08 \x01(\x08\x12$\n\x05tools\x18\t \x03(\x0b\x32\x15.antiphon.v1.ToolSpec\x12#\n\x06\x63\x61ller\x18\n \x01(\x0b\x32\x13.antiphon.v1.CallerB\x10\n\x0e_system_promptB\x0b\n\t_greeting\"*\n\x06Played\x12\x0f\n\x07turn_id\x18\x01 \x01(\r\x12\x0f\n\x07seconds\x18\x02 \x01(\x01\":\n\x0b\x43lientReply\x12\x0f\n\x07turn_id\x18\x01 \x01(\r\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x0c\n\x04last\x18\x03 \x01(\x08\"\xcd\x04\n\x10\x43onverseResponse\x12\x0f\n\x07turn_id\x18\x01 \x01(\r\x12#\n\x05ready\x18\x02 \x01(\x0b\x32\x12.antiphon.v1.ReadyH\x00\x12-\n\ntranscript\x18\x03 \x01(\x0b\x32\x17.antiphon.v1.TranscriptH\x00\x12\x30\n\x0cturn_started\x18\x04 \x01(\x0b\x32\x18.antiphon.v1.TurnStartedH\x00\x12\x14\n\nreply_text\x18\x05 \x01(\tH\x00\x12(\n\x05\x61udio\x18\x06 \x01(\x0b\x32\x17.antiphon.v1.AudioChunkH\x00\x12+\n\talignment\x18\x07 \x01(\x0b\x32\x16.antiphon.v1.AlignmentH\x00\x12\'\n\x07latency\x18\x08 \x01(\x0b\x32\x14.antiphon.v1.LatencyH\x00\x12%\n\x06paused\x18\t \x01(\x0b\x32\x13.antiphon.v1.PausedH\x00\x12\'\n\x07resumed\x18\n \x01(\x0b\x32\x14.antiphon.v1.ResumedH\x00\x12,\n\nturn_ended\x18\x0b \x01(\x0b\x32\x16.antiphon.v1.TurnEndedH\x00\x12.\n\x0b\x61udio_ended\x18\x0c \x01(\x0b\x32\x17.antiphon.v1.AudioEndedH\x00\x12&\n\x04tool\x18\r \x01(\x0b\x32\x16.antiphon.v1.ToolEventH\x00\x12.\n\x0b\x63lient_call\x18\x0e \x01(\x0b\x32\x17.antiphon.v1.ClientCallH\x00\x42\x06\n\x04kind\"\xe4\x02\n\tToolEvent\x12\n\n\x02id\x18\x01 \x01(\t\x12+\n\x05state\x18\x02 \x01(\x0e\x32\x1c.antiphon.v1.ToolEvent.State\x12#\n\x04\x63\x61ll\x18\x03 \x01(\x0b\x32\x15.antiphon.v1.ToolCall\x12\r\n\x05\x65\x61rly\x18\x04 \x01(\x08\x12\'\n\x06result\x18\x05 \x01(\x0b\x32\x17.antiphon.v1.ToolResult\x12\r\n\x05ready\x18\x06 \x01(\x08\x12\x11\n\twaited_ms\x18\x07 \x01(\x01\x12\x0f\n\x07started\x18\x08 \x01(\x01\x12\x15\n\x08\x66inished\x18\t \x01(\x01H\x00\x88\x01\x01\"j\n\x05State\x12\x15\n\x11STATE_UNSPECIFIED\x10\x00\x12\x11\n\rSTATE_STARTED\x10\x01\x12\x12\n\x0eSTATE_FINISHED\x10\x02\x12\x0e\n\nSTATE_USED\x10\x03\x12\x13\n\x0fSTATE_DISCARDED\x10\x04\x42\x0b\n\t_finished\"\x1b\n\x05Ready\x12\x12\n\nsession_id\x18\x01 \x01(\t\"x\n\x0bTurnStarted\x12\x12\n\ntranscript\x18\x01 \x01(\t\x12\x10\n\x08trace_id\x18\x02 \x01(\t\x12\x14\n\x0cspeech_start\x18\x03 \x01(\x01\x12\x12\n\nspeech_end\x18\x04 \x01(\x01\x12\x19\n\x11\x63ontinues_turn_id\x18\x05 \x01(\r\"/\n\nAudioChunk\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x12\x13\n\x0bsample_rate\x18\x02 \x01(\r\"Y\n\tAlignment\x12&\n\x05words\x18\x01 \x03(\x0b\x32\x17.antiphon.v1.WordTiming\x12$\n\x07visemes\x18\x02 \x03(\x0b\x32\x13.antiphon.v1.Viseme\"A\n\x07Latency\x12\x16\n\x0einput_position\x18\x01 \x01(\x01\x12\x1e\n\x04hops\x18\x02 \x03(\x0b\x32\x10.antiphon.v1.Hop\")\n\x03Hop\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x14\n\x0cmilliseconds\x18\x02 \x01(\x01\"\x08\n\x06Paused\"\t\n\x07Resumed\"\x0c\n\nAudioEnded\">\n\tTurnEnded\x12\r\n\x05reply\x18\x01 \x01(\t\x12\x13\n\x0binterrupted\x18\x02 \x01(\x08\x12\r\n\x05\x65rror\x18\x03 \x01(\t\"\xa5\x01\n\x11TranscribeRequest\x12/\n\x06\x63onfig\x18\x01 \x01(\x0b\x32\x1d.antiphon.v1.TranscribeConfigH\x00\x12\x0f\n\x05\x61udio\x18\x02 \x01(\x0cH\x00\x12\x1f\n\x03\x65nd\x18\x03 \x01(\x0b\x32\x10.antiphon.v1.EndH\x00\x12%\n\x06\x63ommit\x18\x04 \x01(\x0b\x32\x13.antiphon.v1.CommitH\x00\x42\x06\n\x04kind\"g\n\x10TranscribeConfig\x12\'\n\x05input\x18\x01 \x01(\x0b\x32\x18.antiphon.v1.AudioFormat\x12*\n\x06listen\x18\x02 \x01(\x0b\x32\x1a.antiphon.v1.ListenOptions\"A\n\x12TranscribeResponse\x12+\n\ntranscript\x18\x01 \x01(\x0b\x32\x17.antiphon.v1.Transcript\"s\n\x0cSpeakRequest\x12*\n\x06\x63onfig\x18\x01 \x01(\x0b\x32\x18.antiphon.v1.SpeakConfigH\x00\x12\x0e\n\x04text\x18\x02 \x01(\tH\x00\x12\x1f\n\x03\x65nd\x18\x03 \x01(\x0b\x32\x10.antiphon.v1.EndH\x00\x42\x06\n\x04kind\"c\n\x0bSpeakConfig\x12(\n\x06output\x18\x01 \x01(\x0b\x32\x18.antiphon.v1.AudioFormat\x12*\n\x06speech\x18\x02 \x01(\x0b\x32\x1a.antiphon.v1.SpeechOptions\"n\n\rSpeakResponse\x12(\n\x05\x61udio\x18\x01 \x01(\x0b\x32\x17.antiphon.v1.AudioChunkH\x00\x12+\n\talignment\x18\x02 \x01(\x0b\x32\x16.antiphon.v1.AlignmentH\x00\x42\x06\n\x04kind2\xbe\x02\n\x0eGatewayService\x12K\n\x08\x43onverse\x12\x1c.antiphon.v1.ConverseRequest\x1a\x1d.antiphon.v1.ConverseResponse(\x01\x30\x01\x12Q\n\nTranscribe\x12\x1e.antiphon.v1.TranscribeRequest\x1a\x1f.antiphon.v1.TranscribeResponse(\x01\x30\x01\x12\x42\n\x05Speak\x12\x19.antiphon.v1.SpeakRequest\x1a\x1a.antiphon.v1.SpeakResponse(\x01\x30\x01\x12H\n\x07Predict\x12\x1b.antiphon.v1.PredictRequest\x1a\x1c.antiphon.v1.PredictResponse(\x01\x30\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x61ntiphon/v1/gateway.proto\x12\x0b\x61ntiphon.v1\x1a\x18\x61ntiphon/v1/common.proto\x1a\x1b\x61ntiphon/v1/predictor.proto\x1a\x1f\x61ntiphon/v1/pronunciation.proto\x1a\x17\x61ntiphon/v1/tools.proto\"\xda\x02\n\x0f\x43onverseRequest\x12-\n\x06\x63onfig\x18\x01 \x01(\x0b\x32\x1b.antiphon.v1.ConverseConfigH\x00\x12\x0f\n\x05\x61udio\x18\x02 \x01(\x0cH\x00\x12\x1f\n\x03\x65nd\x18\x03 \x01(\x0b\x32\x10.antiphon.v1.EndH\x00\x12%\n\x06\x63ommit\x18\x04 \x01(\x0b\x32\x13.antiphon.v1.CommitH\x00\x12\x0e\n\x04text\x18\x05 \x01(\tH\x00\x12\r\n\x03say\x18\x06 \x01(\tH\x00\x12%\n\x06played\x18\x07 \x01(\x0b\x32\x13.antiphon.v1.PlayedH\x00\x12)\n\x05reply\x18\x08 \x01(\x0b\x32\x18.antiphon.v1.ClientReplyH\x00\x12\x32\n\rclient_result\x18\t \x01(\x0b\x32\x19.antiphon.v1.ClientResultH\x00\x12\x12\n\x08received\x18\n \x01(\rH\x00\x42\x06\n\x04kind\"\x81\x03\n\x0e\x43onverseConfig\x12\'\n\x05input\x18\x01 \x01(\x0b\x32\x18.antiphon.v1.AudioFormat\x12(\n\x06output\x18\x02 \x01(\x0b\x32\x18.antiphon.v1.AudioFormat\x12*\n\x06speech\x18\x03 \x01(\x0b\x32\x1a.antiphon.v1.SpeechOptions\x12*\n\x06listen\x18\x04 \x01(\x0b\x32\x1a.antiphon.v1.ListenOptions\x12\x1a\n\rsystem_prompt\x18\x05 \x01(\tH\x00\x88\x01\x01\x12\x15\n\x08greeting\x18\x06 \x01(\tH\x01\x88\x01\x01\x12\x12\n\nclient_llm\x18\x07 \x01(\x08\x12\x13\n\x0bno_barge_in\x18\x08 \x01(\x08\x12$\n\x05tools\x18\t \x03(\x0b\x32\x15.antiphon.v1.ToolSpec\x12#\n\x06\x63\x61ller\x18\n \x01(\x0b\x32\x13.antiphon.v1.CallerB\x10\n\x0e_system_promptB\x0b\n\t_greeting\"*\n\x06Played\x12\x0f\n\x07turn_id\x18\x01 \x01(\r\x12\x0f\n\x07seconds\x18\x02 \x01(\x01\":\n\x0b\x43lientReply\x12\x0f\n\x07turn_id\x18\x01 \x01(\r\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x0c\n\x04last\x18\x03 \x01(\x08\"\xf2\x04\n\x10\x43onverseResponse\x12\x0f\n\x07turn_id\x18\x01 \x01(\r\x12#\n\x05ready\x18\x02 \x01(\x0b\x32\x12.antiphon.v1.ReadyH\x00\x12-\n\ntranscript\x18\x03 \x01(\x0b\x32\x17.antiphon.v1.TranscriptH\x00\x12\x30\n\x0cturn_started\x18\x04 \x01(\x0b\x32\x18.antiphon.v1.TurnStartedH\x00\x12\x14\n\nreply_text\x18\x05 \x01(\tH\x00\x12(\n\x05\x61udio\x18\x06 \x01(\x0b\x32\x17.antiphon.v1.AudioChunkH\x00\x12+\n\talignment\x18\x07 \x01(\x0b\x32\x16.antiphon.v1.AlignmentH\x00\x12\'\n\x07latency\x18\x08 \x01(\x0b\x32\x14.antiphon.v1.LatencyH\x00\x12%\n\x06paused\x18\t \x01(\x0b\x32\x13.antiphon.v1.PausedH\x00\x12\'\n\x07resumed\x18\n \x01(\x0b\x32\x14.antiphon.v1.ResumedH\x00\x12,\n\nturn_ended\x18\x0b \x01(\x0b\x32\x16.antiphon.v1.TurnEndedH\x00\x12.\n\x0b\x61udio_ended\x18\x0c \x01(\x0b\x32\x17.antiphon.v1.AudioEndedH\x00\x12&\n\x04tool\x18\r \x01(\x0b\x32\x16.antiphon.v1.ToolEventH\x00\x12.\n\x0b\x63lient_call\x18\x0e \x01(\x0b\x32\x17.antiphon.v1.ClientCallH\x00\x12#\n\x05\x66\x61ult\x18\x0f \x01(\x0b\x32\x12.antiphon.v1.FaultH\x00\x42\x06\n\x04kind\"$\n\x05\x46\x61ult\x12\r\n\x05\x65rror\x18\x01 \x01(\t\x12\x0c\n\x04\x63ode\x18\x02 \x01(\t\"\xe4\x02\n\tToolEvent\x12\n\n\x02id\x18\x01 \x01(\t\x12+\n\x05state\x18\x02 \x01(\x0e\x32\x1c.antiphon.v1.ToolEvent.State\x12#\n\x04\x63\x61ll\x18\x03 \x01(\x0b\x32\x15.antiphon.v1.ToolCall\x12\r\n\x05\x65\x61rly\x18\x04 \x01(\x08\x12\'\n\x06result\x18\x05 \x01(\x0b\x32\x17.antiphon.v1.ToolResult\x12\r\n\x05ready\x18\x06 \x01(\x08\x12\x11\n\twaited_ms\x18\x07 \x01(\x01\x12\x0f\n\x07started\x18\x08 \x01(\x01\x12\x15\n\x08\x66inished\x18\t \x01(\x01H\x00\x88\x01\x01\"j\n\x05State\x12\x15\n\x11STATE_UNSPECIFIED\x10\x00\x12\x11\n\rSTATE_STARTED\x10\x01\x12\x12\n\x0eSTATE_FINISHED\x10\x02\x12\x0e\n\nSTATE_USED\x10\x03\x12\x13\n\x0fSTATE_DISCARDED\x10\x04\x42\x0b\n\t_finished\"\x1b\n\x05Ready\x12\x12\n\nsession_id\x18\x01 \x01(\t\"x\n\x0bTurnStarted\x12\x12\n\ntranscript\x18\x01 \x01(\t\x12\x10\n\x08trace_id\x18\x02 \x01(\t\x12\x14\n\x0cspeech_start\x18\x03 \x01(\x01\x12\x12\n\nspeech_end\x18\x04 \x01(\x01\x12\x19\n\x11\x63ontinues_turn_id\x18\x05 \x01(\r\"/\n\nAudioChunk\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x12\x13\n\x0bsample_rate\x18\x02 \x01(\r\"Y\n\tAlignment\x12&\n\x05words\x18\x01 \x03(\x0b\x32\x17.antiphon.v1.WordTiming\x12$\n\x07visemes\x18\x02 \x03(\x0b\x32\x13.antiphon.v1.Viseme\"A\n\x07Latency\x12\x16\n\x0einput_position\x18\x01 \x01(\x01\x12\x1e\n\x04hops\x18\x02 \x03(\x0b\x32\x10.antiphon.v1.Hop\")\n\x03Hop\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x14\n\x0cmilliseconds\x18\x02 \x01(\x01\"\x08\n\x06Paused\"\t\n\x07Resumed\"\x0c\n\nAudioEnded\"L\n\tTurnEnded\x12\r\n\x05reply\x18\x01 \x01(\t\x12\x13\n\x0binterrupted\x18\x02 \x01(\x08\x12\r\n\x05\x65rror\x18\x03 \x01(\t\x12\x0c\n\x04\x63ode\x18\x04 \x01(\t\"\xa5\x01\n\x11TranscribeRequest\x12/\n\x06\x63onfig\x18\x01 \x01(\x0b\x32\x1d.antiphon.v1.TranscribeConfigH\x00\x12\x0f\n\x05\x61udio\x18\x02 \x01(\x0cH\x00\x12\x1f\n\x03\x65nd\x18\x03 \x01(\x0b\x32\x10.antiphon.v1.EndH\x00\x12%\n\x06\x63ommit\x18\x04 \x01(\x0b\x32\x13.antiphon.v1.CommitH\x00\x42\x06\n\x04kind\"g\n\x10TranscribeConfig\x12\'\n\x05input\x18\x01 \x01(\x0b\x32\x18.antiphon.v1.AudioFormat\x12*\n\x06listen\x18\x02 \x01(\x0b\x32\x1a.antiphon.v1.ListenOptions\"A\n\x12TranscribeResponse\x12+\n\ntranscript\x18\x01 \x01(\x0b\x32\x17.antiphon.v1.Transcript\"s\n\x0cSpeakRequest\x12*\n\x06\x63onfig\x18\x01 \x01(\x0b\x32\x18.antiphon.v1.SpeakConfigH\x00\x12\x0e\n\x04text\x18\x02 \x01(\tH\x00\x12\x1f\n\x03\x65nd\x18\x03 \x01(\x0b\x32\x10.antiphon.v1.EndH\x00\x42\x06\n\x04kind\"c\n\x0bSpeakConfig\x12(\n\x06output\x18\x01 \x01(\x0b\x32\x18.antiphon.v1.AudioFormat\x12*\n\x06speech\x18\x02 \x01(\x0b\x32\x1a.antiphon.v1.SpeechOptions\"n\n\rSpeakResponse\x12(\n\x05\x61udio\x18\x01 \x01(\x0b\x32\x17.antiphon.v1.AudioChunkH\x00\x12+\n\talignment\x18\x02 \x01(\x0b\x32\x16.antiphon.v1.AlignmentH\x00\x42\x06\n\x04kind2\x8e\x03\n\x0eGatewayService\x12K\n\x08\x43onverse\x12\x1c.antiphon.v1.ConverseRequest\x1a\x1d.antiphon.v1.ConverseResponse(\x01\x30\x01\x12Q\n\nTranscribe\x12\x1e.antiphon.v1.TranscribeRequest\x1a\x1f.antiphon.v1.TranscribeResponse(\x01\x30\x01\x12\x42\n\x05Speak\x12\x19.antiphon.v1.SpeakRequest\x1a\x1a.antiphon.v1.SpeakResponse(\x01\x30\x01\x12H\n\x07Predict\x12\x1b.antiphon.v1.PredictRequest\x1a\x1c.antiphon.v1.PredictResponse(\x01\x30\x01\x12N\n\tPronounce\x12\x1d.antiphon.v1.PronounceRequest\x1a\x1e.antiphon.v1.PronounceResponse(\x01\x30\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'antiphon.v1.gateway_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_CONVERSEREQUEST']._serialized_start=123
-  _globals['_CONVERSEREQUEST']._serialized_end=449
-  _globals['_CONVERSECONFIG']._serialized_start=452
-  _globals['_CONVERSECONFIG']._serialized_end=837
-  _globals['_PLAYED']._serialized_start=839
-  _globals['_PLAYED']._serialized_end=881
-  _globals['_CLIENTREPLY']._serialized_start=883
-  _globals['_CLIENTREPLY']._serialized_end=941
-  _globals['_CONVERSERESPONSE']._serialized_start=944
-  _globals['_CONVERSERESPONSE']._serialized_end=1533
-  _globals['_TOOLEVENT']._serialized_start=1536
-  _globals['_TOOLEVENT']._serialized_end=1892
-  _globals['_TOOLEVENT_STATE']._serialized_start=1773
-  _globals['_TOOLEVENT_STATE']._serialized_end=1879
-  _globals['_READY']._serialized_start=1894
-  _globals['_READY']._serialized_end=1921
-  _globals['_TURNSTARTED']._serialized_start=1923
-  _globals['_TURNSTARTED']._serialized_end=2043
-  _globals['_AUDIOCHUNK']._serialized_start=2045
-  _globals['_AUDIOCHUNK']._serialized_end=2092
-  _globals['_ALIGNMENT']._serialized_start=2094
-  _globals['_ALIGNMENT']._serialized_end=2183
-  _globals['_LATENCY']._serialized_start=2185
-  _globals['_LATENCY']._serialized_end=2250
-  _globals['_HOP']._serialized_start=2252
-  _globals['_HOP']._serialized_end=2293
-  _globals['_PAUSED']._serialized_start=2295
-  _globals['_PAUSED']._serialized_end=2303
-  _globals['_RESUMED']._serialized_start=2305
-  _globals['_RESUMED']._serialized_end=2314
-  _globals['_AUDIOENDED']._serialized_start=2316
-  _globals['_AUDIOENDED']._serialized_end=2328
-  _globals['_TURNENDED']._serialized_start=2330
-  _globals['_TURNENDED']._serialized_end=2392
-  _globals['_TRANSCRIBEREQUEST']._serialized_start=2395
-  _globals['_TRANSCRIBEREQUEST']._serialized_end=2560
-  _globals['_TRANSCRIBECONFIG']._serialized_start=2562
-  _globals['_TRANSCRIBECONFIG']._serialized_end=2665
-  _globals['_TRANSCRIBERESPONSE']._serialized_start=2667
-  _globals['_TRANSCRIBERESPONSE']._serialized_end=2732
-  _globals['_SPEAKREQUEST']._serialized_start=2734
-  _globals['_SPEAKREQUEST']._serialized_end=2849
-  _globals['_SPEAKCONFIG']._serialized_start=2851
-  _globals['_SPEAKCONFIG']._serialized_end=2950
-  _globals['_SPEAKRESPONSE']._serialized_start=2952
-  _globals['_SPEAKRESPONSE']._serialized_end=3062
-  _globals['_GATEWAYSERVICE']._serialized_start=3065
-  _globals['_GATEWAYSERVICE']._serialized_end=3383
+  _globals['_CONVERSEREQUEST']._serialized_start=156
+  _globals['_CONVERSEREQUEST']._serialized_end=502
+  _globals['_CONVERSECONFIG']._serialized_start=505
+  _globals['_CONVERSECONFIG']._serialized_end=890
+  _globals['_PLAYED']._serialized_start=892
+  _globals['_PLAYED']._serialized_end=934
+  _globals['_CLIENTREPLY']._serialized_start=936
+  _globals['_CLIENTREPLY']._serialized_end=994
+  _globals['_CONVERSERESPONSE']._serialized_start=997
+  _globals['_CONVERSERESPONSE']._serialized_end=1623
+  _globals['_FAULT']._serialized_start=1625
+  _globals['_FAULT']._serialized_end=1661
+  _globals['_TOOLEVENT']._serialized_start=1664
+  _globals['_TOOLEVENT']._serialized_end=2020
+  _globals['_TOOLEVENT_STATE']._serialized_start=1901
+  _globals['_TOOLEVENT_STATE']._serialized_end=2007
+  _globals['_READY']._serialized_start=2022
+  _globals['_READY']._serialized_end=2049
+  _globals['_TURNSTARTED']._serialized_start=2051
+  _globals['_TURNSTARTED']._serialized_end=2171
+  _globals['_AUDIOCHUNK']._serialized_start=2173
+  _globals['_AUDIOCHUNK']._serialized_end=2220
+  _globals['_ALIGNMENT']._serialized_start=2222
+  _globals['_ALIGNMENT']._serialized_end=2311
+  _globals['_LATENCY']._serialized_start=2313
+  _globals['_LATENCY']._serialized_end=2378
+  _globals['_HOP']._serialized_start=2380
+  _globals['_HOP']._serialized_end=2421
+  _globals['_PAUSED']._serialized_start=2423
+  _globals['_PAUSED']._serialized_end=2431
+  _globals['_RESUMED']._serialized_start=2433
+  _globals['_RESUMED']._serialized_end=2442
+  _globals['_AUDIOENDED']._serialized_start=2444
+  _globals['_AUDIOENDED']._serialized_end=2456
+  _globals['_TURNENDED']._serialized_start=2458
+  _globals['_TURNENDED']._serialized_end=2534
+  _globals['_TRANSCRIBEREQUEST']._serialized_start=2537
+  _globals['_TRANSCRIBEREQUEST']._serialized_end=2702
+  _globals['_TRANSCRIBECONFIG']._serialized_start=2704
+  _globals['_TRANSCRIBECONFIG']._serialized_end=2807
+  _globals['_TRANSCRIBERESPONSE']._serialized_start=2809
+  _globals['_TRANSCRIBERESPONSE']._serialized_end=2874
+  _globals['_SPEAKREQUEST']._serialized_start=2876
+  _globals['_SPEAKREQUEST']._serialized_end=2991
+  _globals['_SPEAKCONFIG']._serialized_start=2993
+  _globals['_SPEAKCONFIG']._serialized_end=3092
+  _globals['_SPEAKRESPONSE']._serialized_start=3094
+  _globals['_SPEAKRESPONSE']._serialized_end=3204
+  _globals['_GATEWAYSERVICE']._serialized_start=3207
+  _globals['_GATEWAYSERVICE']._serialized_end=3605
 # @@protoc_insertion_point(module_scope)

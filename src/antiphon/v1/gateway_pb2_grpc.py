@@ -5,6 +5,7 @@ import warnings
 
 from antiphon.v1 import gateway_pb2 as antiphon_dot_v1_dot_gateway__pb2
 from antiphon.v1 import predictor_pb2 as antiphon_dot_v1_dot_predictor__pb2
+from antiphon.v1 import pronunciation_pb2 as antiphon_dot_v1_dot_pronunciation__pb2
 
 GRPC_GENERATED_VERSION = '1.86.0'
 GRPC_VERSION = grpc.__version__
@@ -28,6 +29,7 @@ if _version_not_supported:
 
 class GatewayServiceStub:
     """The only service that clients call. Closing the request side of a stream counts as End.
+    With API keys set, each call needs the metadata `authorization: Bearer KEY`.
     """
 
     def __init__(self, channel):
@@ -56,10 +58,16 @@ class GatewayServiceStub:
                 request_serializer=antiphon_dot_v1_dot_predictor__pb2.PredictRequest.SerializeToString,
                 response_deserializer=antiphon_dot_v1_dot_predictor__pb2.PredictResponse.FromString,
                 _registered_method=True)
+        self.Pronounce = channel.stream_stream(
+                '/antiphon.v1.GatewayService/Pronounce',
+                request_serializer=antiphon_dot_v1_dot_pronunciation__pb2.PronounceRequest.SerializeToString,
+                response_deserializer=antiphon_dot_v1_dot_pronunciation__pb2.PronounceResponse.FromString,
+                _registered_method=True)
 
 
 class GatewayServiceServicer:
     """The only service that clients call. Closing the request side of a stream counts as End.
+    With API keys set, each call needs the metadata `authorization: Bearer KEY`.
     """
 
     def Converse(self, request_iterator, context):
@@ -92,6 +100,13 @@ class GatewayServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Pronounce(self, request_iterator, context):
+        """The pronunciation service's stream, for the caller's tenant.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_GatewayServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -115,6 +130,11 @@ def add_GatewayServiceServicer_to_server(servicer, server):
                     request_deserializer=antiphon_dot_v1_dot_predictor__pb2.PredictRequest.FromString,
                     response_serializer=antiphon_dot_v1_dot_predictor__pb2.PredictResponse.SerializeToString,
             ),
+            'Pronounce': grpc.stream_stream_rpc_method_handler(
+                    servicer.Pronounce,
+                    request_deserializer=antiphon_dot_v1_dot_pronunciation__pb2.PronounceRequest.FromString,
+                    response_serializer=antiphon_dot_v1_dot_pronunciation__pb2.PronounceResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'antiphon.v1.GatewayService', rpc_method_handlers)
@@ -125,6 +145,7 @@ def add_GatewayServiceServicer_to_server(servicer, server):
  # This class is part of an EXPERIMENTAL API.
 class GatewayService:
     """The only service that clients call. Closing the request side of a stream counts as End.
+    With API keys set, each call needs the metadata `authorization: Bearer KEY`.
     """
 
     @staticmethod
@@ -225,6 +246,33 @@ class GatewayService:
             '/antiphon.v1.GatewayService/Predict',
             antiphon_dot_v1_dot_predictor__pb2.PredictRequest.SerializeToString,
             antiphon_dot_v1_dot_predictor__pb2.PredictResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Pronounce(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/antiphon.v1.GatewayService/Pronounce',
+            antiphon_dot_v1_dot_pronunciation__pb2.PronounceRequest.SerializeToString,
+            antiphon_dot_v1_dot_pronunciation__pb2.PronounceResponse.FromString,
             options,
             channel_credentials,
             insecure,

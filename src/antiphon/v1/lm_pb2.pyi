@@ -1,4 +1,5 @@
 from antiphon.v1 import common_pb2 as _common_pb2
+from antiphon.v1 import pronunciation_pb2 as _pronunciation_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
@@ -18,24 +19,28 @@ class GenerateRequest(_message.Message):
     def __init__(self, config: _Optional[_Union[GenerateConfig, _Mapping]] = ..., text: _Optional[str] = ..., end: _Optional[_Union[_common_pb2.End, _Mapping]] = ...) -> None: ...
 
 class GenerateConfig(_message.Message):
-    __slots__ = ("context", "options")
+    __slots__ = ("context", "options", "preview")
     CONTEXT_FIELD_NUMBER: _ClassVar[int]
     OPTIONS_FIELD_NUMBER: _ClassVar[int]
+    PREVIEW_FIELD_NUMBER: _ClassVar[int]
     context: _common_pb2.StreamContext
     options: _common_pb2.SpeechOptions
-    def __init__(self, context: _Optional[_Union[_common_pb2.StreamContext, _Mapping]] = ..., options: _Optional[_Union[_common_pb2.SpeechOptions, _Mapping]] = ...) -> None: ...
+    preview: _pronunciation_pb2.PronunciationEntry
+    def __init__(self, context: _Optional[_Union[_common_pb2.StreamContext, _Mapping]] = ..., options: _Optional[_Union[_common_pb2.SpeechOptions, _Mapping]] = ..., preview: _Optional[_Union[_pronunciation_pb2.PronunciationEntry, _Mapping]] = ...) -> None: ...
 
 class GenerateResponse(_message.Message):
-    __slots__ = ("speech", "words", "visemes", "seconds")
+    __slots__ = ("speech", "words", "visemes", "seconds", "text_read")
     SPEECH_FIELD_NUMBER: _ClassVar[int]
     WORDS_FIELD_NUMBER: _ClassVar[int]
     VISEMES_FIELD_NUMBER: _ClassVar[int]
     SECONDS_FIELD_NUMBER: _ClassVar[int]
+    TEXT_READ_FIELD_NUMBER: _ClassVar[int]
     speech: SpeechTokens
     words: _containers.RepeatedCompositeFieldContainer[_common_pb2.WordTiming]
     visemes: _containers.RepeatedCompositeFieldContainer[_common_pb2.Viseme]
     seconds: float
-    def __init__(self, speech: _Optional[_Union[SpeechTokens, _Mapping]] = ..., words: _Optional[_Iterable[_Union[_common_pb2.WordTiming, _Mapping]]] = ..., visemes: _Optional[_Iterable[_Union[_common_pb2.Viseme, _Mapping]]] = ..., seconds: _Optional[float] = ...) -> None: ...
+    text_read: int
+    def __init__(self, speech: _Optional[_Union[SpeechTokens, _Mapping]] = ..., words: _Optional[_Iterable[_Union[_common_pb2.WordTiming, _Mapping]]] = ..., visemes: _Optional[_Iterable[_Union[_common_pb2.Viseme, _Mapping]]] = ..., seconds: _Optional[float] = ..., text_read: _Optional[int] = ...) -> None: ...
 
 class SpeechTokens(_message.Message):
     __slots__ = ("words", "tokens")

@@ -1,0 +1,94 @@
+"""A conversation's stream to the asr service, which is opened again whenever it breaks."""
+
+import asyncio
+import secrets
+import time
+from collections import deque
+from collections.abc import AsyncIterator
+
+from antiphon.audio.pcm import ASR_RATE
+from antiphon.errors import UnavailableError
+from antiphon.rpc import Call
+from antiphon.runtime.telemetry import derived_traceparent
+from antiphon.v1.asr_pb2 import RecognizeConfig, RecognizeRequest, RecognizeResponse
+
+from .stages import Stages
+
+_KEPT_SECONDS = 30  # of audio that no final has covered; another replica can take it over
+_RETRY_SECONDS = 0.25
+_STEADY_SECONDS = 3.0  # a stream that lasts longer than a failed connection was a good one
+
+
+class Listening:
+    """Takes requests as a `Call` does. Times and utterance ids run on from stream to stream."""
+
+    def __init__(self, stages: Stages, config: RecognizeConfig) -> None:
+        self._stages, self._config = stages, config
+        self._kept: deque[tuple[float, RecognizeRequest]] = deque()  # each with its end, in seconds
+        self._position = self._kept_from = 0.0
+        self._utterances = 0
+        self._finished = False
+        self._open()
+
+    def _open(self) -> None:
+        self._config.trace_seed = secrets.token_hex(16)
+        self._call: Call[RecognizeRequest, RecognizeResponse]
+        self._call = self._stages.call("asr", RecognizeRequest(config=self._config))
+        self._opened_at, self._offset = time.monotonic(), self._kept_from
+        self._first_utterance = self._utterances
+        for _, request in self._kept:
+            self._call.requests.post(request)
+
+    def close(self) -> None:
+        self._call.cancel()
+
+    def traceparent(self, utterance_id: int) -> str:
+        """The one that the asr service gives its own spans."""
+        return derived_traceparent(self._config.trace_seed, utterance_id - self._first_utterance)
+
+    def _forget(self, until: float) -> None:
+        while self._kept and self._kept[0][0] <= until:
+            self._kept_from = self._kept.popleft()[0]
+
+    async def send(self, request: RecognizeRequest) -> None:
+        self._position += len(request.audio) / 2 / ASR_RATE
+        self._kept.append((self._position, request))
+        self._forget(self._position - _KEPT_SECONDS)
+        await self._call.requests.send(request)
+
+    async def finish(self, end: RecognizeRequest) -> None:
+        self._finished = True
+        await self._call.finish(end)
+
+    def _shifted(self, heard: RecognizeResponse) -> RecognizeResponse:
+        heard.position += self._offset
+        event = getattr(heard, heard.WhichOneof("kind") or "")
+        event.utterance_id += self._first_utterance
+        self._utterances = event.utterance_id
+        if not heard.HasField("speech_started"):
+            event.start, event.end = event.start + self._offset, event.end + self._offset
+        if heard.transcript.final:
+            self._forget(heard.position + 1e-6)
+        return heard
+
+    async def __aiter__(self) -> AsyncIterator[RecognizeResponse | UnavailableError]:
+        """Yields an error once for each outage. After the audio's end, it raises it."""
+        healthy = True
+        while True:
+            try:
+                async for heard in self._call:
+                    healthy = True
+                    yield self._shifted(heard)
+                return
+            except UnavailableError as error:
+                if self._finished:
+                    raise
+                if healthy or time.monotonic() - self._opened_at > _STEADY_SECONDS:
+                    yield error
+                else:  # no other replica took over, and words from before an outage are stale
+                    await asyncio.sleep(_RETRY_SECONDS)
+                    self._forget(self._position - _RETRY_SECONDS)
+                if self._finished:
+                    raise
+                healthy = False
+                self._open()

@@ -1,0 +1,1 @@
+"""Learns how a word is said from a recording, and keeps the pronunciation memory."""

@@ -1,0 +1,144 @@
+"""Finds the word in a recording, and the phones that it is said with."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from antiphon.audio.pcm import ASR_RATE, decode
+from antiphon.errors import InvalidInputError
+from antiphon.pronunciation.listener import FRAME_SECONDS, Heard, Listener
+from antiphon.pronunciation.phones import (
+    PHONES,
+    PRIMARY,
+    STRESSES,
+    VOWELS,
+    Phone,
+    edit_distance,
+    phones_of,
+    written,
+)
+from antiphon.pronunciation.spelling import find, folded
+from antiphon.v1.pronunciation_pb2 import Lesson
+from antiphon.voice.folder import Voice
+
+from .reading import default_slots
+from .search import Floats, align, likeliest
+
+_HOP = round(FRAME_SECONDS * ASR_RATE)
+_SILENT_LEVEL, _SOUNDING_SHARE = 10 ** (-60 / 20), 10 ** (-30 / 20)  # of full scale; of the peak
+_MARGIN_FRAMES = 8
+_SPELLING_WEIGHT = 0.7  # nats for each phone that differs from the default reading
+_WILDCARD_COST = 1.5  # nats for each phone that the word claims from a sentence
+_WORST_MISFIT = 3.5  # nats for each phone of a sentence's other words, against the best reading
+_LEAST_CERTAINTY = -1.3  # nats a phone
+_LONGEST_PAUSE_FRAMES = 40  # inside a name
+
+
+@dataclass(frozen=True)
+class Target:
+    """The word as recorded. Tensors cover its frames only."""
+
+    slots: str
+    features: Tensor  # the encoder's
+    frames: Tensor  # log probabilities of PHONES
+
+
+def _classes(text: str, voice: Voice) -> list[int]:
+    return [PHONES.index(phone) for _, phone in phones_of(default_slots(text, voice))]
+
+
+def _trimmed(recording: bytes) -> Floats:
+    """Without the quiet at either end, which the listener would normalise by."""
+    audio = decode(recording)
+    blocks = audio[: len(audio) // _HOP * _HOP].reshape(-1, _HOP)
+    if len(blocks) < _MARGIN_FRAMES or (levels := blocks.std(1)).max() < _SILENT_LEVEL:
+        raise InvalidInputError("the recording is silent, or too short to hold a word")
+    floor = min(2.5 * np.percentile(levels, 10), levels.max() / 8)
+    sounding = np.flatnonzero(levels > max(floor, _SOUNDING_SHARE * levels.max()))
+    start, end = max(0, sounding[0] - _MARGIN_FRAMES), sounding[-1] + 1 + _MARGIN_FRAMES
+    return np.pad(audio[start * _HOP : end * _HOP], _HOP)
+
+
+def _with_blanks(phones: list[int]) -> list[int]:
+    return [0, *(state for phone in phones for state in (phone, 0))]
+
+
+def _locate(spikes: Floats, left: list[int], right: list[int], word: str) -> slice:
+    """Forced alignment of the other words, around a state that takes any phone at a cost."""
+    before, after = _with_blanks(left)[:-1], _with_blanks(right)[1:]
+    anything = np.maximum(spikes[:, 0], spikes[:, 1:].max(1) - _WILDCARD_COST)
+    scores = np.column_stack([spikes[:, before], anything, spikes[:, after]])
+    found = align(scores, [*(not s for s in before), False, *(not s for s in after)])
+    if found:
+        others = found[0] != len(before)
+        misfit = (spikes.max(1) - scores[np.arange(len(scores)), found[0]])[others].sum()
+    if not found or misfit > _WORST_MISFIT * (len(left) + len(right)):
+        raise InvalidInputError(
+            f"the recording does not say that sentence, so {word!r} is not in it"
+        )
+    inside = np.flatnonzero(~others)
+    return slice(inside[0], inside[-1] + 1)
+
+
+def _recognise(spikes: Floats, default: list[int], lesson: Lesson) -> list[int]:
+    """The spelling breaks ties: most of a misread name is still right."""
+
+    def score(candidate: tuple[tuple[int, ...], float]) -> float:
+        return candidate[1] - _SPELLING_WEIGHT * edit_distance(candidate[0], default)
+
+    candidates = likeliest(spikes)
+    has_vowel = [c for c in candidates if any(PHONES[phone] in VOWELS for phone in c[0])]
+    if not candidates[0][0] or not has_vowel:
+        cause = f"{lesson.word!r} is not in it" if lesson.sentence else "it holds no speech"
+        raise InvalidInputError(f"the recording cannot be used: {cause}")
+    phones, certainty = max(has_vowel, key=score)
+    if len(phones) > 1.3 * max(len(default), len(lesson.word)) + 3:
+        advice = "check its text" if lesson.sentence else "record it alone, or give the sentence"
+        raise InvalidInputError(f"the recording says far more than {lesson.word!r}: {advice}")
+    if certainty < _LEAST_CERTAINTY * (len(phones) + 1):
+        raise InvalidInputError("no clear word is heard in the recording")
+    return list(phones)
+
+
+def _frames_of(heard: Heard, left: list[int], word: list[int], right: list[int]) -> list[Tensor]:
+    """The frames of each of the word's phones. Silence may come between any two phones."""
+    states = _with_blanks([*left, *word, *right])
+    found = align(heard.frames.numpy()[:, states], [not state for state in states])
+    assert found  # CTC found a frame for every phone
+    path = torch.from_numpy(found[0])
+    return [
+        (path == 2 * at + 1).nonzero().ravel() for at in range(len(left), len(left) + len(word))
+    ]
+
+
+def _stressed(word: list[int], stress: list[Tensor], words: int) -> list[Phone]:
+    """`stress` is each phone's probabilities of STRESSES. A word has one primary stress."""
+    vowels = [at for at, phone in enumerate(word) if PHONES[phone] in VOWELS]
+    ranked = sorted(vowels, key=lambda at: (PHONES[word[at]] == "ə", -float(stress[at][-1])))
+    marks = {at: STRESSES[1] for at in vowels if stress[at][0] < 0.4 and PHONES[word[at]] != "ə"}
+    marks |= {at: PRIMARY for at in ranked[:words] if at == ranked[0] or at in marks}
+    return [(marks.get(at, ""), PHONES[phone]) for at, phone in enumerate(word)]
+
+
+@torch.no_grad()
+def hear(lesson: Lesson, listener: Listener, voice: Voice) -> Target:
+    """Raises InvalidInputError if the recording does not hold the word."""
+    features = listener.encode(torch.from_numpy(_trimmed(lesson.recording)))
+    heard: Heard = listener.head(features)
+    name, sentence, spikes = folded(lesson.word), folded(lesson.sentence), heard.spikes.numpy()
+    at = find(name, sentence) or 0
+    left, right = (
+        _classes(" ".join(s), voice) for s in (sentence[:at], sentence[at + len(name) :])
+    )
+    if sentence and sentence[at + len(name) - 1] != name[-1]:  # a possessive
+        right.insert(0, PHONES.index("z"))
+    span = _locate(spikes, left, right, lesson.word) if left or right else slice(None)
+    word = _recognise(spikes[span], _classes(lesson.word, voice), lesson)
+    frames = _frames_of(heard, left, word, right)
+    if (torch.cat(frames).diff() > _LONGEST_PAUSE_FRAMES).any():
+        raise InvalidInputError(f"the recording says more than {lesson.word!r}: say it just once")
+    stress = [heard.stress[own].exp().mean(0) for own in frames]
+    whole = slice(int(frames[0][0]), int(frames[-1][-1]) + 1)
+    return Target(written(_stressed(word, stress, len(name))), features[whole], heard.frames[whole])

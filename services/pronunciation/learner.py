@@ -1,0 +1,56 @@
+"""A recording to what one voice learns from it. The only way into torch for the service."""
+
+from collections.abc import Generator
+
+import torch
+
+from antiphon.errors import InvalidInputError
+from antiphon.pronunciation.listener import Listener
+from antiphon.settings import Settings
+from antiphon.v1.pronunciation_pb2 import LearningProgress, Lesson, Perturbation
+from antiphon.voice.folder import Voice
+
+from .hearing import hear
+from .optimise import Edit
+from .reading import default_slots
+from .rehearsal import Rehearsal
+
+_CHECKING_TAKES = 2
+_LEAST_GAIN = 0.03  # of the default reading's distance from the recording
+
+
+class Learner:
+    def __init__(self, settings: Settings) -> None:
+        torch.set_num_threads(settings.pronunciation.threads)
+        self._settings, self._listener = settings, Listener()
+        self._rehearsals: dict[str, Rehearsal] = {}
+
+    def _rehearsal(self, voice: Voice) -> Rehearsal:
+        if voice.fingerprint not in self._rehearsals:
+            self._rehearsals[voice.fingerprint] = Rehearsal(voice, self._settings.voice)
+        return self._rehearsals[voice.fingerprint]
+
+    def learn(
+        self, lesson: Lesson, voice: Voice, must_improve: bool
+    ) -> Generator[LearningProgress, None, Perturbation]:
+        """Each step is short. With `must_improve`, refuses what the voice already says as well."""
+        yield LearningProgress(stage="listening")
+        torch.manual_seed(0)
+        target, rehearsal = hear(lesson, self._listener, voice), self._rehearsal(voice)
+        learned = Perturbation(phonemes=target.slots)
+        edit = Edit(target.slots, target, rehearsal, self._listener)
+        if steps := self._settings.pronunciation.steps:
+            yield LearningProgress(stage="optimising", share=0.05)
+            for share in edit.optimise(steps):
+                yield LearningProgress(stage="optimising", share=0.05 + 0.85 * share)
+            learned.lm = edit.lm.numpy().astype("<f2").tobytes()
+            learned.acoustic = edit.acoustic.numpy().astype("<f2").tobytes()
+        if must_improve and (default := default_slots(lesson.word, voice)):
+            yield LearningProgress(stage="checking", share=0.9)
+            before = Edit(default, target, rehearsal, self._listener).distance(_CHECKING_TAKES)
+            same = not steps and default == target.slots
+            if same or edit.distance(_CHECKING_TAKES) > (1 - _LEAST_GAIN) * before:
+                raise InvalidInputError(
+                    f"the result is no closer to the recording than {lesson.word!r} was before"
+                )
+        return learned

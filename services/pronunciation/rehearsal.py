@@ -1,0 +1,192 @@
+"""A frozen voice in torch, saying a word's slots in carrier sentences, with gradients."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn import functional
+from torch.nn.utils.rnn import pad_sequence
+
+from antiphon.audio.pcm import ASR_RATE
+from antiphon.settings import VoiceSettings
+from antiphon.text.frontend import FrontEnd
+from antiphon.voice import tracks
+from antiphon.voice.folder import Voice
+from antiphon.voice.networks.bundle import VoiceNetworks
+from antiphon.voice.networks.vocoder import Vocoder
+
+# The word stands where Tom does: first, last and between vowels and consonants.
+_CARRIERS = (
+    "I met Tom today.",
+    "Tom is here.",
+    "It was Tom.",
+    "Go to Tom again.",
+    "Is Tom far?",
+    "We saw Tom, and left.",
+    "Tom can come.",
+    "Ask Tom now.",
+)
+_LONGEST_PHONEME = 40  # frames
+_CONTEXT_FRAMES = 12  # rendered on each side of the word
+
+
+@dataclass(frozen=True)
+class Script:
+    """A carrier with the slots in it."""
+
+    windows: Tensor  # [pointer, WINDOW]: phoneme ids
+    slots: Tensor  # [pointer, WINDOW]: the slot that each is, counted from 1; else 0
+    start: int  # the first slot's place among the phonemes
+    count: int
+
+
+@dataclass(frozen=True)
+class Take:
+    """One reading of a script. Each track has a value for every token."""
+
+    script: Script
+    timing: Tensor
+    code: Tensor
+    pointer: Tensor
+    held: Tensor
+
+    @property
+    def durations(self) -> tracks.Ints:
+        """Frames for each phoneme."""
+        offsets = tracks.FRAME_OFFSETS[self.timing.numpy()]
+        return np.bincount((self.pointer.numpy()[:, None] + offsets).ravel())
+
+    @property
+    def edges(self) -> tracks.Ints:
+        """The frame at which each slot starts, and the one after the last."""
+        start = self.script.start
+        return self.durations.cumsum()[start - 1 : start + self.script.count]
+
+
+def _perturbed(table: torch.nn.Embedding, ids: Tensor, slots: Tensor, shift: Tensor) -> Tensor:
+    """`shift` is [slots, phoneme_dim]."""
+    embedded: Tensor = table(ids) + functional.pad(shift, (0, 0, 1, 0))[slots]
+    return embedded
+
+
+class Rehearsal:
+    def __init__(self, voice: Voice, settings: VoiceSettings) -> None:
+        self.voice, self.shape, self._settings = voice, voice.manifest.shape, settings
+        self.networks = VoiceNetworks.load(voice).requires_grad_(False)
+        self._vocoder = Vocoder(voice)
+        basis = voice.weights("latent.mean", "latent.axes", "latent.rest")
+        self._mean, self._axes, self._rest = map(torch.from_numpy, basis)
+
+    def scripts(self, slots: str) -> list[Script]:
+        return [self._script(carrier, slots) for carrier in _CARRIERS]
+
+    def _script(self, carrier: str, slots: str) -> Script:
+        manifest, ids = self.voice.manifest, self.voice.manifest.phoneme_ids
+        front_end = FrontEnd(ids, manifest.espeak_voice)
+        words = front_end.push(carrier) + front_end.finish()
+        at = next(at for at, word in enumerate(words) if word.text.startswith("Tom"))
+        said = [list(word.phonemes) for word in words]
+        said[at][1 : said[at].index(ids["m"]) + 1] = [ids[symbol] for symbol in slots]
+        phonemes, ends = np.concatenate(said), np.cumsum([len(word) for word in said])
+        pointers, start = np.arange(len(phonemes)), sum(map(len, said[:at])) + 1
+        windows = tracks.windows(phonemes, pointers, tracks.horizons(pointers, ends), True)
+        slot = pointers[:, None] + np.arange(tracks.WINDOW) - tracks.BEHIND - start + 1
+        slot *= (slot > 0) & (slot <= len(slots)) & (windows != tracks.UNSEEN)
+        return Script(torch.from_numpy(windows), torch.from_numpy(slot), start, len(slots))
+
+    def _lm_input(self, columns: Sequence[Tensor], shift: Tensor) -> Tensor:
+        """From batches of (previous token, frames held, window, slots)."""
+        previous, held, windows, slots = columns
+        lm, only = self.networks.lm, torch.zeros_like(previous)
+        ids = torch.stack([previous, held.clamp(max=tracks.MAX_HELD), only, only], 2)
+        text = _perturbed(lm.phonemes, windows, slots, shift).flatten(2)
+        return lm.stack(ids, text, torch.zeros(*previous.shape, 1))
+
+    def _bias(self, queries: int, cached: int) -> Tensor:
+        heads, window = self.shape.lm_heads, self.shape.lm_window
+        return torch.from_numpy(tracks.attention_bias(queries, cached, heads, window))
+
+    def logits(self, takes: Sequence[Take], shift: Tensor) -> Tensor:
+        """The LM's at every token, [takes, tokens, timing, code]."""
+        rows = []
+        for take in takes:
+            tokens = take.timing * self.shape.codes + take.code
+            previous = functional.pad(tokens[:-1], (1, 0), value=self.shape.vocabulary)
+            text = take.script.windows[take.pointer], take.script.slots[take.pointer]
+            rows.append((previous, take.held, *text))
+        columns = [pad_sequence(list(c), batch_first=True) for c in zip(*rows, strict=True)]
+        logits = self.networks.lm(
+            self._lm_input(columns, shift), self._bias(columns[0].shape[1], 0)
+        )
+        split: Tensor = logits[0].unflatten(2, (-1, self.shape.codes))
+        return split
+
+    @torch.no_grad()
+    def takes(
+        self, scripts: Sequence[Script], shift: Tensor, timings: Sequence[tracks.Ints] = ()
+    ) -> list[Take]:
+        """Samples one of each script, as the lm service would; only its codes, given `timings`."""
+        codes, advances = self.shape.codes, torch.from_numpy(tracks.ADVANCE)
+        temperature = max(self._settings.temperature, 0.05)
+        made: list[list[tuple[int, ...]]] = [[] for _ in scripts]
+        places = [(self.shape.vocabulary, 0, 0) for _ in scripts]  # previous, pointer, held
+        lengths, cache = torch.tensor([len(script.windows) for script in scripts]), None
+        for position in itertools.count():
+            previous, pointer, held = torch.tensor(places).T
+            if ((left := lengths - pointer) <= 0).all():
+                break
+            shown = list(zip(scripts, torch.minimum(pointer, lengths - 1), strict=True))
+            text = [
+                torch.stack([getattr(s, n)[at] for s, at in shown]) for n in ("windows", "slots")
+            ]
+            stacked = self._lm_input([c[:, None] for c in (previous, held, *text)], shift)
+            logits, _, entries = self.networks.lm(stacked, self._bias(1, position), cache)
+            cache = entries if cache is None else torch.cat([cache, entries], 4)
+            joint = logits.reshape(len(scripts), -1, codes)
+            barred = (advances > left.clamp(min=1)[:, None]) | (
+                (advances == 0) & (held[:, None] > _LONGEST_PHONEME)
+            )
+            odds = (joint.logsumexp(2) / temperature).masked_fill(barred, -torch.inf).softmax(1)
+            for row in (left > 0).nonzero().ravel().tolist():
+                timing = int(timings[row][position] if timings else odds[row].multinomial(1))
+                code = int((joint[row, timing] / temperature).softmax(0).multinomial(1))
+                _, at, sounded = places[row]
+                made[row].append((timing, code, at, min(sounded, tracks.MAX_HELD)))
+                moved = at + int(advances[timing]), tracks.held_after(sounded, timing)
+                places[row] = timing * codes + code, *moved
+        return [Take(s, *torch.tensor(rows).T) for s, rows in zip(scripts, made, strict=True)]
+
+    def _latents(self, take: Take, shift: Tensor) -> Tensor:
+        """[frames, latent_dim], by MeanFlow."""
+        decoder, steps = self.networks.acoustic, self._settings.steps
+        index = torch.arange(len(take.timing) + self.shape.acoustic_lookahead)
+        index = index.clamp(max=len(take.timing) - 1)
+        windows, slots = (
+            torch.from_numpy(
+                tracks.frame_windows(track[take.pointer[index]].numpy(), take.timing[index].numpy())
+            )
+            for track in (take.script.windows, take.script.slots)
+        )
+        text = _perturbed(decoder.encoder.text.phonemes, windows, slots, shift).flatten(2)
+        ids = torch.stack([take.timing, take.held, take.code], 1)[index]
+        condition = decoder.condition(ids[None], text[None])
+        z = self._settings.noise * torch.randn(1, len(take.timing), self.shape.token_width)
+        for step in range(steps):
+            t = torch.full((1, 1, 1), 1 - step / steps)
+            z = z - (z - decoder.predict(z, t - 1 / steps, t, condition)) / (t * steps)
+        return z.reshape(-1, self.shape.latent_dim)
+
+    def say(self, take: Take, shift: Tensor) -> tuple[Tensor, NDArray[np.float64]]:
+        """The word and a little around it at 16 kHz, and the take's `edges` in its seconds."""
+        edges = take.edges
+        start = max(0, edges[0] - _CONTEXT_FRAMES)
+        x = self._latents(take, shift)[start : edges[-1] + _CONTEXT_FRAMES]
+        rest = torch.randn(len(x), len(self._rest))
+        audio = self._vocoder(self._mean + x @ self._axes + rest @ self._rest)
+        length = round(len(audio) * ASR_RATE / self.voice.manifest.sample_rate)
+        resampled: Tensor = torch.fft.irfft(torch.fft.rfft(audio), length)
+        return resampled, (edges - start) * self.voice.frame_seconds

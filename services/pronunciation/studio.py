@@ -1,0 +1,72 @@
+"""Runs learning a step at a time on a thread that takes only the CPU time that calls leave."""
+
+import asyncio
+import contextlib
+import importlib.util
+import os
+import sys
+from collections.abc import Awaitable, Callable, Generator
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from antiphon.errors import ModelError
+from antiphon.runtime.worker import Worker
+from antiphon.settings import Settings
+from antiphon.v1.pronunciation_pb2 import LearningProgress, Lesson, Perturbation
+from antiphon.voice.folder import Voice
+
+if TYPE_CHECKING:
+    from .learner import Learner
+
+Report = Callable[[LearningProgress], Awaitable[None]]
+
+_NICENESS = 19
+
+
+def _advance(
+    steps: Generator[LearningProgress, None, Perturbation],
+) -> LearningProgress | Perturbation:
+    try:
+        return next(steps)
+    except StopIteration as finished:
+        learned: Perturbation = finished.value
+        return learned
+
+
+class Studio:
+    """One lesson at a time. torch and the listener load with the first: most servers get none."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.can_learn = importlib.util.find_spec("torch") is not None
+        self._settings, self._worker = settings, Worker(_NICENESS)
+        self._learner: Learner | None = None
+        self._turn = asyncio.Lock()
+        if sys.platform == "linux" and os.getsid(0) == os.getpid():
+            with contextlib.suppress(OSError):  # Linux shares out the CPU by session first
+                Path("/proc/self/autogroup").write_text(str(_NICENESS))
+
+    def _start(
+        self, lesson: Lesson, voice: Voice, must_improve: bool
+    ) -> Generator[LearningProgress, None, Perturbation]:
+        from .learner import Learner
+
+        self._learner = self._learner or Learner(self._settings)
+        return self._learner.learn(lesson, voice, must_improve)
+
+    async def learn(
+        self, lesson: Lesson, voice: Voice, must_improve: bool, report: Report | None = None
+    ) -> Perturbation:
+        if not self.can_learn:
+            raise ModelError(
+                "learning from a recording needs torch: run `make setup`, or install the [train] "
+                "extra; a respelling or IPA works without"
+            )
+        async with self._turn:
+            steps = await self._worker.run(partial(self._start, lesson, voice, must_improve))
+            while isinstance(
+                made := await self._worker.run(partial(_advance, steps)), LearningProgress
+            ):
+                if report:
+                    await report(made)
+            return made

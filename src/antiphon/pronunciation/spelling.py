@@ -1,0 +1,25 @@
+"""The one form in which written words are compared."""
+
+import re
+import unicodedata
+
+_PIECE = re.compile(r"[\w\u0300-\u036f]+(?:['&.][\w\u0300-\u036f]+)*[+#]*")
+
+
+def pieces(text: str) -> list[str]:
+    """The words of `text` without their punctuation, cut at hyphens too, in their own case."""
+    plain = unicodedata.normalize("NFC", text).replace("’", "'").replace("_", " ")
+    return _PIECE.findall(plain)
+
+
+def folded(text: str) -> tuple[str, ...]:
+    return tuple(piece.casefold() for piece in pieces(text))
+
+
+def find(name: tuple[str, ...], words: tuple[str, ...]) -> int | None:
+    """Where `name` first stands in `words`, perhaps as a possessive."""
+    for at in range(len(words) - len(name) + 1):
+        *head, last = words[at : at + len(name)]
+        if (*head, last) == name or (*head, last.removesuffix("'s")) == name:
+            return at
+    return None

@@ -1,0 +1,187 @@
+"""The entries in Redis. Calls block, so make them from a thread.
+
+Each tenant has hashes, by entry id, of `entries` (without recordings), `recordings` and `stamps`,
+and a sorted set of when each was last `used`. A write gives the entry and its tenant a new random
+stamp, which is how a replica knows what to fetch, even after Redis is restored from a backup.
+"""
+
+import contextlib
+import logging
+import secrets
+import time
+from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import Any
+
+import redis
+from google.protobuf.message import DecodeError
+
+from ..errors import InvalidInputError, LimitError, UnavailableError
+from ..settings import PronunciationSettings
+from ..v1.pronunciation_pb2 import Perturbation, PronunciationEntry
+from .entries import check_entry, entry_id, summary
+
+_PREFIX = "antiphon:v1"
+_TENANTS = CHANGES = f"{_PREFIX}:pronunciation-tenants"  # a hash of stamps, and a channel
+_PARTS = ("entries", "recordings", "stamps")
+_TIMEOUT_SECONDS, _FSYNC_MS = 4, 3000
+
+log = logging.getLogger(__name__)
+
+
+def _key(tenant: str, part: str) -> str:
+    return f"{_PREFIX}:{tenant}:pronunciation:{part}"
+
+
+def _decoded(fields: dict[bytes, bytes]) -> dict[str, str]:
+    return {name.decode(): value.decode() for name, value in fields.items()}
+
+
+@contextlib.contextmanager
+def _reachable() -> Iterator[None]:
+    try:
+        yield
+    except (redis.ConnectionError, redis.TimeoutError):
+        raise UnavailableError("Redis does not answer, so the memory is off for now") from None
+    except redis.RedisError as error:
+        raise UnavailableError(f"Redis refused: {str(error)[:200]}") from None
+
+
+class Store:
+    def __init__(self, url: str) -> None:
+        timeouts = dict.fromkeys(("socket_timeout", "socket_connect_timeout"), _TIMEOUT_SECONDS)
+        try:
+            self.redis: Any = redis.Redis.from_url(url, **timeouts)
+        except ValueError as error:
+            raise InvalidInputError(f"redis: {error}") from None
+        self._warned = False
+
+    @_reachable()
+    def tenant_stamps(self) -> dict[str, str]:
+        return _decoded(self.redis.hgetall(_TENANTS))
+
+    @_reachable()
+    def stamps(self, tenant: str) -> dict[str, str]:
+        return _decoded(self.redis.hgetall(_key(tenant, "stamps")))
+
+    @_reachable()
+    def get(
+        self, tenant: str, ids: Sequence[str], whole: bool = False
+    ) -> dict[str, PronunciationEntry]:
+        """Those that exist. `whole` includes their recordings."""
+        if not ids:
+            return {}
+        reading = self.redis.pipeline()
+        for part in _PARTS[: 1 + whole]:
+            reading.hmget(_key(tenant, part), ids)
+        entries = {}
+        for name, stored, *recording in zip(ids, *reading.execute(), strict=True):
+            try:
+                if stored:
+                    entries[name] = PronunciationEntry.FromString(stored)
+                    if any(recording):
+                        entries[name].lesson.recording = recording[0]
+            except DecodeError:
+                log.warning("the pronunciation entry %s is damaged", name)
+        return entries
+
+    def _change(self, tenant: str, queue: Callable[[Any], None]) -> None:
+        """`queue` reads, calls `multi`, and writes. It runs again if another writer came first."""
+
+        def attempt(pipeline: Any) -> None:
+            queue(pipeline)
+            pipeline.hset(_TENANTS, tenant, secrets.token_hex(8))
+            pipeline.publish(CHANGES, tenant)
+
+        with _reachable(), self.redis.client() as connection:
+            connection.transaction(attempt, _key(tenant, "stamps"))
+            self._wait_for_disk(connection)
+
+    def _wait_for_disk(self, connection: Any) -> None:
+        with contextlib.suppress(redis.ResponseError):  # hosted servers may refuse either command
+            config = connection.config_get("append*")
+            if config.get("appendonly") == "yes" and config.get("appendfsync") == "always":
+                return
+        with contextlib.suppress(redis.ResponseError):
+            connection.publish(CHANGES, "")  # WAITAOF covers what this connection last sent on
+            if connection.waitaof(1, 0, _FSYNC_MS)[0]:
+                return
+        if not self._warned:
+            self._warned = True
+            log.warning("Redis may lose a correction: set appendonly yes and appendfsync always")
+
+    @staticmethod
+    def _delete(pipeline: Any, tenant: str, ids: Collection[str]) -> None:
+        if ids:
+            for part in _PARTS:
+                pipeline.hdel(_key(tenant, part), *ids)
+            pipeline.zrem(_key(tenant, "used"), *ids)
+
+    @_reachable()
+    def make_room(
+        self, tenant: str, ids: Collection[str], limits: PronunciationSettings
+    ) -> list[str]:
+        """The entries that must go for `ids` to fit. Nothing is changed."""
+        held = {name.decode() for name in self.redis.hkeys(_key(tenant, "stamps"))}
+        if (excess := len(held | {*ids}) - limits.capacity) <= 0 or held >= {*ids}:
+            return []
+        if limits.when_full == "refuse" or len(ids) > limits.capacity:
+            raise LimitError(f"the memory is full: pronunciation.capacity is {limits.capacity}")
+        oldest = self.redis.zrange(_key(tenant, "used"), 0, excess + len(ids))
+        return [name for name in map(bytes.decode, oldest) if name not in ids][:excess]
+
+    def put(
+        self, tenant: str, entries: Sequence[PronunciationEntry], limits: PronunciationSettings
+    ) -> None:
+        """All of them, or none."""
+        for entry in entries:
+            check_entry(entry)
+        by_id = {entry_id(entry.lesson): entry for entry in entries}
+
+        def queue(pipeline: Any) -> None:
+            evicted = self.make_room(tenant, by_id, limits)
+            pipeline.multi()
+            self._delete(pipeline, tenant, evicted)
+            for name, entry in by_id.items():
+                light = summary(entry, voices=True).SerializeToString()
+                values = light, entry.lesson.recording, secrets.token_hex(8)
+                for part, value in zip(_PARTS, values, strict=True):
+                    pipeline.hset(_key(tenant, part), name, value)
+                pipeline.zadd(_key(tenant, "used"), {name: time.time()})
+
+        self._change(tenant, queue)
+
+    def add_voice(
+        self, tenant: str, learned_from: PronunciationEntry, voice: str, learned: Perturbation
+    ) -> None:
+        """Unless the entry has since been removed or taught again."""
+        name = entry_id(learned_from.lesson)
+
+        def queue(pipeline: Any) -> None:
+            entry = self.get(tenant, [name]).get(name)
+            pipeline.multi()
+            if entry and entry.taught_at == learned_from.taught_at:
+                entry.voices[voice].CopyFrom(learned)
+                pipeline.hset(_key(tenant, "entries"), name, entry.SerializeToString())
+                pipeline.hset(_key(tenant, "stamps"), name, secrets.token_hex(8))
+
+        self._change(tenant, queue)
+
+    def remove(self, tenant: str, ids: Collection[str]) -> None:
+        def queue(pipeline: Any) -> None:
+            pipeline.multi()
+            self._delete(pipeline, tenant, ids)
+
+        self._change(tenant, queue)
+
+    @_reachable()
+    def mark_used(self, tenant: str, ids: Collection[str]) -> None:
+        self.redis.zadd(_key(tenant, "used"), dict.fromkeys(ids, time.time()), xx=True)
+
+    @_reachable()
+    def claim(self, tenant: str, task: str, seconds: int) -> bool:
+        """Whether this replica is the one to do `task`, for that long."""
+        return bool(self.redis.set(_key(tenant, f"claim:{task}"), 1, nx=True, ex=seconds))
+
+    @_reachable()
+    def release(self, tenant: str, task: str) -> None:
+        self.redis.delete(_key(tenant, f"claim:{task}"))
