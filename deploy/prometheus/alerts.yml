@@ -1,0 +1,70 @@
+groups:
+  - name: antiphon
+    rules:
+      - alert: AntiphonServiceDown
+        expr: max by (service) (up{job="antiphon"}) == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No replica of the {{ $labels.service }} service answers.
+
+      - alert: AntiphonRestarting
+        expr: changes(process_start_time_seconds{job="antiphon"}[15m]) > 2
+        labels: {severity: warning}
+        annotations:
+          summary: The {{ $labels.service }} service on {{ $labels.instance }} keeps restarting.
+
+      - alert: AntiphonTurnsFailing
+        expr: >-
+          sum(rate(antiphon_turns_total{outcome="failed"}[5m]))
+          / sum(rate(antiphon_turns_total{outcome!="discarded"}[5m])) > 0.05
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of replies fail."
+
+      - alert: AntiphonInternalErrors
+        expr: sum by (service) (increase(antiphon_streams_total{code="INTERNAL"}[10m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: The {{ $labels.service }} service hit a bug; its log has the traceback.
+
+      - alert: AntiphonSlowAnswers
+        expr: histogram_quantile(0.95, sum by (le) (rate(antiphon_ttfa_seconds_bucket[5m]))) > 2.5
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Time to first audio is {{ $value | humanizeDuration }} at the 95th percentile.
+
+      - alert: AntiphonPlaybackGaps
+        expr: >-
+          sum(rate(antiphon_playback_gap_seconds_total[5m]))
+          / sum(rate(antiphon_audio_seconds_total[5m])) > 0.01
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Gaps add {{ $value | humanizePercentage }} to the length of replies.
+
+      - alert: AntiphonRefusingCallers
+        expr: sum(rate(antiphon_streams_total{service="gateway", code="RESOURCE_EXHAUSTED"}[2m])) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The gateway keeps refusing streams that are over a limit.
+
+      - alert: AntiphonStageSaturated
+        # Pronunciation learns in spare time, and is meant to stay busy.
+        expr: avg by (service) (rate(antiphon_model_seconds_total{service!="pronunciation"}[5m])) > 0.8
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The {{ $labels.service }} model is busy {{ $value | humanizePercentage }} of the time.
+
+      - alert: AntiphonToolsFailing
+        expr: >-
+          sum(rate(antiphon_tool_runs_total{outcome=~"failed|timed_out"}[5m]))
+          / sum(rate(antiphon_tool_runs_total[5m])) > 0.2
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of tool calls fail or time out."
