@@ -1,0 +1,12 @@
+resources: [../template]
+nameSuffix: -asr
+labels:
+  - includeSelectors: true
+    pairs: {app.kubernetes.io/component: asr, antiphon/role: stage}
+patches:
+  - target: {kind: Deployment}
+    patch: |
+      - {op: add, path: /spec/template/spec/containers/0/args, value: [serve, asr]}
+      - op: add
+        path: /spec/template/spec/containers/0/resources
+        value: {requests: {cpu: "1", memory: 512Mi}, limits: {memory: 1536Mi}}

@@ -1,0 +1,11 @@
+resources: [../template, web-service.yaml]
+nameSuffix: -gateway
+labels:
+  - includeSelectors: true
+    pairs: {app.kubernetes.io/component: gateway, antiphon/role: gateway}
+patches:
+  - path: deployment.yaml
+  # Clients get one stable address.
+  - target: {kind: Service, name: antiphon}
+    patch: |
+      - {op: remove, path: /spec/clusterIP}

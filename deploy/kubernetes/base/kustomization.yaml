@@ -1,0 +1,28 @@
+namespace: antiphon
+resources:
+  - namespace.yaml
+  - gateway
+  - asr
+  - predictor
+  - llm
+  - lm
+  - acoustic
+  - vocoder
+  - pronunciation
+  - redis.yaml
+  - network-policies.yaml
+labels:
+  - includeSelectors: true
+    pairs: {app.kubernetes.io/name: antiphon}
+images:
+  - {name: antiphon, newTag: 0.1.0}
+configMapGenerator:
+  - name: antiphon-settings
+    envs: [settings.env]
+patches:
+  # The network policies guard the stages. components/mesh-tls replaces this with certificates.
+  - target: {kind: Deployment, labelSelector: antiphon/role=stage}
+    patch: |
+      - op: add
+        path: /spec/template/spec/containers/0/env
+        value: [{name: ANTIPHON_INSECURE, value: "true"}]
