@@ -1,0 +1,30 @@
+"""A stand-in for /models that holds converted models and nothing else."""
+
+from support import SMALL_LLM
+
+from antiphon.models.store import SPEECH_ENCODER, converted
+from antiphon.settings import AsrSettings
+from antiphon.tools.classifier import ENCODER
+
+
+class ModelVolume:
+    def __init__(self, folder):
+        self.folder = folder
+        names = {
+            "whisper": AsrSettings().model,
+            "bert": ENCODER,
+            "wav2vec2": SPEECH_ENCODER,
+            "llama": SMALL_LLM,
+        }
+        for model in map(converted, names, names.values()):
+            (folder / model.name).mkdir()
+            for file in model.iterdir():
+                (folder / model.name / file.name).symlink_to(file)
+        self._as_filled = self._stamps()
+
+    def _stamps(self):
+        return {path: path.stat().st_mtime_ns for path in (self.folder, *self.folder.rglob("*"))}
+
+    def assert_only_read(self):
+        """File modes would not stop root, whom tests often run as."""
+        assert self._stamps() == self._as_filled

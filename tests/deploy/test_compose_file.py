@@ -1,0 +1,65 @@
+"""What the compose file declares."""
+
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import pytest
+import yaml
+from compose_file import compose_services, container
+from programs import DEPLOY
+
+from antiphon.settings import ALL_STAGES, SERVICES
+
+ALWAYS = {*SERVICES, "models", "redis", "jaeger", "prometheus", "grafana"}
+
+
+@pytest.fixture(scope="module")
+def services():
+    return compose_services("*")
+
+
+@pytest.mark.parametrize(
+    ("profiles", "added"),
+    [((), set()), (["gpu"], {"asr-gpu", "llm-gpu"}), (["searxng"], {"searxng"})],
+)
+def test_each_profile_is_valid(profiles, added):
+    assert set(compose_services(*profiles)) == ALWAYS | added
+
+
+def test_a_missing_api_key_is_explained():
+    with pytest.raises(AssertionError, match=r"ANTIPHON_API_KEY.*choose an API key"):
+        compose_services(ANTIPHON_API_KEY="")
+
+
+def test_ports_are_published_on_loopback_and_none_is_a_stages(services):
+    published = {(name, p["host_ip"]) for name, s in services.items() for p in s.get("ports", ())}
+    assert published == {(n, "127.0.0.1") for n in ("gateway", "jaeger", "prometheus", "grafana")}
+
+
+def test_what_is_mounted_or_built_exists(services):
+    for service in services.values():
+        for volume in service.get("volumes", ()):
+            assert volume["type"] == "volume" or Path(volume["source"]).exists()
+        if build := service.get("build"):
+            assert (
+                f" AS {build['target']}\n"
+                in Path(build["context"], build["dockerfile"]).read_text()
+            )
+
+
+def test_each_service_may_listen_and_has_time_to_drain(services, check_settings):
+    for name in (*SERVICES, "asr-gpu", "llm-gpu"):
+        service = services[name]
+        settings = check_settings(service["command"][1], container(name, service, {"models": None}))
+        assert int(service["stop_grace_period"].removesuffix("s")) > settings.drain_s
+
+
+def test_the_gateway_stops_before_the_stages(services):
+    assert set(services["gateway"]["depends_on"]) == set(ALL_STAGES)
+
+
+def test_grafanas_data_sources_are_ports_of_other_services(services):
+    provisioned = DEPLOY / "grafana/provisioning/datasources/antiphon.yml"
+    for source in yaml.safe_load(provisioned.read_text())["datasources"]:
+        url = urlsplit(source["url"])
+        assert url.port in [port["target"] for port in services[url.hostname]["ports"]]

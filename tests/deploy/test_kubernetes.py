@@ -1,0 +1,160 @@
+"""The base and the example overlay: in a real API server, against each other, and as processes."""
+
+import copy
+import itertools
+import json
+import os
+import shutil
+from functools import partial
+
+import pytest
+from api_server import ApiServer
+from containers import Network
+from manifests import Manifests
+from programs import DEPLOY, Processes, output
+from support import spoken
+
+from antiphon import Client
+from antiphon.bench.caller import call
+from antiphon.settings import ALL_STAGES, SERVICES
+
+
+@pytest.fixture(scope="module")
+def base():
+    return Manifests(DEPLOY / "kubernetes/base")
+
+
+@pytest.fixture(scope="module")
+def example(tmp_path_factory):
+    tree, own_secrets = tmp_path_factory.mktemp("copy") / "tree", shutil.ignore_patterns("secrets")
+    overlay = shutil.copytree(DEPLOY / "kubernetes", tree, ignore=own_secrets) / "overlays/example"
+    output(overlay / "make-secrets", env=os.environ | {"ANTIPHON_LLM_API_KEY": "for-the-llm"})
+    return Manifests(overlay)
+
+
+@pytest.fixture(params=["base", "example"])
+def manifests(request):
+    return request.getfixturevalue(request.param)
+
+
+def as_pod(name, template):
+    metadata = template["metadata"] | {"name": name, "namespace": "antiphon"}
+    return json.dumps(template | {"apiVersion": "v1", "kind": "Pod", "metadata": metadata})
+
+
+def test_a_real_api_server_accepts_both_under_restricted_pod_security(base, example, tmp_path):
+    with Processes(tmp_path) as processes:
+        server = ApiServer(processes)
+        for manifests in (base, example):
+            server.apply(manifests.text)
+        pods = [as_pod(name, example.pods[name]) for name in SERVICES]
+        server.apply("\n".join(pods), "--dry-run=server")
+
+        lax = copy.deepcopy(base.pods["asr"])
+        del lax["spec"]["securityContext"]
+        with pytest.raises(AssertionError, match="violates PodSecurity"):
+            server.apply(as_pod("lax", lax))
+        with pytest.raises(AssertionError, match="readynessProbe"):
+            server.apply(base.text.replace("readinessProbe", "readynessProbe"))
+
+
+def test_each_service_leads_to_a_port_of_its_own_pods(manifests):
+    services = manifests.of("Service")
+    for name in (*SERVICES, "redis"):
+        assert manifests.behind(f"antiphon-{name}") == name
+        headless = services[f"antiphon-{name}"]["spec"].get("clusterIP") == "None"
+        assert headless == (name != "gateway")
+    for name, service in services.items():
+        for port in service["spec"]["ports"]:  # a headless Service cannot translate one
+            assert manifests.ports(manifests.behind(name))[port["targetPort"]] == port["port"]
+
+
+def test_each_deployment_has_its_own_pods_budget_and_autoscaler(manifests):
+    for name, kind in itertools.product(SERVICES, ("Deployment", "PodDisruptionBudget")):
+        selector = manifests.of(kind)[f"antiphon-{name}"]["spec"]["selector"]
+        assert manifests.selected(selector) == [name]
+    scalers = manifests.of("HorizontalPodAutoscaler").values()
+    scaled = {scaler["spec"]["scaleTargetRef"]["name"] for scaler in scalers}
+    assert scaled == set(manifests.of("Deployment")) - {"antiphon-pronunciation"}
+    for name in SERVICES:  # utilisation is a share of the request
+        assert manifests.spec(name)["resources"]["requests"]["cpu"]
+
+
+def test_the_policies_allow_what_the_mesh_needs_and_no_more(manifests):
+    needed = {("gateway", stage, 7710) for stage in ALL_STAGES}
+    needed |= {(name, "redis", 6379) for name in ("lm", "predictor", "pronunciation")}
+    needed |= {(s, "gateway", port) for s in ("elsewhere", "monitoring") for port in (7710, 7711)}
+    needed |= {("monitoring", name, 9464) for name in SERVICES}
+    allowed = {
+        (source, target, port)
+        for source in (*manifests.pods, "elsewhere", "monitoring")
+        for target in manifests.pods
+        for port in manifests.ports(target).values()
+        if manifests.allows(source, target, port)
+    }
+    assert allowed == needed
+    for name in SERVICES:
+        assert manifests.allows(name, "kube-system", 53)
+        assert manifests.allows(name, "monitoring", 4317)
+
+
+def test_only_a_remote_llm_may_be_called_outside(base, example):
+    assert not [name for name in base.pods if base.allows(name, "elsewhere", 443)]
+    assert [name for name in example.pods if example.allows(name, "elsewhere", 443)] == ["llm"]
+
+
+def test_the_ingress_leads_to_both_of_the_gateways_ports(example):
+    reached = set()
+    for rule in example.of("Ingress")["antiphon"]["spec"]["rules"]:
+        backend = rule["http"]["paths"][0]["backend"]["service"]
+        (port,) = example.of("Service")[backend["name"]]["spec"]["ports"]
+        assert port["name"] == backend["port"]["name"]
+        reached.add((example.behind(backend["name"]), port["targetPort"]))
+    assert reached == {("gateway", "grpc"), ("gateway", "http")}
+
+
+def test_the_stages_of_the_base_may_listen(base, check_settings, tmp_path):
+    for name in ALL_STAGES:
+        check_settings(name, base.container(name, tmp_path))
+
+
+def test_ports_and_grace_periods_fit_the_settings(example, check_settings, tmp_path):
+    def pause(name):
+        return example.spec(name)["lifecycle"]["preStop"]["sleep"]["seconds"]
+
+    for name in SERVICES:
+        settings, pod = check_settings(name, example.container(name, tmp_path)), example.pods[name]
+        assert not settings.insecure
+        ports = {"grpc": settings.port, "health": settings.health_port}
+        ports |= {"metrics": settings.metrics_port, "http": settings.gateway.http_port}
+        assert example.ports(name) == {key: port for key, port in ports.items() if port}
+        assert pod["metadata"]["annotations"]["prometheus.io/port"] == str(settings.metrics_port)
+        assert pod["spec"]["terminationGracePeriodSeconds"] > pause(name) + settings.drain_s
+        assert name == "gateway" or pause(name) >= pause("gateway") + settings.drain_s
+
+
+async def test_the_examples_pods_pass_their_probes_and_hold_a_conversation(
+    example, remote_llm, models, tmp_path
+):
+    llm, url = remote_llm
+    containers = {name: example.container(name, tmp_path, models.folder) for name in example.pods}
+    with Network(tmp_path) as network:
+        for container in containers.values():
+            if "ANTIPHON_LLM__URL" in container.environment:
+                container.environment["ANTIPHON_LLM__URL"] = url
+            network.launch(container)
+        for name, kind in itertools.product(SERVICES, ("startup", "readiness", "liveness")):
+            probe = example.spec(name)[f"{kind}Probe"]["grpc"]
+            network.until(partial(network.probe, containers[name].host, **probe))
+
+        key = containers["gateway"].environment["ANTIPHON_GATEWAY__API_KEYS__DEFAULT"]
+        async with Client(network.address("antiphon-gateway", 7710), api_key=key) as client:
+            assert not await client.pronunciations.list()  # by way of Redis
+            async with call(client) as caller:
+                exchange = await caller.ask(spoken("How is the weather?"))
+        with pytest.raises(ConnectionError):  # with no certificate
+            network.probe("antiphon-asr", 7710)
+    assert "weather" in llm.requests[-1]["messages"][-1]["content"]
+    assert exchange.ended.reply == llm.reply
+    assert exchange.speech.seconds > 0.5
+    models.assert_only_read()
