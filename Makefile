@@ -20,6 +20,7 @@ demo: serving
 test: lint
 	@scripts/system-package redis-server redis-server redis
 	@scripts/system-package chromium chromium || true
+	@scripts/deploy-tools || true
 	$(BIN)/pytest
 
 lint: .venv/installed-dev

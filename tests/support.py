@@ -1,12 +1,20 @@
-"""Test speech, and ways to compare it."""
+"""Test speech, ways to compare it, and handles on the servers that tests start."""
 
 import asyncio
+import contextlib
 import functools
 import itertools
+import os
 import re
+import shutil
+import signal
 
+import grpc
 import numpy as np
+import pytest
+import redis
 import soxr
+from grpc_health.v1 import health_pb2, health_pb2_grpc
 from hypothesis import strategies as st
 
 from antiphon.audio.pcm import decode
@@ -18,6 +26,12 @@ from antiphon.training.teacher import Teacher
 RATE = 16_000
 SMALL_LLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
 TEACHER = "en_US-ljspeech-medium"
+CHROMIUM = next(
+    filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
+)
+needs_chromium = pytest.mark.skipif(
+    not CHROMIUM and not os.environ.get("CI"), reason="needs Chromium"
+)
 
 
 @functools.cache
@@ -85,3 +99,33 @@ def heard_in(speech, whisper):
     """The words that ASR reads back from a `Speech`."""
     samples = soxr.resample(decode(bytes(speech.pcm)), speech.sample_rate, RATE)
     return words(whisper.transcribe(join(0.2, samples)).text)
+
+
+def chromium(playwright, microphone=None):
+    flags = [
+        "--use-fake-ui-for-media-stream",
+        "--use-fake-device-for-media-stream",
+        f"--use-file-for-fake-audio-capture={microphone}%noloop",
+    ]
+    return playwright.chromium.launch(executable_path=CHROMIUM, args=flags if microphone else [])
+
+
+def serving(address):
+    with grpc.insecure_channel(address) as channel:
+        try:
+            check = health_pb2_grpc.HealthStub(channel).Check
+            reply = check(health_pb2.HealthCheckRequest(), timeout=2)
+        except grpc.RpcError:
+            return False
+    return reply.status == reply.SERVING
+
+
+def kill_redis(url, freeze=False):
+    """Signals the test's own private server at once. Leaving the result thaws a frozen one."""
+    with redis.Redis.from_url(url) as client:
+        pid = client.info("server")["process_id"]
+    os.kill(pid, signal.SIGSTOP if freeze else signal.SIGKILL)
+    thaw = contextlib.ExitStack()
+    if freeze:
+        thaw.callback(os.kill, pid, signal.SIGCONT)
+    return thaw

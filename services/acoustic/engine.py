@@ -20,6 +20,7 @@ class AcousticModel:
 
     def __init__(self, voice: Voice, device: Device = "cpu") -> None:
         self.shape, self.frame_seconds = voice.manifest.shape, voice.frame_seconds
+        self.mean_flow = voice.manifest.mean_flow
         self.encoder = voice.session("encoder", device)
         self.denoiser = voice.session("denoiser", device)
         self.phonemes, self.mean, self.axes, self.rest = voice.weights(
@@ -81,7 +82,7 @@ class LatentStream:
         span = 1 / len(self._step_states)
         for step, state in enumerate(self._step_states):
             t = 1 - step * span
-            times = np.array([[[t, span]]], np.float32)
+            times = np.array([[[t, span * self.model.mean_flow]]], np.float32)
             inputs = {"noisy": z, "times": times, "condition": conditions, "state": state}
             clean, self._step_states[step] = self.model.denoiser.run(None, inputs)
             z = z - span * (z - clean) / t

@@ -12,7 +12,7 @@ from antiphon.voice.tracks import ADVANCE, TIMINGS
 from .model import Floats, Step
 
 _LONGEST_PHONEME = 96  # frames, about 1.1 s; then the pointer must move, so speech always ends
-_COLDEST = 1e-3  # stands in for a temperature of 0
+_COLDEST = 1e-6  # stands in for a temperature of 0
 
 
 def _draw(weights: Floats, uniform: float) -> int:

@@ -35,7 +35,8 @@ _CORRECTS = _any_of(r"""
     on second thoughts?|(come|now that i) (to )?think (of|about) it|thinking about it
     my (bad|mistake)|silly me|what am i (saying|thinking)|did i (just )?say \S+
     (no wait|wait no|(oh|or) (wait|no)|no actually|actually no)(?! need )
-    (i'm |i am )?sorry(?! (to \w+ (you|again)|for|about) )|w?h?oops|excuse me|pardon( me)?
+    (i'm |i am )?sorry(?! (to (be|keep|ask|bother|interrupt|\w+ (you|again))|for|about) )
+    w?h?oops|excuse me|pardon( me)?
     that's (wrong|not right)|let me (rephrase|correct)( that| myself)?
     let's (do|try|say|go with|go for)
 """)

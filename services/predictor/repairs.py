@@ -71,7 +71,7 @@ def _phrases(words: Clause) -> Iterator[slice]:
     return map(slice, edges, edges[1:])
 
 
-def _same_kind(request: Clause, piece: Clause) -> slice | None:
+def same_kind(request: Clause, piece: Clause) -> slice | None:
     """The words of `request` that `piece` surely replaces; an empty slice where it adds to them."""
     end = slice(len(request), len(request))
     if _time_span(piece) == slice(0, len(piece)):
@@ -119,7 +119,7 @@ def amend(request: Clause, change: Clause) -> Clause | None:
     for piece in (change[at] for at in _phrases(change)):
         if not any(word.low not in FUNCTION_WORDS for word in piece):
             return None
-        if (span := _same_kind(request, piece) or _likeliest(request, piece)) is None:
+        if (span := same_kind(request, piece) or _likeliest(request, piece)) is None:
             return None
         if span.start and request[span.start - 1].low in english.ARTICLES:
             piece = piece[piece[0].low in english.ARTICLES :]
@@ -170,7 +170,7 @@ def _bare_no_corrects(before: Clause, after: Clause) -> bool:
     """ "in Boston no Denver" is a correction, and "a cake with no eggs" is not."""
     if not before or not after or before[-1].low in FUNCTION_WORDS:
         return False
-    if opens_request(after) or _same_kind(before, after[next(_phrases(after))]):
+    if opens_request(after) or same_kind(before, after[next(_phrases(after))]):
         return True
     last = before[list(_phrases(before))[-1]]
     return last[0].low in _PLACE_PREPOSITIONS | {"to", "from"} or (
@@ -202,6 +202,10 @@ def _segments(words: Clause) -> Iterator[tuple[Clause, bool, bool]]:
             yield segment[: len(segment) - dangling], withdrawn, runs_on
             segment, withdrawn, runs_on, at = [], withdraws, not words[end - 1].mark, end
     yield segment, withdrawn, runs_on
+
+
+def was_corrected(words: Clause) -> bool:
+    return len(list(_segments(words))) > 1
 
 
 def meant(words: Clause, settings: SpeculationSettings) -> list[Clause]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from antiphon.settings import SpeculationSettings
 from antiphon.tools import english
-from antiphon.tools.corrections import Tagger, repaired
+from antiphon.tools.corrections import Tagger
 from antiphon.tools.identity import DOCUMENT_SEARCH, SEARCHES, WEB_SEARCH, call_key
 from antiphon.tools.specs import Signature
 from antiphon.tools.topics import Classifier
@@ -17,7 +17,8 @@ from antiphon.v1.tools_pb2 import ToolCall
 from .clauses import TOPIC_NOUNS, Clause, lows, opens_request, phrase, read_words
 from .examples import ExampleMatcher
 from .queries import bare, may_be_whole, search_query
-from .repairs import amend, meant
+from .repairs import amend, meant, was_corrected
+from .tagged import repaired
 
 MAX_CALLS = 8  # in one turn
 _LONGEST_CLAUSE = 50  # words; more is a speech, and no query
@@ -134,16 +135,25 @@ class Router:
         return amend(request, change)
 
     def read(self, text: str, previous: ToolCall | None = None, settled: bool = True) -> Reading:
-        """Clauses that need no tool join the next part, or else the last. Text that is not
-        `settled` is a partial, for which the rules alone find corrections: they take no time.
+        """The rules find corrections in no time. The tagger, which knows more wordings, waits
+        until the text is `settled` by a pause, and never changes a call to the operator's tools.
         """
-        groups: list[tuple[list[Clause], ToolCall]] = []
         words = read_words(text)
-        loose = [words[:-_WORDS_READ]]
-        keys = set()
-        words = words[-_WORDS_READ:]
-        mended = repaired(words, self._tagger) if self._tagger and settled else None
-        for clause in meant(words if mended is None else mended, self._settings):
+        unread, words = words[:-_WORDS_READ], words[-_WORDS_READ:]
+        reading = self._read(unread, words, previous)
+        tools = {part.call.tool for part in reading.parts}
+        if self._tagger and settled and tools <= {*SEARCHES}:
+            mended = repaired(words, self._tagger) if tools or was_corrected(words) else None
+            if mended is not None:
+                again = self._read(unread, mended, previous)
+                return again if all(p.call.tool in SEARCHES for p in again.parts) else reading
+        return reading
+
+    def _read(self, unread: Clause, words: Clause, previous: ToolCall | None) -> Reading:
+        """Clauses that need no tool join the next part, or else the last."""
+        groups: list[tuple[list[Clause], ToolCall]] = []
+        loose, keys = [unread], set()
+        for clause in meant(words, self._settings):
             call = None
             if previous and previous.query and (again := self._follow_up(clause, previous)):
                 if previous.tool in SEARCHES:

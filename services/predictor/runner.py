@@ -18,6 +18,10 @@ from .tool import Tool, ToolError
 
 _RUNS = Counter("antiphon_tool_runs", "Tool calls, by how they ended", ["outcome"])
 _SECONDS = latency_histogram("antiphon_tool_seconds", "Time to a tool's result", "cached")
+for _outcome in ("ran", "cached", "failed", "timed_out"):
+    _RUNS.labels(_outcome)  # a rate needs a zero to rise from
+for _cached in ("true", "false"):
+    _SECONDS.labels(_cached)
 
 
 class Runner:

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from antiphon.audio.pcm import ASR_RATE, decode
 from antiphon.errors import InvalidInputError
+from antiphon.pronunciation.letters import unwritten
 from antiphon.pronunciation.listener import FRAME_SECONDS, Heard, Listener
 from antiphon.pronunciation.phones import (
     PHONES,
@@ -29,20 +30,22 @@ from .search import Floats, align, likeliest
 _HOP = round(FRAME_SECONDS * ASR_RATE)
 _SILENT_LEVEL, _SOUNDING_SHARE = 10 ** (-60 / 20), 10 ** (-30 / 20)  # of full scale; of the peak
 _MARGIN_FRAMES = 8
-_SPELLING_WEIGHT = 0.7  # nats for each phone that differs from the default reading
+_UNWRITTEN_COST = 4.0  # nats
+_SPELLING_WEIGHT = 2.5  # nats for each phone that differs from the default reading
+_UNRELATED = 0.8  # past this share of phones that differ, the spelling tells nothing
 _WILDCARD_COST = 1.5  # nats for each phone that the word claims from a sentence
-_WORST_MISFIT = 3.5  # nats for each phone of a sentence's other words, against the best reading
+_WORST_MISFIT = 5.5  # nats for each phone of a sentence's other words, against the best reading
 _LEAST_CERTAINTY = -1.3  # nats a phone
+_TRUST = 0.6  # in the phones chosen; the rest of a frame's odds are its own
 _LONGEST_PAUSE_FRAMES = 40  # inside a name
 
 
 @dataclass(frozen=True)
 class Target:
-    """The word as recorded. Tensors cover its frames only."""
+    """The word as recorded."""
 
     slots: str
-    features: Tensor  # the encoder's
-    frames: Tensor  # log probabilities of PHONES
+    odds: Tensor  # [frames, PHONES]
 
 
 def _classes(text: str, voice: Voice) -> list[int]:
@@ -50,15 +53,15 @@ def _classes(text: str, voice: Voice) -> list[int]:
 
 
 def _trimmed(recording: bytes) -> Floats:
-    """Without the quiet at either end, which the listener would normalise by."""
+    """With the same quiet at either end, since the listener normalises by the whole clip."""
     audio = decode(recording)
     blocks = audio[: len(audio) // _HOP * _HOP].reshape(-1, _HOP)
     if len(blocks) < _MARGIN_FRAMES or (levels := blocks.std(1)).max() < _SILENT_LEVEL:
         raise InvalidInputError("the recording is silent, or too short to hold a word")
     floor = min(2.5 * np.percentile(levels, 10), levels.max() / 8)
     sounding = np.flatnonzero(levels > max(floor, _SOUNDING_SHARE * levels.max()))
-    start, end = max(0, sounding[0] - _MARGIN_FRAMES), sounding[-1] + 1 + _MARGIN_FRAMES
-    return np.pad(audio[start * _HOP : end * _HOP], _HOP)
+    padded = np.pad(audio, _MARGIN_FRAMES * _HOP)  # a clip cut close would lose its consonants
+    return padded[sounding[0] * _HOP : (sounding[-1] + 1 + 2 * _MARGIN_FRAMES) * _HOP]
 
 
 def _with_blanks(phones: list[int]) -> list[int]:
@@ -82,18 +85,30 @@ def _locate(spikes: Floats, left: list[int], right: list[int], word: str) -> sli
     return slice(inside[0], inside[-1] + 1)
 
 
+def _candidates(spikes: Floats, word: str) -> list[tuple[tuple[int, ...], float]]:
+    """With a cost for each consonant that is not written, unless the spelling is no guide."""
+    barred, plain = [PHONES.index(phone) for phone in unwritten(word)], likeliest(spikes)
+    consonants = [phone for phone in plain[0][0] if PHONES[phone] not in VOWELS]
+    if 2 * sum(phone in barred for phone in consonants) >= len(consonants):
+        return plain
+    doubted = spikes.copy()
+    doubted[:, barred] -= _UNWRITTEN_COST
+    return likeliest(doubted - np.logaddexp.reduce(doubted, 1, keepdims=True))
+
+
 def _recognise(spikes: Floats, default: list[int], lesson: Lesson) -> list[int]:
     """The spelling breaks ties: most of a misread name is still right."""
 
     def score(candidate: tuple[tuple[int, ...], float]) -> float:
-        return candidate[1] - _SPELLING_WEIGHT * edit_distance(candidate[0], default)
+        edits = min(edit_distance(candidate[0], default), _UNRELATED * len(default))
+        return candidate[1] - _SPELLING_WEIGHT * edits
 
-    candidates = likeliest(spikes)
+    candidates = _candidates(spikes, lesson.word)
     has_vowel = [c for c in candidates if any(PHONES[phone] in VOWELS for phone in c[0])]
     if not candidates[0][0] or not has_vowel:
         cause = f"{lesson.word!r} is not in it" if lesson.sentence else "it holds no speech"
         raise InvalidInputError(f"the recording cannot be used: {cause}")
-    phones, certainty = max(has_vowel, key=score)
+    phones, certainty = max(has_vowel, key=score)[0], has_vowel[0][1]
     if len(phones) > 1.3 * max(len(default), len(lesson.word)) + 3:
         advice = "check its text" if lesson.sentence else "record it alone, or give the sentence"
         raise InvalidInputError(f"the recording says far more than {lesson.word!r}: {advice}")
@@ -141,4 +156,8 @@ def hear(lesson: Lesson, listener: Listener, voice: Voice) -> Target:
         raise InvalidInputError(f"the recording says more than {lesson.word!r}: say it just once")
     stress = [heard.stress[own].exp().mean(0) for own in frames]
     whole = slice(int(frames[0][0]), int(frames[-1][-1]) + 1)
-    return Target(written(_stressed(word, stress, len(name))), features[whole], heard.frames[whole])
+    chosen = torch.zeros_like(heard.frames)
+    for phone, own in zip(word, frames, strict=True):
+        chosen[own, phone] = 1
+    odds = torch.lerp(heard.frames.exp(), chosen, _TRUST * chosen.sum(1, keepdim=True))
+    return Target(written(_stressed(word, stress, len(name))), odds[whole])

@@ -10,12 +10,12 @@ from antiphon.settings import Settings
 from antiphon.v1.pronunciation_pb2 import LearningProgress, Lesson, Perturbation
 from antiphon.voice.folder import Voice
 
+from .ear import Ear
 from .hearing import hear
 from .optimise import Edit
 from .reading import default_slots
 from .rehearsal import Rehearsal
 
-_CHECKING_TAKES = 2
 _LEAST_GAIN = 0.03  # of the default reading's distance from the recording
 
 
@@ -23,22 +23,27 @@ class Learner:
     def __init__(self, settings: Settings) -> None:
         torch.set_num_threads(settings.pronunciation.threads)
         self._settings, self._listener = settings, Listener()
-        self._rehearsals: dict[str, Rehearsal] = {}
+        self._voices: dict[str, tuple[Rehearsal, Ear]] = {}
 
-    def _rehearsal(self, voice: Voice) -> Rehearsal:
-        if voice.fingerprint not in self._rehearsals:
-            self._rehearsals[voice.fingerprint] = Rehearsal(voice, self._settings.voice)
-        return self._rehearsals[voice.fingerprint]
+    def _prepared(self, voice: Voice) -> Generator[LearningProgress, None, tuple[Rehearsal, Ear]]:
+        if voice.fingerprint not in self._voices:
+            torch.manual_seed(0)
+            rehearsal = Rehearsal(voice, self._settings.voice)
+            for _ in (ear := Ear(rehearsal)).fit():
+                yield LearningProgress(stage="listening", share=0.02)
+            self._voices[voice.fingerprint] = rehearsal, ear
+        return self._voices[voice.fingerprint]
 
     def learn(
         self, lesson: Lesson, voice: Voice, must_improve: bool
     ) -> Generator[LearningProgress, None, Perturbation]:
         """Each step is short. With `must_improve`, refuses what the voice already says as well."""
         yield LearningProgress(stage="listening")
+        target = hear(lesson, self._listener, voice)
+        rehearsal, ear = yield from self._prepared(voice)
         torch.manual_seed(0)
-        target, rehearsal = hear(lesson, self._listener, voice), self._rehearsal(voice)
         learned = Perturbation(phonemes=target.slots)
-        edit = Edit(target.slots, target, rehearsal, self._listener)
+        edit = Edit(target.slots, target, rehearsal, ear)
         if steps := self._settings.pronunciation.steps:
             yield LearningProgress(stage="optimising", share=0.05)
             for share in edit.optimise(steps):
@@ -47,9 +52,9 @@ class Learner:
             learned.acoustic = edit.acoustic.numpy().astype("<f2").tobytes()
         if must_improve and (default := default_slots(lesson.word, voice)):
             yield LearningProgress(stage="checking", share=0.9)
-            before = Edit(default, target, rehearsal, self._listener).distance(_CHECKING_TAKES)
+            before = Edit(default, target, rehearsal, ear).distance()
             same = not steps and default == target.slots
-            if same or edit.distance(_CHECKING_TAKES) > (1 - _LEAST_GAIN) * before:
+            if same or edit.distance() > (1 - _LEAST_GAIN) * before:
                 raise InvalidInputError(
                     f"the result is no closer to the recording than {lesson.word!r} was before"
                 )

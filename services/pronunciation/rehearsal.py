@@ -6,18 +6,15 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-from antiphon.audio.pcm import ASR_RATE
 from antiphon.settings import VoiceSettings
 from antiphon.text.frontend import FrontEnd
 from antiphon.voice import tracks
 from antiphon.voice.folder import Voice
 from antiphon.voice.networks.bundle import VoiceNetworks
-from antiphon.voice.networks.vocoder import Vocoder
 
 # The word stands where Tom does: first, last and between vowels and consonants.
 _CARRIERS = (
@@ -31,7 +28,6 @@ _CARRIERS = (
     "Ask Tom now.",
 )
 _LONGEST_PHONEME = 40  # frames
-_CONTEXT_FRAMES = 12  # rendered on each side of the word
 
 
 @dataclass(frozen=True)
@@ -77,14 +73,11 @@ class Rehearsal:
     def __init__(self, voice: Voice, settings: VoiceSettings) -> None:
         self.voice, self.shape, self._settings = voice, voice.manifest.shape, settings
         self.networks = VoiceNetworks.load(voice).requires_grad_(False)
-        self._vocoder = Vocoder(voice)
-        basis = voice.weights("latent.mean", "latent.axes", "latent.rest")
-        self._mean, self._axes, self._rest = map(torch.from_numpy, basis)
 
     def scripts(self, slots: str) -> list[Script]:
-        return [self._script(carrier, slots) for carrier in _CARRIERS]
+        return [self.script(carrier, slots) for carrier in _CARRIERS]
 
-    def _script(self, carrier: str, slots: str) -> Script:
+    def script(self, carrier: str, slots: str) -> Script:
         manifest, ids = self.voice.manifest, self.voice.manifest.phoneme_ids
         front_end = FrontEnd(ids, manifest.espeak_voice)
         words = front_end.push(carrier) + front_end.finish()
@@ -160,33 +153,23 @@ class Rehearsal:
                 places[row] = timing * codes + code, *moved
         return [Take(s, *torch.tensor(rows).T) for s, rows in zip(scripts, made, strict=True)]
 
-    def _latents(self, take: Take, shift: Tensor) -> Tensor:
-        """[frames, latent_dim], by MeanFlow."""
+    def latents(self, takes: Sequence[Take], shift: Tensor) -> Tensor:
+        """[takes, frames, latent_dim], by MeanFlow. A shorter take's last token is repeated."""
         decoder, steps = self.networks.acoustic, self._settings.steps
-        index = torch.arange(len(take.timing) + self.shape.acoustic_lookahead)
-        index = index.clamp(max=len(take.timing) - 1)
-        windows, slots = (
-            torch.from_numpy(
-                tracks.frame_windows(track[take.pointer[index]].numpy(), take.timing[index].numpy())
+        tokens, rows = max(len(take.timing) for take in takes), []
+        for take in takes:
+            index = torch.arange(tokens + self.shape.acoustic_lookahead).clamp(
+                max=len(take.timing) - 1
             )
-            for track in (take.script.windows, take.script.slots)
-        )
-        text = _perturbed(decoder.encoder.text.phonemes, windows, slots, shift).flatten(2)
-        ids = torch.stack([take.timing, take.held, take.code], 1)[index]
-        condition = decoder.condition(ids[None], text[None])
-        z = self._settings.noise * torch.randn(1, len(take.timing), self.shape.token_width)
+            pointers, timing = take.pointer[index], take.timing[index].numpy()
+            text = (track[pointers].numpy() for track in (take.script.windows, take.script.slots))
+            by_frame = (torch.from_numpy(tracks.frame_windows(track, timing)) for track in text)
+            rows.append((torch.stack([take.timing, take.held, take.code], 1)[index], *by_frame))
+        ids, windows, slots = map(torch.stack, zip(*rows, strict=True))
+        embedded = _perturbed(decoder.encoder.text.phonemes, windows, slots, shift)
+        condition = decoder.condition(ids, embedded.flatten(3))
+        z = self._settings.noise * torch.randn(len(takes), tokens, self.shape.token_width)
         for step in range(steps):
-            t = torch.full((1, 1, 1), 1 - step / steps)
+            t = torch.full((len(takes), 1, 1), 1 - step / steps)
             z = z - (z - decoder.predict(z, t - 1 / steps, t, condition)) / (t * steps)
-        return z.reshape(-1, self.shape.latent_dim)
-
-    def say(self, take: Take, shift: Tensor) -> tuple[Tensor, NDArray[np.float64]]:
-        """The word and a little around it at 16 kHz, and the take's `edges` in its seconds."""
-        edges = take.edges
-        start = max(0, edges[0] - _CONTEXT_FRAMES)
-        x = self._latents(take, shift)[start : edges[-1] + _CONTEXT_FRAMES]
-        rest = torch.randn(len(x), len(self._rest))
-        audio = self._vocoder(self._mean + x @ self._axes + rest @ self._rest)
-        length = round(len(audio) * ASR_RATE / self.voice.manifest.sample_rate)
-        resampled: Tensor = torch.fft.irfft(torch.fft.rfft(audio), length)
-        return resampled, (edges - start) * self.voice.frame_seconds
+        return z.reshape(len(takes), -1, self.shape.latent_dim)

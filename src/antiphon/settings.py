@@ -122,7 +122,7 @@ class VoiceSettings(Section):
     supertonic: SupertonicSettings | None = None
     threads: Positive = 1
     default: str = "ljspeech"  # a shipped voice, or a folder from `antiphon train`
-    others: tuple[str, ...] = ()
+    others: tuple[str, ...] = ("ljspeech", "john")
     speed: Annotated[float, Field(ge=MIN_SPEED, le=MAX_SPEED)] = 1.0
     temperature: Annotated[float, Field(ge=0, le=2)] = 0.7
     draft_modules: Annotated[int, Field(ge=0)] = 3

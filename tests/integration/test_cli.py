@@ -155,6 +155,9 @@ def test_a_taken_port_and_a_held_data_folder(up, tmp_path):
         ("say Hello -o a.wav --voice nobody", "nobody"),
         ("say Hello", "--output"),
         ("serve nothing", "no service"),
+        ("up --host 0.0.0.0 --data-dir d", "--insecure"),
+        ("pronounce add Cain", "give one of"),
+        ("pronounce import missing.json", "missing.json"),
         ("up --port 0 --data-dir d --llm ./no/such/model", "no/such/model"),
         ("up --config missing.toml", "missing.toml"),
     ],
@@ -182,7 +185,7 @@ def test_kill_9_leaves_no_orphan_and_a_rerun_keeps_the_data(tmp_path):
     arguments = "up", "--llm", "none", "--data-dir", tmp_path
     with running(*arguments) as process:
         children = psutil.Process(process.pid).children(recursive=True)
-        assert len(children) == 8  # six services, and Redis on its tether
+        assert len(children) == 9  # seven services, and Redis on its tether
         private_redis(tmp_path).set("kept", "yes")
         process.kill()
     assert_all_end(children)
@@ -191,6 +194,24 @@ def test_kill_9_leaves_no_orphan_and_a_rerun_keeps_the_data(tmp_path):
         children = psutil.Process(process.pid).children(recursive=True)
     assert process.returncode == 0
     assert_all_end(children)
+
+
+def test_pronunciations_are_kept_and_used_with_no_mesh_running(tmp_path):
+    def say():
+        assert lines(run("say", "Ask Cain.", "-o", tmp_path / "a.wav", "--seed", 1, *options))
+        return load(tmp_path / "a.wav").pcm
+
+    options, file = ("--data-dir", tmp_path / "data", "--json"), tmp_path / "all.json"
+    plain = say()
+    assert (
+        lines(run("pronounce", "add", "Cain", "--respelling", "keen", *options))[0]["phonemes"]
+        == "kˈiːn"
+    )
+    assert say() != plain
+    assert lines(run("pronounce", "export", file, *options)) == [{"exported": 1}]
+    options = "--data-dir", tmp_path / "other", "--json"
+    assert lines(run("pronounce", "import", file, *options)) == [{"imported": 1}]
+    assert [entry["word"] for entry in lines(run("pronounce", "list", *options))] == ["Cain"]
 
 
 def test_serve_runs_one_service():

@@ -1,35 +1,22 @@
-"""Health, telemetry, crashes and leaks."""
+"""Health, telemetry and leaks."""
 
-import asyncio
 import contextlib
 import time
 
 import grpc
 import psutil
 import pytest
-from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
     ProtoReflectionDescriptorDatabase,
 )
-from support import eventually, silence
+from support import eventually, serving, silence
 
-from antiphon import Audio, TurnEnded
+from antiphon import Audio
 from antiphon.audio.pcm import encode
 from antiphon.bench.figures import memory_mb, metric
 from antiphon.sdk.recording import Replay
 from antiphon.settings import SERVICES
 from antiphon.v1 import gateway_pb2, gateway_pb2_grpc
-
-
-def serving(address):
-    with grpc.insecure_channel(address) as channel:
-        try:
-            reply = health_pb2_grpc.HealthStub(channel).Check(
-                health_pb2.HealthCheckRequest(), timeout=2
-            )
-        except grpc.RpcError:
-            return False
-    return reply.status == reply.SERVING
 
 
 def with_open_streams(mesh):
@@ -66,7 +53,9 @@ async def test_a_turn_is_one_trace_and_shows_in_the_metrics(client, mesh, collec
     def spans():
         return [(name, s) for name, s in collector.spans if s.trace_id.hex() == answer.trace_id]
 
-    expected = {f"antiphon-{name}" for name in SERVICES if name not in ("pronunciation", "predictor")}
+    expected = {
+        f"antiphon-{name}" for name in SERVICES if name not in ("pronunciation", "predictor")
+    }
     await eventually(
         lambda: (
             {name for name, _ in spans()} == expected and any(s.name == "turn" for _, s in spans())
@@ -75,26 +64,6 @@ async def test_a_turn_is_one_trace_and_shows_in_the_metrics(client, mesh, collec
     hops = {s.name: (s.end_time_unix_nano - s.start_time_unix_nano) / 1e6 for _, s in spans()}
     assert hops["hop.asr"] == pytest.approx(answer.hops["asr"], abs=1)
     assert not any(b"France" in span.SerializeToString() for _, span in collector.spans)
-
-
-@pytest.mark.parametrize("name", ["llm", "vocoder"])
-async def test_a_killed_stage_costs_one_reply_and_comes_back(client, mesh, llm, name):
-    async def turn(conversation):
-        await conversation.send_text("Hello.")
-        async for event in conversation:
-            if isinstance(event, TurnEnded):
-                return event
-        return None
-
-    async with client.converse(barge_in=False) as conversation:
-        mesh.children[name].process.kill()
-        mesh.children[name].process.wait()
-        assert f"the {name} service" in (await turn(conversation)).error
-        address = mesh.children[name].address
-        await eventually(lambda: mesh.restart_the_dead() or serving(address), 60)
-        await asyncio.sleep(1)  # the gateway's reconnection backoff
-        ended = await turn(conversation)
-    assert (ended.reply, ended.error) == (llm.reply, "")
 
 
 async def test_sessions_and_silence_leave_nothing_behind(client, mesh, llm):
@@ -124,10 +93,12 @@ async def test_sessions_and_silence_leave_nothing_behind(client, mesh, llm):
             memory_mb(mesh)["total"],
             sum(p.num_threads() for p in processes),
             sum(p.num_fds() for p in processes),
+            sum(metric(mesh, name, "antiphon_tasks") for name in SERVICES),
         )
 
-    warm_memory, warm_threads, warm_files = await usage(30, 120)
-    memory, threads, files = await usage(300, 3600)
+    warm_memory, warm_threads, warm_files, warm_tasks = await usage(30, 120)
+    memory, threads, files, tasks = await usage(300, 3600)
     assert memory < 1.1 * warm_memory
     assert threads <= warm_threads + 12  # gRPC's own pools come and go
+    assert tasks <= warm_tasks + 2  # a health watch may be starting
     assert files <= warm_files + 6

@@ -1,17 +1,10 @@
-import os
-import shutil
-
 import aiohttp
 import pytest
 from playwright.async_api import async_playwright, expect
-from support import RATE, join
+from support import RATE, chromium, join, needs_chromium
 
 from antiphon.audio.files import write_wav
 from antiphon.audio.pcm import encode
-
-CHROMIUM = (
-    shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-)
 
 
 @pytest.fixture
@@ -19,17 +12,12 @@ def page_url(mesh):
     return mesh.children["gateway"].facts["page"]
 
 
-@pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="needs Chromium")
+@needs_chromium
 async def test_the_page_holds_a_conversation(page_url, llm, question, tmp_path):
     llm.reply = "It is <b>Paris</b>, which lies on a wide river in the north."
     write_wav(tmp_path / "microphone.wav", encode(join(1.5, question)), RATE)
-    flags = [
-        "--use-fake-ui-for-media-stream",
-        "--use-fake-device-for-media-stream",
-        f"--use-file-for-fake-audio-capture={tmp_path / 'microphone.wav'}%noloop",
-    ]
     async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(executable_path=CHROMIUM, args=flags)
+        browser = await chromium(playwright, tmp_path / "microphone.wav")
         page, errors = await browser.new_page(), []
         page.on("pageerror", lambda error: errors.append(error))
         await page.goto(page_url)
@@ -57,12 +45,12 @@ async def test_the_page_holds_a_conversation(page_url, llm, question, tmp_path):
     assert errors == []
 
 
-@pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="needs Chromium")
+@needs_chromium
 async def test_the_page_lists_tool_calls_as_text(page_url, llm):
     pending = [[("search_documents", {"query": "<b>hours</b>"})]]
     llm.script = lambda _: ("", pending.pop()) if pending else (llm.reply, ())
     async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(executable_path=CHROMIUM)
+        browser = await chromium(playwright)
         page = await browser.new_page()
         await page.add_init_script(  # the shared mesh has no tools, so the session brings one
             """const send = WebSocket.prototype.send;

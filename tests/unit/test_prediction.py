@@ -12,7 +12,8 @@ from antiphon.services.predictor import web
 from antiphon.services.predictor.router import Router
 from antiphon.services.predictor.triggers import Triggers
 from antiphon.settings import SpeculationSettings
-from antiphon.tools.classifier import load_classifier
+from antiphon.tools.classifier import SentenceEncoder, load_classifier
+from antiphon.tools.corrections import load_tagger
 from antiphon.tools.identity import call_key, reworded_key
 from antiphon.tools.specs import Signature
 from antiphon.tools.topics import TOPICS, by_rules
@@ -42,7 +43,7 @@ OWN = [Signature(t.spec) for t in (order_status, light, add, delete)]
 
 @pytest.fixture(scope="module")
 def router():
-    return Router(SETTINGS, OWN, load_classifier(), None)
+    return Router(SETTINGS, OWN, load_classifier(), None, load_tagger(SentenceEncoder()))
 
 
 def calls(router, text, previous=None):
@@ -242,3 +243,16 @@ def test_the_caller_is_no_argument_and_every_argument_is_typed():
     assert "caller" in Signature(order_status.spec).fault({"caller": {"id": "someone else"}})
     with pytest.raises(InvalidInputError, match="item must be a named, typed argument"):
         tool(lambda item: item)
+
+
+@pytest.mark.parametrize(
+    ("text", "queries"),
+    [
+        ("Find flights to Madrid, um, Barcelona, I should say.", ["flights to Barcelona"]),
+        ("What's the weather in Oslo? Oh, I've just seen it.", []),
+        ("What's the weather in Paris, Texas?", ["What's the weather in Paris Texas"]),
+        ("What's the weather in Oslo? Sorry to keep asking.", ["What's the weather in Oslo"]),
+    ],
+)
+def test_the_tagger_reads_corrections_that_no_rule_knows(router, text, queries):
+    assert [call.query for call in calls(router, text)] == queries

@@ -46,26 +46,40 @@ def test_tokens_keep_every_phoneme_boundary(durations):
         running = tracks.held_after(running, timing)
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_mtp_gives_exactly_the_backbones_tokens_in_fewer_passes(model, seed):
-    plain, plain_stream = generate(model, [TEXT], drafts=0, seed=seed)
-    drafted, drafted_stream = generate(model, [TEXT], drafts=3, seed=seed)
-    assert ids(drafted) == ids(plain)
-    assert drafted_stream.passes < 0.8 * plain_stream.passes
+def test_mtp_needs_far_fewer_passes_and_at_temperature_0_changes_nothing(model):
+    tokens, stream = generate(model, [TEXT])
+    assert stream.passes < 0.6 * len(tokens)
+    greedy = [ids(generate(model, [TEXT], drafts, temperature=0)[0]) for drafts in (0, 3)]
+    assert greedy[0] == greedy[1]
 
 
-def test_the_sampler_draws_from_the_backbones_distribution(model):
-    step = generate(model, [TEXT])[0][0].step
+@pytest.mark.parametrize("drafted", [False, True])
+def test_the_sampler_draws_from_the_backbones_distribution(model, drafted):
+    step, later = (generate(model, [TEXT])[0][at].step for at in (0, 9))
     logits = model.backbone([step], 0, model.empty_cache())[0][0]
     sampler, counts, draws = Sampler(model.shape.codes, 1.0, seed=0), Counter(), 20_000
+    odds = sampler.odds(logits, step)
+    poor = (odds + sampler.odds(model.backbone([later], 0, model.empty_cache())[0][0], later)) / 2
     for _ in range(draws):
-        counts[sampler.pick(logits, step)] += 1
+        counts[
+            sampler.verify(odds, sampler.draw(poor), poor) if drafted else sampler.draw(odds)
+        ] += 1
         sampler.advance()
     expected = draws * torch.tensor(logits).softmax(0).numpy()
     common = np.flatnonzero(expected >= 10)
     chi_square = sum((counts[token] - expected[token]) ** 2 / expected[token] for token in common)
     assert len(common) > 5
     assert chi_square < len(common) + 4 * np.sqrt(2 * len(common))
+
+
+def test_the_drafts_in_numpy_equal_torch(model, voice):
+    step, networks = generate(model, [TEXT])[0][7].step, VoiceNetworks.load(voice)
+    hidden = np.random.default_rng(0).standard_normal(model.shape.lm_dim, np.float32)
+    text = networks.lm.phonemes(torch.tensor(step.window)).flatten()[None, None]
+    track_ids = torch.tensor([[(step.previous, step.held, 0, 0)]])
+    stacked = networks.lm.stack(track_ids, text, torch.full((1, 1, 1), 0.3))[0, 0]
+    expected = networks.lm.head(networks.drafts[1](torch.tensor(hidden), stacked))
+    np.testing.assert_allclose(model.draft(1, step, 0.3, hidden)[0], expected.detach(), atol=1e-3)
 
 
 @settings(max_examples=10)
@@ -91,7 +105,10 @@ def test_no_phoneme_is_skipped_or_repeated_even_when_sampling_wildly(model):
 
 @pytest.mark.parametrize("speed", [0.6, 1.5, 2.0])
 def test_speed_scales_the_length(model, speed):
-    normal, changed = (len(generate(model, [TEXT], speed=s)[0]) for s in (1.0, speed))
+    normal, changed = (
+        sum(len(generate(model, [TEXT], seed=n, speed=s)[0]) for n in range(4))
+        for s in (1.0, speed)
+    )
     assert normal / changed == pytest.approx(speed, rel=0.15)
 
 

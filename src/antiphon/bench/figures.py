@@ -9,7 +9,7 @@ import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
 from ..errors import InvalidInputError
-from ..mesh.supervisor import LOOPBACK, Mesh
+from ..mesh.supervisor import LOOPBACK, Child, Mesh
 
 _AUDIO_SUFFIXES = {".wav", ".flac", ".mp3", ".ogg", ".opus", ".m4a", ".webm"}
 
@@ -45,8 +45,12 @@ def cpu_seconds(mesh: Mesh) -> dict[str, float]:
 
 
 def metric(mesh: Mesh, service: str, name: str) -> float:
+    return metric_of(mesh.children[service], name)
+
+
+def metric_of(service: Child, name: str) -> float:
     """The sum, over its labels, of a sample on a service's Prometheus page."""
-    url = f"http://{LOOPBACK}:{mesh.children[service].settings.metrics_port}/metrics"
+    url = f"http://{LOOPBACK}:{service.settings.metrics_port}/metrics"
     with build_opener(ProxyHandler({})).open(url, timeout=5) as page:
         families = text_string_to_metric_families(page.read().decode())
     return sum(s.value for family in families for s in family.samples if s.name == name)

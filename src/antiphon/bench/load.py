@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from ..audio.pcm import Samples
-from ..mesh.access import private_mesh
 from ..mesh.supervisor import Mesh
 from ..sdk.client import Client
 from ..settings import STAGES, Settings
 from .caller import Exchange, call, trimmed
 from .figures import cpu_seconds, percentiles
+from .meshes import started
 from .scripted_llm import ScriptedLlm
 
 _THINKING_SECONDS = 0.3, 1.5  # between an answer and the next question
@@ -34,10 +34,10 @@ async def _caller(address: str, clips: list[Samples], seed: int, until: float) -
 
 
 async def _level(mesh: Mesh, clips: list[Samples], callers: int, seconds: float) -> dict[str, Any]:
-    before, started = cpu_seconds(mesh), time.monotonic()
-    calls = (_caller(mesh.address, clips, seed, started + seconds) for seed in range(callers))
+    before, opened = cpu_seconds(mesh), time.monotonic()
+    calls = (_caller(mesh.address, clips, seed, opened + seconds) for seed in range(callers))
     exchanges = [exchange for one in await asyncio.gather(*calls) for exchange in one]
-    elapsed = time.monotonic() - started
+    elapsed = time.monotonic() - opened
     return {
         "callers": callers,
         "turns": len(exchanges),
@@ -55,19 +55,14 @@ async def measure(
     """Tries each count of callers in turn, and stops at the first with a gap or a failure."""
     clips, levels, held = [trimmed(file) for file in files], [], 0
     async with contextlib.AsyncExitStack() as stack:
-        llm = settings.llm
-        if scripted:
-            url = await stack.enter_async_context(ScriptedLlm().serving())
-            llm = llm.model_copy(update={"url": url})
-        gateway = settings.gateway.model_copy(update={"max_conversations": 2 * max(counts)})
-        mesh = private_mesh(settings.model_copy(update={"llm": llm, "gateway": gateway}), STAGES)
-        await asyncio.to_thread(mesh.__enter__)  # its start-up check needs this loop's server
-        stack.push(mesh)
+        llm = {"url": await stack.enter_async_context(ScriptedLlm().serving())} if scripted else {}
+        gateway = {"max_conversations": 2 * max(counts)}
+        mesh = await stack.enter_async_context(started(settings, STAGES, llm=llm, gateway=gateway))
         for count in sorted(counts):
             levels.append(level := await _level(mesh, clips, count, seconds))
             log.info("%s", json.dumps(level))
             if level["turns_with_a_gap"] or level["failed"]:
                 break
             held = count
-    kind = "scripted" if scripted else "remote" if llm.url else "embedded"
+    kind = "scripted" if scripted else "remote" if settings.llm.url else "embedded"
     return {"llm": kind, "callers_held": held, "levels": levels}

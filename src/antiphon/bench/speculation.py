@@ -14,7 +14,6 @@ from redis.asyncio import Redis
 
 from ..audio.pcm import ASR_RATE
 from ..errors import InvalidInputError, UnavailableError
-from ..mesh.access import private_mesh
 from ..mesh.data_dir import hold
 from ..mesh.redis_server import redis_url
 from ..sdk.client import Client
@@ -27,6 +26,7 @@ from ..tools.intents import read_intents
 from .caller import trimmed
 from .figures import percentiles
 from .loopback import serving
+from .meshes import started
 from .slow_web import SearchingLlm, SlowWeb
 from .speculation_scores import Record, arm_scores, f1_percent, ratios
 from .spoken_requests import Request, record
@@ -107,12 +107,8 @@ async def _play(client: Client, world: SlowWeb, request: Request, recording: Pat
 
 @contextlib.asynccontextmanager
 async def _client(settings: Settings, stages: Sequence[str], **over: Any) -> AsyncIterator[Client]:
-    mesh = private_mesh(validated(Settings, settings.model_dump(), over), stages)
-    await asyncio.to_thread(mesh.__enter__)  # its start-up check needs this loop's servers
-    with contextlib.ExitStack() as stack:
-        stack.push(mesh)
-        async with Client(mesh.address) as client:
-            yield client
+    async with started(settings, stages, **over) as mesh, Client(mesh.address) as client:
+        yield client
 
 
 class _Journal:
@@ -171,11 +167,11 @@ async def score_predictors(settings: Settings, intents: Path) -> dict[str, Any]:
     for model in ("rules", "learned"):
         found, times = [], []
         async with _client(settings, ["predictor"], speculation={"model": model}) as client:
-            started = time.perf_counter()
+            asked = time.perf_counter()
             async for _, calls in client.predict(request.text for request in held_out):
                 found.append(bool(calls))
-                times.append(1000 * (time.perf_counter() - started))
-                started = time.perf_counter()
+                times.append(1000 * (time.perf_counter() - asked))
+                asked = time.perf_counter()
         pairs = [(r.source, r.topic != "none", did) for r, did in zip(held_out, found, strict=True)]
         report[f"predictor {model}"] = {
             "requests": len(pairs),

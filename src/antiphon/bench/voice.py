@@ -1,10 +1,12 @@
 """Our voice through the services against its Piper teacher: clarity, first sound and CPU time."""
 
 import asyncio
-import logging
+import contextlib
+import itertools
 import re
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -14,19 +16,22 @@ from tokenizers import Tokenizer
 from ..audio.levels import first_audible
 from ..audio.pcm import ASR_RATE, Resampler, Samples, decode
 from ..mesh.access import private_mesh
+from ..mesh.supervisor import Mesh
 from ..models.store import converted, piper_voice
 from ..onnx_runtime import open_session, session_options
+from ..rpc import Call, open_channel
 from ..sdk.client import Client
 from ..sdk.results import Speech
-from ..settings import DEFAULT_LLM, SPEECH_STAGES, Settings
+from ..settings import DEFAULT_LLM, SPEECH_STAGES, Settings, validated
 from ..text.espeak import load_piper
+from ..v1.common_pb2 import SpeechOptions
+from ..v1.lm_pb2 import GenerateConfig, GenerateRequest, GenerateResponse
+from ..v1.lm_pb2_grpc import LmServiceStub
 from ..voice.folder import Voice
 from .figures import cpu_seconds, metric, percentiles
 
 _TOKENS_PER_SECOND = 25
-_JUDGE = "openai/whisper-small"
-
-log = logging.getLogger(__name__)
+_TIMED_SENTENCES = 60
 
 
 async def _speak(
@@ -59,39 +64,27 @@ def _piper(model: Path, sentences: list[str], threads: int) -> list[tuple[Sample
     return results[1:]
 
 
-def _clarity(sentences: list[str], clips: dict[str, list[Samples]], rate: int) -> dict[str, float]:
-    from speechmos import dnsmos
-
-    from .judge import Judge, wer_percent
-
-    judge, scores = Judge(_JUDGE, beams=1), {}
-    for name, spoken in clips.items():
-        log.info("judging %d clips for %swer", len(spoken), name)
-        resampled = [Resampler(rate, ASR_RATE).push(clip, last=True).clip(-1, 1) for clip in spoken]
-        scores[f"{name}wer"] = wer_percent(sentences, [judge.hear(clip) for clip in resampled])
-        # DNSMOS depends on loudness, and Piper scales each sentence to full scale.
-        levelled = (clip * (0.7 / max(np.abs(clip).max(), 1e-3)) for clip in resampled)
-        opinions = [dnsmos.run(clip, ASR_RATE)["ovrl_mos"] for clip in levelled]
-        scores[f"{name}dnsmos"] = round(float(np.mean(opinions)), 3)
-    return scores
-
-
-def measure(
-    settings: Settings, sentences: list[str], teacher: str | None, judged: bool
-) -> dict[str, Any]:
-    manifest = Voice(settings.voice.default).manifest
-    model, rate = piper_voice(teacher or manifest.teacher), manifest.sample_rate
+def tokenized(sentences: Sequence[str]) -> list[list[str]]:
     tokenizer = Tokenizer.from_file(str(converted("llama", DEFAULT_LLM) / "tokenizer.json"))
-    tokens = [[s[a:b] for a, b in tokenizer.encode(s).offsets] for s in sentences]
-    with private_mesh(settings, SPEECH_STAGES) as mesh:
-        asyncio.run(_speak(mesh.address, tokens[:1], 0))  # a warm-up
-        words = asyncio.run(_speak(mesh.address, [re.findall(r"\s*\S+", s) for s in sentences], 0))
-        before = cpu_seconds(mesh)
-        paced = asyncio.run(_speak(mesh.address, tokens, 1 / _TOKENS_PER_SECOND))
-        used = {name: seconds - before[name] for name, seconds in cpu_seconds(mesh).items()}
-        made, passes = (
-            metric(mesh, "lm", f"antiphon_{n}_total") for n in ("speech_tokens", "backbone_passes")
-        )
+    return [[s[a:b] for a, b in tokenizer.encode(s).offsets] for s in sentences]
+
+
+def spoken(address: str, sentences: Sequence[str]) -> list[Samples]:
+    """Each sentence sent word by word, at 16 kHz."""
+    made = asyncio.run(_speak(address, [re.findall(r"\s*\S+", s) for s in sentences], 0))
+    return [_resampled(decode(bytes(speech.pcm)), speech.sample_rate) for _, speech in made]
+
+
+def _resampled(clip: Samples, rate: int) -> Samples:
+    return Resampler(rate, ASR_RATE).push(clip, last=True).clip(-1, 1)
+
+
+def _speed(mesh: Mesh, model: Path, sentences: list[str], rate: int) -> dict[str, Any]:
+    tokens = tokenized(sentences)
+    asyncio.run(_speak(mesh.address, tokens[:1], 0))  # a warm-up
+    before = cpu_seconds(mesh)
+    paced = asyncio.run(_speak(mesh.address, tokens, 1 / _TOKENS_PER_SECOND))
+    used = {name: seconds - before[name] for name, seconds in cpu_seconds(mesh).items()}
     # Piper at its best on each count: one thread costs the least CPU, and two finish soonest.
     frugal, quick = _piper(model, sentences, 1), _piper(model, sentences, 2)
     ours = percentiles(1000 * (s.audible_at - start) for start, s in paced if s.audible_at)
@@ -100,25 +93,78 @@ def measure(
         for pieces, (audio, wall, _) in zip(tokens, quick, strict=True)
     )
     seconds = sum(speech.seconds for _, speech in paced)
-    cpu = sum(used.values()) / seconds
-    piper_cpu = sum(cost for _, _, cost in frugal) / sum(
-        len(audio) / rate for audio, _, _ in frugal
-    )
-    report: dict[str, Any] = {
-        "sentences": len(sentences),
+    piper_cpu = sum(cost for _, _, cost in frugal) / sum(len(a) / rate for a, _, _ in frugal)
+    return {
+        "timed_sentences": len(sentences),
         "first_audible_ms": ours,
         "piper_first_audible_ms": theirs,
         "first_audible_ratio": round(ours["p50"] / theirs["p50"], 3),
         "ran_dry": sum(speech.dry_seconds > 0 for _, speech in paced),
         "cpu_per_audio_second": {name: round(cost / seconds, 4) for name, cost in used.items()},
         "piper_cpu_per_audio_second": round(piper_cpu, 4),
-        "cpu_ratio": round(cpu / piper_cpu, 3),
-        "tokens_per_backbone_pass": round(made / passes, 2),
+        "cpu_ratio": round(sum(used.values()) / seconds / piper_cpu, 3),
     }
-    if judged:
-        clips = {
-            "": [decode(bytes(s.pcm)) for _, s in words],
-            "teacher_": [a for a, _, _ in frugal],
+
+
+def token_rates(settings: Settings, sentences: list[str], counts: Sequence[int]) -> dict[int, Any]:
+    """By number of MTP modules: the lm service alone, given whole sentences, taking turns."""
+
+    async def generate(address: str, text: str, seed: int) -> None:
+        async with open_channel(address) as channel:
+            config = GenerateConfig(options=SpeechOptions(seed=seed))
+            call: Call[GenerateRequest, GenerateResponse]
+            with Call(
+                LmServiceStub(channel).Generate, "lm", GenerateRequest(config=config)
+            ) as call:
+                call.requests.post(GenerateRequest(text=text))
+                call.requests.close()
+                async for _ in call:
+                    pass
+
+    def totals(mesh: Mesh) -> np.ndarray:
+        names = "speech_tokens", "backbone_passes", "model_seconds"
+        return np.array([metric(mesh, "lm", f"antiphon_{name}_total") for name in names])
+
+    with contextlib.ExitStack() as stack:
+        meshes = {}
+        for count in counts:
+            own = validated(Settings, settings.model_dump(), {"voice": {"draft_modules": count}})
+            meshes[count] = stack.enter_context(private_mesh(own, ["lm"]))
+        before = {count: totals(mesh) for count, mesh in meshes.items()}
+        for (seed, text), mesh in itertools.product(enumerate(sentences), meshes.values()):
+            asyncio.run(generate(mesh.children["lm"].address, text, seed))
+        made = {count: totals(mesh) - before[count] for count, mesh in meshes.items()}
+    return {
+        count: {
+            "tokens_per_pass": round(tokens / passes, 2),
+            "tokens_per_second": round(tokens / time),
         }
-        report |= _clarity(sentences, clips, rate)
+        for count, (tokens, passes, time) in made.items()
+    }
+
+
+def measure(
+    settings: Settings, sentences: list[str], teacher: str | None, judged: bool
+) -> dict[str, Any]:
+    settings = validated(Settings, settings.model_dump(), {"voice": {"others": ()}})
+    manifest, drafts = Voice(settings.voice.default).manifest, settings.voice.draft_modules
+    model, rate = piper_voice(teacher or manifest.teacher), manifest.sample_rate
+    timed, report = sentences[:_TIMED_SENTENCES], dict[str, Any](sentences=len(sentences))
+    rates = token_rates(settings, timed, sorted({0, drafts}))
+    with private_mesh(settings, SPEECH_STAGES) as mesh:
+        report |= _speed(mesh, model, timed, rate)
+        report |= {
+            "tokens_per_backbone_pass": rates[drafts]["tokens_per_pass"],
+            "by_mtp_modules": rates,
+        }
+        if not judged:
+            return report
+        with ThreadPoolExecutor(1) as beside:  # nothing is timed now, so both cores may work
+            taught = beside.submit(_piper, model, sentences, 1)
+            clips = {"": spoken(mesh.address, sentences)}
+        clips["teacher_"] = [_resampled(audio, rate) for audio, _, _ in taught.result()]
+    from .clarity import clarity
+
+    for name, scores in clarity(settings, sentences, clips).items():
+        report |= {name + figure: value for figure, value in scores.items()}
     return report

@@ -1,6 +1,7 @@
 """`bench`. Each benchmark starts a mesh of its own; run them on an idle machine."""
 
 import asyncio
+import itertools
 import json
 import random
 from pathlib import Path
@@ -56,21 +57,64 @@ def ttfa(
 @app.command()
 def voice(
     text: Annotated[Path, Argument(help="Sentences the voice was not trained on, one a line.")],
-    count: Annotated[int, Option(min=1, help="How many, from the top.")] = 100,
+    count: Annotated[int, Option(min=1, help="How many, from the top.")] = 360,
     voice: Annotated[str | None, Option(metavar="V", help="A voice's name or folder.")] = None,
     teacher: Annotated[str | None, Option(help="Default: the voice's own teacher.")] = None,
     wer: Annotated[bool, Option(help="Judge clarity, which takes most of the time.")] = True,
     config: Config = None,
     as_json: Json = False,
+    ablation: Annotated[
+        bool, Option("--ablation", help="Compare numbers of MTP modules and of flow steps instead.")
+    ] = False,
 ) -> None:
-    """Word error rate, first audible sample and CPU time, against Piper."""
-    if wer:
+    """Word error rate, DNSMOS, first audible sample and CPU time, against Piper."""
+    if wer or ablation:
         require_extra("bench", *_JUDGE_MODULES, "speechmos", "librosa")
     from ..bench.voice import measure
     from ..text.files import read_lines
 
     settings = settings_from(config, voice={"default": voice} if voice else None)
-    _print(measure(settings, read_lines([text])[:count], teacher, wer), as_json)
+    sentences = read_lines([text])[:count]
+    if ablation:
+        from ..bench.voice_ablation import measure as ablate
+
+        _print(ablate(settings, sentences), as_json)
+    else:
+        _print(measure(settings, sentences, teacher, wer), as_json)
+
+
+@app.command()
+def pronunciation(
+    names: Annotated[Path, Argument(help="A TSV file with columns word and ipa, or its folder.")],
+    speech: Annotated[
+        Path | None, Argument(help="Human speech: a manifest.tsv as for `asr`, or its folder.")
+    ] = None,
+    text: Annotated[
+        Path | None, Argument(help="Sentences with no taught word, one a line.")
+    ] = None,
+    count: Annotated[int, Option(min=1, help="Names to teach.")] = 60,
+    human: Annotated[int, Option(min=0, help="Words of human speech to teach.")] = 20,
+    sentences: Annotated[int, Option(min=0, help="Lines of TEXT to compare.")] = 200,
+    seed: int = 0,
+    voice: Annotated[str | None, Option(metavar="V", help="A voice's name or folder.")] = None,
+    config: Config = None,
+    as_json: Json = False,
+) -> None:
+    """Phoneme error of taught words, learning time and retrieval. It takes about 20 minutes."""
+    require_extra("bench", "torch", "pocketsphinx")
+    from ..bench import taught_words
+    from ..bench.pronunciation import measure
+    from ..text.files import read_lines
+
+    settings = settings_from(config, voice={"default": voice} if voice else None)
+    known = taught_words.dictionary(min(names.glob("*.tsv"), default=names))
+    lines = read_lines([text])[:sentences] if text else []
+    if not (misread := list(itertools.islice(taught_words.names(known, seed), count))):
+        raise InvalidInputError(f"{names} holds no name that the voice gets wrong")
+    manifest = speech / "manifest.tsv" if speech and speech.is_dir() else speech
+    said = taught_words.human_words(manifest, seed) if manifest else ()
+    words = list(itertools.islice(said, human))
+    _print(asyncio.run(measure(settings, misread, words, known, lines)), as_json)
 
 
 @app.command()
@@ -152,3 +196,30 @@ def speculation(
     if chosen := chosen[:count]:
         report |= asyncio.run(measure(settings, chosen, ablation, seed, work))
     _print(report, as_json)
+
+
+@app.command()
+def operations(
+    clips: Clips = None,
+    only: Annotated[
+        list[str] | None, Option(metavar="PART", help="telemetry, overload or growth; repeatable.")
+    ] = None,
+    turns: Annotated[int, Option(min=1, help="For each telemetry arm.")] = 20,
+    seconds: Annotated[float, Option(min=1, max=3600, help="Of overload.")] = 40,
+    minutes: Annotated[float, Option(min=0.1, max=60, help="Of the longer input.")] = 10,
+    config: Config = None,
+    as_json: Json = False,
+) -> None:
+    """What telemetry costs, ten times too many callers, and growth with an input's length."""
+    from ..bench import operations
+    from ..bench.caller import trimmed
+
+    settings, speech = settings_from(config), [trimmed(file) for file in _files(clips)]
+    parts = {
+        "telemetry": lambda: operations.telemetry(settings, speech, turns),
+        "overload": lambda: operations.overload(settings, speech, seconds),
+        "growth": lambda: operations.growth(settings, speech, minutes),
+    }
+    if unknown := [name for name in only or () if name not in parts]:
+        raise InvalidInputError(f"no part {unknown[0]!r}: choose from {', '.join(parts)}")
+    _print({name: asyncio.run(parts[name]()) for name in only or parts}, as_json)

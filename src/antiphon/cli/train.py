@@ -89,6 +89,7 @@ def train_predictor(
 
 
 def train_corrections(
+    intents: Annotated[Path, Argument(help="A folder of CLINC150, SLURP and Snips as TSV files.")],
     output: Annotated[Path, Option("--output", "-o", help="The weights to write.")],
 ) -> None:
     """Train the tagger that tells which words a speaker took back."""
@@ -96,7 +97,7 @@ def train_corrections(
     from ..training.corrections import examples, fit, save
 
     check_writable(output)
-    save(fit(examples()), output)
+    save(fit(examples(intents)), output)
     print(f"wrote {output}")
 
 

@@ -36,7 +36,7 @@ def _forms(name: Name) -> Iterator[tuple[Name, str]]:
             yield (*name[:-1], found[1] + stem_ends), ending
 
 
-def _said(ending: str, slots: str) -> str:
+def said_ending(ending: str, slots: str) -> str:
     last = ["", *(phone for _, phone in phones_of(slots))][-1]
     if ending == "s":
         return "ɪz" if last in _HISSING else "s" if last in _VOICELESS else "z"
@@ -125,7 +125,7 @@ class Corrector:
         """One for each word of the name."""
         learned = pattern.entry.voices.get(self._voice.fingerprint)
         slots = learned.phonemes if learned else pattern.entry.phonemes
-        said, dim = slots + _said(ending, slots), self._voice.manifest.shape.phoneme_dim
+        said, dim = slots + said_ending(ending, slots), self._voice.manifest.shape.phoneme_dim
         rows = np.zeros((len(said), 2, dim), np.float32)
         for network, stored in enumerate((learned.lm, learned.acoustic) if learned else ()):
             if len(stored) == 2 * len(slots) * dim:

@@ -29,7 +29,7 @@ from ..settings import Settings
 from ..tls import server_credentials
 from .exposure import check_exposure
 from .streams import Streams, stream_method
-from .telemetry import start_tracing
+from .telemetry import TASKS, start_tracing
 from .watchdog import start_watchdog
 
 Announce = Callable[[dict[str, Any]], None]
@@ -147,6 +147,8 @@ def run(
     threadpool_limits(1)  # numpy's products here are small; its threads would only spin
     tracing = start_tracing(kind.name, settings.otlp_endpoint)
     loop, stop, hurry = asyncio.new_event_loop(), asyncio.Event(), asyncio.Event()
+
+    TASKS.set_function(lambda: len(asyncio.all_tasks(loop)))
 
     def stop_now() -> None:
         stop.set()

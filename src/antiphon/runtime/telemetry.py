@@ -41,6 +41,7 @@ OPEN_STREAMS = Gauge("antiphon_open_streams", "Streams being served", ["method"]
 STREAMS = Counter("antiphon_streams", "Streams that have ended", ["method", "code"])
 JOBS = Counter("antiphon_model_jobs", "Steps run on the model thread")
 COMPUTE_SECONDS = Counter("antiphon_model_seconds", "Wall time spent on the model thread")
+TASKS = Gauge("antiphon_tasks", "asyncio tasks, which show a leak before memory does")
 QUEUED = Gauge("antiphon_queued_jobs", "Steps waiting for the model thread")
 QUEUE_SECONDS = Counter("antiphon_queue_seconds", "Time that steps waited for the model thread")
 

@@ -60,14 +60,16 @@ class SentenceEncoder:
         states: NDArray[np.float32] = self._session.run(None, {"embedded": embedded[None]})[0][0]
         return states
 
-    def by_word(self, words: Sequence[str]) -> NDArray[np.float32]:
-        """[words, dim]: the state of each word's first piece."""
+    def by_word(self, words: Sequence[str]) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        """[words, dim] each: a word's first piece's state, and its direction out of context."""
         opening, closing = self._tokenizer.encode("").ids
         ids, firsts = [opening], []
         for word in words:
             firsts.append(len(ids))
             ids += self._tokenizer.encode(word, add_special_tokens=False).ids[:_MAX_PIECES]
-        return self._states([*ids, closing])[firsts]
+        ids.append(closing)
+        alone = self._words[np.array(ids)[firsts]].astype(np.float32)
+        return self._states(ids)[firsts], alone / np.linalg.norm(alone, axis=1, keepdims=True)
 
     def __call__(self, text: str) -> NDArray[np.float32]:
         """[dim]. Case and punctuation are left out, since ASR gives them unreliably."""

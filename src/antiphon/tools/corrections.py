@@ -1,7 +1,6 @@
 """A learned tagger for the words that a speaker takes back, on the same encoder as the topics."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +9,7 @@ from safetensors import safe_open
 
 from ..errors import ModelError
 from .classifier import SentenceEncoder
+from .english import FUNCTION_WORDS
 from .words import Clause
 
 Floats = NDArray[np.float32]
@@ -20,12 +20,11 @@ WEIGHTS_VERSION = "1"  # raise when the features or the encoder change
 # In "to Leeds on Friday, sorry, York": Leeds is STALE, sorry is DROP and York is NEW.
 TAGS = KEEP, DROP, STALE, NEW = range(4)
 MAX_WORDS, HEADS, LAYERS = 40, 4, 2
-_LEAST_CERTAINTY = 0.8
 
 
 def word_features(encoder: SentenceEncoder, words: Clause) -> Floats:
     """[words, dim]: each word's state, and what the encoder does not see or may not show."""
-    states = encoder.by_word([word.low + word.mark for word in words])
+    states, directions = encoder.by_word([word.low + word.mark for word in words])
     marks = [word.mark for word in words]
     lows = [word.low for word in words]
     extra = [
@@ -33,7 +32,13 @@ def word_features(encoder: SentenceEncoder, words: Clause) -> Floats:
         for word, mark, before in zip(words, marks, ["", *marks], strict=False)
     ]
     echoes = [(low in lows[:at], low in lows[at + 1 :]) for at, low in enumerate(lows)]
-    return np.concatenate([states, 2 * np.array(extra, "f4"), 2 * np.array(echoes, "f4")], 1)
+    # A new detail is of the same kind as the one it replaces: Saturday and Sunday.
+    content = np.array([low not in FUNCTION_WORDS for low in lows])
+    clause = np.cumsum([bool(mark) for mark in ["", *marks[:-1]]])
+    alike = directions @ directions.T * (content & content[:, None] & (clause > clause[:, None]))
+    alike[alike > 0.99] = 0
+    kin = 8 * np.stack([alike.max(0), alike.max(1)], 1)
+    return np.concatenate([states, 2 * np.array(extra, "f4"), 2 * np.array(echoes, "f4"), kin], 1)
 
 
 def distances(count: int) -> NDArray[np.int64]:
@@ -68,27 +73,3 @@ def load_tagger(encoder: SentenceEncoder, path: Path = WEIGHTS) -> Tagger:
         return softmax(linear(x, "output", True))
 
     return tag
-
-
-def repaired(words: Clause, tagger: Tagger) -> Clause | None:
-    """What was meant, if the tagger is sure that something was taken back."""
-    earlier, words = words[:-MAX_WORDS], words[-MAX_WORDS:]
-    if not any(word.mark for word in words[1:-1]):
-        return None  # a correction is set off by a pause
-    odds = tagger(words)
-    tags = odds.argmax(1)
-    if not (changed := tags != KEEP).any() or odds[changed, KEEP].mean() > 1 - _LEAST_CERTAINTY:
-        return None
-    if (tags == DROP).all():
-        return earlier
-    stale, new = np.flatnonzero(tags == STALE), np.flatnonzero(tags == NEW)
-    if len(new) and not len(stale) and new[0]:
-        stale = np.array([odds[: new[0], STALE].argmax()])
-    if not len(stale) and tags[0] == DROP:  # one request gives way to another
-        return earlier + words[np.flatnonzero(tags != KEEP)[-1] + 1 :]
-    if not (len(stale) and len(new)) or stale[-1] > new[0] or np.ptp(stale) > 4:
-        return None
-    detail = [replace(words[at], mark="") for at in new]
-    kept = [at for at in np.flatnonzero(tags == KEEP) if not stale[0] <= at <= stale[-1]]
-    before, after = ([words[at] for at in kept if (at < stale[0]) == s] for s in (True, False))
-    return earlier + before + detail + after

@@ -28,26 +28,37 @@ from ..tools.corrections import (
     distances,
     word_features,
 )
-from ..tools.english import ARTICLES, PREPOSITIONS
-from ..tools.intents import read_rows
+from ..tools.english import ARTICLES, DAYS, PREPOSITIONS, words_of
+from ..tools.intents import read_intents, read_rows
 from ..tools.words import Clause, read_words
 
 _PHRASES = Path(__file__).with_name("corrections.tsv")  # model-written and model-labelled
 _REQUESTS = Path(__file__).with_name("requests.tsv")
 _DETAIL = re.compile(r"(.*)\[(.*)\|(.*)\](.*)")
-_KINDS = {"replace": 40, "withdraw": 14, "switch": 6, "keep": 18, "add": 6, "and": 10, "plain": 6}
+_KINDS = {
+    "replace": 40,
+    "withdraw": 14,
+    "switch": 6,
+    "keep": 18,
+    "add": 6,
+    "and": 10,
+    "plain": 4,
+    "public": 14,
+}
 _JOINS = (", and", " and", ". And", ", and also", ". Also,", ", then", ",", "? And", ", plus")
+_WEEKDAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday".split()
 _EXAMPLES, _EPOCHS, _BATCH, _DIM = 16_000, 4, 64, 96
 
 Tagged = list[tuple[str, int]]  # stretches of text, and the tag of their words
 
 
 class _Composer:
-    def __init__(self, seed: int) -> None:
+    def __init__(self, seed: int, punctuated: Sequence[str]) -> None:
         self._rng, self._phrases = random.Random(seed), defaultdict[str, list[str]](list)
         for row in read_rows(_PHRASES):
             self._phrases[row["kind"]].append(row["text"])
         self._phrases["plain"] = [row["text"] for row in read_rows(_REQUESTS)]
+        self._phrases["public"] = list(punctuated)
 
     def _any(self, kind: str) -> str:
         return self._rng.choice(self._phrases[kind])
@@ -67,6 +78,14 @@ class _Composer:
         rng, parts = self._rng, _DETAIL.fullmatch(self._any("request"))
         assert parts
         head, (old, new), rest = parts[1], rng.sample([parts[2], parts[3]], 2), parts[4]
+        if rng.random() < 0.25 and not DAYS & {
+            *words_of(parts[0])
+        }:  # a second detail, to tell apart
+            days, mark = rng.sample(_WEEKDAYS, 2), rest[-1:]
+            if rng.random() < 0.4:
+                head, (old, new), rest = f"{head}{old}{rest[:-1]} on ", days, mark
+            else:
+                rest = f"{rest[:-1]} on {days[0]}{mark}"
         lead, trail = self._any("replace").replace("OLD", old).split("NEW")
         last = ["", *head.split()][-1]
         if last in ARTICLES | PREPOSITIONS and rng.random() < (0.6 if last in ARTICLES else 0.25):
@@ -86,6 +105,8 @@ class _Composer:
 
     def _stretches(self) -> Tagged:
         (kind,) = self._rng.choices(list(_KINDS), list(_KINDS.values()))
+        if kind == "public":
+            return [(self._any(kind), KEEP)]
         if kind == "replace":
             other = self._request().rstrip(".?!") + self._rng.choice(_JOINS)
             return [(other, KEEP)] * (self._rng.random() < 0.1) + self._replacement()
@@ -153,8 +174,11 @@ class _Head(nn.Module):
         return logits
 
 
-def examples() -> list[tuple[Tensor, Tensor]]:
-    composer, encoder = _Composer(seed=0), SentenceEncoder()
+def examples(intents: Path) -> list[tuple[Tensor, Tensor]]:
+    """People's own requests show what else a comma can mean."""
+    texts = (request.text for request in read_intents(intents)[0])
+    punctuated = [text for text in texts if any(word.mark for word in read_words(text)[:-1])]
+    composer, encoder = _Composer(0, punctuated), SentenceEncoder()
     made = (composer.example() for _ in range(_EXAMPLES))
     return [(torch.from_numpy(word_features(encoder, w)), torch.tensor(t)) for w, t in made]
 

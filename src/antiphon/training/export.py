@@ -13,7 +13,7 @@ from safetensors.numpy import save
 from torch import Tensor, nn
 
 from ..atomic import atomically
-from ..voice.folder import MANIFEST, WEIGHTS, Manifest
+from ..voice.folder import FLOW_PREFIX, MANIFEST, WEIGHTS, Manifest
 from ..voice.networks.bundle import VoiceNetworks
 from ..voice.shape import CONV_CONTEXT, Shape
 from ..voice.tracks import FRAME_WINDOW, FRAMES_PER_TOKEN, WINDOW
@@ -30,39 +30,27 @@ class _Entry(nn.Module):
     def __init__(self, networks: VoiceNetworks, graph: str) -> None:
         super().__init__()
         self._name = graph
-        self.lm, self.drafts, self.acoustic = networks.lm, networks.drafts, networks.acoustic
+        self.lm, self.acoustic = networks.lm, networks.acoustic
 
     def forward(self, *inputs: Tensor) -> object:
         if self._name in ("encoder", "denoiser"):
             return getattr(self.acoustic, self._name)(*inputs)
-        stacked = self.lm.stack(*inputs[:3])
-        if self._name == "lm":
-            return self.lm(stacked, *inputs[3:])
-        hidden = self.drafts[int(self._name.removeprefix("draft"))](inputs[3], stacked)
-        return self.lm.head(hidden), hidden
+        return self.lm(self.lm.stack(*inputs[:3]), *inputs[3:])
 
 
 def _signatures(shape: Shape) -> dict[str, Inputs]:
     def floats(*size: int) -> Tensor:
         return torch.zeros(size)
 
-    def lm_tracks(tokens: int, varying: list[int]) -> Inputs:
-        return {
-            "tracks": (floats(1, tokens, 4).long(), varying),
-            "text": (floats(1, tokens, WINDOW * shape.phoneme_dim), varying),
-            "log_speed": (floats(1, tokens, 1), varying),
-        }
-
     heads, dim, tokens, cached = shape.lm_heads, shape.acoustic_dim, 3, 5
-    draft = lm_tracks(1, [])
-    draft["hidden"] = floats(1, 1, shape.lm_dim), []
     return {
-        "lm": lm_tracks(tokens, [1])
-        | {
+        "lm": {
+            "tracks": (floats(1, tokens, 4).long(), [1]),
+            "text": (floats(1, tokens, WINDOW * shape.phoneme_dim), [1]),
+            "log_speed": (floats(1, tokens, 1), [1]),
             "bias": (floats(heads, tokens, cached + tokens), [1, 2]),
             "cache": (floats(shape.lm_layers, 2, 1, heads, cached, shape.lm_dim // heads), [4]),
         },
-        **{f"draft{index}": draft for index in range(shape.draft_modules)},
         "encoder": {
             "tracks": (floats(1, tokens, 3).long(), [1]),
             "text": (floats(1, tokens, FRAMES_PER_TOKEN, FRAME_WINDOW * shape.phoneme_dim), [1]),
@@ -114,12 +102,16 @@ def export_voice(
     teacher_name: str,
     losses: dict[str, float],
     folder: Path,
+    flow: dict[str, Tensor] | None = None,
 ) -> None:
+    """`flow` is the acoustic decoder before distillation. Its denoiser is kept for the ablation."""
     shape = networks.cpu().acoustic.shape
     graphs = {name: _trace(_Entry(networks, name), i) for name, i in _signatures(shape).items()}
     graphs["vocoder"], lookahead = make_streaming(teacher.decoder)
     weights = {name: tensor.numpy() for name, tensor in networks.state_dict().items()}
     weights |= {"latent.mean": basis.mean, "latent.axes": basis.axes, "latent.rest": basis.rest}
+    undistilled = (item for item in (flow or {}).items() if item[0].startswith("denoiser."))
+    weights |= {FLOW_PREFIX + name: tensor.cpu().numpy() for name, tensor in undistilled}
     used = {}
     for name, graph in graphs.items():
         taken = _take_weights(graph)

@@ -159,5 +159,6 @@ class Recipe:
         if "export" in wanted:
             basis = LatentBasis.load(corpus, self._config.shape.latent_dim)
             teacher = Teacher(self._teacher)
-            export_voice(networks, basis, teacher, self._teacher.stem, self._losses, voice)
+            flow = torch.load(self._work / "flow.pt", map_location="cpu")["model"]
+            export_voice(networks, basis, teacher, self._teacher.stem, self._losses, voice, flow)
             self._progress("export", 1, 1, "")

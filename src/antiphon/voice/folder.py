@@ -19,6 +19,7 @@ from .shape import Shape
 
 FORMAT_VERSION = 1
 MANIFEST, WEIGHTS = "voice.json", "weights.safetensors"
+FLOW_PREFIX = "flow."  # in place of "acoustic.", on the denoiser's weights before distillation
 SHIPPED = Path(__file__).parent.parent / "voices"
 
 
@@ -33,6 +34,7 @@ class Manifest(BaseModel):
     graphs: dict[str, list[str]]  # graph name -> the weights it is run with
     phoneme_ids: dict[str, int]
     held_out_loss: dict[str, float]
+    mean_flow: bool = True  # false: the denoiser gives the velocity at t, for Euler steps
 
 
 class Voice:

@@ -1,0 +1,236 @@
+"""Teaching through real services, with a real Redis and the real listener."""
+
+import asyncio
+import contextlib
+
+import numpy as np
+import pytest
+import soxr
+from playwright.async_api import async_playwright, expect
+from support import (
+    RATE,
+    chromium,
+    heard_in,
+    join,
+    kill_redis,
+    needs_chromium,
+    noise,
+    silence,
+    spoken,
+)
+
+from antiphon import Client, InvalidInputError, LimitError, Speech, UnavailableError
+from antiphon.audio.files import write_wav
+from antiphon.audio.pcm import encode
+from antiphon.bench.meshes import started
+from antiphon.mesh.data_dir import hold
+from antiphon.mesh.redis_server import redis_url
+from antiphon.mesh.supervisor import Mesh
+from antiphon.pronunciation.export_file import read_export
+from antiphon.pronunciation.store import Store
+from antiphon.settings import SPEECH_STAGES, PronunciationSettings, load_settings
+from antiphon.v1.pronunciation_pb2 import Lesson, PronunciationEntry
+from antiphon.voice.folder import Voice
+
+KEYS = {"ours": "our-key", "theirs": "their-key"}
+
+
+@pytest.fixture(scope="module")
+def taught(tmp_path_factory, _llm_server):
+    settings = load_settings(
+        port=0,
+        data_dir=tmp_path_factory.mktemp("memory"),
+        llm={"url": _llm_server[1]},
+        gateway={"api_keys": KEYS},
+        pronunciation={"capacity": 4, "steps": 10, "threads": 1},
+    )
+    with hold(settings.data_dir) as lock, redis_url(settings, lock) as url:
+        stages = ("asr", "llm", *SPEECH_STAGES, "pronunciation")
+        with Mesh(settings.model_copy(update={"redis": url}), stages) as mesh:
+            mesh.settings = mesh.children["lm"].settings
+            yield mesh
+
+
+@pytest.fixture
+async def ours(taught):
+    async with Client(taught.address, api_key=KEYS["ours"]) as client:
+        yield client
+        for word in {entry.word for entry in await client.pronunciations.list()}:
+            await client.pronunciations.remove(word)
+
+
+async def say(client, text, **options):
+    return await Speech.collect(client.speak(text, seed=1, **options))
+
+
+async def until(condition, seconds=90):
+    async with asyncio.timeout(seconds):
+        while True:
+            with contextlib.suppress(UnavailableError):
+                if await condition():
+                    return
+            await asyncio.sleep(0.2)
+
+
+async def test_one_recording_teaches_every_voice_and_changes_nothing_else(
+    ours, taught, whisper, tmp_path
+):
+    text, other, stages = "I saw a Belvoir in the river.", "The rain came down.", []
+    untouched = await say(ours, other)
+    assert "beaver" not in heard_in(await say(ours, text), whisper)
+    write_wav(tmp_path / "word.wav", encode(soxr.resample(spoken("Beaver."), RATE, 44_100)), 44_100)
+    result = await ours.pronunciations.add(
+        "Belvoir", tmp_path / "word.wav", on_progress=lambda *step: stages.append(step)
+    )
+    assert list(dict(stages)) == ["waiting", "listening", "optimising", "checking"]
+    assert [share for _, share in stages] == sorted(share for _, share in stages)
+    assert result.before != result.after
+    assert len(result.after) > result.sample_rate
+    await asyncio.sleep(1)
+    for voice in ("ljspeech", "john"):
+        speech = await say(ours, text, voice=voice)
+        assert "beaver" in heard_in(speech, whisper)
+        assert [word.text for word in speech.words] == text.split()
+    assert (await say(ours, other)).pcm == untouched.pcm
+    async with Client(taught.address, api_key=KEYS["theirs"]) as theirs:
+        assert await theirs.pronunciations.list() == []
+        assert "beaver" not in heard_in(await say(theirs, text), whisper)
+
+    async def both_have_learned():
+        await ours.pronunciations.export(tmp_path / "all.json")
+        return len(read_export(tmp_path / "all.json")[0].voices) == 2
+
+    await until(both_have_learned)
+    learned = read_export(tmp_path / "all.json")[0].voices[Voice("john").fingerprint]
+    assert np.frombuffer(learned.lm, "<f2").any()
+    assert np.frombuffer(learned.acoustic, "<f2").any()
+
+
+async def test_a_word_is_found_in_its_sentence(ours):
+    recording = encode(join(0.5, "Please bring the jacket with you tonight.", 0.5))
+    result = await ours.pronunciations.add(
+        "Zo", recording, sentence="Please bring the Zo with you tonight."
+    )
+    assert result.entry.phonemes.startswith("dʒˈak")
+    assert result.entry.phonemes.endswith("t")
+
+
+@pytest.mark.parametrize(
+    ("recording", "sentence", "cause"),
+    [
+        (lambda: silence(2), "", "silent"),
+        (lambda: noise(2, 0.1), "", "no speech|no clear word"),
+        (lambda: spoken("What is the capital of France, and how big is it?"), "", "more than"),
+        (lambda: spoken("Please bring your coat."), "Many years ago Cain was lost.", "not in it"),
+    ],
+)
+async def test_a_useless_recording_is_refused_and_the_entry_stays(ours, recording, sentence, cause):
+    entry = (await ours.pronunciations.add("Cain", respelling="keen")).entry
+    with pytest.raises(InvalidInputError, match=cause):
+        await ours.pronunciations.add("Cain", encode(recording()), sentence=sentence)
+    assert await ours.pronunciations.list() == [entry]
+
+
+async def test_what_the_voice_already_says_is_refused(ours):
+    with pytest.raises(InvalidInputError, match="no better"):
+        await ours.pronunciations.add("Kane", respelling="cane")
+    assert await ours.pronunciations.list() == []
+
+
+async def test_teaching_again_updates_and_removing_restores(ours):
+    memory, plain = ours.pronunciations, await say(ours, "Ask Cain.")
+    await memory.add("Cain", respelling="keen")
+    await memory.add("CAIN", ipa="/kuːn/")
+    assert [(e.word, e.phonemes) for e in await memory.list()] == [("CAIN", "kˈuːn")]
+    await asyncio.sleep(1)
+    assert (await say(ours, "Ask Cain.")).pcm != plain.pcm
+    await memory.remove("cain")
+    await asyncio.sleep(1)
+    assert (await say(ours, "Ask Cain.")).pcm == plain.pcm
+    with pytest.raises(InvalidInputError, match="no such entry"):
+        await memory.remove("cain")
+
+
+async def test_a_full_memory_refuses_and_an_import_is_all_or_nothing(ours, tmp_path):
+    memory = ours.pronunciations
+    for word in ("Aa", "Bb", "Cc"):
+        await memory.add(word, ipa="zuː")
+    exported = await memory.list()
+    assert await memory.export(tmp_path / "three.json") == 3
+    for word in ("Aa", "Bb"):
+        await memory.remove(word)
+    for word in ("Dd", "Ee"):
+        await memory.add(word, ipa="zuː")
+    with pytest.raises(LimitError, match="capacity is 4"):
+        await memory.import_(tmp_path / "three.json")
+    assert [entry.word for entry in await memory.list()] == ["Cc", "Dd", "Ee"]
+    await memory.remove("Ee")
+    await memory.import_(tmp_path / "three.json")
+    assert (await memory.list())[:3] == exported
+    with pytest.raises(LimitError, match="capacity is 4"):
+        await memory.add("Ff", ipa="zuː")
+    await memory.add("Dd", ipa="ziː")
+
+
+async def test_eviction_takes_the_entry_that_was_said_longest_ago(ours, taught):
+    for word in ("Aab", "Bba"):
+        await ours.pronunciations.add(word, ipa="zuː")
+    await asyncio.sleep(1)
+    await say(ours, "Aab is here.")
+    await asyncio.sleep(1.5)
+    new = PronunciationEntry(version=1, lesson=Lesson(word="Ccd", ipa="a"), phonemes="a")
+    Store(taught.settings.redis).put(
+        "ours", [new], PronunciationSettings(capacity=2, when_full="evict")
+    )
+    assert [entry.word for entry in await ours.pronunciations.list()] == ["Aab", "Ccd"]
+
+
+async def test_an_entry_survives_kill_9_and_a_late_redis_switches_the_memory_on(ours, taught):
+    plain = await say(ours, "Ask Cain.")
+    entry = (await ours.pronunciations.add("Cain", respelling="keen")).entry
+    kill_redis(taught.settings.redis)
+    await until(ours.pronunciations.list)
+    assert await ours.pronunciations.list() == [entry]
+    corrected = await say(ours, "Ask Cain.")
+    assert corrected.pcm != plain.pcm
+    with kill_redis(taught.settings.redis, freeze=True):
+        assert (await say(ours, "Ask Cain.")).pcm == corrected.pcm
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("ANTIPHON_API_KEY", KEYS["ours"])
+            stack = contextlib.AsyncExitStack()
+            late = await stack.enter_async_context(started(taught.settings, SPEECH_STAGES))
+    async with stack, Client(late.address, api_key=KEYS["ours"]) as replica:
+
+        async def knows_it():
+            return (await say(replica, "Ask Cain.")).pcm == corrected.pcm
+
+        await until(knows_it, 20)
+
+
+@needs_chromium
+async def test_on_the_page_a_word_is_clicked_and_said(ours, taught, llm, tmp_path):
+    llm.reply = "Belvoir"
+    write_wav(tmp_path / "microphone.wav", encode(join(0.7, "Beaver.", 9)), RATE)
+    async with (
+        async_playwright() as playwright,
+        await chromium(playwright, tmp_path / "microphone.wav") as browser,
+    ):
+        page, errors = await browser.new_page(), []
+        page.on("pageerror", lambda error: errors.append(error))
+        await page.goto(taught.children["gateway"].facts["page"])
+        await page.fill("#key", KEYS["ours"])
+        await page.press("#key", "Enter")
+        await expect(page.locator("#sign-in")).to_be_hidden()
+        await page.fill("#text", "Where?")
+        await page.press("#text", "Enter")
+        await expect(page.locator("article")).to_have_class("ended", timeout=30_000)
+        await page.click(".reply mark")
+        await expect(page.locator("#teach-word")).to_have_value("Belvoir")
+        await page.click("#teach-record")
+        await expect(page.locator("#teach-status")).to_contain_text("Learned: /b", timeout=90_000)
+        await page.click("#teach-before")
+        await expect(page.locator(".reply")).to_have_text("Belvoir")
+    assert errors == []
+    assert [(e.word, e.source) for e in await ours.pronunciations.list()] == [
+        ("Belvoir", "recording")
+    ]
