@@ -1,10 +1,12 @@
 """Finds the word in a recording, and the phones that it is said with."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from antiphon.audio.pcm import ASR_RATE, decode
 from antiphon.errors import InvalidInputError
@@ -27,11 +29,13 @@ from antiphon.voice.folder import Voice
 from .reading import default_slots
 from .search import Floats, align, likeliest
 
+Sound = tuple[int, ...]  # indices of PHONES
+
 _HOP = round(FRAME_SECONDS * ASR_RATE)
 _SILENT_LEVEL, _SOUNDING_SHARE = 10 ** (-60 / 20), 10 ** (-30 / 20)  # of full scale; of the peak
 _MARGIN_FRAMES = 8
 _UNWRITTEN_COST = 4.0  # nats
-_SPELLING_WEIGHT = 2.5  # nats for each phone that differs from the default reading
+_EDIT_COST = 2.5  # nats for each phone that differs from a reading
 _UNRELATED = 0.8  # past this share of phones that differ, the spelling tells nothing
 _WILDCARD_COST = 1.5  # nats for each phone that the word claims from a sentence
 _WORST_MISFIT = 5.5  # nats for each phone of a sentence's other words, against the best reading
@@ -85,36 +89,55 @@ def _locate(spikes: Floats, left: list[int], right: list[int], word: str) -> sli
     return slice(inside[0], inside[-1] + 1)
 
 
-def _candidates(spikes: Floats, word: str) -> list[tuple[tuple[int, ...], float]]:
-    """With a cost for each consonant that is not written, unless the spelling is no guide."""
-    barred, plain = [PHONES.index(phone) for phone in unwritten(word)], likeliest(spikes)
-    consonants = [phone for phone in plain[0][0] if PHONES[phone] not in VOWELS]
-    if 2 * sum(phone in barred for phone in consonants) >= len(consonants):
-        return plain
-    doubted = spikes.copy()
+def _candidates(spikes: Tensor, barred: list[int], readings: list[list[int]]) -> dict[Sound, float]:
+    """Log probabilities of a wide choice: flatter odds let in more that the spelling may favour."""
+    doubted = spikes.clone()
     doubted[:, barred] -= _UNWRITTEN_COST
-    return likeliest(doubted - np.logaddexp.reduce(doubted, 1, keepdims=True))
+    views = (
+        (odds * sharpness).log_softmax(1) for odds in (spikes, doubted) for sharpness in (1, 0.5)
+    )
+    found = {phones for view in views for phones, _ in likeliest(view.numpy())}
+    listed = sorted(found | {*map(tuple, readings)})
+    losses = functional.ctc_loss(
+        spikes[:, None].expand(-1, len(listed), -1),
+        torch.tensor([phone for phones in listed for phone in phones], dtype=torch.long),
+        torch.full((len(listed),), len(spikes)),
+        torch.tensor([len(phones) for phones in listed]),
+        reduction="none",
+    )
+    return {
+        phones: -loss
+        for phones, loss in zip(listed, losses.tolist(), strict=True)
+        if loss < math.inf
+    }
 
 
-def _recognise(spikes: Floats, default: list[int], lesson: Lesson) -> list[int]:
-    """The spelling breaks ties: most of a misread name is still right."""
-
-    def score(candidate: tuple[tuple[int, ...], float]) -> float:
-        edits = min(edit_distance(candidate[0], default), _UNRELATED * len(default))
-        return candidate[1] - _SPELLING_WEIGHT * edits
-
-    candidates = _candidates(spikes, lesson.word)
-    has_vowel = [c for c in candidates if any(PHONES[phone] in VOWELS for phone in c[0])]
-    if not candidates[0][0] or not has_vowel:
+def _recognise(spikes: Tensor, default: list[int], spelled: list[int], lesson: Lesson) -> list[int]:
+    """Most of a misread name is still right, so its spelling and default reading break ties. So
+    does `spelled`, the reading of the letters that the encoder heard.
+    """
+    barred = sorted(PHONES.index(phone) for phone in unwritten(lesson.word))
+    odds = _candidates(spikes, barred, [default, spelled])
+    best = max(odds, key=odds.__getitem__)
+    words = [phones for phones in odds if any(PHONES[phone] in VOWELS for phone in phones)]
+    if not (best and words):
         cause = f"{lesson.word!r} is not in it" if lesson.sentence else "it holds no speech"
         raise InvalidInputError(f"the recording cannot be used: {cause}")
-    phones, certainty = max(has_vowel, key=score)[0], has_vowel[0][1]
-    if len(phones) > 1.3 * max(len(default), len(lesson.word)) + 3:
+    if len(best) > 1.3 * max(len(default), len(lesson.word)) + 3:
         advice = "check its text" if lesson.sentence else "record it alone, or give the sentence"
         raise InvalidInputError(f"the recording says far more than {lesson.word!r}: {advice}")
-    if certainty < _LEAST_CERTAINTY * (len(phones) + 1):
+    if max(map(odds.__getitem__, words)) < _LEAST_CERTAINTY * (len(best) + 1):
         raise InvalidInputError("no clear word is heard in the recording")
-    return list(phones)
+    consonants = [phone for phone in best if PHONES[phone] not in VOWELS]
+    is_guide = 2 * sum(phone in barred for phone in consonants) < len(consonants)
+
+    def score(phones: Sound) -> float:
+        edits = min(edit_distance(phones, default), _UNRELATED * len(default))
+        strays = is_guide * sum(phone in barred for phone in phones)
+        doubts = _EDIT_COST * (edits + edit_distance(phones, spelled)) + _UNWRITTEN_COST * strays
+        return odds[phones] - doubts
+
+    return list(max(words, key=score))
 
 
 def _frames_of(heard: Heard, left: list[int], word: list[int], right: list[int]) -> list[Tensor]:
@@ -150,7 +173,8 @@ def hear(lesson: Lesson, listener: Listener, voice: Voice) -> Target:
     if sentence and sentence[at + len(name) - 1] != name[-1]:  # a possessive
         right.insert(0, PHONES.index("z"))
     span = _locate(spikes, left, right, lesson.word) if left or right else slice(None)
-    word = _recognise(spikes[span], _classes(lesson.word, voice), lesson)
+    spelled = _classes(listener.encode.spelling(features, span), voice)
+    word = _recognise(heard.spikes[span], _classes(lesson.word, voice), spelled, lesson)
     frames = _frames_of(heard, left, word, right)
     if (torch.cat(frames).diff() > _LONGEST_PAUSE_FRAMES).any():
         raise InvalidInputError(f"the recording says more than {lesson.word!r}: say it just once")

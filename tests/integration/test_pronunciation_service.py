@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import re
 
 import numpy as np
 import pytest
@@ -75,12 +76,12 @@ async def until(condition, seconds=90):
 async def test_one_recording_teaches_every_voice_and_changes_nothing_else(
     ours, taught, whisper, tmp_path
 ):
-    text, other, stages = "I saw a Belvoir in the river.", "The rain came down.", []
+    text, other, stages = "I saw a Tadhg in the forest.", "The rain came down.", []
     untouched = await say(ours, other)
-    assert "beaver" not in heard_in(await say(ours, text), whisper)
-    write_wav(tmp_path / "word.wav", encode(soxr.resample(spoken("Beaver."), RATE, 44_100)), 44_100)
+    assert "tiger" not in heard_in(await say(ours, text), whisper)
+    write_wav(tmp_path / "word.wav", encode(soxr.resample(spoken("Tiger."), RATE, 44_100)), 44_100)
     result = await ours.pronunciations.add(
-        "Belvoir", tmp_path / "word.wav", on_progress=lambda *step: stages.append(step)
+        "Tadhg", tmp_path / "word.wav", on_progress=lambda *step: stages.append(step)
     )
     assert list(dict(stages)) == ["waiting", "listening", "optimising", "checking"]
     assert [share for _, share in stages] == sorted(share for _, share in stages)
@@ -89,12 +90,12 @@ async def test_one_recording_teaches_every_voice_and_changes_nothing_else(
     await asyncio.sleep(1)
     for voice in ("ljspeech", "john"):
         speech = await say(ours, text, voice=voice)
-        assert "beaver" in heard_in(speech, whisper)
+        assert "tiger" in heard_in(speech, whisper)
         assert [word.text for word in speech.words] == text.split()
     assert (await say(ours, other)).pcm == untouched.pcm
     async with Client(taught.address, api_key=KEYS["theirs"]) as theirs:
         assert await theirs.pronunciations.list() == []
-        assert "beaver" not in heard_in(await say(theirs, text), whisper)
+        assert "tiger" not in heard_in(await say(theirs, text), whisper)
 
     async def both_have_learned():
         await ours.pronunciations.export(tmp_path / "all.json")
@@ -209,8 +210,8 @@ async def test_an_entry_survives_kill_9_and_a_late_redis_switches_the_memory_on(
 
 @needs_chromium
 async def test_on_the_page_a_word_is_clicked_and_said(ours, taught, llm, tmp_path):
-    llm.reply = "Belvoir"
-    write_wav(tmp_path / "microphone.wav", encode(join(0.7, "Beaver.", 9)), RATE)
+    llm.reply = "Tadhg"
+    write_wav(tmp_path / "microphone.wav", encode(join(0.7, "Tiger.", 9)), RATE)
     async with (
         async_playwright() as playwright,
         await chromium(playwright, tmp_path / "microphone.wav") as browser,
@@ -225,12 +226,15 @@ async def test_on_the_page_a_word_is_clicked_and_said(ours, taught, llm, tmp_pat
         await page.press("#text", "Enter")
         await expect(page.locator("article")).to_have_class("ended", timeout=30_000)
         await page.click(".reply mark")
-        await expect(page.locator("#teach-word")).to_have_value("Belvoir")
+        await expect(page.locator("#teach-word")).to_have_value("Tadhg")
         await page.click("#teach-record")
-        await expect(page.locator("#teach-status")).to_contain_text("Learned: /b", timeout=90_000)
+        await expect(page.locator("#teach-status")).to_contain_text(
+            re.compile("Learned|recording"), timeout=90_000
+        )
+        await expect(page.locator("#teach-status")).to_contain_text("Learned: /t")
         await page.click("#teach-before")
-        await expect(page.locator(".reply")).to_have_text("Belvoir")
+        await expect(page.locator(".reply")).to_have_text("Tadhg")
     assert errors == []
     assert [(e.word, e.source) for e in await ours.pronunciations.list()] == [
-        ("Belvoir", "recording")
+        ("Tadhg", "recording")
     ]

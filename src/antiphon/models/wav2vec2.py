@@ -1,4 +1,4 @@
-"""Keeps the lower layers of a wav2vec 2.0 base checkpoint, which know sounds and not spelling."""
+"""Rewrites a wav2vec 2.0 base checkpoint, with its letter head, as the listener reads it."""
 
 from pathlib import Path
 
@@ -8,7 +8,6 @@ from safetensors.numpy import save_file
 from ..errors import ModelError
 from .graph import Checkpoint
 
-LAYERS = 9
 _PARTS = (
     "attention.out_proj",
     "layer_norm",
@@ -22,7 +21,7 @@ def convert(source: Path, target: Path) -> None:
     weights = Checkpoint(source)
     if weights.config.get("model_type") != "wav2vec2":
         raise ModelError(f"{source} is not a wav2vec 2.0 model")
-    kept = {}
+    kept = {f"letters.{kind}": weights[f"lm_head.{kind}"] for kind in ("weight", "bias")}
 
     def keep(name: str, *sources: str) -> None:
         for kind in ("weight", "bias"):
@@ -43,7 +42,7 @@ def convert(source: Path, target: Path) -> None:
     )
     kept["position.weight"] = gain * direction / np.sqrt(np.square(direction).sum((0, 1)))
     kept["position.bias"] = bias
-    for index in range(LAYERS):
+    for index in range(weights.config["num_hidden_layers"]):
         layer = f"encoder.layers.{index}"
         keep(f"{index}.qkv", *(f"{layer}.attention.{part}_proj" for part in "qkv"))
         for part in _PARTS:

@@ -1,4 +1,4 @@
-"""A phone recogniser with gradients: a small trained head on frozen wav2vec 2.0 layers."""
+"""A phone recogniser: a small trained head on frozen wav2vec 2.0 layers."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -17,7 +17,8 @@ WEIGHTS = Path(__file__).with_name("listener.safetensors")
 WEIGHTS_VERSION = "1"  # raise when the features or the phones change
 FRAME_SECONDS, FIRST_FRAME_SECONDS = 0.02, 0.0125  # the second is the centre of frame 0
 FEATURE_DIM = 2 * 768
-_TAPPED_LAYERS = (6, 9)
+_TAPPED_LAYERS, _LAYERS = (6, 9), 12  # those above know more of spelling than of sounds
+_LETTERS = "____ etaonihsrdlumwcfgypbvk'xjqz"  # the model's vocabulary; _ is a blank
 _HEADS, _POSITION_GROUPS, _DIM = 12, 16, 192
 _CONVOLUTIONS = (
     (3, 2),
@@ -63,16 +64,27 @@ class SpeechEncoder:
         position = functional.conv1d(x.T, taps, bias, padding=reach, groups=_POSITION_GROUPS)
         x, tapped = self._norm(x + functional.gelu(position[:, :-1].T), "input_norm"), []
         for layer in range(_TAPPED_LAYERS[-1]):
-            qkv = self._linear(x, f"{layer}.qkv").reshape(1, len(x), 3, _HEADS, -1)
-            mixed = functional.scaled_dot_product_attention(*qkv.permute(2, 0, 3, 1, 4))
-            x = x + self._linear(mixed[0].transpose(0, 1).flatten(1), f"{layer}.out_proj")
-            x = self._norm(x, f"{layer}.layer_norm")
-            hidden = functional.gelu(self._linear(x, f"{layer}.intermediate_dense"))
-            x = x + self._linear(hidden, f"{layer}.output_dense")
-            x = self._norm(x, f"{layer}.final_layer_norm")
+            x = self._layer(x, layer)
             if layer + 1 in _TAPPED_LAYERS:
                 tapped.append(x)
         return torch.cat(tapped, 1)
+
+    def _layer(self, x: Tensor, layer: int) -> Tensor:
+        qkv = self._linear(x, f"{layer}.qkv").reshape(1, len(x), 3, _HEADS, -1)
+        mixed = functional.scaled_dot_product_attention(*qkv.permute(2, 0, 3, 1, 4))
+        x = x + self._linear(mixed[0].transpose(0, 1).flatten(1), f"{layer}.out_proj")
+        x = self._norm(x, f"{layer}.layer_norm")
+        hidden = functional.gelu(self._linear(x, f"{layer}.intermediate_dense"))
+        x = x + self._linear(hidden, f"{layer}.output_dense")
+        return self._norm(x, f"{layer}.final_layer_norm")
+
+    def spelling(self, features: Tensor, span: slice) -> str:
+        """What the model's own upper layers and letter head write for some of the frames."""
+        x = features.chunk(len(_TAPPED_LAYERS), 1)[-1]
+        for layer in range(_TAPPED_LAYERS[-1], _LAYERS):
+            x = self._layer(x, layer)
+        classes = self._linear(x, "letters")[span].argmax(1).unique_consecutive()
+        return "".join(_LETTERS[index] for index in classes).replace("_", "")
 
 
 class Heard(NamedTuple):
