@@ -21,7 +21,7 @@ test: lint
 	@scripts/system-package redis-server redis-server redis
 	@scripts/system-package chromium chromium || true
 	@scripts/deploy-tools || true
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check
