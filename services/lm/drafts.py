@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from antiphon.voice.folder import Voice
+from antiphon.voice.tracks import WINDOW, Ints
 
 Floats = NDArray[np.float32]
 
@@ -21,24 +22,40 @@ class Drafts:
         speech, self._held, speed, language, speaker = voice.weights(*tables)
         self._text, text_bias = layer("lm.text")
         self._speech, self._speed = speech + text_bias + language + speaker, speed[:, 0]
+        # What each phoneme adds in each place of the window: 18 rows to read, and not a matrix.
+        (phonemes,) = voice.weights("lm.phonemes.weight")
+        by_place = self._text.reshape(len(self._text), WINDOW, -1).transpose(1, 2, 0)
+        self._placed = (phonemes @ by_place).reshape(-1, len(self._text))
+        self._places = len(phonemes) * np.arange(WINDOW)
         self._head = layer("lm.head")
         self._modules = []
         for index in range(voice.manifest.shape.draft_modules):
             names = ("skip", "feed_forward.0", "feed_forward.2", "norm")
             skip, up, down, norm = (layer(f"drafts.{index}.{name}") for name in names)
-            self._modules.append((*map(np.concatenate, zip(skip, up, strict=True)), *down, *norm))
+            # Calls cost more than arithmetic: fold in the norm's centring and SiLU's halving.
+            first = np.concatenate([skip[0] - skip[0].mean(0), up[0] / 2])
+            bias = skip[1] + down[1]
+            first_bias = np.concatenate([bias - bias.mean(), up[1] / 2])
+            gain = norm[0] * np.float32(len(bias) ** 0.5)
+            self._modules.append((first, first_bias, down[0] - down[0].mean(0), gain, norm[1]))
 
-    def __call__(
-        self, module: int, previous: int, held: int, text: Floats, log_speed: float, hidden: Floats
-    ) -> tuple[Floats, Floats]:
-        """Logits and the next hidden state. `text` is [WINDOW * phoneme_dim]."""
-        weight, bias, down, down_bias, gain, shift = self._modules[module]
-        stacked = self._text @ text + self._speech[previous] + self._held[held]
+    def stack(
+        self, previous: int, held: int, window: Ints, perturbation: Floats | None, log_speed: float
+    ) -> Floats:
+        stacked: Floats = np.add.reduce(self._placed.take(self._places + window, 0))
+        stacked += self._speech[previous]
+        stacked += self._held[held]
+        if perturbation is not None:
+            stacked += self._text @ perturbation.ravel()
         if log_speed:
             stacked += log_speed * self._speed
-        both = weight @ np.concatenate([hidden, stacked]) + bias
-        half = both[len(hidden) :] / 2
-        x = both[: len(hidden)] + down @ (half + half * np.tanh(half)) + down_bias  # SiLU
-        x -= x.sum() / len(x)
-        guess = x * (gain * float(x @ x / len(x) + 1e-5) ** -0.5) + shift
-        return self._head[0] @ guess + self._head[1], guess
+        return stacked
+
+    def guess(self, module: int, stacked: Floats, hidden: Floats) -> tuple[Floats, Floats]:
+        """Logits and the next hidden state."""
+        first, bias, down, gain, shift = self._modules[module]
+        both = first.dot(np.concatenate([hidden, stacked])) + bias
+        half = both[len(hidden) :]
+        x = both[: len(hidden)] + down.dot(half + half * np.tanh(half))  # SiLU
+        guess = x * (gain * (float(x.dot(x)) + 1e-5 * len(x)) ** -0.5) + shift
+        return self._head[0].dot(guess) + self._head[1], guess

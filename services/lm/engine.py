@@ -70,7 +70,7 @@ class TokenStream:
             if hidden is None:
                 break
             logits, hidden = self._model.draft(module, steps[-1], self._log_speed, hidden)
-            odds = self._sampler.odds(logits, steps[-1])
+            odds = self._sampler.rough_odds(logits)
             guesses.append(_Guess(self._sampler.draw(odds, ahead=len(guesses)), odds, hidden))
             step = self._script.step(*self._place_after(steps[-1], guesses[-1].token))
             if step is None:

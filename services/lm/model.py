@@ -72,4 +72,5 @@ class SpeechModel:
     ) -> tuple[Floats, Floats]:
         """Guess the logits and hidden state at `step` from the hidden state before it."""
         held = min(step.held, tracks.MAX_HELD)
-        return self._drafts(module, step.previous, held, self._text(step), log_speed, hidden)
+        stacked = self._drafts.stack(step.previous, held, step.window, step.perturbation, log_speed)
+        return self._drafts.guess(module, stacked, hidden)

@@ -23,6 +23,7 @@ def _draw(weights: Floats, uniform: float) -> int:
 class Sampler:
     def __init__(self, codes: int, temperature: float, seed: int | None) -> None:
         self._codes, self._sharpness = codes, 1 / max(temperature, _COLDEST)
+        self._ones = np.ones(codes, np.float32)
         self._rng = np.random.default_rng(seed)
         self._uniforms: deque[list[float]] = deque()  # (draw, accept, redraw), from the next on
 
@@ -36,14 +37,20 @@ class Sampler:
         joint = logits.reshape(len(TIMINGS), self._codes)
         peaks = joint.max(1)
         relative = joint - peaks[:, None]
-        timing = peaks + np.log(np.exp(relative).sum(1))
+        timing = peaks + np.log(np.exp(relative) @ self._ones)
         if step.max_advance < 2:
             timing[step.max_advance < ADVANCE] = -np.inf
         if step.held >= _LONGEST_PHONEME:
             timing[ADVANCE == 0] = -np.inf
         timing = np.exp((timing - timing.max()) * self._sharpness)
         codes = np.exp(relative * self._sharpness)
-        return (codes * (timing / (codes.sum(1) * timing.sum()))[:, None]).ravel()
+        return (codes * (timing / (codes @ self._ones * timing.sum()))[:, None]).ravel()
+
+    def rough_odds(self, logits: Floats) -> Floats:
+        """For a draft: tempered in one go, which is quicker. Any odds leave the result exact."""
+        odds: Floats = np.exp((logits - logits[logits.argmax()]) * self._sharpness)
+        odds *= 1 / np.add.reduce(odds)
+        return odds
 
     def draw(self, odds: Floats, ahead: int = 0) -> int:
         """A token for the position `ahead` from now."""

@@ -136,7 +136,7 @@ def token_rates(settings: Settings, sentences: list[str], counts: Sequence[int])
         made = {count: totals(mesh) - before[count] for count, mesh in meshes.items()}
     return {
         count: {
-            "tokens_per_pass": round(tokens / passes, 2),
+            "tokens_per_pass": round(float(tokens / passes), 2),
             "tokens_per_second": round(tokens / time),
         }
         for count, (tokens, passes, time) in made.items()
