@@ -15,7 +15,7 @@ from .studio import Studio
 
 _CLAIM_SECONDS = 60  # a dead replica's claim on a lesson lasts no longer
 _QUIET_SECONDS = 2  # after a user's lesson, since another often follows
-_RETRY_SECONDS = 5
+_RETRY_SECONDS = 15
 
 log = logging.getLogger(__name__)
 

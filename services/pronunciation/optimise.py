@@ -21,8 +21,9 @@ from .rehearsal import Rehearsal, Take
 from .search import Ints, warp
 
 _LM_STEPS, _LM_RATE, _LM_DECAY = 15, 0.05, 0.15
-_ACOUSTIC_RATE, _ACOUSTIC_DECAY = 0.08, 0.8
+_ACOUSTIC_RATE, _ACOUSTIC_DECAY = 0.08, 2.0
 _DETOUR, _TAKES_A_STEP = 0.5, 4
+_SPILL_WEIGHT, _SPILL_FRAMES = 1.0, 8  # for the sounds on either side, such as an ending
 _RHYTHM_SHARE = 0.5  # of the way from the voice's own durations to the recording's
 _STRETCH = 1.0, 1.6  # the least and the most, for one slot
 
@@ -38,13 +39,14 @@ class Edit:
         stretch = FRAME_SECONDS / voice.voice.frame_seconds  # to the voice's own frame rate
         self._wanted = functional.interpolate(target.odds.T[None], None, stretch, "linear")[0].T
 
-    def _compare(self, takes: Sequence[Take]) -> tuple[Tensor, list[Ints]]:
+    def _hear(self, takes: Sequence[Take]) -> Tensor:
+        return self._ear(self._voice.latents(takes, self.acoustic))
+
+    def _compare(self, takes: Sequence[Take], sounds: Tensor) -> tuple[Tensor, list[Ints]]:
         """How unlike the recording they sound, and the recording's frame at each slot's edge."""
         wanted, unlike, reached = self._wanted, [], []
         entropy = -torch.xlogy(wanted, wanted).sum(1)
-        for take, heard in zip(
-            takes, self._ear(self._voice.latents(takes, self.acoustic)), strict=True
-        ):
+        for take, heard in zip(takes, sounds, strict=True):
             edges = take.edges
             costs = (
                 -heard[edges[0] : edges[-1]] @ wanted.T - entropy
@@ -57,14 +59,15 @@ class Edit:
     @torch.no_grad()
     def distance(self) -> float:
         """From the recording, in fresh takes."""
-        return float(self._compare(self._voice.takes(self._scripts, self.lm))[0])
+        takes = self._voice.takes(self._scripts, self.lm)
+        return float(self._compare(takes, self._hear(takes))[0])
 
     @torch.no_grad()
     def _paced(self) -> list[Take]:
         """Takes whose slots last as they should."""
         takes = self._voice.takes(self._scripts, self.lm)
         own = np.mean([np.diff(take.edges) for take in takes], 0)
-        ratio = np.mean(np.diff(self._compare(takes)[1]), 0) / own
+        ratio = np.mean(np.diff(self._compare(takes, self._hear(takes))[1]), 0) / own
         wanted, timings = own * np.clip(ratio**_RHYTHM_SHARE, *_STRETCH), []
         for take in takes:
             durations, start = take.durations, take.script.start
@@ -92,17 +95,33 @@ class Edit:
             optimiser.step()
         self.lm = self.lm.detach()
 
+    @staticmethod
+    def _spill(takes: Sequence[Take], sounds: Tensor, before: Tensor) -> Tensor:
+        """How far the word's neighbours have moved from the sounds they had `before`."""
+        moved = []
+        for take, now, was in zip(takes, sounds, before, strict=True):
+            start, *_, end = take.edges
+            drift = (was[: len(now)].exp() * (was[: len(now)] - now)).sum(1)
+            moved += [
+                drift[max(0, start - _SPILL_FRAMES) : start],
+                drift[end : end + _SPILL_FRAMES],
+            ]
+        return torch.cat(moved).mean()
+
     def optimise(self, steps: int) -> Iterator[float]:
         """Yields the share that is done, so that the caller can report, pause or give up."""
         self._fit_rhythm(self._paced())
         yield 1 / (steps + 1)
         takes = self._voice.takes(self._scripts * 3, self.lm)
+        before = self._hear(takes)
         optimiser = torch.optim.Adam([self.acoustic.requires_grad_()], _ACOUSTIC_RATE, (0.8, 0.99))
         schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps + 1)
         for step in range(steps):
-            unlike, _ = self._compare(
-                [takes[at] for at in torch.randperm(len(takes))[:_TAKES_A_STEP]]
-            )
+            chosen = torch.randperm(len(takes))[:_TAKES_A_STEP]
+            some = [takes[at] for at in chosen]
+            sounds = self._hear(some)
+            unlike = self._compare(some, sounds)[0]
+            unlike = unlike + _SPILL_WEIGHT * self._spill(some, sounds, before[chosen])
             optimiser.zero_grad()
             (unlike + _ACOUSTIC_DECAY * self.acoustic.square().mean()).backward()
             torch.nn.utils.clip_grad_norm_([self.acoustic], 1.0)

@@ -10,13 +10,14 @@ from torch import Tensor
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
+from antiphon.pronunciation.corrector import said_ending
 from antiphon.settings import VoiceSettings
 from antiphon.text.frontend import FrontEnd
 from antiphon.voice import tracks
 from antiphon.voice.folder import Voice
 from antiphon.voice.networks.bundle import VoiceNetworks
 
-# The word stands where Tom does: first, last and between vowels and consonants.
+# The word stands where Tom does: first, last, inflected, and between vowels and consonants.
 _CARRIERS = (
     "I met Tom today.",
     "Tom is here.",
@@ -24,8 +25,9 @@ _CARRIERS = (
     "Go to Tom again.",
     "Is Tom far?",
     "We saw Tom, and left.",
-    "Tom can come.",
-    "Ask Tom now.",
+    "Tom's dog can come.",
+    "Ask about Tom's idea.",
+    "The Toms are here.",
 )
 _LONGEST_PHONEME = 40  # frames
 
@@ -83,7 +85,9 @@ class Rehearsal:
         words = front_end.push(carrier) + front_end.finish()
         at = next(at for at, word in enumerate(words) if word.text.startswith("Tom"))
         said = [list(word.phonemes) for word in words]
-        said[at][1 : said[at].index(ids["m"]) + 1] = [ids[symbol] for symbol in slots]
+        inflected = "s" in words[at].text
+        spoken = slots + said_ending("s" * inflected, slots)
+        said[at][1 : said[at].index(ids["m"]) + 1 + inflected] = [ids[s] for s in spoken]
         phonemes, ends = np.concatenate(said), np.cumsum([len(word) for word in said])
         pointers, start = np.arange(len(phonemes)), sum(map(len, said[:at])) + 1
         windows = tracks.windows(phonemes, pointers, tracks.horizons(pointers, ends), True)
