@@ -233,6 +233,17 @@ async def test_a_stalled_llm_ends_the_turn(fragile, llm):
         await works(caller, llm, by_voice=False)
 
 
+async def test_transcripts_reach_a_trace_when_the_operator_asks(fragile, llm, collector):
+    asked = {"record_transcripts": True, "otlp_endpoint": collector.url}
+    async with replica(fragile, "gateway", **asked) as gateway, Client(gateway.address) as client:
+        async with call(client, tools=[hours]) as caller:
+            await works(caller, llm, by_voice=False)
+        gateway.process.terminate()  # which flushes its spans
+        await eventually(
+            lambda: any(b"do you close" in s.SerializeToString() for _, s in collector.spans)
+        )
+
+
 class SlowLink:
     """A TCP relay on loopback that can hold back what the server sends."""
 

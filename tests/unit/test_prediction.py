@@ -256,3 +256,11 @@ def test_the_caller_is_no_argument_and_every_argument_is_typed():
 )
 def test_the_tagger_reads_corrections_that_no_rule_knows(router, text, queries):
     assert [call.query for call in calls(router, text)] == queries
+
+
+def test_a_pattern_is_checked_but_cannot_hold_up_the_service():
+    schema = {"properties": {"code": {"type": "string", "pattern": "^(a|aa)+$"}}}
+    signature = Signature(ToolSpec(name="find", parameters=json.dumps(schema)))
+    assert signature.fault({"code": "aaa"}) is None
+    assert "does not match" in signature.fault({"code": "b"})
+    assert "in time" in signature.fault({"code": "a" * 100 + "b"})

@@ -3,9 +3,11 @@
 import json
 import math
 import re
+from collections.abc import Iterator
 from typing import Any
 
-from jsonschema import Draft202012Validator, SchemaError
+import regex
+from jsonschema import Draft202012Validator, SchemaError, ValidationError, validators
 from jsonschema.exceptions import best_match
 from referencing import Registry
 from referencing.exceptions import Unresolvable
@@ -17,6 +19,19 @@ SLOT = re.compile(r"\{(\w+)\}")
 MAX_TOOLS, MAX_SPEC_BYTES, MAX_EXAMPLES = 64, 16_384, 32
 _NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _MAX_SLOTS = 4
+_PATTERN_SECONDS = 0.05
+
+
+def _pattern(_: Any, pattern: str, value: Any, __: Any) -> Iterator[ValidationError]:
+    """A client's pattern may backtrack without end, and every session shares this thread."""
+    try:
+        if isinstance(value, str) and not regex.search(pattern, value, timeout=_PATTERN_SECONDS):
+            yield ValidationError(f"{value!r} does not match {pattern!r}")
+    except (TimeoutError, regex.error):
+        yield ValidationError(f"the pattern {pattern!r} cannot be checked in time")
+
+
+_Validator = validators.extend(Draft202012Validator, {"pattern": _pattern})  # type: ignore[no-untyped-call]
 
 
 class Signature:
@@ -41,9 +56,7 @@ class Signature:
         self.properties: dict[str, Any] = schema.get("properties", {})
         self.required: list[str] = schema.get("required", [])
         # An empty registry, so that a "$ref" is never fetched.
-        self._validator = Draft202012Validator(
-            {"additionalProperties": False} | schema, registry=Registry()
-        )
+        self._validator = _Validator({"additionalProperties": False} | schema, registry=Registry())
         for example in spec.examples:
             slots = SLOT.findall(example)
             if unknown := [slot for slot in slots if slot not in self.properties]:
