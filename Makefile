@@ -1,11 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check
+# uv is minutes quicker, but does not read pip's settings, so pip takes over if uv fails.
+INSTALL = $(BIN)/uv pip install --quiet --python $(BIN)/python --editable $(1) || $(PIP) --editable $(1)
 # PyPI's torch is a CUDA build of several GB on Linux, so a machine with no GPU takes the CPU one.
 TORCH := torch==2.13.0
 TORCH_CPU_INDEX ?= https://download.pytorch.org/whl/cpu
 
-.PHONY: setup serving demo test lint protos
+.PHONY: setup serving demo test test-programs lint protos
 
 # Everything: serving, and also torch and what training, the benchmarks and the tests need.
 setup: serving .venv/installed-dev
@@ -17,11 +19,15 @@ serving: .venv/installed
 demo: serving
 	$(BIN)/antiphon demo -o answer.wav
 
-test: lint
+test:
+	@$(MAKE) --no-print-directory --jobs 2 lint test-programs
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# Without Chromium or micromamba, the tests that need them are skipped.
+test-programs:
 	@scripts/system-package redis-server redis-server redis
 	@scripts/system-package chromium chromium || true
 	@scripts/deploy-tools || true
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check
@@ -36,12 +42,13 @@ protos: .venv/installed-dev
 	@echo "Set-up downloads about 200 MB of packages and 1.1 GB of models, and uses 2.4 GB of disk."
 	@$(PYTHON) -c 'import sys; sys.version_info < (3, 11) and sys.exit("Antiphon needs Python 3.11 or later: make PYTHON=python3.11")'
 	test -x $(BIN)/pip || $(PYTHON) -m venv --clear .venv
-	$(PIP) --editable .
+	$(PIP) uv
+	$(call INSTALL,.)
 	@touch $@
 
 .venv/installed-dev: .venv/installed
 	@echo "The development tools download about 400 MB more, and the tests 400 MB of models."
 	@if [ "$$(uname)" != Linux ] || nvidia-smi >/dev/null 2>&1; then $(PIP) '$(TORCH)'; \
 	else $(PIP) '$(TORCH)+cpu' 2>/dev/null || $(PIP) '$(TORCH)+cpu' --index-url $(TORCH_CPU_INDEX); fi
-	$(PIP) --editable '.[dev]'
+	$(call INSTALL,'.[dev]')
 	@touch $@

@@ -267,11 +267,12 @@ class SlowLink:
 
 
 async def test_a_delay_in_one_service_appears_in_its_hop_alone(fragile, llm):
-    async def hops(client):
+    async def slow_hops(client):
         async with call(client, tools=[hours], push_to_talk=True) as caller:
             await caller.conversation.send_audio(encode(spoken("Hello there.")))
             await caller.conversation.commit()
-            return (await next_event(caller, 0, Latency)).hops
+            hops = (await next_event(caller, 0, Latency)).hops
+        return {hop for hop, ms in hops.items() if ms > 1000 * DELAY * 0.9}
 
     llm.reply, links = LONG, {name: SlowLink() for name in STAGES}
     addresses = {
@@ -281,10 +282,12 @@ async def test_a_delay_in_one_service_appears_in_its_hop_alone(fragile, llm):
         replica(fragile, "gateway", addresses=addresses) as gateway,
         Client(gateway.address) as client,
     ):
-        await hops(client)
+        await slow_hops(client)
         for name, link in links.items():
-            link.delay = DELAY
-            slowed = {hop for hop, ms in (await hops(client)).items() if ms > 1000 * DELAY * 0.9}
+            link.delay, slowed = DELAY, await slow_hops(client)
+            for _ in range(3):  # a busy machine slows a hop now and then, and the delay every time
+                if len(slowed) > 1:
+                    slowed &= await slow_hops(client)
             link.delay = 0
             assert slowed == {"tool" if name == "predictor" else name}
             await asyncio.sleep(DELAY)
