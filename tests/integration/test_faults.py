@@ -284,7 +284,8 @@ async def test_a_delay_in_one_service_appears_in_its_hop_alone(fragile, llm):
     ):
         await slow_hops(client)
         for name, link in links.items():
-            link.delay, slowed = DELAY, await slow_hops(client)
+            link.delay = DELAY
+            slowed = await slow_hops(client)
             for _ in range(3):  # a busy machine slows a hop now and then, and the delay every time
                 if len(slowed) > 1:
                     slowed &= await slow_hops(client)
