@@ -1,8 +1,11 @@
 """Rewrites a HiFi-GAN graph to carry its convolution state from chunk to chunk.
 
-Chunked output then equals whole output, and no sample is computed twice. The new graph takes
-`latents`, the flags `first` and `last` (0 or 1), and state tensors that start empty. It returns
-`audio` and the next states, in the same order.
+Chunked output then equals whole output. The new graph takes `latents`, the flags `first` and
+`last` (0 or 1), and state tensors that start empty. It returns `audio` and the next states, in the
+same order.
+
+At low rates each convolution has a state. At high rates, joining a state to every layer's input
+costs more than the few samples it saves, so the layers between two upsamplings share one.
 
 Signals are [1, channels, 1, time]: ONNX Runtime's 2-D convolutions are faster than its 1-D ones.
 """
@@ -20,7 +23,12 @@ from ..errors import ModelError
 
 _TIME = 3  # the axis
 _END = np.iinfo(np.int64).max
+_SHARED_STATE_RATE = 64  # samples a frame, from which layers share a state
 _POINTWISE = {"LeakyRelu", "Tanh", "Div", "Mul", "Identity"}
+
+
+# Its name in the new graph, channels, samples per frame, and frames of delay.
+Signal = tuple[str, int, int, Fraction]
 
 
 class _Rewriter:
@@ -29,8 +37,8 @@ class _Rewriter:
         self.nodes: list[onnx.NodeProto] = []
         self.states: list[tuple[str, str, int]] = []  # (input, output, channels)
         source = graph.input[0].name
-        # For each signal: its name in the new graph, channels, samples per frame, frames of delay.
-        self.signals: dict[str, tuple[str, int, int, Fraction]] = {}
+        self.signals: dict[str, Signal] = {}
+        self._shared: tuple[str, Signal] | None = None  # the state, and the input that it prefixes
         first_weight = next(node.input[1] for node in graph.node if node.op_type == "Conv")
         self.channels = self.weights[first_weight].dims[1]
         self.signals[source] = "latents", self.channels, 1, Fraction(0)
@@ -59,32 +67,68 @@ class _Rewriter:
         self.states.append((state, self.cut(joined, self.ints(-keep), self.ints(_END)), channels))
         return joined
 
-    def conv(self, node: onnx.NodeProto) -> tuple[str, int, int, Fraction]:
-        signal, channels, rate, delay = self.signals[node.input[0]]
+    def share_state(self, signal: Signal) -> Signal:
+        state = f"state{len(self.states)}"
+        self._shared = state, (self.op("Concat", state, signal[0], axis=_TIME), *signal[1:])
+        return self._shared[1]
+
+    def settled(self, signal: Signal) -> Signal:
+        """Ends a shared state's layers, and drops the samples that their zero padding reached."""
+        if self._shared is None:
+            return signal
+        (state, (joined, channels, rate, delay)), self._shared = self._shared, None
+        reach = int((signal[3] - delay) * rate)
+        kept = self.cut(joined, self.ints(-2 * reach), self.ints(_END))
+        self.states.append((state, kept, channels))
+        seen, length = (self.op("Shape", name, start=_TIME) for name in (state, joined))
+        start = self.op("Max", self.op("Sub", seen, self.ints(reach)), self.ints(0))
+        unfinished = self.op("Mul", self.op("Sub", self.ints(1), "last"), self.ints(reach))
+        return self.cut(signal[0], start, self.op("Sub", length, unfinished)), *signal[1:]
+
+    def upsample(self, signal: str, weight: str, bias: str, channels: int, stride: int) -> str:
+        """A transposed convolution, as a faster plain one with an output for each phase."""
+        taps = self.op("Reshape", weight, self.ints(0, channels, 2, stride))
+        taps = self.op("Gather", taps, self.ints(1, 0), axis=2)
+        taps = self.op("Transpose", taps, perm=[1, 3, 0, 2])  # [out, phase, in, tap]
+        taps = self.op("Reshape", taps, self.ints(channels * stride, -1, 1, 2))
+        biases = self.op("Gather", bias, self.ints(*np.arange(channels).repeat(stride)))
+        phases = self.op("Conv", signal, taps, biases)
+        phases = self.op("Reshape", phases, self.ints(channels, stride, -1))
+        samples = self.op("Transpose", phases, perm=[0, 2, 1])
+        return self.op("Reshape", samples, self.ints(1, channels, 1, -1))
+
+    def conv(self, node: onnx.NodeProto) -> Signal:
+        source = self.signals[node.input[0]]
+        signal, channels, rate, delay = source if node.op_type == "Conv" else self.settled(source)
         attributes = {a.name: helper.get_attribute_value(a) for a in node.attribute}
         pad, dims = attributes["pads"][0], self.weights[node.input[1]].dims
         parameters = self.op("Unsqueeze", node.input[1], self.ints(2)), *node.input[2:]
         if node.op_type == "Conv":
-            padded = self.with_context(signal, channels, pad, 2 * pad)
-            output = self.op("Conv", padded, *parameters, dilations=[1, *attributes["dilations"]])
+            layout = {"dilations": [1, *attributes["dilations"]]}
+            if self._shared:
+                layout["pads"] = [0, pad] * 2
+            else:
+                signal = self.with_context(signal, channels, pad, 2 * pad)
+            output = self.op("Conv", signal, *parameters, **layout)
             return output, dims[0], rate, delay + Fraction(pad, rate)
         stride = attributes["strides"][0]
         if dims[2] != 2 * stride or 2 * pad != stride:
             raise ModelError("the teacher's upsampling kernels are not twice their stride")
         padded = self.with_context(signal, channels, 1, 1)
-        output = self.op(
-            "ConvTranspose", padded, *parameters, strides=[1, stride], pads=[0, stride] * 2
-        )
+        output = self.upsample(padded, *node.input[1:], dims[1], stride)
         start = self.op("Mul", "first", self.ints(pad))
         end = self.op(
             "Sub", self.op("Shape", output, start=_TIME), self.op("Mul", "last", self.ints(pad))
         )
         rate *= stride
-        return self.cut(output, start, end), dims[1], rate, delay + Fraction(pad, rate)
+        upsampled = self.cut(output, start, end), dims[1], rate, delay + Fraction(pad, rate)
+        return self.share_state(upsampled) if rate >= _SHARED_STATE_RATE else upsampled
 
-    def add(self, node: onnx.NodeProto) -> tuple[str, int, int, Fraction]:
+    def add(self, node: onnx.NodeProto) -> Signal:
         """The branch with less delay waits in a queue for the other."""
         early, late = sorted((self.signals[name] for name in node.input), key=lambda s: s[3])
+        if self._shared:
+            return self.op("Add", early[0], late[0]), *late[1:]
         state = f"state{len(self.states)}"
         queue = self.op("Concat", state, early[0], axis=_TIME)
         length = self.op("Shape", late[0], start=_TIME)
@@ -118,7 +162,7 @@ def make_streaming(decoder: onnx.ModelProto) -> tuple[onnx.ModelProto, int]:
     rewriter = _Rewriter(decoder.graph)
     for node in decoder.graph.node:
         rewriter.rewrite(node)
-    audio, _, _, delay = rewriter.signals[decoder.graph.output[0].name]
+    audio, _, _, delay = rewriter.settled(rewriter.signals[decoder.graph.output[0].name])
     rewriter.nodes.append(helper.make_node("Identity", [audio], ["audio"]))
 
     def signal(name: str, channels: int) -> onnx.ValueInfoProto:
