@@ -115,7 +115,8 @@ class _Rewriter:
         if dims[2] != 2 * stride or 2 * pad != stride:
             raise ModelError("the teacher's upsampling kernels are not twice their stride")
         padded = self.with_context(signal, channels, 1, 1)
-        output = self.upsample(padded, *node.input[1:], dims[1], stride)
+        weight, bias = node.input[1:]
+        output = self.upsample(padded, weight, bias, dims[1], stride)
         start = self.op("Mul", "first", self.ints(pad))
         end = self.op(
             "Sub", self.op("Shape", output, start=_TIME), self.op("Mul", "last", self.ints(pad))
