@@ -9,7 +9,7 @@ import numpy as np
 from antiphon.v1.common_pb2 import WordTiming
 from antiphon.v1.lm_pb2 import GenerateResponse, WordSpan
 from antiphon.voice.folder import Voice
-from antiphon.voice.tracks import AHEAD, FRAMES_PER_TOKEN
+from antiphon.voice.tracks import ADVANCE, AHEAD, FRAMES_PER_TOKEN
 
 from .engine import Token, TokenStream
 from .timeline import Timeline
@@ -23,7 +23,7 @@ class Chunker:
         """The first chunk is just long enough for `first_seconds` to leave the vocoder."""
         manifest = voice.manifest
         frames = manifest.vocoder_lookahead + first_seconds / voice.frame_seconds
-        self.stream = stream
+        self.stream, self._codes = stream, manifest.shape.codes
         self._first = manifest.shape.acoustic_lookahead + math.ceil(frames / FRAMES_PER_TOKEN)
         self._token_seconds = FRAMES_PER_TOKEN * voice.frame_seconds
         delay = manifest.shape.acoustic_lookahead * FRAMES_PER_TOKEN + manifest.vocoder_lookahead
@@ -48,6 +48,11 @@ class Chunker:
                 span.perturbation.extend(word.perturbation[:, 1].ravel().tolist())
             self._spans.append(span)
 
+    def _fill(self, size: int) -> None:
+        """Tokens that hold only the silence before a reply's first word are left out."""
+        while made := self.stream.generate(size - len(self._tokens)):
+            self._tokens += (t for t in made if t.phoneme or ADVANCE[t.id // self._codes])
+
     def next(self, deltas: Iterable[str | None]) -> GenerateResponse | None:
         """Add text (None ends it) and return the next chunk, if the text allows one."""
         for delta in deltas:
@@ -56,10 +61,10 @@ class Chunker:
                 [None] if delta is None else [delta[i : i + _READ_CHARS] for i in starts]
             )
         size = _LATER_CHUNKS[min(self._sent, len(_LATER_CHUNKS)) - 1] if self._sent else self._first
-        self._tokens += self.stream.generate(size - len(self._tokens))
+        self._fill(size)
         while len(self._tokens) < size and self._unread:
             self._add_text(self._unread.popleft())
-            self._tokens += self.stream.generate(size - len(self._tokens))
+            self._fill(size)
         # Starting with less than the first chunk would leave playback nothing to go on with.
         if len(self._tokens) < (1 if self._sent or self._ended else size):
             return None

@@ -8,6 +8,8 @@ from antiphon.voice.folder import Voice
 
 Floats = NDArray[np.float32]
 
+_FADE_SECONDS = 0.005
+
 
 class VocoderModel:
     """Stateless, and shared by every stream of a voice."""
@@ -43,4 +45,16 @@ class AudioStream:
         self._state = dict(zip(self._state, state, strict=True))
         self._waiting, self._started = frames[:0], True
         samples: Floats = audio.ravel()
+        return samples
+
+
+class FadeIn:
+    """A reply can open one frame before its first sound, which would click at full level."""
+
+    def __init__(self, sample_rate: int) -> None:
+        self._ramp = np.linspace(0, 1, round(_FADE_SECONDS * sample_rate), dtype=np.float32)
+
+    def apply(self, samples: Floats) -> Floats:
+        ramp, self._ramp = np.split(self._ramp, [len(samples)])
+        samples[: len(ramp)] *= ramp
         return samples

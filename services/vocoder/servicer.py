@@ -17,7 +17,7 @@ from antiphon.voice.library import VoiceLibrary, speed_of
 from antiphon.voice.timing import delay
 
 from .clauses import ClauseCutter, ClauseEngine
-from .engine import AudioStream, Floats, VocoderModel
+from .engine import AudioStream, FadeIn, Floats, VocoderModel
 
 _STEP_FRAMES = 48  # one step's work: fits the CPU's cache, and lets another stream's first chunk in
 _PACKET_SECONDS = 0.25  # of a clause's audio, so that the gateway can pace it
@@ -63,10 +63,11 @@ class VocoderService(Service):
         model, output = self._voices.choose(config.options), AudioFormat.from_proto(config.format)
         rate = output.sample_rate or model.sample_rate
         stream, resampler = AudioStream(model), Resampler(model.sample_rate, rate)
-        deadline = PlayoutDeadline()
+        deadline, fade = PlayoutDeadline(), FadeIn(model.sample_rate)
 
         def render(latents: Floats, last: bool) -> bytes:
-            return encode(resampler.push(stream.push(latents, last), last), output.encoding)
+            samples = fade.apply(stream.push(latents, last))
+            return encode(resampler.push(samples, last), output.encoding)
 
         async def step(latents: Floats, last: bool = False) -> None:
             if audio := await self._worker.run(partial(render, latents, last), deadline.next):

@@ -9,7 +9,7 @@ from antiphon.services.acoustic.engine import AcousticModel, LatentStream
 from antiphon.services.lm.chunks import Chunker
 from antiphon.services.lm.engine import TokenStream
 from antiphon.services.lm.model import SpeechModel
-from antiphon.services.vocoder.engine import AudioStream, VocoderModel
+from antiphon.services.vocoder.engine import AudioStream, FadeIn, VocoderModel
 from antiphon.v1.lm_pb2 import SpeechTokens, WordSpan
 from antiphon.voice import tracks
 from antiphon.voice.networks.bundle import VoiceNetworks
@@ -127,3 +127,12 @@ def test_chunks_decoded_apart_do_have_seams(acoustic, vocoder, speech):
 
 def test_no_tokens_give_no_audio(acoustic, vocoder):
     assert len(vocode(vocoder, [decode(acoustic, [])])) == 0
+
+
+@pytest.mark.parametrize("pieces", [1, 3, 500])
+def test_only_the_first_milliseconds_are_faded_however_the_audio_is_cut(pieces):
+    fade, loud = FadeIn(16_000), np.ones(400, np.float32)
+    faded = np.concatenate([fade.apply(piece) for piece in np.array_split(loud, pieces)])
+    assert faded[0] == 0
+    assert (np.diff(faded[:80]) > 0).all()
+    assert (faded[80:] == 1).all()

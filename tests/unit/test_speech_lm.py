@@ -12,6 +12,7 @@ from antiphon.services.lm.engine import TokenStream
 from antiphon.services.lm.model import SpeechModel
 from antiphon.services.lm.sampling import Sampler
 from antiphon.voice import tracks
+from antiphon.voice.folder import Voice
 from antiphon.voice.networks.bundle import VoiceNetworks
 
 TEXT = "Sure, the last train leaves at 9:40 from the north platform. Shall I book a seat?"
@@ -92,6 +93,17 @@ def test_speech_starts_after_a_few_words_of_an_unfinished_sentence(model, voice)
     chunker = Chunker(TokenStream(model, 1.0, 0.7, 3, 0), voice, first_seconds=0.1)
     assert chunker.next(["The "]) is None
     assert chunker.next(["capital of "]).speech.tokens
+
+
+def test_a_reply_opens_with_the_token_in_which_its_silence_ends():
+    voice = Voice("john")  # its teacher opens with a long silence
+    model = SpeechModel(voice)
+    tokens, _ = generate(model, [TEXT])
+    opening = max(at for at, token in enumerate(tokens) if token.phoneme == 0)
+    assert opening > 0
+    chunker = Chunker(TokenStream(model, 1.0, 0.7, 3, 0), voice, first_seconds=0.1)
+    chunks = [chunker.next([TEXT, None]), *iter(lambda: chunker.next([]), None)]
+    assert [t.id for chunk in chunks for t in chunk.speech.tokens] == ids(tokens[opening:])
 
 
 def test_no_phoneme_is_skipped_or_repeated_even_when_sampling_wildly(model):
