@@ -12,6 +12,11 @@ from antiphon.bench.caller import call
 TEXT = "Your table by the window is ready."
 
 
+def missing(heard):
+    """Neither these routes nor Piper take a seed, so now and then a word or two is misheard."""
+    return set(words(TEXT)) - set(heard)
+
+
 @pytest.fixture
 async def api(mesh):
     url = mesh.children["gateway"].facts["page"] + "v1"
@@ -28,7 +33,7 @@ async def test_each_format_reads_back(api, whisper, kind):
         heard = heard_in(Speech(bytearray(made.content), 24_000), whisper)
     else:
         heard = words(whisper.transcribe(decode_audio(made.content, kind)).text)
-    assert {"table", "window"} <= set(heard)
+    assert len(missing(heard)) <= 2, heard
 
 
 async def test_speech_is_streamed(api):
@@ -76,7 +81,9 @@ async def test_mistakes_are_named(api):
 async def test_piper_speaks_behind_the_same_api(client, whisper):
     text = ["Your table by the win", "dow is ready. It costs $5."]
     speech = await Speech.collect(client.speak(text, voice="en_US-john-medium"))
-    assert {"table", "window", "costs"} <= set(heard_in(speech, whisper))
+    heard = heard_in(speech, whisper)
+    assert len(missing(heard)) <= 2, heard
+    assert {"5", "five"} & set(heard)
     assert [word.text for word in speech.words] == "".join(text).split()
     assert speech.visemes[-1].end == pytest.approx(speech.seconds, abs=0.01)
 

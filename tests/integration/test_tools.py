@@ -234,7 +234,7 @@ async def small(redis, tmp_path_factory):
 
 
 async def test_with_speculation_off_nothing_is_early_and_the_fact_is_spoken(small, whisper):
-    (answer,) = await Replay(join(0.2, "When does the shop close?")).run(small)
+    (answer,) = await Replay(join(0.2, "When does the shop close?")).run(small, seed=0)
     assert [(c.tool, c.state, c.early) for c in answer.tools] == [
         ("search_documents", "used", False)
     ]
