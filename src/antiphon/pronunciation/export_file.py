@@ -35,7 +35,7 @@ def read_export(path: Path) -> list[PronunciationEntry]:
     if not isinstance(document, dict) or document.get("format") != _FORMAT:
         raise InvalidInputError(f"{path} is not an export of pronunciations")
     if (version := document.get("version")) != FORMAT_VERSION:
-        raise InvalidInputError(f"{path} has format {version}; upgrade Antiphon to read it")
+        raise InvalidInputError(f"{path} has format {version!r}; upgrade Antiphon to read it")
     if not isinstance(listed := document.get("entries"), list):
         raise InvalidInputError(f"{path} has no list of entries")
     entries = []
