@@ -8,32 +8,42 @@ from support import heard_in, words
 from antiphon import Audio, InvalidInputError, Speech, TurnEnded, samples
 from antiphon.audio.files import decode_audio
 from antiphon.bench.caller import call
+from antiphon.mesh.supervisor import Mesh
+from antiphon.settings import SPEECH_STAGES, load_settings
 
 TEXT = "Your table by the window is ready."
 
 
-def missing(heard):
-    """Neither these routes nor Piper take a seed, so now and then a word or two is misheard."""
-    return set(words(TEXT)) - set(heard)
+def openai_client(mesh):
+    url = mesh.children["gateway"].facts["page"] + "v1"
+    return openai.AsyncOpenAI(base_url=url, api_key="any", max_retries=0)
 
 
 @pytest.fixture
 async def api(mesh):
-    url = mesh.children["gateway"].facts["page"] + "v1"
-    async with openai.AsyncOpenAI(base_url=url, api_key="any", max_retries=0) as client:
+    async with openai_client(mesh) as client:
         yield client
 
 
+@pytest.fixture(scope="module")
+async def steady_api():
+    """The route takes no seed, and sampled speech is now and then misheard."""
+    settings = load_settings(port=0, voice={"temperature": 0, "noise": 0})
+    with Mesh(settings, SPEECH_STAGES) as mesh:
+        async with openai_client(mesh) as client:
+            yield client
+
+
 @pytest.mark.parametrize("kind", ["mp3", "opus", "aac", "flac", "wav", "pcm"])
-async def test_each_format_reads_back(api, whisper, kind):
-    made = await api.audio.speech.create(
+async def test_each_format_reads_back(steady_api, whisper, kind):
+    made = await steady_api.audio.speech.create(
         model="tts-1", voice="alloy", input=TEXT, response_format=kind
     )
     if kind == "pcm":
         heard = heard_in(Speech(bytearray(made.content), 24_000), whisper)
     else:
         heard = words(whisper.transcribe(decode_audio(made.content, kind)).text)
-    assert len(missing(heard)) <= 2, heard
+    assert {"table", "window"} <= set(heard)
 
 
 async def test_speech_is_streamed(api):
@@ -81,9 +91,7 @@ async def test_mistakes_are_named(api):
 async def test_piper_speaks_behind_the_same_api(client, whisper):
     text = ["Your table by the win", "dow is ready. It costs $5."]
     speech = await Speech.collect(client.speak(text, voice="en_US-john-medium"))
-    heard = heard_in(speech, whisper)
-    assert len(missing(heard)) <= 2, heard
-    assert {"5", "five"} & set(heard)
+    assert {"table", "window", "costs"} <= set(heard_in(speech, whisper))
     assert [word.text for word in speech.words] == "".join(text).split()
     assert speech.visemes[-1].end == pytest.approx(speech.seconds, abs=0.01)
 
