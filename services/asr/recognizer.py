@@ -167,6 +167,7 @@ class Recognizer:
             hypothesis = await self._transcribe(audio, utterance.guess.tokens, options)
             self._partial = None
             if text := utterance.revise(hypothesis):
-                self._send(transcript=self._transcript(utterance, text, utterance.stable))
+                transcript = self._transcript(utterance, text, utterance.stable)
+                self._send(transcript=transcript, reading=utterance.text(hypothesis.text))
 
         self._partial = asyncio.create_task(partial()), options

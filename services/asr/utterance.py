@@ -1,6 +1,7 @@
 """The audio and text of one utterance. Only its last stretch is kept as audio."""
 
 from collections.abc import Iterable
+from difflib import SequenceMatcher
 
 import numpy as np
 
@@ -13,6 +14,27 @@ from .whisper import Hypothesis
 _LONGEST_SEGMENT = 20 * RATE // FRAME  # frames
 _CUT_SEARCH = 12 * RATE // FRAME
 _CUT_WEIGHTS = (1, 2, 4, 2, 1)  # the frame cut at must be quiet, and so should its neighbours
+_MOST_DRIFT = 6  # words that a new reading may have gained or lost before the stable ones end
+_LETTERS_COMPARED = 30
+
+
+def _ending(words: list[str]) -> str:
+    letters = "".join(words[-_LETTERS_COMPARED:]).lower()
+    return "".join(filter(str.isalnum, letters))[-_LETTERS_COMPARED:]
+
+
+def _after(kept: list[str], reading: list[str]) -> list[str]:
+    """The words that follow `kept` in a reading that may have respelt, joined or split them."""
+    if reading[: len(kept)] == kept:
+        return reading[len(kept) :]
+    matcher = SequenceMatcher(b=_ending(kept))
+
+    def fit(count: int) -> tuple[float, int]:
+        matcher.set_seq1(_ending(reading[:count]))
+        return matcher.ratio(), -abs(count - len(kept))
+
+    counts = range(max(0, len(kept) - _MOST_DRIFT), len(kept) + _MOST_DRIFT + 1)
+    return reading[max(counts, key=fit) :]
 
 
 class Utterance:
@@ -65,9 +87,9 @@ class Utterance:
 
     def revise(self, hypothesis: Hypothesis) -> str:
         """Take a new partial reading. Words on which two in a row agree become stable."""
-        old, new = (self.text(h.text).split() for h in (self.guess, hypothesis))
-        self.guess, kept = hypothesis, self.stable.split()
-        rest = new[len(kept) :]
-        agreed = shared_prefix(old[len(kept) :], rest[:-1])  # the last word may be half said
+        kept = self.stable.split()
+        old, rest = (_after(kept, self.text(h.text).split()) for h in (self.guess, hypothesis))
+        self.guess = hypothesis
+        agreed = shared_prefix(old, rest[:-1])  # the last word may be half said
         self.stable = " ".join(kept + rest[:agreed])
         return " ".join(kept + rest)

@@ -233,7 +233,7 @@ class Conversation:
             self._turns.final(words)
             self._end_utterance()
         else:
-            self._turns.partial(words)
+            self._turns.partial(Transcript(text=heard.reading or words.text))
 
     def _end_utterance(self) -> None:
         self._utterance.final = True

@@ -185,7 +185,7 @@ class SpeculationSettings(Section):
     enabled: bool = True
     model: Literal["learned", "rules"] = "learned"
     threshold: Annotated[float, Field(gt=0, le=1)] = 0.5
-    budget: Annotated[int, Field(ge=0, le=32)] = 8  # calls started early in one turn
+    budget: Annotated[int, Field(ge=0, le=32)] = 12  # calls started early in one turn
     first_words: Positive = 3
     every_words: Positive = 1
     pause_ms: Annotated[int, Field(ge=0)] = 90

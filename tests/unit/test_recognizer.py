@@ -10,6 +10,7 @@ from support import cut, cut_sizes
 
 from antiphon.services.asr.endpointing import silence_needed_ms
 from antiphon.services.asr.recognizer import Recognizer
+from antiphon.services.asr.utterance import Utterance
 from antiphon.services.asr.vad import FRAME, VadStream
 from antiphon.services.asr.whisper import Hypothesis
 from antiphon.settings import AsrSettings
@@ -142,6 +143,37 @@ async def test_partials_have_a_growing_stable_prefix():
     for earlier, later in itertools.pairwise(partials):
         assert later.text.startswith(later.stable)
         assert later.stable.startswith(earlier.stable)
+
+
+@pytest.mark.parametrize(
+    ("stable", "reread"),
+    [
+        ("a gluten free", "a gluten-free"),
+        ("shipping from Wayfair", "Shipping from way fair,"),
+        ("how the talks", "how did the talks"),
+        ("so um find me", "find me"),
+        ("one one one", "One, one, one,"),
+    ],
+)
+def test_rereading_the_stable_words_neither_drops_nor_doubles_the_next(stable, reread):
+    utterance = Utterance(1, 0, 0, [])
+    for _ in range(2):
+        utterance.revise(Hypothesis(f"{stable} on"))
+    assert utterance.stable == stable
+    for _ in range(2):
+        assert utterance.revise(Hypothesis(f"{reread} one more")) == f"{stable} one more"
+    assert utterance.stable == f"{stable} one"
+
+
+async def test_a_partial_carries_the_reading_that_its_stable_words_hide():
+    scene = Scene("Boston " + " ".join(f"w{n}" for n in range(20)), 1500)
+    rest, scene.audio = scene.audio[3 * 16000 :], scene.audio[: 3 * 16000]
+    await scene.play()
+    scene.audio, scene.words[1] = rest, "Austin"
+    await scene.play()
+    last = [event for event in scene.events if event.reading][-1]
+    assert last.transcript.text.startswith("Boston w0")
+    assert last.reading == last.transcript.text.replace("Boston", "Austin")
 
 
 async def test_a_stuck_partial_is_not_queued_behind_and_does_not_delay_the_final():

@@ -31,16 +31,18 @@ class RecognizeConfig(_message.Message):
     def __init__(self, context: _Optional[_Union[_common_pb2.StreamContext, _Mapping]] = ..., options: _Optional[_Union[_common_pb2.ListenOptions, _Mapping]] = ..., eager: _Optional[bool] = ..., trace_seed: _Optional[str] = ...) -> None: ...
 
 class RecognizeResponse(_message.Message):
-    __slots__ = ("position", "speech_started", "transcript", "pause")
+    __slots__ = ("position", "speech_started", "transcript", "pause", "reading")
     POSITION_FIELD_NUMBER: _ClassVar[int]
     SPEECH_STARTED_FIELD_NUMBER: _ClassVar[int]
     TRANSCRIPT_FIELD_NUMBER: _ClassVar[int]
     PAUSE_FIELD_NUMBER: _ClassVar[int]
+    READING_FIELD_NUMBER: _ClassVar[int]
     position: float
     speech_started: SpeechStarted
     transcript: _common_pb2.Transcript
     pause: _common_pb2.Transcript
-    def __init__(self, position: _Optional[float] = ..., speech_started: _Optional[_Union[SpeechStarted, _Mapping]] = ..., transcript: _Optional[_Union[_common_pb2.Transcript, _Mapping]] = ..., pause: _Optional[_Union[_common_pb2.Transcript, _Mapping]] = ...) -> None: ...
+    reading: str
+    def __init__(self, position: _Optional[float] = ..., speech_started: _Optional[_Union[SpeechStarted, _Mapping]] = ..., transcript: _Optional[_Union[_common_pb2.Transcript, _Mapping]] = ..., pause: _Optional[_Union[_common_pb2.Transcript, _Mapping]] = ..., reading: _Optional[str] = ...) -> None: ...
 
 class SpeechStarted(_message.Message):
     __slots__ = ("utterance_id",)
