@@ -17,7 +17,7 @@ from antiphon.errors import (
     LimitError,
     ModelError,
 )
-from antiphon.runtime.streams import Write
+from antiphon.runtime.streams import Handler, Write, respond
 from antiphon.settings import ENGINES, MAX_TEXT_CHARS, validated
 from antiphon.v1 import gateway_pb2 as pb
 from antiphon.v1.common_pb2 import ListenOptions, SpeechOptions, Transcript
@@ -36,8 +36,8 @@ _STATUS: dict[type[AntiphonError], int] = {
     LimitError: 429,
 }
 
-# Serves the gateway's method of that name for an HTTP request.
-Serve = Callable[[str, web.Request, AsyncIterator[Any], Write], Awaitable[None]]
+# Admits an HTTP request to the handler of the gateway's method of that name.
+Serve = Callable[[str, Handler, web.Request, AsyncIterator[Any], Write], Awaitable[None]]
 
 
 class _SpeechBody(BaseModel):
@@ -80,8 +80,17 @@ def _subtitles(finals: Sequence[Transcript], srt: bool) -> str:
     return "".join(cues if srt else ["WEBVTT\n\n", *cues])
 
 
+async def _serve_anyone(
+    _name: str, handler: Handler, _request: web.Request, stream: AsyncIterator[Any], write: Write
+) -> None:
+    await respond(handler, stream, write)
+
+
 class OpenAiRoutes:
-    def __init__(self, serve: Serve, language: str) -> None:
+    def __init__(
+        self, speak: Handler, transcribe: Handler, language: str, serve: Serve = _serve_anyone
+    ) -> None:
+        self._speak, self._transcribe = speak, transcribe
         self._serve, self._language = serve, language
 
     async def speech(self, request: web.Request) -> web.StreamResponse:
@@ -125,7 +134,7 @@ class OpenAiRoutes:
             if made.audio.data:
                 await send(await asyncio.to_thread(writer.push, made.audio.data))
 
-        await self._serve("Speak", request, requests(), write)
+        await self._serve("Speak", self._speak, request, requests(), write)
         await send(writer.finish())
 
     async def transcriptions(self, request: web.Request) -> web.Response:
@@ -160,7 +169,7 @@ class OpenAiRoutes:
             if heard.transcript.final and heard.transcript.text:
                 finals.append(heard.transcript)
 
-        await self._serve("Transcribe", request, requests(), write)
+        await self._serve("Transcribe", self._transcribe, request, requests(), write)
         result: dict[str, Any] = {"text": " ".join(final.text for final in finals)}
         if body.response_format == "text":
             return web.Response(text=result["text"] + "\n")

@@ -19,7 +19,7 @@ from antiphon.ports import claim_port, host_port
 from antiphon.rpc import code_name
 from antiphon.runtime.exposure import is_loopback
 from antiphon.runtime.serving import Service
-from antiphon.runtime.streams import Write
+from antiphon.runtime.streams import Handler, Write
 from antiphon.settings import Settings
 from antiphon.tls import https_context
 from antiphon.v1.gateway_pb2 import ConverseRequest
@@ -87,10 +87,12 @@ def _application(gateway: Service, tenants: Tenants) -> web.Application:
                 return refusal
         return await handler(request)
 
+    def method(name: str) -> Handler:
+        return getattr(gateway, name.lower())
+
     async def serve(
-        name: str, request: web.Request, stream: AsyncIterator[Any], write: Write
+        name: str, handler: Handler, request: web.Request, stream: AsyncIterator[Any], write: Write
     ) -> None:
-        handler = getattr(gateway, name.lower())
         await gateway.streams.serve(name, handler, stream, write, _authorization(request))
 
     async def over_socket(
@@ -114,7 +116,7 @@ def _application(gateway: Service, tenants: Tenants) -> web.Application:
 
         try:
             try:
-                await serve(name, request, _requests(socket, kind), write)
+                await serve(name, method(name), request, _requests(socket, kind), write)
             except AntiphonError as error:
                 async with asyncio.timeout(_GOODBYE_SECONDS):
                     await socket.send_json(
@@ -132,7 +134,9 @@ def _application(gateway: Service, tenants: Tenants) -> web.Application:
     async def tenant(request: web.Request) -> web.StreamResponse:
         return web.json_response({"tenant": tenants.identify(_authorization(request))})
 
-    audio = OpenAiRoutes(serve, gateway.settings.asr.language)
+    audio = OpenAiRoutes(
+        method("Speak"), method("Transcribe"), gateway.settings.asr.language, serve
+    )
     application = web.Application(middlewares=[guard], client_max_size=MAX_UPLOAD_BYTES)
     application.add_routes(
         [

@@ -189,10 +189,10 @@ class Streams:
 
 
 def stream_method(
-    name: str, handler: Handler, streams: Streams | Callable[[], bool]
+    name: str, handler: Handler, is_warm: Callable[[], bool] | Streams
 ) -> Callable[[AsyncIterator[Any], Any], Awaitable[None]]:
-    """A gRPC method. In place of `streams`, a function may say whether the service is warm."""
-    served = streams if isinstance(streams, Streams) else Streams(streams)
+    """A gRPC method. A service gives its `Streams`, which also admit and drain the calls."""
+    served = is_warm if isinstance(is_warm, Streams) else Streams(is_warm)
     for code in ("OK", "RESOURCE_EXHAUSTED", "UNAVAILABLE", "INTERNAL"):
         STREAMS.labels(name, code)  # a rate needs a zero to rise from
 
