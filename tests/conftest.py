@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, settings
 from antiphon import samples
 from antiphon.audio.files import read_audio
 from antiphon.models.store import converted
-from antiphon.services.asr.whisper import Whisper
+from antiphon.recognition.whisper import Whisper
 from antiphon.voice.folder import Voice
 
 settings.register_profile(

@@ -1,4 +1,4 @@
-"""How long a silence must last to end an utterance, judged by its (English) words."""
+"""The fixed waits: how long a silence must last, by the kind of (English) sentence before it."""
 
 import itertools
 import re
@@ -49,27 +49,34 @@ def shortest_silence_ms(settings: AsrSettings) -> int:
     )
 
 
+def changed_waits_ms(settings: AsrSettings) -> dict[str, int]:
+    """The waits that are not at their defaults, by name."""
+    changed = settings.model_dump(exclude_defaults=True)
+    return {name: wait for name, wait in changed.items() if name.endswith("_silence_ms")}
+
+
 def silence_needed_ms(text: str, settings: AsrSettings, hesitation_ms: float = 0) -> float:
     """Someone who has already paused for `hesitation_ms` and gone on gets longer than that."""
     patience = min(_PATIENCE * hesitation_ms, settings.unfinished_silence_ms)
-    return max(_silence_for_words(text, settings), patience)
+    return max(getattr(settings, kind_of_wait(text)), patience)
 
 
-def _silence_for_words(text: str, settings: AsrSettings) -> int:
+def kind_of_wait(text: str) -> str:
+    """The name of its setting."""
     last_sentence = re.split(r"[.?!] ", text.lower())[-1]
     if not (words := re.findall(r"[\w']+", last_sentence)):
-        return settings.question_silence_ms  # a noise: nothing to wait for
+        return "question_silence_ms"  # a noise: nothing to wait for
     if words[-1] in _NEVER_LAST or text.endswith((",", "-", "—", "...", "…")):
-        return settings.unfinished_silence_ms
+        return "unfinished_silence_ms"
     phrase, marked = " ".join(words), text.rstrip("\"'").endswith(tuple(".?!。？！"))
     if text.endswith(("?", "？")) or (_ASKS.match(phrase) and words[-1] not in _RARELY_LAST):
         doubtful = len(words) < _SHORTEST_QUESTION or words[-1] in _RARELY_LAST or not marked
         if doubtful or _REQUESTS.match(phrase):
-            return settings.request_silence_ms
-        return settings.question_silence_ms
+            return "request_silence_ms"
+        return "question_silence_ms"
     digits = _trailing_digits(words)
     if words[-1] in _RARELY_LAST or 0 < digits < _PHONE_DIGITS:
-        return settings.unfinished_silence_ms
+        return "unfinished_silence_ms"
     if digits or _ANSWERS.issuperset(words) or _REQUESTS.match(phrase):
-        return settings.request_silence_ms
-    return settings.statement_silence_ms if marked else settings.unfinished_silence_ms
+        return "request_silence_ms"
+    return "statement_silence_ms" if marked else "unfinished_silence_ms"

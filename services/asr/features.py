@@ -1,38 +1,5 @@
-"""Whisper's log-mel spectrogram."""
+"""Re-exports antiphon.recognition.features."""
 
-import functools
+from antiphon.recognition.features import HOP, RATE, Floats, log_mel
 
-import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
-
-Floats = NDArray[np.float32]
-
-RATE = 16_000
-HOP = 160
-_FFT = 400
-_WINDOW = np.hanning(_FFT + 1)[:-1].astype(np.float32)
-_RANGE = 8.0  # log10 of power: anything further below the peak is clipped
-_PEAK = 1.2  # every clip is scaled to this peak, so its padding always has the same value
-
-
-@functools.cache
-def _filters(mels: int) -> Floats:
-    """Slaney's mel filter bank, [mels, bins]: linear up to 1 kHz, logarithmic above."""
-    log_step = np.log(6.4) / 27
-    points = np.linspace(0, 15 + np.log(RATE / 2000) / log_step, mels + 2)
-    edges = np.where(points < 15, points * 200 / 3, 1000 * np.exp(log_step * (points - 15)))
-    low, centre, high = edges[:-2, None], edges[1:-1, None], edges[2:, None]
-    bins = np.fft.rfftfreq(_FFT, 1 / RATE)
-    triangles = np.minimum((bins - low) / (centre - low), (high - bins) / (high - centre)).clip(0)
-    filters: Floats = (triangles * 2 / (high - low)).astype(np.float32)
-    return filters
-
-
-def log_mel(audio: Floats, frames: int, mels: int) -> Floats:
-    """[mels, frames], with silence after the audio."""
-    padded = np.pad(audio, (_FFT // 2, frames * HOP + _FFT // 2 - len(audio)))
-    spectrum = np.fft.rfft(sliding_window_view(padded, _FFT)[: frames * HOP : HOP] * _WINDOW)
-    power = np.log10(np.maximum(_filters(mels) @ (spectrum.real**2 + spectrum.imag**2).T, 1e-20))
-    scaled: Floats = (np.maximum(power - power.max(), -_RANGE) + _PEAK + 4) / 4
-    return scaled
+__all__ = ["HOP", "RATE", "Floats", "log_mel"]

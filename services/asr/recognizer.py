@@ -1,36 +1,69 @@
-"""One caller's audio to speech starts, partials, pauses and finals.
+"""One caller's audio to speech starts, partials, drafts, pauses and finals.
 
 Pauses and finals are decided on the audio clock, so they do not depend on packet sizes or load.
-Partials are best effort: they are skipped when behind, and abandoned at a pause.
+Partials and early readings are best effort: they are skipped when behind, and can be abandoned.
 """
 
 import asyncio
 from collections import deque
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from onnxruntime import RunOptions
 
+from antiphon.recognition.features import RATE, Floats
+from antiphon.recognition.foreground import Foreground, voiced_level
+from antiphon.recognition.vad import FRAME, PAUSE_FRAMES, SPEECH, VadStream, is_speech
+from antiphon.recognition.whisper import Hypothesis
 from antiphon.settings import AsrSettings
 from antiphon.v1.asr_pb2 import RecognizeResponse, SpeechStarted
 from antiphon.v1.common_pb2 import Transcript
 
-from .endpointing import shortest_silence_ms, silence_needed_ms
-from .features import RATE, Floats
+from .dips import Dips
 from .utterance import Utterance
-from .vad import FRAME, VadStream
-from .whisper import Hypothesis
+from .waiting import FixedWaits, Waits
 
 # (audio, guessed tokens, for a partial the options that abandon it) -> hypothesis
 Transcriber = Callable[[Floats, Sequence[int], RunOptions | None], Awaitable[Hypothesis]]
 
 _FRAME_SECONDS = FRAME / RATE
-_SPEECH, _SILENCE = 0.5, 0.35  # VAD scores that start and stop speech
+_FRAME_MS = 1000 * _FRAME_SECONDS
 _ONSET_FRAMES = 2  # a click is shorter
-_PAUSE_FRAMES = 3
 _PRE_ROLL_FRAMES = 16  # kept from before the onset, since the VAD fires late on a soft start
 _PARTIAL_SPACING = 0.2  # times the segment's length: keeps the cost of partials flat
+_DRAFT_LEAD_MS = 600  # a reply takes about this long to get ready, so none is begun sooner
+_GOING_ON_FRAMES = 4  # of voice after a draft; a creak or a last consonant is shorter
+
+
+@dataclass(frozen=True)
+class Answering:
+    """What is added when a reply waits for the words."""
+
+    read_early: Transcriber  # at full speed, unlike a partial
+    has_time: Callable[[], bool]  # nobody else is waiting for the model
+    foreground: Foreground | None
+
+
+class _Attempt:
+    """A reading in the background."""
+
+    def __init__(self, read: Callable[[RunOptions], Coroutine[Any, Any, None]]) -> None:
+        self._options = RunOptions()
+        self._options.log_severity_level = 4  # being abandoned is not an error
+        self.task = asyncio.create_task(read(self._options))
+
+    def abandon(self) -> None:
+        self._options.terminate = True
+        self.task.cancel()
+
+
+@dataclass
+class _Pause:
+    text: str
+    draft_after_ms: float
+    wait_ms: float | None = None  # once the sound has been judged
 
 
 class Recognizer:
@@ -42,26 +75,37 @@ class Recognizer:
         push_to_talk: bool,
         emit: Callable[[RecognizeResponse], None],
         eager: bool = False,
+        waits: Waits | None = None,
+        answering: Answering | None = None,
     ) -> None:
         self._vad, self._transcribe, self._settings = vad, transcribe, settings
         self._push_to_talk, self._emit = push_to_talk, emit
+        self._waits = waits or FixedWaits(settings, settings.patience)
+        self._answering = answering
         self._spacing_scale = 0.5 if eager else 1
         self._position = self._utterances = self._voiced = self._partial_position = 0  # frames
         self._padding = 0  # samples added by commits, which the caller's clock does not count
         self._recent: deque[tuple[Floats, float]] = deque(maxlen=_PRE_ROLL_FRAMES + _ONSET_FRAMES)
+        self._dips = Dips()
         self._utterance: Utterance | None = None
-        self._pause_text: str | None = None  # set from a pause until speech resumes
-        self._partial: tuple[asyncio.Task[None], RunOptions] | None = None
+        self._paused: _Pause | None = None  # until speech resumes
+        self._drafted = False  # a draft has been sent, and speech has not resumed
+        self._partial: _Attempt | None = None
+        self._early: _Attempt | None = None  # of the current dip
 
     async def push(self, samples: Floats, caught_up: bool) -> None:
         """`caught_up` says that no more audio is waiting, so there is time to work ahead."""
         for frame, score in self._vad.push(samples):
-            await self._advance(frame, score)
-        if caught_up and (utterance := self._utterance):
-            if self._position - utterance.speech_end >= _PAUSE_FRAMES:
-                await self._pause(utterance)
-            elif self._position == utterance.speech_end:
-                self._start_partial(utterance)
+            await self._advance(frame, self._heard(frame, score))
+        if not caught_up or not (utterance := self._utterance):
+            return
+        silent = self._position - utterance.speech_end
+        if silent >= PAUSE_FRAMES:
+            await self._judge(utterance)
+        elif self._dips.low and silent < PAUSE_FRAMES - 1:
+            self._start_early(utterance)
+        elif not silent:
+            self._start_partial(utterance)
 
     async def commit(self) -> None:
         if missing := self._vad.missing:
@@ -71,11 +115,10 @@ class Recognizer:
             await self._finish(self._utterance)
 
     def stop_partial(self) -> None:
-        if self._partial:
-            task, options = self._partial
-            options.terminate = True
-            task.cancel()
-            self._partial = None
+        """And any early reading."""
+        for attempt in filter(None, (self._partial, self._early)):
+            attempt.abandon()
+        self._partial = self._early = None
 
     def _seconds(self, position: int) -> float:
         return max(0, position * FRAME - self._padding) / RATE
@@ -83,26 +126,40 @@ class Recognizer:
     def _transcript(
         self, utterance: Utterance, text: str, stable: str = "", final: bool = False
     ) -> Transcript:
-        start, end = self._seconds(utterance.start), self._seconds(utterance.speech_end)
         return Transcript(
             utterance_id=utterance.number,
             text=text,
             stable=stable,
             final=final,
-            start=start,
-            end=end,
+            start=self._seconds(utterance.start),
+            end=self._seconds(utterance.speech_end),
+            confidence=round(utterance.confidence, 2) if final and text else 0,
         )
 
     def _send(self, **event: Any) -> None:
         self._emit(RecognizeResponse(position=self._seconds(self._position), **event))
 
     def _speech_started(self, utterance: Utterance) -> None:
-        self._pause_text, self._partial_position = None, self._position
+        self._paused, self._drafted = None, False
+        self._partial_position = self._position
         self._send(speech_started=SpeechStarted(utterance_id=utterance.number))
+
+    def _heard(self, frame: Floats, score: float) -> float:
+        """Follows the frame's level, and gives the probability that it is the caller's speech."""
+        if not self._answering:
+            return score
+        level = voiced_level(frame)
+        if self._answering.foreground:
+            score = self._answering.foreground.score(level, score)
+        self._dips.push(level, is_speech(score, 0))
+        if self._early and not self._dips.low:
+            self._early.abandon()
+            self._early = None
+        return score
 
     async def _advance(self, frame: Floats, score: float) -> None:
         self._position += 1
-        self._voiced = self._voiced + 1 if score >= _SPEECH else 0
+        self._voiced = self._voiced + 1 if score >= SPEECH else 0
         if (utterance := self._utterance) is None:
             self._recent.append((frame, score))
             if self._voiced >= _ONSET_FRAMES:
@@ -114,44 +171,87 @@ class Recognizer:
             return
         utterance.append(frame, score)
         silent = self._position - utterance.speech_end
-        if score >= (_SILENCE if silent <= _PAUSE_FRAMES else _SPEECH):
+        if is_speech(score, silent):
             utterance.longest_pause = max(utterance.longest_pause, silent - 1)
             utterance.speech_end = self._position
-            if self._pause_text is not None:
+            if self._paused or (self._drafted and self._dips.loud_frames >= _GOING_ON_FRAMES):
                 self._speech_started(utterance)
-        elif not self._push_to_talk and silent >= _PAUSE_FRAMES:
-            await self._check_endpoint(utterance, silent * _FRAME_SECONDS * 1000)
+        elif not self._push_to_talk and silent >= PAUSE_FRAMES:
+            await self._check_endpoint(utterance, silent * _FRAME_MS)
         if self._utterance and (cut := utterance.due_cut()):
             self.stop_partial()
             utterance.settle(cut, await self._read(utterance, cut))
 
     async def _check_endpoint(self, utterance: Utterance, silence_ms: float) -> None:
-        settings = self._settings
-        if silence_ms < shortest_silence_ms(settings):
+        if silence_ms < self._waits.shortest_ms:
             return  # no words could end it yet, so there is no need to know them
-        hesitation_ms = utterance.longest_pause * _FRAME_SECONDS * 1000
-        if silence_ms >= silence_needed_ms(await self._pause(utterance), settings, hesitation_ms):
+        if silence_ms >= await self._judge(utterance):
             await self._finish(utterance)
 
+    def _speech(self, utterance: Utterance, until: int) -> Floats:
+        """The open segment, up to `until` or just after its speech."""
+        return utterance.audio(min(until, utterance.speech_end + PAUSE_FRAMES))
+
     async def _read(self, utterance: Utterance, until: int) -> str:
-        """The open segment's text, up to `until` or just after its speech."""
         if not utterance.has_open_speech():
             return ""
-        audio = utterance.audio(min(until, utterance.speech_end + _PAUSE_FRAMES))
+        audio = self._speech(utterance, until)
         utterance.guess = await self._transcribe(audio, utterance.guess.tokens, None)
         return utterance.guess.text
 
-    async def _pause(self, utterance: Utterance) -> str:
-        if self._pause_text is None:
+    def _draft_after_ms(self, utterance: Utterance, text: str) -> float:
+        return self._waits.likely_ms(text, utterance.longest_pause * _FRAME_MS) - _DRAFT_LEAD_MS
+
+    async def _pause(self, utterance: Utterance) -> _Pause:
+        if self._paused is None:
+            if self._early:  # its words come first, and make this reading quick
+                await self._early.task
             self.stop_partial()
-            self._pause_text = utterance.text(await self._read(utterance, self._position))
-            self._send(pause=self._transcript(utterance, self._pause_text))
-        return self._pause_text
+            text = utterance.text(await self._read(utterance, self._position))
+            self._paused, self._drafted = _Pause(text, self._draft_after_ms(utterance, text)), False
+            self._send(pause=self._transcript(utterance, text))
+        return self._paused
+
+    async def _judge(self, utterance: Utterance) -> float:
+        """At a pause: the milliseconds of silence that will end the utterance."""
+        pause = await self._pause(utterance)
+        silence_ms = (self._position - utterance.speech_end) * _FRAME_MS
+        if not self._drafted and silence_ms >= pause.draft_after_ms:
+            self._draft(utterance, pause.text)
+        if pause.wait_ms is None:
+            hesitation_ms = utterance.longest_pause * _FRAME_MS
+            audio = self._speech(utterance, self._position)
+            pause.wait_ms = await self._waits.needed_ms(pause.text, hesitation_ms, audio)
+        return pause.wait_ms
+
+    def _draft(self, utterance: Utterance, text: str) -> None:
+        if self._answering and text:
+            self._drafted = True
+            self._send(draft=self._transcript(utterance, text))
 
     async def _finish(self, utterance: Utterance) -> None:
-        text = await self._pause(utterance)
+        text = (await self._pause(utterance)).text
         self._send(transcript=self._transcript(utterance, text, stable=text, final=True))
         self._utterance, self._voiced = None, 0
+
+    def _start_early(self, utterance: Utterance) -> None:
+        """If this dip is the end, the words are ready by the time that it is a pause."""
+        answering = self._answering
+        if self._early or not answering or not answering.has_time():
+            return
+        audio = utterance.audio(self._position)
+
+        async def early(stop: RunOptions) -> None:
+            hypothesis = await answering.read_early(audio, utterance.guess.tokens, stop)
+            if self._partial:  # of less audio than this
+                self._partial.abandon()
+                self._partial = None
+            self._revise(utterance, hypothesis)
+            text = utterance.text(hypothesis.text)
+            if self._draft_after_ms(utterance, text) <= 0:
+                self._draft(utterance, text)
+
+        self._early = _Attempt(early)
 
     def _start_partial(self, utterance: Utterance) -> None:
         spacing = self._spacing_scale * max(
@@ -160,14 +260,16 @@ class Recognizer:
         if self._partial or (self._position - self._partial_position) * _FRAME_SECONDS < spacing:
             return
         self._partial_position = self._position
-        audio, options = utterance.audio(self._position), RunOptions()
-        options.log_severity_level = 4  # being abandoned is not an error
+        audio = utterance.audio(self._position)
 
-        async def partial() -> None:
-            hypothesis = await self._transcribe(audio, utterance.guess.tokens, options)
+        async def partial(stop: RunOptions) -> None:
+            hypothesis = await self._transcribe(audio, utterance.guess.tokens, stop)
             self._partial = None
-            if text := utterance.revise(hypothesis):
-                transcript = self._transcript(utterance, text, utterance.stable)
-                self._send(transcript=transcript, reading=utterance.text(hypothesis.text))
+            self._revise(utterance, hypothesis)
 
-        self._partial = asyncio.create_task(partial()), options
+        self._partial = _Attempt(partial)
+
+    def _revise(self, utterance: Utterance, hypothesis: Hypothesis) -> None:
+        if text := utterance.revise(hypothesis):
+            transcript = self._transcript(utterance, text, utterance.stable)
+            self._send(transcript=transcript, reading=utterance.text(hypothesis.text))

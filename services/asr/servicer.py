@@ -1,6 +1,8 @@
 import asyncio
-from collections.abc import Sequence
+import dataclasses
+from collections.abc import Callable, Sequence
 from functools import partial
+from typing import TypeVar
 
 from onnxruntime import RunOptions
 
@@ -8,17 +10,29 @@ from antiphon import samples
 from antiphon.audio.files import read_audio
 from antiphon.audio.pcm import AudioFormat, StreamDecoder
 from antiphon.models.store import converted
+from antiphon.recognition.dictation import Dictation
+from antiphon.recognition.dictation_head import DictationHead
+from antiphon.recognition.expectation import Expect, patience_of
+from antiphon.recognition.features import RATE, Floats
+from antiphon.recognition.foreground import Foreground
+from antiphon.recognition.prosody import Prosody
+from antiphon.recognition.turn_words import TurnWords
+from antiphon.recognition.vad import VadStream, load_vad
+from antiphon.recognition.whisper import Hypothesis, Whisper
 from antiphon.rpc import Outbox, together
 from antiphon.runtime.serving import Service
 from antiphon.runtime.streams import Requests
 from antiphon.runtime.telemetry import derived_traceparent, span
 from antiphon.runtime.worker import Worker
+from antiphon.text.languages import primary_language
 from antiphon.v1 import asr_pb2
 
-from .features import RATE, Floats
-from .recognizer import Recognizer
-from .vad import VadStream, load_vad
-from .whisper import Hypothesis, Whisper
+from .cue import Cue
+from .reader import read
+from .recognizer import Answering, Recognizer
+from .waiting import FixedWaits, LearnedWaits, Waits
+
+Result = TypeVar("Result")
 
 _PARTIAL_NICENESS = 15
 
@@ -34,7 +48,8 @@ class AsrService(Service):
             self._worker.run(partial(self._load, self.settings.asr.threads)),
             self._partial_worker.run(partial(self._load, 1)),
         )
-        self._vad = load_vad()
+        await self._worker.run(self._load_small_models)
+        self._jobs = 0  # that the worker has
 
     def _load(self, threads: int) -> Whisper:
         asr, sample = self.settings.asr, read_audio(samples.QUESTION)
@@ -44,15 +59,45 @@ class AsrService(Service):
         whisper.transcribe(sample, whisper.prompt(asr.vocabulary))
         return whisper
 
+    def _load_small_models(self) -> None:
+        self._vad, self._words = load_vad(), TurnWords()
+        self._prosody = Prosody(self.settings.asr.threads)
+        self._prosody(read_audio(samples.QUESTION))
+        head = DictationHead()
+        fits = head.whisper == self._whisper.fingerprint
+        self._dictation = Dictation(self._whisper, head) if fits else None
+
+    async def _urgently(self, job: Callable[[], Result]) -> Result:
+        self._jobs += 1
+        try:
+            return await self._worker.run(job)
+        finally:
+            self._jobs -= 1
+
+    def _waits(self, config: asr_pb2.RecognizeConfig, cue: Cue, english: bool) -> Waits:
+        settings = self.settings.asr
+        patience = patience_of(config.options, settings.patience)
+        if not config.conversation or settings.end_of_turn == "fixed":
+            return FixedWaits(settings, patience)
+
+        async def sound(audio: Floats) -> float:
+            return await self._urgently(partial(self._prosody, audio))
+
+        return LearnedWaits(settings, patience, cue, self._words if english else None, sound)
+
     async def recognize(
         self,
         requests: Requests[asr_pb2.RecognizeRequest],
         responses: Outbox[asr_pb2.RecognizeResponse],
     ) -> None:
         config, settings = requests.first.config, self.settings.asr
-        prompt = self._whisper.prompt([*settings.vocabulary, *config.options.vocabulary])
-        language = config.options.language
-        self._whisper.start_tokens(language)  # refuses an unknown one now
+        options = config.options
+        vocabulary = [*settings.vocabulary, *options.vocabulary]
+        self._whisper.prompt(vocabulary)  # these two refuse what is wrong now
+        self._whisper.start_tokens(options.language)
+        english = primary_language(options.language or settings.language) == "en"
+        usually = Expect.from_proto(options.expect)
+        cue, foreground = Cue(expect=usually), Foreground()
         utterance = 0
 
         def emit(response: asr_pb2.RecognizeResponse) -> None:
@@ -60,26 +105,52 @@ class AsrService(Service):
             utterance = response.speech_started.utterance_id or utterance
             responses.post(response)
 
+        def reading(
+            whisper: Whisper, audio: Floats, guess: Sequence[int], stop: RunOptions | None
+        ) -> Callable[[], Hypothesis]:
+            dictation, now = self._dictation if english else None, dataclasses.replace(cue)
+            return partial(
+                read, whisper, dictation, vocabulary, options.language, now, audio, guess, stop
+            )
+
+        async def read_early(
+            audio: Floats, guess: Sequence[int], stop: RunOptions | None
+        ) -> Hypothesis:
+            return await self._urgently(reading(self._whisper, audio, guess, stop))
+
         async def transcribe(
             audio: Floats, guess: Sequence[int], stop: RunOptions | None
         ) -> Hypothesis:
-            if stop is None:
-                turn = config.trace_seed and derived_traceparent(config.trace_seed, utterance)
-                with span("asr.transcribe", turn or config.context.traceparent) as decoding:
-                    decoding.set_attribute("audio.seconds", len(audio) / RATE)
-                    return await self._worker.run(
-                        partial(self._whisper.transcribe, audio, prompt, guess, None, language)
-                    )
-            job = partial(self._partial_whisper.transcribe, audio, prompt, guess, stop, language)
-            return await self._partial_worker.run(job)
+            if stop is not None:
+                job = reading(self._partial_whisper, audio, guess, stop)
+                return await self._partial_worker.run(job)
+            turn = config.trace_seed and derived_traceparent(config.trace_seed, utterance)
+            with span("asr.transcribe", turn or config.context.traceparent) as decoding:
+                decoding.set_attribute("audio.seconds", len(audio) / RATE)
+                return await self._urgently(reading(self._whisper, audio, guess, None))
 
-        vad, decoder = VadStream(self._vad), StreamDecoder(AudioFormat())
+        def told(situation: asr_pb2.Situation) -> None:
+            foreground.agent_speaking = situation.agent_speaking
+            cue.question = situation.question
+            cue.expect = Expect.from_proto(situation.expect) or usually
+            cue.asked_for = self._words(cue.question).asked_for if english and cue.question else ""
+
+        gated = settings.ignore_distant_talk and not options.push_to_talk
+        answering = Answering(read_early, lambda: not self._jobs, foreground if gated else None)
+        decoder = StreamDecoder(AudioFormat())
         recognizer = Recognizer(
-            vad, transcribe, settings, config.options.push_to_talk, emit, config.eager
+            VadStream(self._vad),
+            transcribe,
+            settings,
+            options.push_to_talk,
+            emit,
+            config.eager,
+            self._waits(config, cue, english),
+            answering if config.conversation else None,
         )
         waiting: Outbox[asr_pb2.RecognizeRequest] = Outbox()
 
-        async def read() -> None:
+        async def receive() -> None:
             async for request in requests:
                 await waiting.send(request)
             waiting.close()
@@ -87,7 +158,9 @@ class AsrService(Service):
         async def listen() -> None:
             async for request in waiting:
                 await responses.room()
-                if request.HasField("commit"):
+                if request.HasField("situation"):
+                    told(request.situation)
+                elif request.HasField("commit"):
                     await recognizer.commit()
                 audio = decoder.push(request.audio)
                 # The VAD runs on the loop: a frame costs less than a hop to the model thread.
@@ -98,6 +171,6 @@ class AsrService(Service):
 
         with span("asr", config.context.traceparent):
             try:
-                await together(read(), listen())
+                await together(receive(), listen())
             finally:
                 recognizer.stop_partial()

@@ -5,11 +5,10 @@ from difflib import SequenceMatcher
 
 import numpy as np
 
+from antiphon.recognition.features import RATE, Floats
+from antiphon.recognition.vad import FRAME
+from antiphon.recognition.whisper import Hypothesis
 from antiphon.sequences import shared_prefix
-
-from .features import RATE, Floats
-from .vad import FRAME
-from .whisper import Hypothesis
 
 _LONGEST_SEGMENT = 20 * RATE // FRAME  # frames
 _CUT_SEARCH = 12 * RATE // FRAME
@@ -51,6 +50,7 @@ class Utterance:
         self._frames = list(frames)  # the open segment: (samples, probability of speech)
         self._first = position - len(self._frames)
         self._settled = ""  # the text of earlier segments
+        self._settled_confidence = 1.0
 
     def append(self, samples: Floats, score: float) -> None:
         self._frames.append((samples, score))
@@ -70,6 +70,11 @@ class Utterance:
     def text(self, open_segment: str) -> str:
         return f"{self._settled} {open_segment}".strip()
 
+    @property
+    def confidence(self) -> float:
+        """Of its least certain segment."""
+        return min(self._settled_confidence, self.guess.confidence if self.guess.text else 1.0)
+
     def due_cut(self) -> int | None:
         """Once the segment is too long for one pass: the quietest recent place to end it."""
         if len(self._frames) < _LONGEST_SEGMENT:
@@ -82,6 +87,7 @@ class Utterance:
 
     def settle(self, cut: int, text: str) -> None:
         self.stable = self._settled = self.text(text)
+        self._settled_confidence = self.confidence
         del self._frames[: cut - self._first]
         self._first, self.guess = cut, Hypothesis()
 

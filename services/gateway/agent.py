@@ -13,6 +13,7 @@ from antiphon.v1.tools_pb2 import ToolCall
 from .answer import Answer, Toolkit, awaiting, with_data
 from .chat import ChatSession
 from .hops import Hops
+from .overlaps import Overlap
 from .reply import Line, Reply, Writer
 from .turn_taking import Turn
 from .utterances import Utterances
@@ -31,6 +32,7 @@ class LiveAgent:
         self._client_text: Outbox[str] = Outbox()
         self._client_chars = 0
         self._client_gone = False
+        self._last_said = ""
 
     def prefill(self, history: Sequence[ChatMessage]) -> None:
         self._expected, self._expected_parts = history, ()
@@ -94,6 +96,7 @@ class LiveAgent:
 
         def ended(text: str) -> None:
             self._reply = self._answer = None
+            self._last_said = text
             self._ended(text)
 
         hops, self._expected = Hops(self.utterances.of(turn.speech)), ()
@@ -116,6 +119,17 @@ class LiveAgent:
 
     def said(self) -> str | None:
         return self._reply.text if self._reply and self._reply.sounded else None
+
+    def overlap(self, echo_share: float) -> Overlap:
+        """With the reply that is sounding, or else the last one."""
+        expects = bool(self._line.situations.expect)
+        if self._reply and self._reply.sounded:
+            return Overlap(self._reply.text, len(self._reply.heard), echo_share, expects)
+        return Overlap(self._last_said, len(self._last_said), echo_share, expects)
+
+    def speech_ended(self, spoke_at: float, position: float) -> None:
+        if self._reply:
+            self._reply.speech_ended(spoke_at, position)
 
     def stop(self) -> str:
         if self.kit and self._answer:

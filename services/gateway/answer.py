@@ -3,11 +3,14 @@
 import asyncio
 import contextlib
 import itertools
+import logging
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from antiphon.errors import LimitError
+from prometheus_client import Counter
+
+from antiphon.errors import AntiphonError, LimitError
 from antiphon.settings import SpeculationSettings
 from antiphon.tools.identity import NOTHING_FOUND, SEARCHES, WEB_SEARCH
 from antiphon.v1.llm_pb2 import ChatMessage
@@ -22,6 +25,10 @@ from .reply import Writer
 from .turn_taking import Turn
 
 _MAX_ROUNDS, _MAX_CALLS_A_ROUND = 4, 8
+
+_PREDICTOR_FAULTS = Counter("antiphon_predictor_faults", "Replies begun without the predictor")
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -134,7 +141,12 @@ class Answer:
         self._trace, predictions, text = traceparent, self._kit.predictions, self._turn.transcript
         moment = Heard.MOMENT_PAUSE if self._confirmed_at is None else Heard.MOMENT_FINAL
         with self._hops.waiting("tool"):
-            parts = await predictions.plan(text, moment, self._hops.silence * 1000, traceparent)
+            try:
+                parts = await predictions.plan(text, moment, self._hops.silence * 1000, traceparent)
+            except AntiphonError as error:
+                _PREDICTOR_FAULTS.inc()
+                log.warning("answering without the predictor: %s", error)
+                parts = []
         tools = [*(predictions.tools or {}).values()]
         if tools and await self._chat.calls_tools():
             writer = self._with_own_calls(parts, tools)

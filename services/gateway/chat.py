@@ -3,12 +3,16 @@
 import asyncio
 from collections.abc import AsyncGenerator, Callable, Sequence
 
+from prometheus_client import Counter
+
 from antiphon.errors import AntiphonError, UnavailableError
 from antiphon.rpc import Call, Outbox
 from antiphon.v1.llm_pb2 import Cancel, ChatConfig, ChatMessage, ChatRequest, ChatResponse, History
 from antiphon.v1.tools_pb2 import ToolSpec, ToolUse
 
 from .stages import Stages
+
+_REQUESTS = Counter("antiphon_llm_requests", "Replies asked of the LLM, discarded ones included")
 
 
 class ChatSession:
@@ -67,6 +71,7 @@ class ChatSession:
     ) -> AsyncGenerator[str, None]:
         """Closing the generator stops the model."""
         reply = self._replies[turn_id] = Outbox()
+        _REQUESTS.inc()
         history = History(messages=messages, tools=tools)
         self._post(ChatRequest(turn_id=turn_id, traceparent=traceparent, generate=history))
         try:

@@ -9,10 +9,11 @@ from prometheus_client import Counter
 
 from antiphon.audio.pcm import AudioFormat
 from antiphon.errors import InvalidInputError, LimitError, UnavailableError
+from antiphon.recognition.expectation import Expect, check_listening
 from antiphon.rpc import Outbox, code_name, together
 from antiphon.runtime.streams import Requests
 from antiphon.settings import MAX_TEXT_CHARS, Settings
-from antiphon.v1.asr_pb2 import RecognizeConfig, RecognizeResponse
+from antiphon.v1.asr_pb2 import RecognizeConfig, RecognizeResponse, Situation
 from antiphon.v1.common_pb2 import StreamContext, Transcript
 from antiphon.v1.gateway_pb2 import ConverseConfig, ConverseRequest, ConverseResponse, Fault, Ready
 from antiphon.v1.llm_pb2 import ChatConfig
@@ -27,6 +28,7 @@ from .listening import Listening
 from .microphone import Microphone
 from .predictions import Predictions
 from .reply import Line
+from .situation import Situations
 from .stages import Stages
 from .synthesis import Synthesizer, output_format, with_engine
 from .turn_taking import TurnTaking
@@ -55,6 +57,7 @@ class Conversation:
     ) -> None:
         self._stages, self._config, self._context = stages, config, context
         self._responses, self._settings = responses, settings
+        check_listening(config.listen)
         self._chat: ChatSession | None = None
         if not config.client_llm:
             stages.require("llm")
@@ -73,9 +76,17 @@ class Conversation:
             not config.no_barge_in,
             cushion,
             record_transcripts=settings.record_transcripts,
+            situations=Situations(self._tell_asr),
+            has_microphone=config.HasField("input"),
         )
         self._agent = LiveAgent(self._line, self._chat, self._reply_ended)
-        self._turns = TurnTaking(self._agent, barge_in=not config.no_barge_in)
+        self._turns = TurnTaking(
+            self._agent,
+            barge_in=not config.no_barge_in,
+            push_to_talk=config.listen.push_to_talk,
+            most_drafts=settings.speculation.drafts if self._chat else 0,
+        )
+        self._asr: Listening | None = None
         self._microphone: Microphone | None = None
         self._turn_over = asyncio.Event()
         self._utterance = Transcript(final=True)  # the last one begun; its text is not kept
@@ -143,11 +154,17 @@ class Conversation:
 
     def _open_asr(self, stack: contextlib.ExitStack) -> Listening:
         config = RecognizeConfig(context=self._context, options=self._config.listen)
+        config.conversation = True
         config.eager = self._agent.kit is not None and self._settings.speculation.enabled
         audio_format = AudioFormat.from_proto(self._config.input)
         asr = stack.enter_context(contextlib.closing(Listening(self._stages, config)))
         self._microphone = Microphone(asr, audio_format, self._line.echo.filter)
+        self._asr = asr
         return asr
+
+    def _tell_asr(self, situation: Situation) -> None:
+        if self._asr:
+            self._asr.tell(situation)
 
     def _reply_ended(self, text: str) -> None:
         self._turns.reply_ended(text)
@@ -190,6 +207,9 @@ class Conversation:
                 if not math.isfinite(request.played.seconds):
                     raise InvalidInputError("played.seconds must be a finite number")
                 self._agent.played(request.played)
+            case "expect" if self._asr:
+                await self._asr.room()
+                self._line.situations.expecting(Expect.from_proto(request.expect))
             case "received":
                 self._agent.received(request.received)
             case "reply" if self._chat:
@@ -211,29 +231,48 @@ class Conversation:
             elif heard.HasField("speech_started"):
                 self._utterance = Transcript(utterance_id=heard.speech_started.utterance_id)
                 self._agent.utterances.begin(asr.traceparent(self._utterance.utterance_id))
+                if self._agent.said() is not None:
+                    self._line.situations.spoken_over(self._agent.overlap(0).question)
                 self._turns.speech_started()
             else:
                 self._heard(heard, self._microphone)
 
     def _heard(self, heard: RecognizeResponse, microphone: Microphone) -> None:
-        words = heard.pause if heard.HasField("pause") else heard.transcript
+        kind = heard.WhichOneof("kind") or "transcript"
+        words: Transcript = getattr(heard, kind)
         if words.end - words.start > (limit := self._settings.gateway.max_utterance_s):
             raise LimitError(f"an utterance is too long: gateway.max_utterance_s is {limit:g}")
-        if heard.HasField("pause"):
-            if utterance := self._agent.utterances.open:
-                spoke_at = microphone.arrival(microphone.speech_end(words.start, words.end))
-                utterance.end, utterance.position = words.end, heard.position
-                utterance.paused_at = microphone.arrival(heard.position)
-                utterance.silence = max(0, utterance.paused_at - spoke_at)
-                utterance.vad_silence = heard.position - words.end
-            self._turns.pause(words)
-            return
-        self._responses.post(ConverseResponse(transcript=words))
-        if words.final:
+        if kind == "transcript":
+            self._responses.post(ConverseResponse(transcript=words))
+        else:
+            self._time_speech(heard, words, microphone)
+        if kind == "draft":
+            self._turns.draft(words)
+        elif words.final:
             self._turns.final(words)
             self._end_utterance()
         else:
-            self._turns.partial(Transcript(text=heard.reading or words.text))
+            overlap = self._agent.overlap(self._line.echo.share(words.start, words.end))
+            if kind == "pause":
+                self._turns.pause(words, overlap, draft=False)
+            else:
+                self._turns.partial(Transcript(text=heard.reading or words.text), overlap)
+
+    def _time_speech(
+        self, heard: RecognizeResponse, words: Transcript, microphone: Microphone
+    ) -> None:
+        if not (utterance := self._agent.utterances.open):
+            return
+        speech_end = microphone.speech_end(words.start, words.end)
+        spoke_at = microphone.arrival(speech_end)
+        if heard.HasField("pause"):
+            self._agent.speech_ended(spoke_at, speech_end)
+        elif utterance.end == words.end:
+            return  # the draft of a pause that is already timed
+        utterance.end, utterance.position = words.end, heard.position
+        utterance.paused_at = microphone.arrival(heard.position)
+        utterance.silence = max(0, utterance.paused_at - spoke_at)
+        utterance.vad_silence = heard.position - words.end
 
     def _end_utterance(self) -> None:
         self._utterance.final = True

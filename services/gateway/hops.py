@@ -35,6 +35,13 @@ class Hops:
         self._seconds = dict.fromkeys(_HOPS, 0.0)
         self._stretched: list[tuple[str, float, float]] = []  # (hop, start, end)
 
+    def speech_ended(self, spoke_at: float, position: float) -> None:
+        """For a reply that was begun before the pause. Work done while the user spoke is free."""
+        spoken = self._utterance
+        if spoke_at > spoken.paused_at:
+            spoken.paused_at, spoken.position = spoke_at, position
+        spoken.silence = spoken.paused_at - spoke_at
+
     def text_arrived(self, length: int) -> None:
         if "lm" not in self._ends:
             self._written.append((self._written[-1][0] + length, time.monotonic()))

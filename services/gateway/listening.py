@@ -10,7 +10,7 @@ from antiphon.audio.pcm import ASR_RATE
 from antiphon.errors import UnavailableError
 from antiphon.rpc import Call
 from antiphon.runtime.telemetry import derived_traceparent
-from antiphon.v1.asr_pb2 import RecognizeConfig, RecognizeRequest, RecognizeResponse
+from antiphon.v1.asr_pb2 import RecognizeConfig, RecognizeRequest, RecognizeResponse, Situation
 
 from .stages import Stages
 
@@ -28,6 +28,7 @@ class Listening:
         self._position = self._kept_from = 0.0
         self._utterances = 0
         self._finished = False
+        self._situation: Situation | None = None
         self._open()
 
     def _open(self) -> None:
@@ -36,8 +37,18 @@ class Listening:
         self._call = self._stages.call("asr", RecognizeRequest(config=self._config))
         self._opened_at, self._offset = time.monotonic(), self._kept_from
         self._first_utterance = self._utterances
+        if self._situation:
+            self.tell(self._situation)
         for _, request in self._kept:
             self._call.requests.post(request)
+
+    def tell(self, situation: Situation) -> None:
+        self._situation = situation
+        if not self._finished:
+            self._call.requests.post(RecognizeRequest(situation=situation))
+
+    async def room(self) -> None:
+        await self._call.requests.room()
 
     def close(self) -> None:
         self._call.cancel()
@@ -52,7 +63,8 @@ class Listening:
 
     async def send(self, request: RecognizeRequest) -> None:
         self._position += len(request.audio) / 2 / ASR_RATE
-        self._kept.append((self._position, request))
+        if request.audio or (self._kept and self._kept[-1][1].audio):  # one commit is enough
+            self._kept.append((self._position, request))
         self._forget(self._position - _KEPT_SECONDS)
         await self._call.requests.send(request)
 

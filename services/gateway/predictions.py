@@ -12,6 +12,7 @@ from antiphon.v1.tools_pb2 import ToolCall, ToolSpec
 from .stages import Stages
 
 _ANSWER_SECONDS = 3.0  # it takes milliseconds, unless it is frozen
+_ANSWER_SECONDS_AFTER_FAULT = 0.5
 
 
 class Predictions:
@@ -30,6 +31,7 @@ class Predictions:
         self._guessed, self._planned = guessed, planned
         self._call: Call[PredictRequest, PredictResponse] | None = None
         self._ids, self._latest, self._turn = itertools.count(1), 0, 0
+        self._answer_seconds = _ANSWER_SECONDS
         self._waiting: dict[int, asyncio.Future[Sequence[Part] | AntiphonError]] = {}
 
     def next_turn(self) -> None:
@@ -62,15 +64,17 @@ class Predictions:
         number = self.hear(text, moment, silence_ms, traceparent)
         answer = self._waiting[number] = asyncio.get_running_loop().create_future()
         try:
-            async with asyncio.timeout(_ANSWER_SECONDS):
+            async with asyncio.timeout(self._answer_seconds):
                 parts = await answer
         except TimeoutError:
+            self._answer_seconds = _ANSWER_SECONDS_AFTER_FAULT
             self.close()
             raise UnavailableError("the predictor service does not answer") from None
         finally:
             del self._waiting[number]
         if isinstance(parts, AntiphonError):
             raise parts
+        self._answer_seconds = _ANSWER_SECONDS
         return parts
 
     def _take(self, response: PredictResponse) -> None:

@@ -5,7 +5,7 @@ import contextlib
 import logging
 import time
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from opentelemetry.trace import StatusCode
@@ -23,6 +23,7 @@ from antiphon.voice.timing import delay
 from .echo import EchoSuppressor
 from .hops import Hops
 from .playback import Playback, heard_text
+from .situation import Situations
 from .synthesis import Synthesizer
 from .turn_taking import Turn
 
@@ -55,6 +56,8 @@ class Line:
     cushion: Callable[[], float]  # seconds of audio to have ready before a reply starts
     client_reports: bool = False
     record_transcripts: bool = False
+    situations: Situations = field(default_factory=lambda: Situations(lambda _: None))
+    has_microphone: bool = True
 
 
 class Reply:
@@ -89,6 +92,14 @@ class Reply:
     def sounded(self) -> bool:
         return self._playback.sent > 0
 
+    @property
+    def heard(self) -> str:
+        return heard_text(self.text, self._words, self._playback.heard(time.monotonic()))
+
+    def speech_ended(self, spoke_at: float, position: float) -> None:
+        if not self._confirmed:
+            self._hops.speech_ended(spoke_at, position)
+
     def confirm(self) -> None:
         start, end = self.turn.speech or (0, 0)
         started = pb.TurnStarted(
@@ -96,6 +107,9 @@ class Reply:
         )
         started.trace_id = f"{self._span.get_span_context().trace_id:032x}"
         started.continues_turn_id = self.turn.continues
+        started.confidence = self.turn.confidence
+        if self.turn.transcript:
+            self._line.situations.user_took_turn()
         self._confirmed = self._hops.utterance.confirmed = True
         self._post(turn_started=started)
         self._release()
@@ -120,7 +134,7 @@ class Reply:
 
     def stop(self) -> str:
         self._task.cancel()
-        heard = heard_text(self.text, self._words, self._playback.heard(time.monotonic()))
+        heard = self.heard
         if self._confirmed:
             self._line.echo.clear()
         self._end(heard, "interrupted" if self._confirmed else "discarded")
@@ -132,6 +146,8 @@ class Reply:
         if not self._confirmed:
             self._span.add_event("draft discarded")
             return
+        if self.sounded:
+            self._line.situations.reply_over(None if outcome == "interrupted" else text)
         self._closing(outcome == "interrupted" and not text)
         ended = pb.TurnEnded(reply=text, interrupted=outcome == "interrupted")
         if failures:
@@ -164,9 +180,11 @@ class Reply:
     def _count_audio(self, chunk: pb.AudioChunk) -> None:
         if not self.sounded:
             self._post(latency=self._hops.finish())
+            self._line.situations.reply_sounded()
+            self._line.echo.clear()  # of audio that a silent microphone never used up
         self._measure(chunk)
         self._playback.add(self._seconds(chunk), time.monotonic())
-        if self._line.interruptible:
+        if self._line.interruptible and self._line.has_microphone:
             played = AudioFormat(chunk.sample_rate, self._line.synthesizer.output.encoding)
             self._line.echo.play(chunk.data, played)
 

@@ -1,7 +1,7 @@
 """Who speaks when. A state machine with no models, no I/O and no clock."""
 
 import itertools
-import re
+import math
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -12,13 +12,10 @@ from antiphon.v1.common_pb2 import Transcript
 from antiphon.v1.llm_pb2 import ChatMessage
 from antiphon.v1.tools_pb2 import ToolUse
 
+from .overlaps import Overlap, is_echo, is_listening_noise, words_of
+
 MAX_WAITING_TURNS = 64
 _MAX_HISTORY_BYTES = 200_000  # far more than a model is given; bounds a very long session
-_BACKCHANNELS = frozenset(
-    "uh huh uhh um umm hm hmm mm mmm mhm mmhmm aha ah oh ahem cough ha "
-    "yeah yep ok okay right sure".split()
-)
-_ECHO_WORDS = 3  # this many of the reply's own words in a row are its echo, not the user
 
 
 @dataclass
@@ -31,6 +28,7 @@ class Turn:
     tools: dict[str, ToolUse] = field(default_factory=dict)  # by id
     own_calls: set[str] = field(default_factory=set)  # the ids that the LLM asked for
     acted: bool = False  # a tool with side effects has started, so the turn cannot be taken back
+    confidence: float = 1.0  # in the transcript
 
     def record(self, use: ToolUse) -> None:
         self.tools[use.id] = use
@@ -56,20 +54,28 @@ class Agent(Protocol):
         """Abandon the reply in every stage, and return the part that was heard."""
 
 
-def _words(text: str) -> list[str]:
-    return re.findall(r"[\w']+", text.lower())
-
-
 class TurnTaking:
-    def __init__(self, agent: Agent, barge_in: bool = True) -> None:
+    def __init__(
+        self,
+        agent: Agent,
+        barge_in: bool = True,
+        push_to_talk: bool = False,
+        most_drafts: float = math.inf,
+    ) -> None:
+        """`most_drafts` is for each utterance, since an LLM bills those that are discarded too."""
         self.history: list[ChatMessage] = []
         self.waiting: deque[Turn] = deque()
         self._agent, self._barge_in = agent, barge_in
+        self._push_to_talk = push_to_talk
+        self._most_drafts = most_drafts
         self._ids = itertools.count(1)
         self._active: Turn | None = None  # confirmed, and being answered
-        self._draft: Turn | None = None  # prepared at a pause, and not confirmed yet
+        self._draft: Turn | None = None  # prepared early, and not confirmed yet
         self._unanswered: Turn | None = None  # cut off before any reply was heard
         self._user_speaking = False
+        self._dismissed = False  # the open utterance was no more than a noise at its last pause
+        self._over_reply = False  # some of it was said while a reply sounded
+        self._drafts = 0  # of the open utterance
 
     @property
     def idle(self) -> bool:
@@ -81,36 +87,57 @@ class TurnTaking:
         if self._active and self._barge_in:
             self._agent.set_paused(True)
 
-    def partial(self, heard: Transcript) -> None:
+    def partial(self, heard: Transcript, overlap: Overlap | None = None) -> None:
         # One word from half an utterance is too often a misheard noise; the pause will settle it.
-        if self._active and self._barge_in and len(_words(heard.text)) > 1:
-            self._interrupt_if_meant(heard.text)
-        if self.idle:
+        if len(words_of(heard.text)) > 1 and self._is_meant(heard.text, overlap):
+            self._give_way()
+        self._drop_draft_unless(heard.text)
+        if self.idle and not self._draft:
             # Each word that has been heard is likely to stay, and undoing one costs nothing.
             self._agent.prefill(self._with_user(self._merged(heard.text.rstrip(".?!,"))))
 
-    def pause(self, heard: Transcript) -> None:
-        if self._active and self._barge_in and not self._interrupt_if_meant(heard.text):
-            self._agent.set_paused(False)
+    def draft(self, heard: Transcript) -> None:
+        """The turn may end with these words: start on its reply, unless that is under way."""
+        self._drop_draft_unless(heard.text)
+        if self._draft or self._dismissed or self._drafts >= self._most_drafts:
+            return
         if self.idle and heard.text:
-            self._drop_draft()
-            self._draft = self._user_turn(heard.text, (heard.start, heard.end))
+            self._drafts += 1
+            self._draft = self._user_turn(heard)
             self._agent.prepare(self._draft, self._with_user(self._draft.transcript))
+
+    def pause(self, heard: Transcript, overlap: Overlap | None = None, draft: bool = True) -> None:
+        """With no `overlap`, words over a reply are judged by its text alone."""
+        self._dismissed = not self._is_meant(heard.text, overlap)
+        if not self._dismissed:
+            self._give_way()
+        elif self._active and self._barge_in:
+            self._agent.set_paused(False)
+        self._drop_draft_unless("" if self._dismissed else heard.text)
+        if draft:
+            self.draft(heard)
+        elif self.idle and not (self._draft or self._dismissed):
+            self._agent.prefill(self._with_user(self._merged(heard.text)))
 
     def final(self, heard: Transcript) -> None:
         """Always follows a `pause` with the same text."""
-        self._user_speaking = False
+        if self._dismissed:  # even if the reply that it was said over has ended since
+            heard = Transcript(start=heard.start, end=heard.end)
+        self._end_utterance()
         if draft := self._draft:
             self._draft = None
+            self._spoken(draft, heard)
             self._confirm(draft)
-        elif self._unanswered or (heard.text and not (self._active and self._barge_in)):
-            self._enqueue(self._user_turn(heard.text, (heard.start, heard.end)))
+        elif self._unanswered or heard.text:
+            if heard.text:
+                self._give_way()
+            self._enqueue(self._user_turn(heard))
         else:
             self._start_next()
 
     def speech_lost(self) -> None:
         """The recogniser failed, so the open utterance, if any, gets no final."""
-        self._user_speaking = False
+        self._end_utterance()
         self._drop_draft()
         if self._active:
             self._agent.set_paused(False)
@@ -118,9 +145,8 @@ class TurnTaking:
 
     def typed(self, text: str) -> None:
         self._drop_draft()
-        if self._active and self._barge_in:
-            self._interrupt()
-        self._enqueue(self._user_turn(text, None))
+        self._give_way()
+        self._enqueue(self._new_turn(text))
 
     def say(self, script: str) -> None:
         self._enqueue(Turn(next(self._ids), script=script))
@@ -151,23 +177,46 @@ class TurnTaking:
     def _with_user(self, text: str) -> list[ChatMessage]:
         return [*self.history, ChatMessage(role="user", content=text)]
 
-    def _user_turn(self, text: str, speech: tuple[float, float] | None) -> Turn:
-        turn = Turn(next(self._ids), self._merged(text), speech=speech)
-        if earlier := self._unanswered:
-            turn.continues = earlier.id
-            if speech and earlier.speech:
-                turn.speech = earlier.speech[0], speech[1]
+    def _new_turn(self, text: str) -> Turn:
+        continues = self._unanswered.id if self._unanswered else 0
+        return Turn(next(self._ids), self._merged(text), continues=continues)
+
+    def _user_turn(self, heard: Transcript) -> Turn:
+        turn = self._new_turn(heard.text)
+        self._spoken(turn, heard)
         return turn
 
-    def _interrupt_if_meant(self, text: str) -> bool:
-        words, said = _words(text), self._agent.said()
+    def _spoken(self, turn: Turn, heard: Transcript) -> None:
+        turn.speech = heard.start, heard.end
+        turn.confidence = heard.confidence if heard.text else 1.0
+        if (earlier := self._unanswered) and earlier.speech:
+            turn.speech = earlier.speech[0], heard.end
+            turn.confidence = min(turn.confidence, earlier.confidence)
+
+    def _end_utterance(self) -> None:
+        self._user_speaking = False
+        self._dismissed = False
+        self._over_reply = False
+        self._drafts = 0
+
+    def _is_meant(self, text: str, overlap: Overlap | None) -> bool:
+        if not words_of(text):
+            return False
+        if self._push_to_talk or not self._barge_in:
+            return True
+        said = self._agent.said() if self._active else None
         if said is not None:
-            echo = len(words) >= _ECHO_WORDS and " ".join(words) in " ".join(_words(said))
-            if echo or _BACKCHANNELS.issuperset(words):
-                return False
-        if words:
+            self._over_reply = True
+            overlap = overlap or Overlap(said, len(said))
+        if overlap is None:
+            return True
+        if is_echo(text, overlap):  # which may come back after its reply has ended
+            return False
+        return not (self._over_reply and is_listening_noise(text, overlap))
+
+    def _give_way(self) -> None:
+        if self._active and self._barge_in:
             self._interrupt()
-        return bool(words)
 
     def _interrupt(self) -> None:
         turn, self._active = self._active, None
@@ -182,6 +231,10 @@ class TurnTaking:
         if self._draft:
             self._draft = None
             self._agent.stop()
+
+    def _drop_draft_unless(self, text: str) -> None:
+        if self._draft and self._draft.transcript != self._merged(text):
+            self._drop_draft()
 
     def _enqueue(self, turn: Turn) -> None:
         if len(self.waiting) >= MAX_WAITING_TURNS:

@@ -11,6 +11,7 @@ from .errors import (
     ModelError,
     UnavailableError,
 )
+from .recognition.expectation import Expect
 from .sdk.blocking import ask, say, transcribe
 from .sdk.client import Client, Conversation
 from .sdk.events import (
@@ -48,6 +49,7 @@ __all__ = [
     "Client",
     "Conversation",
     "Event",
+    "Expect",
     "Fault",
     "InternalError",
     "InvalidInputError",

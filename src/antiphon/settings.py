@@ -64,6 +64,7 @@ ALL_STAGES = (*STAGES, "pronunciation")  # the last takes no part in a turn
 SERVICES = ("gateway", *ALL_STAGES)
 ENGINES: tuple[str, ...] = get_args(Engine)
 MIN_SPEED, MAX_SPEED = 0.5, 2.0
+MIN_PATIENCE, MAX_PATIENCE = 0.25, 4.0
 MAX_STEPS = 32
 MAX_TEXT_CHARS = 20_000  # in one reply, typed turn, prompt or text to speak
 
@@ -78,7 +79,10 @@ class AsrSettings(Section):
     threads: Positive = 2
     vocabulary: tuple[str, ...] = ()
     partial_interval_ms: Positive = 400
-    # Silence that ends an utterance, by how finished its words sound.
+    end_of_turn: Literal["learned", "fixed"] = "learned"
+    patience: Annotated[float, Field(ge=MIN_PATIENCE, le=MAX_PATIENCE)] = 1.0  # times every wait
+    ignore_distant_talk: bool = True
+    # The fixed waits, by the kind of sentence. One that is changed overrules the learned model.
     question_silence_ms: Positive = 440
     request_silence_ms: Positive = 600
     statement_silence_ms: Positive = 1050
@@ -186,6 +190,7 @@ class SpeculationSettings(Section):
     model: Literal["learned", "rules"] = "learned"
     threshold: Annotated[float, Field(gt=0, le=1)] = 0.5
     budget: Annotated[int, Field(ge=0, le=32)] = 12  # calls started early in one turn
+    drafts: Annotated[int, Field(ge=0, le=32)] = 3  # replies started early in one turn
     first_words: Positive = 3
     every_words: Positive = 1
     pause_ms: Annotated[int, Field(ge=0)] = 90

@@ -130,9 +130,9 @@ async def test_chaos_costs_at_most_the_turn_in_progress(fragile, llm, name):
                 if name == "asr":
                     await speaking
                     await asyncio.sleep(2.5 * freeze)  # until nothing said is left to take over
-            if name in ("redis", "pronunciation"):
+            if name in ("redis", "pronunciation", "predictor"):
                 assert outcome.error == ""
-            elif name != "predictor" or outcome.error:  # it may have answered in time
+            else:
                 assert (outcome.code, f"the {name} service" in outcome.error) == (
                     "UNAVAILABLE",
                     True,

@@ -6,13 +6,14 @@ import itertools
 import numpy as np
 import pytest
 from hypothesis import given
+from hypothesis import strategies as st
 from support import cut, cut_sizes
 
+from antiphon.recognition.vad import FRAME, VadStream
+from antiphon.recognition.whisper import Hypothesis
 from antiphon.services.asr.endpointing import silence_needed_ms
-from antiphon.services.asr.recognizer import Recognizer
+from antiphon.services.asr.recognizer import Answering, Recognizer
 from antiphon.services.asr.utterance import Utterance
-from antiphon.services.asr.vad import FRAME, VadStream
-from antiphon.services.asr.whisper import Hypothesis
 from antiphon.settings import AsrSettings
 
 SETTINGS = AsrSettings()
@@ -27,7 +28,7 @@ class LevelVad:
 class Scene:
     """Strings are words; numbers are milliseconds of silence."""
 
-    def __init__(self, *parts, word_frames=WORD_FRAMES, push_to_talk=False):
+    def __init__(self, *parts, word_frames=WORD_FRAMES, push_to_talk=False, answering=False):
         self.words, frames = [""], []
         for part in parts:
             for word in part.split() if isinstance(part, str) else ():
@@ -39,9 +40,16 @@ class Scene:
         self.partials_may_finish = asyncio.Event()
         self.partials_may_finish.set()
         vad = VadStream(LevelVad())
+        early = Answering(self.read_early, lambda: True, None) if answering else None
         self.recognizer = Recognizer(
-            vad, self.transcribe, SETTINGS, push_to_talk, self.events.append
+            vad, self.transcribe, SETTINGS, push_to_talk, self.events.append, answering=early
         )
+
+    async def read_early(self, audio, guess, options):
+        return await self.transcribe(audio, guess, None)
+
+    def of_kind(self, kind):
+        return [event for event in self.events if event.HasField(kind)]
 
     async def transcribe(self, audio, guess, options):
         self.pass_seconds.append(len(audio) / 16000)
@@ -121,12 +129,28 @@ async def test_dictated_digits_stay_one_turn():
     assert scene.texts == ["my order number is four one seven seven two"]
 
 
-@given(cut_sizes(20_000).filter(lambda sizes: sum(sizes) > 200))
-def test_finals_do_not_depend_on_packets_or_backlog(sizes):
+async def test_a_draft_comes_before_the_pause_and_going_on_takes_it_back():
+    scene = await Scene("so is it on?", 200, "or is it off?", 1000, answering=True).play()
+    kinds = [event.WhichOneof("kind") for event in scene.events if not event.HasField("transcript")]
+    assert kinds == ["speech_started", "draft", "pause", "draft"] * 2
+    first = scene.of_kind("draft")[0]
+    assert first.draft.text == "so is it on?"
+    assert first.position - first.draft.end < 0.07
+
+
+async def test_an_unfinished_turn_is_drafted_only_near_the_end_of_its_wait():
+    scene = await Scene("tea and", 500, "cake and", 2000, answering=True).play()
+    (draft,) = scene.of_kind("draft")
+    assert draft.draft.text == "tea and cake and"
+    assert scene.finals[0].position - draft.position == pytest.approx(0.6, abs=0.04)
+
+
+@given(cut_sizes(20_000).filter(lambda sizes: sum(sizes) > 200), st.booleans())
+def test_finals_do_not_depend_on_packets_or_backlog(sizes, answering):
     parts = "is it on?", 200, "or off?", 800, "tell me", 300, "now", 1500
 
     async def finals(*how):
-        return (await Scene(*parts).play(*how)).finals
+        return (await Scene(*parts, answering=answering).play(*how)).finals
 
     expected = asyncio.run(finals())
     assert [event.transcript.text for event in expected] == ["is it on? or off?", "tell me now"]

@@ -1,25 +1,23 @@
-import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import RATE, cut, join, noise, spoken
 
-from antiphon import AudioFormat, LimitError
-from antiphon.audio.pcm import encode
-from antiphon.services.asr.vad import VadStream, load_vad
-from antiphon.services.gateway.echo import EchoSuppressor
+from antiphon import Expect, LimitError
+from antiphon.services.gateway.overlaps import Overlap
 from antiphon.services.gateway.playback import Playback, heard_text
+from antiphon.services.gateway.situation import Situations
 from antiphon.services.gateway.turn_taking import TurnTaking
 from antiphon.v1.common_pb2 import Transcript, WordTiming
 
 REPLY = "Take the stairs. Turn left. The door code is 5082."
+QUESTION = "There are two left, both near the front. Do you want the aisle or the window seat?"
 
 
 class Stage:
     """A scripted agent, and a user who talks to it."""
 
-    def __init__(self, barge_in=True):
-        self.turns = TurnTaking(self, barge_in)
+    def __init__(self, barge_in=True, reply=REPLY, **options):
+        self.turns, self.reply = TurnTaking(self, barge_in, **options), reply
         self.turn, self.confirmed, self.paused, self.heard = None, False, False, None
         self.prepared, self.answered, self.prefilled = [], [], []
 
@@ -39,7 +37,7 @@ class Stage:
         self.paused = paused
 
     def said(self):
-        return None if self.heard is None else REPLY
+        return None if self.heard is None else self.reply
 
     def stop(self):
         self.turn, self.confirmed = None, False
@@ -53,14 +51,14 @@ class Stage:
         assert self.playing
         self.answered.append(self.turn.script or self.turn.transcript)
         self.turn, self.confirmed = None, False
-        self.turns.reply_ended(REPLY)
+        self.turns.reply_ended(self.reply)
 
-    def begin(self, text):
+    def begin(self, text, overlap=None):
         self.turns.speech_started()
-        self.turns.pause(Transcript(text=text))
+        self.turns.pause(Transcript(text=text), overlap)
 
-    def utter(self, text):
-        self.begin(text)
+    def utter(self, text, overlap=None):
+        self.begin(text, overlap)
         self.turns.final(Transcript(text=text))
 
     @property
@@ -128,6 +126,109 @@ def test_one_real_word_ends_the_reply_and_history_keeps_what_was_heard(word):
     ]
 
 
+def speaking(reply, **options):
+    stage = Stage(reply=reply, **options)
+    stage.turns.say(reply)
+    stage.heard = reply[:9]
+    return stage
+
+
+@pytest.mark.parametrize("answer", ["Okay.", "Sure.", "Uh-huh.", "Mm-hmm.", "The window seat."])
+@pytest.mark.parametrize("overlap", [None, Overlap(QUESTION, len(QUESTION) - 24, echo_share=0.1)])
+def test_an_answer_over_the_end_of_a_question_is_a_turn(answer, overlap):
+    stage = speaking(QUESTION)
+    stage.utter(answer, overlap)
+    assert (stage.turn.transcript, stage.playing) == (answer, True)
+
+
+@pytest.mark.parametrize(
+    ("words", "overlap", "meant"),
+    [
+        ("Okay.", Overlap(QUESTION, 9, 0), False),  # long before the question
+        ("Um.", Overlap(QUESTION, 70, 0), False),
+        ("Yeah.", Overlap("Is that right? I can change it if you like.", 25, 0), True),
+        ("Sure.", Overlap("Let me know if that suits you.", 15, 0), True),
+        ("Okay.", Overlap("Say when you are ready.", 10, 0, expects_answer=True), True),
+        ("Okay.", Overlap(REPLY, len(REPLY) - 5, 0), False),
+        ("the window seat", Overlap(QUESTION, 70, 0.7), False),
+        ("the widow's eat", Overlap(QUESTION, 70, 0.95), False),
+        ("The aisle, please.", Overlap(QUESTION, 70, 0.7), True),
+        ("The door code?", Overlap(REPLY, 40, 0), True),  # a line with no echo
+    ],
+)
+def test_what_was_being_said_and_the_audio_decide(words, overlap, meant):
+    stage = speaking(overlap.reply)
+    stage.utter(words, overlap)
+    assert stage.turn.transcript == (words if meant else "")
+    assert stage.playing
+
+
+@pytest.mark.parametrize("sound", ["Uh-huh.", "the door code is"])
+def test_a_noise_stays_one_if_the_reply_ends_before_its_final(sound):
+    stage = speaking(REPLY)
+    stage.begin(sound)
+    stage.finish()
+    stage.turns.draft(Transcript(text=sound))
+    stage.turns.final(Transcript(text=sound))
+    assert stage.turn is None
+    assert stage.history == [("assistant", REPLY)]
+
+
+def test_an_echo_that_arrives_after_its_reply_is_no_turn_but_an_okay_is():
+    stage = speaking(REPLY)
+    stage.finish()
+    stage.utter("5082.", Overlap(REPLY, len(REPLY), 0.8))
+    assert stage.turn is None
+    stage.begin("", Overlap(REPLY, len(REPLY), 0))
+    stage.utter("Okay.", Overlap(REPLY, len(REPLY), 0))
+    assert stage.turn.transcript == "Okay."
+
+
+@pytest.mark.parametrize("words", ["Uh-huh.", "Take the stairs."])
+def test_with_push_to_talk_everything_is_meant(words):
+    stage = speaking(REPLY, push_to_talk=True)
+    stage.utter(words)
+    assert stage.turn.transcript == words
+
+
+@pytest.mark.parametrize(("early", "prepared"), [("To Bath.", 1), ("To Bar.", 2)])
+def test_a_draft_is_kept_only_if_the_words_hold(early, prepared):
+    stage = Stage()
+    stage.turns.speech_started()
+    stage.turns.draft(Transcript(text=early, end=1.0))
+    stage.turns.pause(Transcript(text="To Bath.", end=1.1), draft=False)
+    stage.turns.final(Transcript(text="To Bath.", end=1.1, confidence=0.5))
+    assert len(stage.prepared) == prepared
+    assert (stage.turn.transcript, stage.turn.confidence) == ("To Bath.", 0.5)
+    assert stage.turn.speech == (0, 1.1)
+
+
+def test_drafts_are_capped_for_each_utterance():
+    stage = Stage(most_drafts=2)
+    for _ in range(2):
+        for words in ("a", "a b", "a b c"):
+            stage.begin(words)
+        stage.utter("a b c d")
+        stage.finish()
+    assert stage.prepared == ["a", "a b", "a b c d"] * 2
+
+
+def test_an_expectation_and_a_question_last_until_the_next_reply_is_heard():
+    told = []
+    situations = Situations(told.append)
+    situations.expecting(Expect("digits"))
+    situations.reply_sounded()
+    situations.reply_over("Your number?")
+    situations.user_took_turn()
+    assert (told[-1].question, told[-1].expect.kind) == ("Your number?", "digits")
+    situations.reply_sounded()
+    assert (told[-1].question, told[-1].expect.kind, told[-1].agent_speaking) == ("", "", True)
+    situations.user_took_turn()
+    situations.expecting(Expect("letters"))  # for the question that is being written
+    situations.reply_sounded()
+    assert told[-1].expect.kind == "letters"
+
+
 def test_a_turn_cut_off_by_a_misheard_noise_is_still_answered():
     stage = Stage()
     stage.utter("Where is it?")
@@ -169,7 +270,7 @@ def test_a_flood_of_turns_is_refused():
 @settings(max_examples=500)
 @given(
     st.lists(
-        st.sampled_from("start partial pause noise final type say sound finish".split()),
+        st.sampled_from("start partial draft pause noise final type say sound finish".split()),
         max_size=25,
     ),
     st.booleans(),
@@ -182,6 +283,8 @@ def test_whatever_happens_no_words_are_lost_and_it_returns_to_listening(actions,
             state = "talking"
         elif action == "partial" and state == "talking":
             stage.turns.partial(Transcript(text="half said"))
+        elif action == "draft" and state != "quiet":
+            stage.turns.draft(Transcript(text=text if state == "paused" else f"word{number + 1}"))
         elif action in ("pause", "noise") and state == "talking":
             text, state = f"word{number}" * (action == "pause"), "paused"
             stage.turns.pause(Transcript(text=text))
@@ -226,21 +329,3 @@ def test_without_reports_playback_follows_the_clock_through_gaps_and_pauses():
     assert playback.heard(now=20) == 1.5
     playback.set_paused(False, now=20)
     assert playback.remaining(now=21) == pytest.approx(0.5)
-
-
-def speech_frames(played, microphone):
-    suppressor = EchoSuppressor()
-    suppressor.play(encode(played), AudioFormat())
-    cleaned = np.concatenate([suppressor.filter(packet) for packet in cut(microphone, [320])])
-    return sum(score >= 0.5 for _, score in VadStream(load_vad()).push(cleaned))
-
-
-@pytest.mark.parametrize("delay", [0.0, 0.14, 0.6])
-def test_the_agents_echo_is_not_speech_but_a_voice_over_it_is(delay):
-    reply, stop = spoken(REPLY), spoken("Wait, stop.")
-    echo = join(delay, reply * 10 ** (-15 / 20), 0.5)
-    echo += noise(len(echo) / RATE, 0.001)
-    assert speech_frames(reply[:0], echo) > 50
-    assert speech_frames(reply, echo) == 0
-    echo[RATE : RATE + len(stop)] += stop
-    assert speech_frames(reply, echo) > 10

@@ -4,9 +4,9 @@ from support import RATE, cut, join, noise, silence, spoken, words
 from transformers import WhisperFeatureExtractor
 
 from antiphon import InvalidInputError
-from antiphon.services.asr.features import log_mel
-from antiphon.services.asr.vad import FRAME, VadStream, load_vad
-from antiphon.services.asr.whisper import cut_loop
+from antiphon.recognition.features import log_mel
+from antiphon.recognition.vad import FRAME, VadStream, load_vad
+from antiphon.recognition.whisper import cut_loop
 
 
 def scores(stream, pieces):
@@ -43,7 +43,14 @@ def test_a_guess_changes_nothing(whisper):
     speech = spoken("Turn the heating down in the kitchen.")
     plain = whisper.transcribe(speech)
     assert words(plain.text) == words("Turn the heating down in the kitchen")
-    for guess in (plain.tokens, plain.tokens[:3], (*plain.tokens[:2], 400, 500), plain.tokens * 9):
+    astray = (400, *plain.tokens[1:]), plain.tokens[1:], (400, 500, *plain.tokens)
+    for guess in (
+        plain.tokens,
+        plain.tokens[:3],
+        (*plain.tokens[:2], 400, 500),
+        plain.tokens * 9,
+        *astray,
+    ):
         assert whisper.transcribe(speech, guess=guess) == plain
 
 

@@ -11,8 +11,10 @@ from ..settings import Settings, validated
 
 
 @contextlib.asynccontextmanager
-async def started(settings: Settings, stages: Sequence[str], **over: Any) -> AsyncIterator[Mesh]:
-    mesh = private_mesh(validated(Settings, settings.model_dump(), over), stages)
+async def started(
+    settings: Settings, stages: Sequence[str], page: bool = False, **over: Any
+) -> AsyncIterator[Mesh]:
+    mesh = private_mesh(validated(Settings, settings.model_dump(), over), stages, page)
     await asyncio.to_thread(mesh.__enter__)  # its start-up check needs this loop's servers
     with contextlib.ExitStack() as stack:
         stack.push(mesh)

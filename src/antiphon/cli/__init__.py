@@ -31,6 +31,9 @@ for command in (
     train.train_predictor,
     train.train_corrections,
     train.train_listener,
+    train.train_turns,
+    train.train_dictation,
+    train.train_names,
 ):
     app.command()(command)
 app.add_typer(mesh.models, name="models")

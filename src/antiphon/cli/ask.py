@@ -23,12 +23,15 @@ from ..settings import STAGES
 from .options import (
     Config,
     DataDir,
+    Expected,
     Json,
     Language,
     Llm,
+    Patience,
     Server,
     check_writable,
     connect,
+    expect_from,
     print_json,
 )
 
@@ -63,8 +66,8 @@ def _print_answer(answer: Answer) -> None:
 def _report(file: str, answers: list[Answer], as_json: bool) -> None:
     if as_json:
         for answer in answers or [Answer(transcript="", trace_id="")]:
-            names = "transcript", "reply", "ttfa_ms", "hops", "trace_id", "interrupted"
-            fields = {name: getattr(answer, name) for name in names}
+            names = "transcript", "confidence", "reply", "ttfa_ms", "hops", "trace_id"
+            fields = {name: getattr(answer, name) for name in (*names, "interrupted")}
             print_json({"file": file, **fields, "tools": [*map(dataclasses.asdict, answer.tools)]})
         return
     print(file if answers else f"{file}\n  no speech found")
@@ -126,8 +129,11 @@ def ask(
     llm: Llm = None,
     config: Config = None,
     data_dir: DataDir = None,
+    patience: Patience = None,
+    expect: Expected = None,
 ) -> None:
     """Play recordings to the agent; print what it heard, its reply and where the time went."""
+    listening = {"language": language, "patience": patience, "expect": expect_from(expect)}
     if output:
         check_writable(output)
         if output.exists() and any(Path(f).exists() and output.samefile(f) for f in files):
@@ -136,7 +142,7 @@ def ask(
         raise Exit(1)
     with connect(server, STAGES, config, data_dir, llm) as address:
         options = {"system_prompt": system_prompt, "vocabulary": vocabulary or ()}
-        answers = _play(address, recordings, fast, as_json, language=language, **options)
+        answers = _play(address, recordings, fast, as_json, **listening, **options)
     _finish(answers, output, as_json)
     if len(recordings) < len(files):
         raise Exit(1)

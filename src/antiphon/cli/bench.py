@@ -55,6 +55,59 @@ def ttfa(
 
 
 @app.command()
+def calls(
+    speech: Annotated[
+        list[Path], Argument(help="Folders of human speech, a turn a clip. Calls use the first.")
+    ],
+    only: Annotated[
+        list[str] | None,
+        Option(
+            metavar="PART",
+            help="orders, noise, answers, dictation, overlap, echo, spelling or curve; repeatable.",
+        ),
+    ] = None,
+    pipecat: Annotated[
+        Path | None, Option(metavar="PYTHON", help="Of an environment with Pipecat: the baseline.")
+    ] = None,
+    noise: Annotated[Path | None, Option(metavar="F", help="A recording of a kitchen.")] = None,
+    kokoro: Annotated[
+        Path | None,
+        Option(metavar="D", help="Kokoro's voices. Default: Piper's, seen in training."),
+    ] = None,
+    prompts: Annotated[
+        Path | None, Option(metavar="D", help="Asterisk's English prompts, as WAV.")
+    ] = None,
+    turns: Annotated[int, Option(min=1, help="Of human speech, in each arm.")] = 60,
+    development: Annotated[
+        bool, Option("--development", help="Use the speakers that tuning may see.")
+    ] = False,
+    work: Annotated[Path, Option(metavar="D", help="Recordings and the plot.")] = Path(
+        "calls-bench"
+    ),
+    config: Config = None,
+    as_json: Json = False,
+) -> None:
+    """Whole dialogues: speed on human speech, cut-ins, noise, echo, spelling. About 45 minutes."""
+    require_extra("bench", "matplotlib")
+    from ..bench.calls.run import PARTS, Plan, measure
+
+    if unknown := [name for name in only or () if name not in PARTS]:
+        raise InvalidInputError(f"no part {unknown[0]!r}: choose from {', '.join(PARTS)}")
+    if "noise" in (only or ()) and not noise:
+        raise InvalidInputError("the noise part needs --noise")
+    if missing := [p for p in (*speech, pipecat, noise, kokoro, prompts) if p and not p.exists()]:
+        raise InvalidInputError(f"{missing[0]} does not exist")
+    split = "development" if development else "test"
+    plan = Plan(speech, only or PARTS, split, turns, work, noise, pipecat, kokoro, prompts)
+
+    async def run() -> None:
+        async for report in measure(settings_from(config), plan):
+            _print(report, as_json)
+
+    asyncio.run(run())
+
+
+@app.command()
 def voice(
     text: Annotated[Path, Argument(help="Sentences the voice was not trained on, one a line.")],
     count: Annotated[int, Option(min=1, help="How many, from the top.")] = 360,

@@ -11,10 +11,18 @@ from typing import Annotated, Any
 from typer import Option
 
 from ..errors import InvalidInputError
+from ..recognition.expectation import Expect
 from ..settings import Settings, load_settings
 
 Config = Annotated[Path | None, Option(metavar="F", help="A TOML settings file.")]
 DataDir = Annotated[Path | None, Option(metavar="D", help="The mesh's data folder.")]
+Expected = Annotated[
+    str | None,
+    Option(metavar="WHAT", help='digits, letters, code, digits:10, or choices as "aisle,window".'),
+]
+Patience = Annotated[
+    float | None, Option(metavar="X", help="Times the wait for a turn's end, from 0.25 to 4.")
+]
 Json = Annotated[bool, Option("--json", help="Print one JSON object a line.")]
 Language = Annotated[str | None, Option(metavar="TAG", help="Such as de. Default: the server's.")]
 Llm = Annotated[
@@ -35,6 +43,17 @@ def settings_from(config: Path | None, llm: str | None = None, **flags: Any) -> 
     elif llm:
         flags["llm"] = {"url": llm} if "://" in llm else {"url": None, "model": llm}
     return load_settings(config, **flags)
+
+
+def expect_from(flag: str | None) -> Expect | None:
+    if flag is None:
+        return None
+    if "," in flag:
+        return Expect(choices=[choice for choice in flag.split(",") if choice.strip()])
+    kind, _, length = flag.partition(":")
+    if length and not length.strip().isdecimal():
+        raise InvalidInputError(f"--expect: the length {length!r} is not a number")
+    return Expect(kind, int(length or 0))
 
 
 def connect(

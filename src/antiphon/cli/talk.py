@@ -13,7 +13,7 @@ from ..rpc import together
 from ..sdk import events
 from ..sdk.client import Client
 from ..settings import STAGES
-from .options import Config, DataDir, Llm, Server, connect
+from .options import Config, DataDir, Llm, Patience, Server, connect
 
 _FORMAT = AudioFormat(48_000)  # the one rate that nearly every device has
 _BLOCK = 960  # samples: 20 ms
@@ -68,7 +68,11 @@ def _show(event: events.Event) -> None:
 
 
 async def _talk(
-    address: str, sounddevice: Any, device: str | None, system_prompt: str | None
+    address: str,
+    sounddevice: Any,
+    device: str | None,
+    system_prompt: str | None,
+    patience: float | None,
 ) -> None:
     loop, speaker, packets = asyncio.get_running_loop(), Speaker(), asyncio.Queue[bytes]()
 
@@ -79,7 +83,10 @@ async def _talk(
     async with (
         Client(address) as client,
         client.converse(
-            input_format=_FORMAT, output_format=_FORMAT, system_prompt=system_prompt
+            input_format=_FORMAT,
+            output_format=_FORMAT,
+            system_prompt=system_prompt,
+            patience=patience,
         ) as call,
     ):
 
@@ -99,7 +106,7 @@ async def _talk(
         with sounddevice.RawStream(
             _FORMAT.sample_rate, _BLOCK, device, 1, "int16", "low", callback=exchange
         ):
-            print("listening; Ctrl-C stops. Headphones keep the room's echo out.", flush=True)
+            print("listening; Ctrl-C stops.", flush=True)
             await together(send(), receive())
 
 
@@ -110,6 +117,7 @@ def talk(
     llm: Llm = None,
     config: Config = None,
     data_dir: DataDir = None,
+    patience: Patience = None,
 ) -> None:
     """Talk to the agent through this machine's microphone and speaker."""
     try:
@@ -121,6 +129,6 @@ def talk(
     try:
         sounddevice.check_input_settings(device, 1, "int16", samplerate=_FORMAT.sample_rate)
         with connect(server, STAGES, config, data_dir, llm) as address:
-            asyncio.run(_talk(address, sounddevice, device, system_prompt))
+            asyncio.run(_talk(address, sounddevice, device, system_prompt, patience))
     except (sounddevice.PortAudioError, ValueError) as error:
         raise InvalidInputError(f"no usable microphone and speaker: {error}") from None

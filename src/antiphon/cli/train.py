@@ -12,6 +12,8 @@ from ..errors import InvalidInputError
 from ..settings import read_toml, validated
 from .options import check_writable, require_extra
 
+Names = Annotated[Path, Argument(help="A TSV file with names in a column called word.")]
+
 log = logging.getLogger(__name__)
 
 
@@ -117,4 +119,74 @@ def train_listener(
     check_writable(output)
     with _progress() as report:
         save(fit(gather(read_lines(texts), shards, work, report), report), output)
+    print(f"wrote {output}")
+
+
+def train_turns(
+    dialogues: Annotated[Path, Argument(help="A folder of TSV files: dialogue, speaker, text.")],
+    intents: Annotated[Path, Argument(help="A folder of CLINC150, SLURP and Snips as TSV files.")],
+    text: Annotated[Path, Argument(help="English sentences, one a line.")],
+    names: Names,
+    output: Annotated[Path, Option("--output", "-o", help="The model folder to make.")],
+    steps: Annotated[int, Option(min=100, help="Of 64 examples each.")] = 5000,
+) -> None:
+    """Train the model that tells from the words whether a turn is over."""
+    require_extra("bench", "torch", "transformers")
+    from ..models.store import checkpoint
+    from ..text.files import read_lines
+    from ..tools.classifier import ENCODER
+    from ..training import turns
+    from ..training.names import read_names
+    from ..training.turn_corpus import examples
+
+    output.mkdir(parents=True, exist_ok=True)
+    training, held_out = examples(dialogues, intents, read_lines([text]), read_names(names))
+    model = turns.Model(*turns.pruned(checkpoint(ENCODER), training))
+    with _progress() as report:
+        turns.fit(model, training, steps, report)
+    turns.save(model, output)
+    print(f"wrote {output}; right on held-out dialogues: {turns.accuracy(model, held_out)}")
+
+
+def train_dictation(
+    text: Annotated[Path, Argument(help="English sentences, one a line.")],
+    names: Names,
+    output: Annotated[Path, Option("--output", "-o", help="The weights to write.")],
+    kokoro: Annotated[
+        Path | None, Option(metavar="D", help="A folder of Kokoro's voices, beside Piper's six.")
+    ] = None,
+    work: Annotated[Path, Option(metavar="D", help="The clips. Run again to resume.")] = Path(
+        "dictation-work"
+    ),
+) -> None:
+    """Train the head that hears spelled names and strings of digits."""
+    require_extra("train", "torch")
+    from ..text.files import read_lines
+    from ..training.dictation import fit, gather, save
+    from ..training.names import read_names
+
+    check_writable(output)
+    voices = sorted(kokoro.glob("*.bin")) if kokoro else []
+    if kokoro and not voices:
+        raise InvalidInputError(f"{kokoro} holds no Kokoro voice, such as af_heart.bin")
+    with _progress() as report:
+        save(
+            fit(gather(read_names(names), read_lines([text]), voices, work, report), report), output
+        )
+    print(f"wrote {output}")
+
+
+def train_names(
+    lists: Annotated[list[Path], Argument(metavar="LIST...", help="A name starts each line.")],
+    output: Annotated[Path, Option("--output", "-o", help="The table to write.")],
+) -> None:
+    """Count which letters follow which in names, for hearing them spelled."""
+    from ..text.files import read_lines
+    from ..training.names import letter_odds, save
+
+    check_writable(output)
+    words = (line.split()[0] for line in read_lines(lists))
+    if not (names := [word for word in words if word.isascii() and word.isalpha()]):
+        raise InvalidInputError("no line starts with a name in the letters A to Z")
+    save(letter_odds(names), output)
     print(f"wrote {output}")

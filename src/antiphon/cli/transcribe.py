@@ -5,7 +5,17 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ..sdk import blocking
-from .options import Config, DataDir, Json, Language, Server, connect, print_json
+from .options import (
+    Config,
+    DataDir,
+    Expected,
+    Json,
+    Language,
+    Server,
+    connect,
+    expect_from,
+    print_json,
+)
 
 
 def transcribe(
@@ -18,12 +28,18 @@ def transcribe(
     server: Server = None,
     config: Config = None,
     data_dir: DataDir = None,
+    expect: Expected = None,
 ) -> None:
     """Print the words in recordings, a line each."""
+    expected = expect_from(expect)
     with connect(server, ["asr"], config, data_dir) as address:
         for file in files:
             text = blocking.transcribe(
-                file, server=address, vocabulary=vocabulary or (), language=language
+                file,
+                server=address,
+                vocabulary=vocabulary or (),
+                language=language,
+                expect=expected,
             )
             if as_json:
                 print_json({"file": file, "transcript": text})

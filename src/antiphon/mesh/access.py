@@ -18,10 +18,12 @@ _PATIENCE_SECONDS = 120  # for another command that is changing the memory
 log = logging.getLogger(__name__)
 
 
-def private_mesh(settings: Settings, stages: Sequence[str]) -> Mesh:
+def private_mesh(settings: Settings, stages: Sequence[str], page: bool = False) -> Mesh:
     """On loopback, with no TLS. It keeps the API keys only to find the tenant of the user's."""
     keys = settings.gateway.api_keys if os.environ.get("ANTIPHON_API_KEY") else {}
-    gateway = settings.gateway.model_copy(update={"page": False, "tls": None, "api_keys": keys})
+    gateway = settings.gateway.model_copy(
+        update={"page": page, "http_port": 0, "tls": None, "api_keys": keys}
+    )
     update = {"host": LOOPBACK, "port": 0, "metrics_port": 0, "health_port": None}
     return Mesh(settings.model_copy(update=update | {"gateway": gateway}), stages)
 

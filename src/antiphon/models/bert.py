@@ -11,7 +11,7 @@ from .graph import CONTRIB, Checkpoint, GraphBuilder, build_graph
 _LAYERS = 4  # quicker than all six, and better at telling a request from a remark
 
 
-def _build(g: GraphBuilder, weights: Checkpoint) -> None:
+def build(g: GraphBuilder, weights: Checkpoint) -> None:
     config = weights.config
 
     def linear(x: str, *names: str) -> str:
@@ -25,7 +25,7 @@ def _build(g: GraphBuilder, weights: Checkpoint) -> None:
         return g.op("LayerNormalization", x, gain, bias, epsilon=config["layer_norm_eps"])
 
     x = norm(g.input("embedded", [1, None, config["hidden_size"]]), "embeddings")
-    for index in range(_LAYERS):
+    for index in range(min(_LAYERS, config["num_hidden_layers"])):
         layer = f"encoder.layer.{index}"
         qkv = linear(x, *(f"{layer}.attention.self.{part}" for part in ("query", "key", "value")))
         attended = g.op(
@@ -46,7 +46,7 @@ def convert(source: Path, target: Path) -> None:
     if weights.config.get("model_type") != "bert":
         raise ModelError(f"{source} is not a BERT model")
     with build_graph(target / "model.onnx") as builder:
-        _build(builder, weights)
+        build(builder, weights)
     table = {
         k: weights[f"embeddings.{k}_embeddings.weight"] for k in ("word", "position", "token_type")
     }

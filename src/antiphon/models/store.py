@@ -84,6 +84,13 @@ def converted(kind: Kind, name: str) -> Path:
     return cached(kind, name, convert)
 
 
+def hub_file(repository: str, file: str, name: str = "") -> Path:
+    """`name` is what an error calls the model, if not by its repository."""
+    from huggingface_hub import hf_hub_download
+
+    return _download(name or repository, lambda: hf_hub_download(repository, file))
+
+
 def is_piper_voice(name: str) -> bool:
     return name.endswith(".onnx") or bool(_PIPER_NAME.fullmatch(name))
 
@@ -96,9 +103,7 @@ def piper_voice(name: str) -> Path:
         return Path(name)
     if not (parts := _PIPER_NAME.fullmatch(name)):
         raise ModelError(f"{name!r} is neither a file nor a Piper name such as en_US-john-medium")
-    from huggingface_hub import hf_hub_download
-
     locale, language, speaker, quality = parts.groups()
     file = f"{language}/{locale}/{speaker}/{quality}/{name}.onnx"
-    _download(name, lambda: hf_hub_download(_PIPER_REPOSITORY, f"{file}.json"))
-    return _download(name, lambda: hf_hub_download(_PIPER_REPOSITORY, file))
+    hub_file(_PIPER_REPOSITORY, f"{file}.json", name)
+    return hub_file(_PIPER_REPOSITORY, file, name)

@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 from ..audio.files import read_audio, read_pcm
 from ..audio.pcm import AudioFormat
 from ..errors import UnavailableError
+from ..recognition.expectation import Expect
 from ..settings import SPEECH_STAGES, STAGES, load_settings
 from .client import Client
 from .recording import Replay
@@ -73,11 +74,12 @@ def transcribe(
     server: str | None = None,
     vocabulary: Sequence[str] = (),
     language: str | None = None,
+    expect: Expect | None = None,
 ) -> str:
     audio = read_pcm(path)
 
     async def finals(client: Client) -> str:
-        heard = client.transcribe(audio, vocabulary=vocabulary, language=language)
+        heard = client.transcribe(audio, vocabulary=vocabulary, language=language, expect=expect)
         return " ".join([part.text async for part in heard if part.final and part.text])
 
     return _run(server, ["asr"], finals)

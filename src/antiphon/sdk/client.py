@@ -10,6 +10,7 @@ from typing import Any, Self, TypeVar
 
 from ..audio.pcm import AudioFormat
 from ..errors import InvalidInputError, LimitError, UnavailableError
+from ..recognition.expectation import Expect
 from ..rpc import Call, open_channel
 from ..settings import DEFAULT_PORT, MAX_STEPS, MAX_TEXT_CHARS
 from ..tls import client_credentials
@@ -52,10 +53,20 @@ def _text(text: str) -> str:
 
 
 def _listen_options(
-    vocabulary: Sequence[str], language: str | None, push_to_talk: bool = False
+    vocabulary: Sequence[str],
+    language: str | None,
+    expect: Expect | None,
+    push_to_talk: bool = False,
+    patience: float | None = None,
 ) -> ListenOptions:
     terms = [vocabulary] if isinstance(vocabulary, str) else vocabulary
-    return ListenOptions(vocabulary=terms, language=language, push_to_talk=push_to_talk)
+    return ListenOptions(
+        vocabulary=terms,
+        language=language,
+        push_to_talk=push_to_talk,
+        patience=patience,
+        expect=expect.to_proto() if expect else None,
+    )
 
 
 def _specs(tools: Sequence[Tool[..., Any]]) -> list[tools_pb2.ToolSpec]:
@@ -176,6 +187,10 @@ class Conversation:
         """Have the agent say exactly this, once neither side is speaking."""
         await self._send(say=_text(text))
 
+    async def expect(self, kind: str = "", *, length: int = 0, choices: Sequence[str] = ()) -> None:
+        """What the user's next turn is likely to be, as in `Expect`; by default, anything."""
+        await self._send(expect=Expect(kind, length, choices).to_proto())
+
     async def played(self, turn_id: int, seconds: float) -> None:
         """Report playback, about ten times a second and on `Paused`, to keep history exact."""
         await self._send(played=pb.Played(turn_id=turn_id, seconds=seconds))
@@ -257,13 +272,15 @@ class Client:
         client_llm: bool = False,
         tools: Sequence[Tool[..., Any]] = (),
         caller: Caller | None = None,
+        patience: float | None = None,
+        expect: Expect | None = None,
     ) -> AsyncIterator[Conversation]:
         """Open a conversation. Leaving the block cancels whatever the mesh is doing for it."""
         config = pb.ConverseConfig(
             input=input_format.to_proto(),
             output=output_format.to_proto(),
             speech=_speech_options(voice, speed, seed, engine, language, steps),
-            listen=_listen_options(vocabulary, language, push_to_talk),
+            listen=_listen_options(vocabulary, language, expect, push_to_talk, patience),
             system_prompt=system_prompt,
             greeting=greeting,
             client_llm=client_llm,
@@ -316,10 +333,11 @@ class Client:
         input_format: AudioFormat = _DEFAULT_INPUT,
         vocabulary: Sequence[str] = (),
         language: str | None = None,
+        expect: Expect | None = None,
     ) -> AsyncGenerator[events.Transcript, None]:
         """Partial and final transcripts of raw audio of any length."""
         config = pb.TranscribeConfig(
-            input=input_format.to_proto(), listen=_listen_options(vocabulary, language)
+            input=input_format.to_proto(), listen=_listen_options(vocabulary, language, expect)
         )
 
         async def requests() -> AsyncIterator[pb.TranscribeRequest]:

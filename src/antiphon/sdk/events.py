@@ -17,6 +17,7 @@ class Transcript:
     final: bool
     start: float
     end: float
+    confidence: float = 0.0  # of a final, from 0 to 1
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class TurnStarted:
     speech_start: float
     speech_end: float
     continues_turn_id: int  # an unanswered turn whose words `transcript` includes, or 0
+    confidence: float = 1.0  # in `transcript`, from 0 to 1
 
 
 @dataclass(frozen=True)
@@ -162,7 +164,10 @@ Event = (
 
 
 def transcript_from(wire: common_pb2.Transcript) -> Transcript:
-    return Transcript(wire.utterance_id, wire.text, wire.stable, wire.final, wire.start, wire.end)
+    confidence = round(wire.confidence, 2)
+    return Transcript(
+        wire.utterance_id, wire.text, wire.stable, wire.final, wire.start, wire.end, confidence
+    )
 
 
 def audio_from(wire: gateway_pb2.AudioChunk, turn_id: int = 0) -> Audio:
@@ -208,7 +213,12 @@ def event_from(wire: gateway_pb2.ConverseResponse) -> Event | None:
             started = wire.turn_started
             speech = started.speech_start, started.speech_end
             return TurnStarted(
-                turn, started.transcript, started.trace_id, *speech, started.continues_turn_id
+                turn,
+                started.transcript,
+                started.trace_id,
+                *speech,
+                started.continues_turn_id,
+                round(started.confidence, 2),
             )
         case "reply_text":
             return ReplyText(turn, wire.reply_text)

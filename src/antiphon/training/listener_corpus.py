@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..audio.pcm import ASR_RATE, Resampler, Samples
+from ..audio.pcm import ASR_RATE, Resampler
 from ..onnx_runtime import open_session
 from ..pronunciation.listener import FIRST_FRAME_SECONDS, FRAME_SECONDS, SpeechEncoder
 from ..pronunciation.phones import (
@@ -25,6 +25,7 @@ from ..pronunciation.phones import (
     written,
 )
 from ..text.espeak import phonemize
+from .rooms import roughened
 from .teacher import Teacher
 
 UNLABELLED = -100
@@ -77,24 +78,6 @@ class Words:
         return "^" + " ".join(words) + rng.choice("....?!") + "$"
 
 
-def _roughened(audio: Samples, rng: np.random.Generator) -> Samples:
-    """Another microphone, some echo and some noise."""
-    size = len(audio) + ASR_RATE // 2
-    spectrum, hertz = np.fft.rfft(audio, size), np.fft.rfftfreq(size, 1 / ASR_RATE)
-    spectrum *= 10 ** (np.interp(hertz, [0, 300, 800, 1600, 3200, 8000], rng.normal(0, 3, 6)) / 20)
-    if rng.random() < 0.12:
-        spectrum *= (hertz > 200) & (hertz < 3800)  # a telephone
-    if rng.random() < 0.35:
-        decay = np.exp(-np.arange(ASR_RATE // 2) / (ASR_RATE * rng.uniform(0.02, 0.08)))
-        tail = rng.standard_normal(len(decay)) * decay
-        spectrum *= 1 + np.fft.rfft(tail / np.linalg.norm(tail), size) * rng.uniform(0.1, 0.6)
-    rough = np.fft.irfft(spectrum, size)[: len(audio)]
-    colour = (hertz + 50) ** -rng.uniform(0, 1)
-    noise = np.fft.irfft(np.fft.rfft(rng.standard_normal(size)) * colour, size)[: len(audio)]
-    level = rough.std() / noise.std() * 10 ** (-rng.uniform(14, 65) / 20)
-    return (rough + level * noise).astype(np.float32)
-
-
 def clips(voices: Sequence[Path], words: Words, seed: int) -> Iterator[Clip]:
     """Endless. Playing a voice at another rate makes it a larger or a smaller speaker."""
     rng, noise_rng, encode = random.Random(seed), np.random.default_rng(seed), SpeechEncoder()
@@ -110,7 +93,7 @@ def clips(voices: Sequence[Path], words: Words, seed: int) -> Iterator[Clip]:
         lead, trail = (rng.randrange(ASR_RATE // 6) for _ in range(2))
         audio = np.pad(Resampler(int(rate), ASR_RATE).push(audio, last=True), (lead, trail))
         with torch.no_grad():
-            features = encode(torch.from_numpy(_roughened(audio, noise_rng)))
+            features = encode(torch.from_numpy(roughened(audio, noise_rng)))
         phones, owners = phones_of(slots), phone_at_slots(slots)
         labels = [
             (PHONES.index(phones[at][1]), STRESSES.index(phones[at][0]))

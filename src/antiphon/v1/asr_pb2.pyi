@@ -7,42 +7,58 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class RecognizeRequest(_message.Message):
-    __slots__ = ("config", "audio", "commit", "end")
+    __slots__ = ("config", "audio", "commit", "end", "situation")
     CONFIG_FIELD_NUMBER: _ClassVar[int]
     AUDIO_FIELD_NUMBER: _ClassVar[int]
     COMMIT_FIELD_NUMBER: _ClassVar[int]
     END_FIELD_NUMBER: _ClassVar[int]
+    SITUATION_FIELD_NUMBER: _ClassVar[int]
     config: RecognizeConfig
     audio: bytes
     commit: _common_pb2.Commit
     end: _common_pb2.End
-    def __init__(self, config: _Optional[_Union[RecognizeConfig, _Mapping]] = ..., audio: _Optional[bytes] = ..., commit: _Optional[_Union[_common_pb2.Commit, _Mapping]] = ..., end: _Optional[_Union[_common_pb2.End, _Mapping]] = ...) -> None: ...
+    situation: Situation
+    def __init__(self, config: _Optional[_Union[RecognizeConfig, _Mapping]] = ..., audio: _Optional[bytes] = ..., commit: _Optional[_Union[_common_pb2.Commit, _Mapping]] = ..., end: _Optional[_Union[_common_pb2.End, _Mapping]] = ..., situation: _Optional[_Union[Situation, _Mapping]] = ...) -> None: ...
+
+class Situation(_message.Message):
+    __slots__ = ("question", "expect", "agent_speaking")
+    QUESTION_FIELD_NUMBER: _ClassVar[int]
+    EXPECT_FIELD_NUMBER: _ClassVar[int]
+    AGENT_SPEAKING_FIELD_NUMBER: _ClassVar[int]
+    question: str
+    expect: _common_pb2.Expectation
+    agent_speaking: bool
+    def __init__(self, question: _Optional[str] = ..., expect: _Optional[_Union[_common_pb2.Expectation, _Mapping]] = ..., agent_speaking: _Optional[bool] = ...) -> None: ...
 
 class RecognizeConfig(_message.Message):
-    __slots__ = ("context", "options", "eager", "trace_seed")
+    __slots__ = ("context", "options", "eager", "trace_seed", "conversation")
     CONTEXT_FIELD_NUMBER: _ClassVar[int]
     OPTIONS_FIELD_NUMBER: _ClassVar[int]
     EAGER_FIELD_NUMBER: _ClassVar[int]
     TRACE_SEED_FIELD_NUMBER: _ClassVar[int]
+    CONVERSATION_FIELD_NUMBER: _ClassVar[int]
     context: _common_pb2.StreamContext
     options: _common_pb2.ListenOptions
     eager: bool
     trace_seed: str
-    def __init__(self, context: _Optional[_Union[_common_pb2.StreamContext, _Mapping]] = ..., options: _Optional[_Union[_common_pb2.ListenOptions, _Mapping]] = ..., eager: _Optional[bool] = ..., trace_seed: _Optional[str] = ...) -> None: ...
+    conversation: bool
+    def __init__(self, context: _Optional[_Union[_common_pb2.StreamContext, _Mapping]] = ..., options: _Optional[_Union[_common_pb2.ListenOptions, _Mapping]] = ..., eager: _Optional[bool] = ..., trace_seed: _Optional[str] = ..., conversation: _Optional[bool] = ...) -> None: ...
 
 class RecognizeResponse(_message.Message):
-    __slots__ = ("position", "speech_started", "transcript", "pause", "reading")
+    __slots__ = ("position", "speech_started", "transcript", "pause", "draft", "reading")
     POSITION_FIELD_NUMBER: _ClassVar[int]
     SPEECH_STARTED_FIELD_NUMBER: _ClassVar[int]
     TRANSCRIPT_FIELD_NUMBER: _ClassVar[int]
     PAUSE_FIELD_NUMBER: _ClassVar[int]
+    DRAFT_FIELD_NUMBER: _ClassVar[int]
     READING_FIELD_NUMBER: _ClassVar[int]
     position: float
     speech_started: SpeechStarted
     transcript: _common_pb2.Transcript
     pause: _common_pb2.Transcript
+    draft: _common_pb2.Transcript
     reading: str
-    def __init__(self, position: _Optional[float] = ..., speech_started: _Optional[_Union[SpeechStarted, _Mapping]] = ..., transcript: _Optional[_Union[_common_pb2.Transcript, _Mapping]] = ..., pause: _Optional[_Union[_common_pb2.Transcript, _Mapping]] = ..., reading: _Optional[str] = ...) -> None: ...
+    def __init__(self, position: _Optional[float] = ..., speech_started: _Optional[_Union[SpeechStarted, _Mapping]] = ..., transcript: _Optional[_Union[_common_pb2.Transcript, _Mapping]] = ..., pause: _Optional[_Union[_common_pb2.Transcript, _Mapping]] = ..., draft: _Optional[_Union[_common_pb2.Transcript, _Mapping]] = ..., reading: _Optional[str] = ...) -> None: ...
 
 class SpeechStarted(_message.Message):
     __slots__ = ("utterance_id",)

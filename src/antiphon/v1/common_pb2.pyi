@@ -2,7 +2,7 @@ from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
-from collections.abc import Iterable as _Iterable
+from collections.abc import Iterable as _Iterable, Mapping as _Mapping
 from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 
 DESCRIPTOR: _descriptor.FileDescriptor
@@ -61,14 +61,28 @@ class SpeechOptions(_message.Message):
     def __init__(self, voice: _Optional[str] = ..., speed: _Optional[float] = ..., seed: _Optional[int] = ..., engine: _Optional[str] = ..., language: _Optional[str] = ..., steps: _Optional[int] = ...) -> None: ...
 
 class ListenOptions(_message.Message):
-    __slots__ = ("vocabulary", "push_to_talk", "language")
+    __slots__ = ("vocabulary", "push_to_talk", "language", "patience", "expect")
     VOCABULARY_FIELD_NUMBER: _ClassVar[int]
     PUSH_TO_TALK_FIELD_NUMBER: _ClassVar[int]
     LANGUAGE_FIELD_NUMBER: _ClassVar[int]
+    PATIENCE_FIELD_NUMBER: _ClassVar[int]
+    EXPECT_FIELD_NUMBER: _ClassVar[int]
     vocabulary: _containers.RepeatedScalarFieldContainer[str]
     push_to_talk: bool
     language: str
-    def __init__(self, vocabulary: _Optional[_Iterable[str]] = ..., push_to_talk: _Optional[bool] = ..., language: _Optional[str] = ...) -> None: ...
+    patience: float
+    expect: Expectation
+    def __init__(self, vocabulary: _Optional[_Iterable[str]] = ..., push_to_talk: _Optional[bool] = ..., language: _Optional[str] = ..., patience: _Optional[float] = ..., expect: _Optional[_Union[Expectation, _Mapping]] = ...) -> None: ...
+
+class Expectation(_message.Message):
+    __slots__ = ("kind", "length", "choices")
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    LENGTH_FIELD_NUMBER: _ClassVar[int]
+    CHOICES_FIELD_NUMBER: _ClassVar[int]
+    kind: str
+    length: int
+    choices: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, kind: _Optional[str] = ..., length: _Optional[int] = ..., choices: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Commit(_message.Message):
     __slots__ = ()
@@ -99,17 +113,19 @@ class Viseme(_message.Message):
     def __init__(self, name: _Optional[str] = ..., start: _Optional[float] = ..., end: _Optional[float] = ...) -> None: ...
 
 class Transcript(_message.Message):
-    __slots__ = ("utterance_id", "text", "stable", "final", "start", "end")
+    __slots__ = ("utterance_id", "text", "stable", "final", "start", "end", "confidence")
     UTTERANCE_ID_FIELD_NUMBER: _ClassVar[int]
     TEXT_FIELD_NUMBER: _ClassVar[int]
     STABLE_FIELD_NUMBER: _ClassVar[int]
     FINAL_FIELD_NUMBER: _ClassVar[int]
     START_FIELD_NUMBER: _ClassVar[int]
     END_FIELD_NUMBER: _ClassVar[int]
+    CONFIDENCE_FIELD_NUMBER: _ClassVar[int]
     utterance_id: int
     text: str
     stable: str
     final: bool
     start: float
     end: float
-    def __init__(self, utterance_id: _Optional[int] = ..., text: _Optional[str] = ..., stable: _Optional[str] = ..., final: _Optional[bool] = ..., start: _Optional[float] = ..., end: _Optional[float] = ...) -> None: ...
+    confidence: float
+    def __init__(self, utterance_id: _Optional[int] = ..., text: _Optional[str] = ..., stable: _Optional[str] = ..., final: _Optional[bool] = ..., start: _Optional[float] = ..., end: _Optional[float] = ..., confidence: _Optional[float] = ...) -> None: ...

@@ -12,7 +12,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class ConverseRequest(_message.Message):
-    __slots__ = ("config", "audio", "end", "commit", "text", "say", "played", "reply", "client_result", "received")
+    __slots__ = ("config", "audio", "end", "commit", "text", "say", "played", "reply", "client_result", "received", "expect")
     CONFIG_FIELD_NUMBER: _ClassVar[int]
     AUDIO_FIELD_NUMBER: _ClassVar[int]
     END_FIELD_NUMBER: _ClassVar[int]
@@ -23,6 +23,7 @@ class ConverseRequest(_message.Message):
     REPLY_FIELD_NUMBER: _ClassVar[int]
     CLIENT_RESULT_FIELD_NUMBER: _ClassVar[int]
     RECEIVED_FIELD_NUMBER: _ClassVar[int]
+    EXPECT_FIELD_NUMBER: _ClassVar[int]
     config: ConverseConfig
     audio: bytes
     end: _common_pb2.End
@@ -33,7 +34,8 @@ class ConverseRequest(_message.Message):
     reply: ClientReply
     client_result: _tools_pb2.ClientResult
     received: int
-    def __init__(self, config: _Optional[_Union[ConverseConfig, _Mapping]] = ..., audio: _Optional[bytes] = ..., end: _Optional[_Union[_common_pb2.End, _Mapping]] = ..., commit: _Optional[_Union[_common_pb2.Commit, _Mapping]] = ..., text: _Optional[str] = ..., say: _Optional[str] = ..., played: _Optional[_Union[Played, _Mapping]] = ..., reply: _Optional[_Union[ClientReply, _Mapping]] = ..., client_result: _Optional[_Union[_tools_pb2.ClientResult, _Mapping]] = ..., received: _Optional[int] = ...) -> None: ...
+    expect: _common_pb2.Expectation
+    def __init__(self, config: _Optional[_Union[ConverseConfig, _Mapping]] = ..., audio: _Optional[bytes] = ..., end: _Optional[_Union[_common_pb2.End, _Mapping]] = ..., commit: _Optional[_Union[_common_pb2.Commit, _Mapping]] = ..., text: _Optional[str] = ..., say: _Optional[str] = ..., played: _Optional[_Union[Played, _Mapping]] = ..., reply: _Optional[_Union[ClientReply, _Mapping]] = ..., client_result: _Optional[_Union[_tools_pb2.ClientResult, _Mapping]] = ..., received: _Optional[int] = ..., expect: _Optional[_Union[_common_pb2.Expectation, _Mapping]] = ...) -> None: ...
 
 class ConverseConfig(_message.Message):
     __slots__ = ("input", "output", "speech", "listen", "system_prompt", "greeting", "client_llm", "no_barge_in", "tools", "caller")
@@ -160,18 +162,20 @@ class Ready(_message.Message):
     def __init__(self, session_id: _Optional[str] = ...) -> None: ...
 
 class TurnStarted(_message.Message):
-    __slots__ = ("transcript", "trace_id", "speech_start", "speech_end", "continues_turn_id")
+    __slots__ = ("transcript", "trace_id", "speech_start", "speech_end", "continues_turn_id", "confidence")
     TRANSCRIPT_FIELD_NUMBER: _ClassVar[int]
     TRACE_ID_FIELD_NUMBER: _ClassVar[int]
     SPEECH_START_FIELD_NUMBER: _ClassVar[int]
     SPEECH_END_FIELD_NUMBER: _ClassVar[int]
     CONTINUES_TURN_ID_FIELD_NUMBER: _ClassVar[int]
+    CONFIDENCE_FIELD_NUMBER: _ClassVar[int]
     transcript: str
     trace_id: str
     speech_start: float
     speech_end: float
     continues_turn_id: int
-    def __init__(self, transcript: _Optional[str] = ..., trace_id: _Optional[str] = ..., speech_start: _Optional[float] = ..., speech_end: _Optional[float] = ..., continues_turn_id: _Optional[int] = ...) -> None: ...
+    confidence: float
+    def __init__(self, transcript: _Optional[str] = ..., trace_id: _Optional[str] = ..., speech_start: _Optional[float] = ..., speech_end: _Optional[float] = ..., continues_turn_id: _Optional[int] = ..., confidence: _Optional[float] = ...) -> None: ...
 
 class AudioChunk(_message.Message):
     __slots__ = ("data", "sample_rate")

@@ -1,0 +1,27 @@
+"""What one stream knows, beside the audio, of what is likely to be said."""
+
+from dataclasses import dataclass, field
+
+from antiphon.recognition.expectation import Expect
+from antiphon.recognition.turn_text import last_sentences
+
+
+@dataclass
+class Cue:
+    question: str = ""  # the end of what the agent has said
+    expect: Expect = field(default_factory=Expect)  # the application's word
+    asked_for: str = ""  # the kind of dictation that the question calls for
+
+    @property
+    def listening_for(self) -> Expect:
+        return self.expect or Expect(self.asked_for)
+
+    @property
+    def prompt(self) -> str:
+        """For Whisper, as the words that came before. Dictation is heard better with none."""
+        if self.listening_for.kind:
+            return ""
+        if self.expect.choices:
+            return f"{', '.join(self.expect.choices)}."
+        last = last_sentences(self.question, 1)
+        return last if last.endswith(("?", "？")) else ""

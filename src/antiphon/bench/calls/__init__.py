@@ -1,0 +1,1 @@
+"""`bench calls`: whole dialogues, as a caller has them."""

@@ -1,0 +1,1 @@
+"""The models that listen, shared by the asr service, training and the benchmarks."""

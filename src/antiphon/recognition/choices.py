@@ -1,0 +1,50 @@
+"""Hears one of a list of answers in a reading that came close to it."""
+
+from collections.abc import Callable, Sequence
+from difflib import SequenceMatcher
+
+import numpy as np
+
+from .dictation_head import log_softmax
+from .expectation import characters
+from .whisper import Hypothesis
+
+_WEIGHED = 3
+_ALIKE = 0.4  # of their letters
+_FAVOUR = 6.0  # log odds for a listed answer over any other words
+_MOST_WORDS = 30  # a longer reading is no answer from a list
+
+
+def _put_in(words: Sequence[str], choice: str) -> tuple[float, str]:
+    """`choice` in place of the words that are most like it, and how alike they were."""
+    matcher = SequenceMatcher(b=characters(choice))
+
+    def likeness(span: tuple[int, int]) -> float:
+        matcher.set_seq1(characters("".join(words[span[0] : span[1]])))
+        return matcher.ratio()
+
+    longest = len(choice.split()) + 2
+    spans = [(at, at + n) for at in range(len(words)) for n in range(1, longest + 1)]
+    start, end = max((span for span in spans if span[1] <= len(words)), key=likeness)
+    mark = words[end - 1][len(words[end - 1].rstrip(",.?!")) :] if end - start < len(words) else ""
+    return likeness((start, end)), " ".join([*words[:start], choice + mark, *words[end:]])
+
+
+def chosen(
+    reading: Hypothesis, choices: Sequence[str], likelihood: Callable[[str], float]
+) -> Hypothesis:
+    """`likelihood` is the log probability that the audio says a text."""
+    words = reading.text.split()
+    if not 0 < len(words) <= _MOST_WORDS:
+        return reading
+    offers = sorted((_put_in(words, choice) for choice in choices), reverse=True)
+    texts = [text for likeness, text in offers[:_WEIGHED] if likeness >= _ALIKE]
+    if not texts:
+        return reading
+    own = likelihood(reading.text)
+    said = characters(reading.text)
+    scores = [_FAVOUR + (own if characters(t) == said else likelihood(t)) for t in texts]
+    chances = np.exp(log_softmax(np.array([*scores, own])))
+    if (best := int(chances.argmax())) == len(texts):
+        return reading
+    return Hypothesis(texts[best], reading.tokens, float(chances[best]))

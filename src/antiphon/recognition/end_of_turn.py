@@ -1,0 +1,58 @@
+"""How likely it is that a turn is over, and how long to wait for more. No model runs here."""
+
+import math
+
+import numpy as np
+
+from .expectation import Expect, characters
+from .turn_words import Verdict
+
+# Weights of log odds, rounded from a logistic regression on the development clips' pauses.
+_WORDS, _SOUND, _BIAS = 1.0, 0.25, 0.3
+_TRAILS_OFF = -1.5  # Whisper wrote a comma or dots
+_SOUND_ALONE, _CLOSED, _BIAS_ALONE = 0.5, 0.8, -1.2  # where the words are not understood
+_WHOLE_DICTATION = 1.0  # log odds; below it, more is coming however it sounded
+_AS_EXPECTED = 3.0
+_NOTHING_SAID = 0.6
+_AFTER_HESITATION = 1.5
+
+# The wait is drawn straight between these points.
+_CHANCES = 0.05, 0.15, 0.3, 0.5, 0.9
+_WAITS_MS = 1500, 1000, 560, 380, 320
+SHORTEST_WAIT_MS, LONGEST_WAIT_MS = _WAITS_MS[-1], _WAITS_MS[0]
+
+
+def as_expected(text: str, expect: Expect) -> bool | None:
+    """Whether the application's expectation is met in full; None if it does not tell."""
+    if any(characters(text) == characters(choice) for choice in expect.choices):
+        return True
+    dictated = characters("".join(word for word in text.split() if word == word.upper()))
+    if not expect.length or len(dictated) < 2:  # "I" is no spelling
+        return None
+    return len(dictated) >= expect.length
+
+
+def chance_finished(text: str, words: Verdict | None, sound: float, expect: Expect) -> float:
+    """`words` is None in a language that their model does not read. `sound` is log odds."""
+    if not text:
+        return _NOTHING_SAID
+    trails_off = text.endswith((",", "-", "—", "...", "…", "、", "，"))
+    if (met := as_expected(text, expect)) is not None:
+        odds = _AS_EXPECTED if met else -math.inf
+    elif words is None:
+        closed = text.rstrip("\"'»”").endswith(tuple(".?!。？！।؟")) and not trails_off
+        odds = _SOUND_ALONE * sound + _CLOSED * closed + _BIAS_ALONE
+    elif (words.dictating or expect.kind) and words.finished < _WHOLE_DICTATION:
+        odds = -math.inf
+    else:
+        odds = _WORDS * words.finished + _SOUND * sound + _TRAILS_OFF * trails_off + _BIAS
+    return 1 / (1 + math.exp(-odds))
+
+
+def wait_ms(chance: float) -> float:
+    return float(np.interp(chance, _CHANCES, _WAITS_MS))
+
+
+def after_hesitation_ms(hesitation_ms: float, longest_ms: float = LONGEST_WAIT_MS) -> float:
+    """The least wait for someone who has already paused this long and gone on."""
+    return min(_AFTER_HESITATION * hesitation_ms, longest_ms)

@@ -1,0 +1,206 @@
+"""Greedy Whisper decoding, capped by the audio's length and sped up by an earlier guess."""
+
+import json
+import re
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from onnxruntime import RunOptions
+from tokenizers import Tokenizer
+
+from ..errors import InvalidInputError
+from ..onnx_runtime import open_session, session_options
+from ..settings import Device
+from ..text.languages import primary_language
+from .encoder import Encoder, Memory
+from .features import RATE, Floats
+
+_TOKENS_PER_SECOND, _SPARE_TOKENS = 7, 10  # speech is about 4 a second
+_MAX_TOKENS = 224
+_MAX_PROMPT_TOKENS = 200
+_MAX_CUE_TOKENS = 64
+_MOST_DRIFT, _REJOINED_TOKENS = 4, 10
+_LOOP = re.compile(r"(\b\w.{0,80}?\W+)\1{3,}", re.IGNORECASE)
+_NO_SPEECH, _UNSURE = 0.6, -1.0  # Whisper's own thresholds: a probability, a mean log probability
+
+
+@dataclass(frozen=True)
+class Hypothesis:
+    text: str = ""
+    tokens: tuple[int, ...] = ()
+    confidence: float = field(default=0.0, compare=False)
+
+
+def _log_softmax(logits: Floats) -> Floats:
+    shifted = logits - logits.max()
+    normalised: Floats = shifted - np.log(np.exp(shifted).sum())
+    return normalised
+
+
+class Whisper:
+    def __init__(
+        self, folder: Path, sample: Floats, language: str, threads: int, device: Device = "cpu"
+    ) -> None:
+        self._encoder = Encoder(folder, sample, threads, device)
+        self._decoder = open_session(folder / "decoder.onnx", session_options(threads), device)
+        self._embeddings = np.load(folder / "embeddings.npy", mmap_mode="r")
+        self._positions = np.load(folder / "positions.npy")
+        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        self._tokenizer.encode_special_tokens = True  # a vocabulary entry is only ever text
+        config = json.loads((folder / "generation_config.json").read_bytes())
+        self._end, self._previous = config["eos_token_id"], config["prev_sot_token_id"]
+        self._no_speech = config["no_timestamps_token_id"] - 1
+        self._suppressed = np.array([t for t in config["suppress_tokens"] if t < self._end])
+        self._closers = np.array([self._end, *map(self._tokenizer.token_to_id, ".?!")])
+        self._config, self._language = config, language
+        self.fingerprint = f"{zlib.crc32(self._positions):08x}"  # tells checkpoints apart
+        self.start_tokens(language)
+        self._empty_cache = {
+            value.name: np.zeros(
+                [size if isinstance(size, int) else 0 for size in value.shape], "f4"
+            )
+            for value in self._decoder.get_inputs()
+            if value.name.startswith("cached")
+        }
+
+    def start_tokens(self, language: str) -> list[int]:
+        config, language = self._config, primary_language(language or self._language)
+        start = [config["decoder_start_token_id"], config["no_timestamps_token_id"]]
+        if token := config.get("lang_to_id", {}).get(f"<|{language}|>"):
+            start[1:1] = token, config["task_to_id"]["transcribe"]
+        elif language != "en":
+            raise InvalidInputError(f"language: this Whisper does not know {language!r}")
+        return start
+
+    def _tokens(self, text: str) -> list[int]:
+        return self._tokenizer.encode(f" {text}", add_special_tokens=False).ids if text else []
+
+    def prompt(self, vocabulary: Sequence[str], cue: str = "") -> list[int]:
+        """Tokens that present `vocabulary`, and what fits of `cue`, as said just before."""
+        ids = self._tokens(f"{', '.join(vocabulary)}." if vocabulary else "")
+        if len(ids) > _MAX_PROMPT_TOKENS:
+            raise InvalidInputError(
+                f"vocabulary: {len(ids)} tokens; at most {_MAX_PROMPT_TOKENS} fit"
+            )
+        if room := min(_MAX_CUE_TOKENS, _MAX_PROMPT_TOKENS - len(ids)):
+            ids += self._tokens(cue)[-room:]
+        return [self._previous, *ids] if ids else []
+
+    def _extend(
+        self,
+        tokens: Sequence[int],
+        cache: dict[str, Floats],
+        memory: Memory,
+        first_row: int,
+        options: RunOptions | None,
+    ) -> Floats:
+        """Append `tokens` to `cache`; return the logits after each, from `first_row` on."""
+        past, count = cache["cached_keys0"].shape[2], len(tokens)
+        inputs = {
+            "embedded": self._embeddings[list(tokens)] + self._positions[past : past + count],
+            "mask": np.triu(np.full((count, past + count), -1e9, np.float32), past + 1),
+            "bias": memory.bias,
+            "first_row": np.array([first_row]),
+        }
+        logits: Floats
+        logits, *extended = self._decoder.run(None, inputs | cache | memory.layers, options)
+        cache.update(zip(list(cache), extended, strict=True))
+        return logits
+
+    def encode(self, audio: Floats, options: RunOptions | None = None) -> Memory:
+        return self._encoder.encode(audio, len(self._empty_cache) // 2, options)
+
+    def transcribe(
+        self,
+        audio: Floats,
+        prompt: Sequence[int] = (),
+        guess: Sequence[int] = (),
+        options: RunOptions | None = None,
+        language: str = "",
+    ) -> Hypothesis:
+        """Transcribe up to 30 seconds. `guess` is checked in one pass and changes only the speed.
+
+        Setting `options.terminate` from another thread abandons the work with an exception.
+        """
+        return self.decode(self.encode(audio, options), prompt, guess, options, language)
+
+    def decode(
+        self,
+        memory: Memory,
+        prompt: Sequence[int] = (),
+        guess: Sequence[int] = (),
+        options: RunOptions | None = None,
+        language: str = "",
+    ) -> Hypothesis:
+        limit = min(_MAX_TOKENS, int(memory.samples / RATE * _TOKENS_PER_SECOND) + _SPARE_TOKENS)
+        cache = dict(self._empty_cache)
+        start = self.start_tokens(language)
+        opening = [*prompt, *start]
+        ahead = guess[:limit]  # already fed: `rows` holds the logits after each
+        rows = self._extend([*opening, *ahead], cache, memory, len(prompt), options)
+        no_speech = np.exp(_log_softmax(rows[0])[self._no_speech])
+        rows = rows[len(start) - 1 :]
+        tokens: list[int] = []
+        log_probabilities: list[float] = []
+        while len(tokens) < limit:
+            logits, rows = rows[0, : self._end + 1], rows[1:]
+            logits[self._suppressed] = -np.inf
+            token = int(logits.argmax())
+            log_probabilities.append(float(_log_softmax(logits)[token]))
+            if token == self._end:
+                break
+            if ahead and token == ahead[0]:
+                ahead = ahead[1:]
+            else:
+                kept = len(opening) + len(tokens)
+                cache = {n: t[..., :kept] if "keys" in n else t[:, :kept] for n, t in cache.items()}
+                ahead = _rejoined(guess, token, len(tokens))[: limit - len(tokens) - 1]
+                rows = self._extend([token, *ahead], cache, memory, 0, options)
+            tokens.append(token)
+        if no_speech > _NO_SPEECH and sum(log_probabilities) / (len(tokens) + 1) < _UNSURE:
+            return Hypothesis()
+        text = self._tokenizer.decode(tokens).strip()
+        if len(tokens) == limit:  # more words than the audio can hold: the decoder has looped
+            text = cut_loop(text)
+        if not any(char.isalnum() for char in text):
+            return Hypothesis("", tuple(tokens))
+        return Hypothesis(text, tuple(tokens), self._confidence(tokens, log_probabilities))
+
+    def _confidence(self, tokens: Sequence[int], log_probabilities: Sequence[float]) -> float:
+        """The geometric mean, leaving out punctuation, which is always in doubt."""
+        of_words = [
+            log_probability
+            for token, log_probability in zip(tokens, log_probabilities, strict=False)
+            if self._tokenizer.decode([token]).strip(" .,?!-")
+        ]
+        return float(np.exp(np.mean(of_words)))
+
+    def likelihood(
+        self, memory: Memory, text: str, prompt: Sequence[int] = (), language: str = ""
+    ) -> float:
+        """The log probability that the audio says `text`, whatever mark follows."""
+        tokens = self._tokens(text.rstrip(".?!"))[:_MAX_TOKENS]
+        opening = [*prompt, *self.start_tokens(language)]
+        cache = dict(self._empty_cache)
+        *rows, last = self._extend([*opening, *tokens], cache, memory, len(opening) - 1, None)
+        said = sum(_log_softmax(row)[token] for row, token in zip(rows, tokens, strict=True))
+        return float(said + np.logaddexp.reduce(_log_softmax(last)[self._closers]))
+
+
+def _rejoined(guess: Sequence[int], token: int, position: int) -> Sequence[int]:
+    """What the guess has after `token`, for a reading that left it and has come back."""
+    nearby = range(max(0, position - _MOST_DRIFT), min(len(guess), position + _MOST_DRIFT + 1))
+    found = [at for at in nearby if guess[at] == token]
+    if not found:
+        return ()
+    after = min(found, key=lambda at: abs(at - position)) + 1
+    return guess[after : after + _REJOINED_TOKENS]
+
+
+def cut_loop(text: str) -> str:
+    """Keep the text up to and including one copy of the phrase that it gets stuck on."""
+    loop = _LOOP.search(text + " ")
+    return text[: loop.end(1)].rstrip(" ,-") if loop else ""
