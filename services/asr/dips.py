@@ -2,17 +2,24 @@
 
 from collections import deque
 
+from antiphon.recognition.features import Floats
+
 _RECENT_FRAMES = 16
 _DIP_DB = 16.0
+_SILENT_SHARE = 1e-3  # of the loudest recent frame's energy: 30 dB down
 
 
 class Dips:
     def __init__(self) -> None:
-        self.low = False
+        self.low = False  # the pitch has dropped out, if only for a consonant
+        self.silent = False  # so has all other sound
         self.loud_frames = 0  # since the last dip
         self._levels: deque[float] = deque(maxlen=_RECENT_FRAMES)
+        self._energies: deque[float] = deque(maxlen=_RECENT_FRAMES)
 
-    def push(self, level: float, speech: bool) -> None:
-        self._levels.append(level)
-        self.low = not speech or level < max(self._levels) - _DIP_DB
+    def push(self, frame: Floats, voiced_level: float, speech: bool) -> None:
+        self._levels.append(voiced_level)
+        self._energies.append(float(frame @ frame))
+        self.silent = not speech or self._energies[-1] < _SILENT_SHARE * max(self._energies)
+        self.low = self.silent or voiced_level < max(self._levels) - _DIP_DB
         self.loud_frames = 0 if self.low else self.loud_frames + 1

@@ -92,6 +92,7 @@ class Recognizer:
         self._drafted = False  # a draft has been sent, and speech has not resumed
         self._partial: _Attempt | None = None
         self._early: _Attempt | None = None  # of the current dip
+        self._read_early = False  # that reading is done, and has not been drafted from
 
     async def push(self, samples: Floats, caught_up: bool) -> None:
         """`caught_up` says that no more audio is waiting, so there is time to work ahead."""
@@ -99,6 +100,7 @@ class Recognizer:
             await self._advance(frame, self._heard(frame, score))
         if not caught_up or not (utterance := self._utterance):
             return
+        self._draft_early(utterance)
         silent = self._position - utterance.speech_end
         if silent >= PAUSE_FRAMES:
             await self._judge(utterance)
@@ -119,6 +121,7 @@ class Recognizer:
         for attempt in filter(None, (self._partial, self._early)):
             attempt.abandon()
         self._partial = self._early = None
+        self._read_early = False
 
     def _seconds(self, position: int) -> float:
         return max(0, position * FRAME - self._padding) / RATE
@@ -151,10 +154,10 @@ class Recognizer:
         level = voiced_level(frame)
         if self._answering.foreground:
             score = self._answering.foreground.score(level, score)
-        self._dips.push(level, is_speech(score, 0))
+        self._dips.push(frame, level, is_speech(score, 0))
         if self._early and not self._dips.low:
             self._early.abandon()
-            self._early = None
+            self._early, self._read_early = None, False
         return score
 
     async def _advance(self, frame: Floats, score: float) -> None:
@@ -247,11 +250,18 @@ class Recognizer:
                 self._partial.abandon()
                 self._partial = None
             self._revise(utterance, hypothesis)
-            text = utterance.text(hypothesis.text)
-            if self._draft_after_ms(utterance, text) <= 0:
-                self._draft(utterance, text)
+            self._read_early = True
+            self._draft_early(utterance)
 
         self._early = _Attempt(early)
+
+    def _draft_early(self, utterance: Utterance) -> None:
+        """Only in silence: most dips are only a consonant, and a draft costs a request."""
+        if self._read_early and self._dips.silent:
+            self._read_early = False
+            text = utterance.text(utterance.guess.text)
+            if self._draft_after_ms(utterance, text) <= 0:
+                self._draft(utterance, text)
 
     def _start_partial(self, utterance: Utterance) -> None:
         spacing = self._spacing_scale * max(

@@ -34,7 +34,6 @@ class ScriptedLlm:
         self.requests.append(body := await request.json())
         text, calls = self.script(body)
         response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
-        await response.prepare(request)
 
         async def send(delta: dict[str, Any], finish_reason: str | None = None) -> None:
             choice = {"index": 0, "delta": delta, "finish_reason": finish_reason}
@@ -49,8 +48,9 @@ class ScriptedLlm:
             pieces = re.findall(r"\s*\S+", json.dumps(arguments))
             for call in [opening] + [{"function": {"arguments": piece}} for piece in pieces]:
                 deltas.append({"tool_calls": [{"index": index, **call}]})
-        await asyncio.sleep(self.first_word_seconds)
         try:
+            await response.prepare(request)
+            await asyncio.sleep(self.first_word_seconds)
             for delta in deltas:
                 await send(delta)
                 await asyncio.sleep(1 / self.words_per_second)

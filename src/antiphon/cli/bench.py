@@ -63,7 +63,7 @@ def calls(
         list[str] | None,
         Option(
             metavar="PART",
-            help="orders, noise, answers, dictation, overlap, echo, spelling or curve; repeatable.",
+            help="orders, noise, clatter, answers, dictation, overlap, echo, spelling or curve.",
         ),
     ] = None,
     pipecat: Annotated[
@@ -77,7 +77,7 @@ def calls(
     prompts: Annotated[
         Path | None, Option(metavar="D", help="Asterisk's English prompts, as WAV.")
     ] = None,
-    turns: Annotated[int, Option(min=1, help="Of human speech, in each arm.")] = 60,
+    turns: Annotated[int, Option(min=1, help="Of human speech, in each arm.")] = 48,
     development: Annotated[
         bool, Option("--development", help="Use the speakers that tuning may see.")
     ] = False,
@@ -87,14 +87,14 @@ def calls(
     config: Config = None,
     as_json: Json = False,
 ) -> None:
-    """Whole dialogues: speed on human speech, cut-ins, noise, echo, spelling. About 45 minutes."""
+    """Whole dialogues: speed on human speech, cut-ins, noise, echo, spelling. About 35 minutes."""
     require_extra("bench", "matplotlib")
     from ..bench.calls.run import PARTS, Plan, measure
 
     if unknown := [name for name in only or () if name not in PARTS]:
         raise InvalidInputError(f"no part {unknown[0]!r}: choose from {', '.join(PARTS)}")
-    if "noise" in (only or ()) and not noise:
-        raise InvalidInputError("the noise part needs --noise")
+    if {"noise", "clatter"} & {*(only or ())} and not noise:
+        raise InvalidInputError("the noise and clatter parts need --noise")
     if missing := [p for p in (*speech, pipecat, noise, kokoro, prompts) if p and not p.exists()]:
         raise InvalidInputError(f"{missing[0]} does not exist")
     split = "development" if development else "test"

@@ -25,6 +25,7 @@ _SHORTEST_AMONG_WORDS = 3
 _MOST_PARTS = 5  # "B as in boy, R as in..." is better left to Whisper
 _SOFTENING = 0.6  # times its logits: it is too sure of voices unlike those it was trained on
 _WRONG_KIND = -4.0  # log odds
+_WORD_WHEN_ASKED = -2.0
 _WRONG_LENGTH = -4.0
 _WHISPERS_SAY, _NAMES_SAY = 0.3, 0.8  # weights of their log probabilities
 _WEIGHED, _WITHIN = 4, 5.0  # how many readings Whisper weighs, and how far behind they may be
@@ -80,7 +81,9 @@ class Dictation:
         self, audio: Floats, memory: Memory, reading: Hypothesis, expect: Expect
     ) -> Hypothesis:
         """Whisper's `reading`, with whatever was dictated in it heard again."""
-        path = best_path(self._head(memory.states()))
+        heard = self._head(memory.states())
+        heard[:, SYMBOLS.index(WORD)] += _WORD_WHEN_ASKED * bool(expect.kind)
+        path = best_path(heard)
         has_words = any(symbol == WORD for symbol, _ in path)
         asked = _SHORTEST_AMONG_WORDS if has_words else 1
         stretches = _stretches(path, asked if expect.kind else _SHORTEST_UNASKED)
@@ -91,7 +94,11 @@ class Dictation:
         else:
             parts = self._part_by_part(audio, stretches, expect)
         text = " ".join(part.text for part in parts if part.text)
-        if not expect.kind and characters(text) == characters(reading.text):
+        dictated = (part.text for part, at in zip(parts, stretches, strict=True) if at[0])
+        agrees = characters("".join(dictated)) in characters(reading.text)
+        if len(parts) == 1:
+            agrees = not expect.kind and characters(text) == characters(reading.text)
+        if agrees:  # Whisper reads the words better with all of the audio
             text = reading.text
         confidence = min((part.confidence for part in parts if part.text), default=0.0)
         return Hypothesis(text, reading.tokens, confidence) if text else reading

@@ -7,10 +7,15 @@ import numpy as np
 from .expectation import Expect, characters
 from .turn_words import Verdict
 
-# Weights of log odds, rounded from a logistic regression on the development clips' pauses.
-_WORDS, _SOUND, _BIAS = 1.0, 0.25, 0.3
-_TRAILS_OFF = -1.5  # Whisper wrote a comma or dots
-_SOUND_ALONE, _CLOSED, _BIAS_ALONE = 0.5, 0.8, -1.2  # where the words are not understood
+# Weights of log odds, set near those of a logistic regression on the development clips' pauses.
+_WORDS, _SOUND = 0.8, 0.2
+_SOUND_ALONE, _BIAS_ALONE = 0.5, -0.9  # where the words are not understood
+# For the mark that Whisper ends on. The first that fits counts.
+_MARKS = (
+    ((",", "-", "—", "...", "…", "、", "，"), -1.5),
+    (("?", "？", "؟"), 1.0),
+    ((".", "!", "。", "！", "।"), 0.5),
+)
 _WHOLE_DICTATION = 1.0  # log odds; below it, more is coming however it sounded
 _AS_EXPECTED = 3.0
 _NOTHING_SAID = 0.6
@@ -36,16 +41,15 @@ def chance_finished(text: str, words: Verdict | None, sound: float, expect: Expe
     """`words` is None in a language that their model does not read. `sound` is log odds."""
     if not text:
         return _NOTHING_SAID
-    trails_off = text.endswith((",", "-", "—", "...", "…", "、", "，"))
+    mark = next((odds for marks, odds in _MARKS if text.rstrip("\"'»”").endswith(marks)), 0.0)
     if (met := as_expected(text, expect)) is not None:
         odds = _AS_EXPECTED if met else -math.inf
     elif words is None:
-        closed = text.rstrip("\"'»”").endswith(tuple(".?!。？！।؟")) and not trails_off
-        odds = _SOUND_ALONE * sound + _CLOSED * closed + _BIAS_ALONE
+        odds = _SOUND_ALONE * sound + mark + _BIAS_ALONE
     elif (words.dictating or expect.kind) and words.finished < _WHOLE_DICTATION:
         odds = -math.inf
     else:
-        odds = _WORDS * words.finished + _SOUND * sound + _TRAILS_OFF * trails_off + _BIAS
+        odds = _WORDS * words.finished + _SOUND * sound + mark
     return 1 / (1 + math.exp(-odds))
 
 

@@ -19,7 +19,7 @@ from .baseline import pipecat
 from .dialogues import Agent, ratio, summary
 from .speech import Cast, calls_of, recorded_speaker
 
-PARTS = ("orders", "noise", "answers", "dictation", "overlap", "echo", "spelling", "curve")
+PARTS = "orders noise clatter answers dictation overlap echo spelling curve".split()
 
 
 @dataclass(frozen=True)
@@ -81,6 +81,7 @@ async def _in_calls(settings: Settings, plan: Plan) -> AsyncGenerator[dict[str, 
         if "noise" in plan.parts and noise is not None:
             noisy = summary(await ours.orders(calls, noise))
             yield {"noise": noisy | {"over_quiet": ratio(noisy, quiet)}}
+        if "clatter" in plan.parts and noise is not None:
             yield {"clatter": await ours.clatter(noise, [clip for call in calls for clip in call])}
         for part in ("answers", "dictation", "overlap"):
             if part in plan.parts:
