@@ -46,7 +46,8 @@ class LearnedWaits:
 
     def _wait_ms(self, text: str, hesitation_ms: float, sound: float) -> float:
         verdict = self._words(self._cue.question, text) if self._words and text else None
-        chance = end_of_turn.chance_finished(text, verdict, sound, self._cue.expect)
+        asked = self._cue.question.rstrip().endswith("?")
+        chance = end_of_turn.chance_finished(text, verdict, sound, self._cue.expect, asked)
         wait = self._overruled.get(kind_of_wait(text), end_of_turn.wait_ms(chance))
         if end_of_turn.as_expected(text, self._cue.expect):
             hesitation_ms = 0

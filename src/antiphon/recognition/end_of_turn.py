@@ -9,6 +9,7 @@ from .turn_words import Verdict
 
 # Weights of log odds, set near those of a logistic regression on the development clips' pauses.
 _WORDS, _SOUND = 0.8, 0.2
+_WAS_ASKED = 0.7  # answers are shorter than the turns that the words model mostly learned from
 _SOUND_ALONE, _BIAS_ALONE = 0.5, -0.9  # where the words are not understood
 # For the mark that Whisper ends on. The first that fits counts.
 _MARKS = (
@@ -37,7 +38,9 @@ def as_expected(text: str, expect: Expect) -> bool | None:
     return len(dictated) >= expect.length
 
 
-def chance_finished(text: str, words: Verdict | None, sound: float, expect: Expect) -> float:
+def chance_finished(
+    text: str, words: Verdict | None, sound: float, expect: Expect, asked: bool = False
+) -> float:
     """`words` is None in a language that their model does not read. `sound` is log odds."""
     if not text:
         return _NOTHING_SAID
@@ -49,7 +52,7 @@ def chance_finished(text: str, words: Verdict | None, sound: float, expect: Expe
     elif (words.dictating or expect.kind) and words.finished < _WHOLE_DICTATION:
         odds = -math.inf
     else:
-        odds = _WORDS * words.finished + _SOUND * sound + mark
+        odds = _WORDS * words.finished + _SOUND * sound + mark + _WAS_ASKED * asked
     return 1 / (1 + math.exp(-odds))
 
 

@@ -33,7 +33,8 @@ def _log_power(audio: Floats, frames: int, mels: int) -> Floats:
     padded = np.pad(audio, (_FFT // 2, frames * HOP + _FFT // 2 - len(audio)))
     spectrum = np.fft.rfft(sliding_window_view(padded, _FFT)[: frames * HOP : HOP] * _WINDOW)
     power = np.log10(np.maximum(_filters(mels) @ (spectrum.real**2 + spectrum.imag**2).T, 1e-20))
-    return np.maximum(power, power.max() - _RANGE)
+    clipped: Floats = np.maximum(power, power.max() - _RANGE)
+    return clipped
 
 
 def log_mel(audio: Floats, frames: int, mels: int) -> Floats:
@@ -45,4 +46,4 @@ def log_mel(audio: Floats, frames: int, mels: int) -> Floats:
 
 def log_mel_at_level(audio: Floats, frames: int, mels: int) -> Floats:
     """The same without scaling to one peak, as Whisper's own code has it."""
-    return (_log_power(audio, frames, mels) + 4) / 4
+    return ((_log_power(audio, frames, mels) + 4) / 4).astype(np.float32)
