@@ -11,6 +11,11 @@ class Cue:
     question: str = ""  # the end of what the agent has said
     expect: Expect = field(default_factory=Expect)  # the application's word
     asked_for: str = ""  # the kind of dictation that the question calls for
+    spoken_over: bool = False  # the user did not wait for the agent to finish
+
+    @property
+    def asked(self) -> bool:
+        return self.question.rstrip().endswith(("?", "？"))
 
     @property
     def listening_for(self) -> Expect:
@@ -23,5 +28,4 @@ class Cue:
             return ""
         if self.expect.choices:
             return f"{', '.join(self.expect.choices)}."
-        last = last_sentences(self.question, 1)
-        return last if last.endswith(("?", "？")) else ""
+        return last_sentences(self.question, 1) if self.asked else ""

@@ -131,6 +131,8 @@ class AsrService(Service):
 
         def told(situation: asr_pb2.Situation) -> None:
             foreground.agent_speaking = situation.agent_speaking
+            still = cue.spoken_over and situation.question == cue.question
+            cue.spoken_over = still or (situation.agent_speaking and bool(situation.question))
             cue.question = situation.question
             cue.expect = Expect.from_proto(situation.expect) or usually
             cue.asked_for = self._words(cue.question).asked_for if english and cue.question else ""

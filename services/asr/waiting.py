@@ -12,6 +12,7 @@ from .cue import Cue
 from .endpointing import changed_waits_ms, kind_of_wait, shortest_silence_ms, silence_needed_ms
 
 _SAME_WAIT_MS = 32
+_INTERJECTION_WORDS, _INTERJECTION_CHANCE = 2, 0.3  # "Wait" or "Sorry" only takes the floor
 
 
 class FixedWaits:
@@ -45,9 +46,11 @@ class LearnedWaits:
         self.shortest_ms = patience * min([end_of_turn.SHORTEST_WAIT_MS, *self._overruled.values()])
 
     def _wait_ms(self, text: str, hesitation_ms: float, sound: float) -> float:
-        verdict = self._words(self._cue.question, text) if self._words and text else None
-        asked = self._cue.question.rstrip().endswith("?")
-        chance = end_of_turn.chance_finished(text, verdict, sound, self._cue.expect, asked)
+        cue = self._cue
+        verdict = self._words(cue.question, text) if self._words and text else None
+        chance = end_of_turn.chance_finished(text, verdict, sound, cue.expect, cue.asked)
+        if cue.spoken_over and not cue.asked and 0 < len(text.split()) <= _INTERJECTION_WORDS:
+            chance = min(chance, _INTERJECTION_CHANCE)
         wait = self._overruled.get(kind_of_wait(text), end_of_turn.wait_ms(chance))
         if end_of_turn.as_expected(text, self._cue.expect):
             hesitation_ms = 0

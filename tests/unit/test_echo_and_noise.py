@@ -123,6 +123,15 @@ def test_distant_talk_neither_holds_a_turn_open_nor_opens_the_next():
     assert callers_seconds(audio).max() < len(caller) / RATE + 0.5
 
 
+@pytest.mark.parametrize(("level", "heard"), [(-20, True), (-40, False)])
+def test_a_voice_at_the_callers_level_goes_on_though_the_vad_doubts_it(level, heard):
+    foreground = Foreground()
+    for frame in [(-70, 0.0)] * 40 + [(-20, 0.9)] * 10 + [(-70, 0.0)] * 20:
+        foreground.score(*frame)
+    assert (foreground.score(level, 0.2) >= 0.5) == heard
+    assert [foreground.score(level, 0.2) for _ in range(70)][-1] < 0.5  # a tone, not a voice
+
+
 def test_faint_talk_does_not_interrupt_but_a_quiet_caller_is_heard():
     faint = join(1, spoken("Is anybody there?") * 0.02)
     assert len(callers_seconds(faint, agent_speaking=True)) == 0

@@ -77,7 +77,7 @@ def calls(
     prompts: Annotated[
         Path | None, Option(metavar="D", help="Asterisk's English prompts, as WAV.")
     ] = None,
-    turns: Annotated[int, Option(min=1, help="Of human speech, in each arm.")] = 48,
+    turns: Annotated[int, Option(min=1, help="Of human speech, in each arm.")] = 45,
     development: Annotated[
         bool, Option("--development", help="Use the speakers that tuning may see.")
     ] = False,

@@ -51,9 +51,9 @@ def written(said: str) -> str:
 
 def _quietest(audio: Floats, first: int, last: int) -> int:
     """A sample to cut at, between two of the head's frames."""
-    frames = audio[: len(audio) - len(audio) % FRAME_SAMPLES].reshape(-1, FRAME_SAMPLES)
-    energy = np.square(frames[first : last + 1]).sum(1)
-    return (first + int(energy.argmin())) * FRAME_SAMPLES + FRAME_SAMPLES // 2 if len(energy) else 0
+    starts = range(first * FRAME_SAMPLES, (last + 1) * FRAME_SAMPLES, FRAME_SAMPLES)
+    start = min(starts, key=lambda at: np.square(audio[at : at + FRAME_SAMPLES]).sum())
+    return start + FRAME_SAMPLES // 2
 
 
 def _stretches(path: Sequence[tuple[str, int]], shortest: int) -> list[tuple[bool, int, int]]:

@@ -7,24 +7,24 @@ import numpy as np
 from .expectation import Expect, characters
 from .turn_words import Verdict
 
-# Weights of log odds, set near those of a logistic regression on the development clips' pauses.
+# Weights of log odds, set by trial on the pauses of the development clips.
 _WORDS, _SOUND = 0.8, 0.2
-_WAS_ASKED = 0.7  # answers are shorter than the turns that the words model mostly learned from
-_SOUND_ALONE, _BIAS_ALONE = 0.5, -0.9  # where the words are not understood
+_WAS_ASKED = 1.0  # answers are shorter than the turns that the words model mostly learned from
+_SOUND_ALONE, _BIAS_ALONE = 0.5, -0.5  # where the words are not understood
 # For the mark that Whisper ends on. The first that fits counts.
 _MARKS = (
     ((",", "-", "—", "...", "…", "、", "，"), -1.5),
     (("?", "？", "؟"), 1.0),
-    ((".", "!", "。", "！", "।"), 0.5),
+    ((".", "!", "。", "！", "।"), 0.2),
 )
 _WHOLE_DICTATION = 1.0  # log odds; below it, more is coming however it sounded
 _AS_EXPECTED = 3.0
-_NOTHING_SAID = 0.6
+_NOTHING_SAID = 0.7
 _AFTER_HESITATION = 1.5
 
 # The wait is drawn straight between these points.
-_CHANCES = 0.05, 0.15, 0.3, 0.5, 0.9
-_WAITS_MS = 1500, 1000, 560, 380, 320
+_CHANCES = 0.05, 0.3, 0.5, 0.7, 0.9
+_WAITS_MS = 1500, 850, 480, 380, 320
 SHORTEST_WAIT_MS, LONGEST_WAIT_MS = _WAITS_MS[-1], _WAITS_MS[0]
 
 

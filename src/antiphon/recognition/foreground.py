@@ -30,6 +30,7 @@ _ALWAYS_NEAR_DB = -36.0
 _FAINTEST_INTERRUPTION_DB = -42.0
 _SOFT_FRAMES = 14  # of consonants and trailing syllables, which go with the last near frame
 _GOING_ON_FRAMES = 30
+_DOUBTFUL, _CLEAR_OF_ROOM_DB, _IN_TURN_FRAMES = 0.02, 30.0, 47
 
 
 def voiced_level(frame: Floats) -> float:
@@ -69,10 +70,20 @@ class Foreground:
         self._caller.append(level)
         self._since_near = 0
 
+    def _goes_on(self, level: float) -> bool:
+        """On a phone line the VAD can lose a clear voice that says one letter after another."""
+        if self._since_near > _IN_TURN_FRAMES or not (self._caller and self._room):
+            return False
+        over_room = sorted(self._room)[len(self._room) // 8] + _CLEAR_OF_ROOM_DB
+        return level >= max(self._usual() - _AS_LOUD_DB, over_room)
+
     def score(self, level: float, speech: float) -> float:
         """The VAD's probability of `speech` for a frame, or 0 if it is not the caller's."""
         self._sure_frames = self._sure_frames + 1 if speech >= _SURE else 0
         self._since_near += 1
+        if _DOUBTFUL <= speech < SPEECH and self._goes_on(level):
+            self._room.append(level)  # so that a steady tone soon becomes the room
+            speech = SPEECH
         if speech < SPEECH:
             self._room.append(level)
         elif level >= self._least_level(usual := self._usual()):

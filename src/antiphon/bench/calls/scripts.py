@@ -1,6 +1,6 @@
 """The benchmark's dialogues. They are model-written, and were not used in training."""
 
-TAKING_ORDERS = "Coming up. What else can I get you?"
+TAKING_ORDERS = "Coming up. Anything else?"
 GOODBYE = "Thank you, that is noted."
 
 # (the agent's question, a whole answer, a question said in its place)
