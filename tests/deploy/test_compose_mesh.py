@@ -16,6 +16,7 @@ from prometheus_server import Prometheus
 from support import SMALL_LLM, join
 
 from antiphon import AuthenticationError, Client, TurnStarted, tool
+from antiphon.audio.levels import speech_end
 from antiphon.bench.caller import call
 from antiphon.settings import SERVICES, STAGES
 
@@ -70,7 +71,7 @@ async def turn(stack):
         Client(stack.published(0), api_key=API_KEY) as client,
         call(client, tools=[weather]) as caller,
     ):
-        exchange = await caller.ask(question)
+        exchange = await caller.ask(question[: speech_end(question)])  # where TTFA starts
     return [event for _, event in caller.events if isinstance(event, TurnStarted)][-1], exchange
 
 
