@@ -18,8 +18,8 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from hypothesis import strategies as st
 
 from antiphon.audio.pcm import decode
+from antiphon.models.onnx_runtime import open_session
 from antiphon.models.store import piper_voice
-from antiphon.onnx_runtime import open_session
 from antiphon.text.frontend import FrontEnd
 from antiphon.training.teacher import Teacher
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from antiphon.errors import InvalidInputError
-from antiphon.settings import Device
+from antiphon.core.errors import InvalidInputError
+from antiphon.core.settings import Device
 from antiphon.v1.lm_pb2 import SpeechToken, WordSpan
 from antiphon.voice import tracks
 from antiphon.voice.folder import Voice

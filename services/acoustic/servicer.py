@@ -1,7 +1,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from antiphon.rpc import Outbox
+from antiphon.net.rpc import Outbox
 from antiphon.runtime.serving import Service
 from antiphon.runtime.streams import Requests
 from antiphon.runtime.telemetry import span

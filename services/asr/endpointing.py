@@ -3,7 +3,7 @@
 import itertools
 import re
 
-from antiphon.settings import AsrSettings
+from antiphon.core.settings import AsrSettings
 
 # No sentence ends with these, whatever punctuation Whisper adds.
 _NEVER_LAST = frozenset(

@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 from onnxruntime import RunOptions
 
+from antiphon.core.settings import AsrSettings
 from antiphon.recognition.features import RATE, Floats
 from antiphon.recognition.foreground import Foreground, voiced_level
 from antiphon.recognition.vad import FRAME, PAUSE_FRAMES, SPEECH, VadStream, is_speech
 from antiphon.recognition.whisper import Hypothesis
-from antiphon.settings import AsrSettings
 from antiphon.v1.asr_pb2 import RecognizeResponse, SpeechStarted
 from antiphon.v1.common_pb2 import Transcript
 

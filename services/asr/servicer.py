@@ -10,6 +10,7 @@ from antiphon import samples
 from antiphon.audio.files import read_audio
 from antiphon.audio.pcm import AudioFormat, StreamDecoder
 from antiphon.models.store import converted
+from antiphon.net.rpc import Outbox, together
 from antiphon.recognition.dictation import Dictation
 from antiphon.recognition.dictation_head import DictationHead
 from antiphon.recognition.expectation import Expect, patience_of
@@ -19,7 +20,6 @@ from antiphon.recognition.prosody import Prosody
 from antiphon.recognition.turn_words import TurnWords
 from antiphon.recognition.vad import VadStream, load_vad
 from antiphon.recognition.whisper import Hypothesis, Whisper
-from antiphon.rpc import Outbox, together
 from antiphon.runtime.serving import Service
 from antiphon.runtime.streams import Requests
 from antiphon.runtime.telemetry import derived_traceparent, span

@@ -5,10 +5,10 @@ from difflib import SequenceMatcher
 
 import numpy as np
 
+from antiphon.core.sequences import shared_prefix
 from antiphon.recognition.features import RATE, Floats
 from antiphon.recognition.vad import FRAME
 from antiphon.recognition.whisper import Hypothesis
-from antiphon.sequences import shared_prefix
 
 _LONGEST_SEGMENT = 20 * RATE // FRAME  # frames
 _CUT_SEARCH = 12 * RATE // FRAME

@@ -2,11 +2,11 @@
 
 from collections.abc import Awaitable, Callable
 
+from antiphon.core.settings import AsrSettings
 from antiphon.recognition import end_of_turn
 from antiphon.recognition.features import Floats
 from antiphon.recognition.prosody import SUREST
 from antiphon.recognition.turn_words import Verdict
-from antiphon.settings import AsrSettings
 
 from .cue import Cue
 from .endpointing import changed_waits_ms, kind_of_wait, shortest_silence_ms, silence_needed_ms

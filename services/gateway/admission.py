@@ -9,10 +9,10 @@ from contextlib import contextmanager
 
 from prometheus_client import Gauge
 
-from antiphon.errors import AuthenticationError, LimitError
+from antiphon.core.errors import AuthenticationError, LimitError
+from antiphon.core.settings import DEFAULT_TENANT, GatewaySettings
 from antiphon.runtime.streams import TENANT
 from antiphon.runtime.telemetry import span, traceparent
-from antiphon.settings import DEFAULT_TENANT, GatewaySettings
 from antiphon.v1.common_pb2 import StreamContext
 
 _SEATS = Gauge("antiphon_seats", "Streams that may be open at once", ["kind"])

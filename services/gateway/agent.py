@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Sequence
 
-from antiphon.errors import LimitError
-from antiphon.rpc import Outbox
-from antiphon.settings import MAX_TEXT_CHARS
+from antiphon.core.errors import LimitError
+from antiphon.core.settings import MAX_TEXT_CHARS
+from antiphon.net.rpc import Outbox
 from antiphon.v1.gateway_pb2 import ClientReply, Played
 from antiphon.v1.llm_pb2 import ChatMessage
 from antiphon.v1.predictor_pb2 import Heard, Part

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 from prometheus_client import Counter
 
-from antiphon.errors import AntiphonError, LimitError
-from antiphon.settings import SpeculationSettings
+from antiphon.core.errors import AntiphonError, LimitError
+from antiphon.core.settings import SpeculationSettings
 from antiphon.tools.identity import NOTHING_FOUND, SEARCHES, WEB_SEARCH
 from antiphon.v1.llm_pb2 import ChatMessage
 from antiphon.v1.predictor_pb2 import Heard, Part

@@ -5,8 +5,8 @@ from collections.abc import AsyncGenerator, Callable, Sequence
 
 from prometheus_client import Counter
 
-from antiphon.errors import AntiphonError, UnavailableError
-from antiphon.rpc import Call, Outbox
+from antiphon.core.errors import AntiphonError, UnavailableError
+from antiphon.net.rpc import Call, Outbox
 from antiphon.v1.llm_pb2 import Cancel, ChatConfig, ChatMessage, ChatRequest, ChatResponse, History
 from antiphon.v1.tools_pb2 import ToolSpec, ToolUse
 

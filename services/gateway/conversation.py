@@ -8,11 +8,11 @@ from collections.abc import Callable
 from prometheus_client import Counter
 
 from antiphon.audio.pcm import AudioFormat
-from antiphon.errors import InvalidInputError, LimitError, UnavailableError
+from antiphon.core.errors import InvalidInputError, LimitError, UnavailableError
+from antiphon.core.settings import MAX_TEXT_CHARS, Settings
+from antiphon.net.rpc import Outbox, code_name, together
 from antiphon.recognition.expectation import Expect, check_listening
-from antiphon.rpc import Outbox, code_name, together
 from antiphon.runtime.streams import Requests
-from antiphon.settings import MAX_TEXT_CHARS, Settings
 from antiphon.v1.asr_pb2 import RecognizeConfig, RecognizeResponse, Situation
 from antiphon.v1.common_pb2 import StreamContext, Transcript
 from antiphon.v1.gateway_pb2 import ConverseConfig, ConverseRequest, ConverseResponse, Fault, Ready

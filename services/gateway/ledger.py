@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 
 from prometheus_client import Counter
 
-from antiphon.errors import AntiphonError
-from antiphon.rpc import Call, Outbox
+from antiphon.core.errors import AntiphonError
+from antiphon.net.rpc import Call, Outbox
 from antiphon.tools.identity import SEARCHES, call_key, reworded_key
 from antiphon.v1.gateway_pb2 import ConverseResponse, ToolEvent
 from antiphon.v1.predictor_pb2 import RunConfig, RunRequest, RunResponse

@@ -7,8 +7,8 @@ from collections import deque
 from collections.abc import AsyncIterator
 
 from antiphon.audio.pcm import ASR_RATE
-from antiphon.errors import UnavailableError
-from antiphon.rpc import Call
+from antiphon.core.errors import UnavailableError
+from antiphon.net.rpc import Call
 from antiphon.runtime.telemetry import derived_traceparent
 from antiphon.v1.asr_pb2 import RecognizeConfig, RecognizeRequest, RecognizeResponse, Situation
 

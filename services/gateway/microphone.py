@@ -12,7 +12,7 @@ import numpy as np
 
 from antiphon.audio.levels import FRAME, last_loud_frame
 from antiphon.audio.pcm import ASR_RATE, AudioFormat, Samples, StreamDecoder, encode
-from antiphon.rpc import Call
+from antiphon.net.rpc import Call
 from antiphon.v1.asr_pb2 import RecognizeRequest, RecognizeResponse
 from antiphon.v1.common_pb2 import Commit, End
 

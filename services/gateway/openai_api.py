@@ -10,15 +10,15 @@ from pydantic import BaseModel, Field
 from antiphon.audio.containers import CONTAINERS, ContainerWriter
 from antiphon.audio.files import decode_audio
 from antiphon.audio.pcm import ASR_RATE, AudioFormat, encode
-from antiphon.errors import (
+from antiphon.core.errors import (
     AntiphonError,
     AuthenticationError,
     InvalidInputError,
     LimitError,
     ModelError,
 )
+from antiphon.core.settings import ENGINES, MAX_TEXT_CHARS, validated
 from antiphon.runtime.streams import Handler, Write, respond
-from antiphon.settings import ENGINES, MAX_TEXT_CHARS, validated
 from antiphon.v1 import gateway_pb2 as pb
 from antiphon.v1.common_pb2 import ListenOptions, SpeechOptions, Transcript
 

@@ -4,8 +4,8 @@ import asyncio
 import itertools
 from collections.abc import Callable, Sequence
 
-from antiphon.errors import AntiphonError, UnavailableError
-from antiphon.rpc import Call
+from antiphon.core.errors import AntiphonError, UnavailableError
+from antiphon.net.rpc import Call
 from antiphon.v1.predictor_pb2 import Heard, Part, PredictConfig, PredictRequest, PredictResponse
 from antiphon.v1.tools_pb2 import ToolCall, ToolSpec
 

@@ -13,8 +13,8 @@ from prometheus_client import Counter
 
 from antiphon.audio.levels import first_audible
 from antiphon.audio.pcm import AudioFormat, decode
-from antiphon.errors import AntiphonError
-from antiphon.rpc import Outbox, code_name
+from antiphon.core.errors import AntiphonError
+from antiphon.net.rpc import Outbox, code_name
 from antiphon.runtime.telemetry import traceparent
 from antiphon.v1 import gateway_pb2 as pb
 from antiphon.v1.common_pb2 import StreamContext, WordTiming

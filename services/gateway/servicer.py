@@ -3,9 +3,9 @@ from collections import deque
 from collections.abc import AsyncIterable, AsyncIterator
 
 from antiphon.audio.pcm import AudioFormat
-from antiphon.errors import UnavailableError
+from antiphon.core.errors import UnavailableError
+from antiphon.net.rpc import Outbox, task_group, together
 from antiphon.pronunciation.entries import check_lesson
-from antiphon.rpc import Outbox, task_group, together
 from antiphon.runtime.serving import Service
 from antiphon.runtime.streams import Requests
 from antiphon.v1 import gateway_pb2 as pb

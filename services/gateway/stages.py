@@ -10,10 +10,10 @@ from typing import Any
 import grpc
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
-from antiphon.errors import InvalidInputError, ModelError
-from antiphon.rpc import Call, open_stage_channel, task_group
-from antiphon.settings import Settings
-from antiphon.tls import mesh_credentials
+from antiphon.core.errors import InvalidInputError, ModelError
+from antiphon.core.settings import Settings
+from antiphon.net.rpc import Call, open_stage_channel, task_group
+from antiphon.net.tls import mesh_credentials
 from antiphon.v1.acoustic_pb2_grpc import AcousticServiceStub
 from antiphon.v1.asr_pb2_grpc import AsrServiceStub
 from antiphon.v1.common_pb2 import End

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from antiphon.audio.pcm import AudioFormat
-from antiphon.errors import InvalidInputError
-from antiphon.rpc import Call, together
-from antiphon.settings import ENGINES, MAX_STEPS, VoiceSettings
+from antiphon.core.errors import InvalidInputError
+from antiphon.core.settings import ENGINES, MAX_STEPS, VoiceSettings
+from antiphon.net.rpc import Call, together
 from antiphon.text.languages import primary_language
 from antiphon.v1 import common_pb2
 from antiphon.v1.acoustic_pb2 import DecodeConfig, DecodeRequest

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from antiphon.errors import LimitError
+from antiphon.core.errors import LimitError
 from antiphon.v1.common_pb2 import Transcript
 from antiphon.v1.llm_pb2 import ChatMessage
 from antiphon.v1.tools_pb2 import ToolUse

@@ -14,14 +14,14 @@ from aiohttp import WSCloseCode, WSMsgType, typedefs, web
 from google.protobuf import json_format
 from google.protobuf.message import Message
 
-from antiphon.errors import AntiphonError, AuthenticationError, InvalidInputError
-from antiphon.ports import claim_port, host_port
-from antiphon.rpc import code_name
+from antiphon.core.errors import AntiphonError, AuthenticationError, InvalidInputError
+from antiphon.core.settings import Settings
+from antiphon.net.ports import claim_port, host_port
+from antiphon.net.rpc import code_name
+from antiphon.net.tls import https_context
 from antiphon.runtime.exposure import is_loopback
 from antiphon.runtime.serving import Service
 from antiphon.runtime.streams import Handler, Write
-from antiphon.settings import Settings
-from antiphon.tls import https_context
 from antiphon.v1.gateway_pb2 import ConverseRequest
 from antiphon.v1.pronunciation_pb2 import PronounceRequest
 

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers.decoders import DecodeStream
 
-from antiphon.errors import LimitError
+from antiphon.core.errors import LimitError
+from antiphon.core.sequences import shared_prefix
+from antiphon.core.settings import LlmSettings
 from antiphon.runtime.worker import Worker
-from antiphon.sequences import shared_prefix
-from antiphon.settings import LlmSettings
 
 from .engine import HistoryWindow, Message, Offer, Send
 from .llama import KvCache, Llama

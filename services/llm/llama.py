@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from onnxruntime import OrtValue
 from tokenizers import Tokenizer
 
-from antiphon.errors import ModelError
-from antiphon.onnx_runtime import open_session, session_options
-from antiphon.sequences import shared_prefix
-from antiphon.settings import Device
+from antiphon.core.errors import ModelError
+from antiphon.core.sequences import shared_prefix
+from antiphon.core.settings import Device
+from antiphon.models.onnx_runtime import open_session, session_options
 
 from .engine import Message
 

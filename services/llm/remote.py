@@ -8,8 +8,8 @@ from typing import Any
 
 import openai
 
-from antiphon.errors import InvalidInputError, UnavailableError
-from antiphon.settings import LlmSettings
+from antiphon.core.errors import InvalidInputError, UnavailableError
+from antiphon.core.settings import LlmSettings
 
 from .engine import HistoryWindow, Message, Offer, Send
 from .markup import ToolMarkup

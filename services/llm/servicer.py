@@ -2,14 +2,14 @@ import asyncio
 from collections.abc import Callable
 from functools import partial
 
-from antiphon.errors import AntiphonError, InvalidInputError
+from antiphon.core.errors import AntiphonError, InvalidInputError
+from antiphon.core.settings import DEFAULT_LLM
 from antiphon.models.store import converted
-from antiphon.rpc import Outbox, task_group
+from antiphon.net.rpc import Outbox, task_group
 from antiphon.runtime.serving import Service
 from antiphon.runtime.streams import Requests
 from antiphon.runtime.telemetry import span
 from antiphon.runtime.worker import Worker
-from antiphon.settings import DEFAULT_LLM
 from antiphon.v1 import llm_pb2
 from antiphon.v1.llm_pb2 import Abilities, ChatRequest, ChatResponse
 from antiphon.v1.tools_pb2 import ToolCall, ToolUse

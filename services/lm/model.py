@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from antiphon.settings import Device
+from antiphon.core.settings import Device
 from antiphon.voice import tracks
 from antiphon.voice.folder import Voice
 

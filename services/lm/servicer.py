@@ -5,13 +5,13 @@ from functools import partial
 
 from prometheus_client import Counter
 
-from antiphon.errors import LimitError
-from antiphon.rpc import Outbox, together
+from antiphon.core.errors import LimitError
+from antiphon.core.settings import MAX_TEXT_CHARS
+from antiphon.net.rpc import Outbox, together
 from antiphon.runtime.serving import Service
 from antiphon.runtime.streams import Requests
 from antiphon.runtime.telemetry import span
 from antiphon.runtime.worker import PlayoutDeadline, Worker
-from antiphon.settings import MAX_TEXT_CHARS
 from antiphon.v1 import lm_pb2
 from antiphon.voice.library import VoiceLibrary, seed_of, speed_of
 

@@ -16,7 +16,7 @@ from typing import Any
 from redis import RedisError
 from redis.asyncio import BlockingConnectionPool, Redis
 
-from antiphon.errors import InvalidInputError
+from antiphon.core.errors import InvalidInputError
 
 _FORMAT = "v1"
 _PATIENCE_SECONDS, _REST_SECONDS = 0.25, 2.0  # for one command; then without Redis

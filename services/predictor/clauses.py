@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from antiphon.settings import SpeculationSettings
+from antiphon.core.settings import SpeculationSettings
 from antiphon.tools import english
 from antiphon.tools.english import AUXILIARIES, FILLERS, PREPOSITIONS, REQUEST_VERBS, WH_WORDS
 from antiphon.tools.words import Clause, Word, read_words

@@ -8,7 +8,7 @@ import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
 
-from antiphon.errors import InvalidInputError, LimitError
+from antiphon.core.errors import InvalidInputError, LimitError
 from antiphon.tools.english import content_words
 from antiphon.tools.identity import DOCUMENT_SEARCH, NOTHING_FOUND
 

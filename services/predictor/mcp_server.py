@@ -12,8 +12,8 @@ import httpx2
 from mcp import Client, MCPError, StdioServerParameters, types
 from mcp.client.streamable_http import streamable_http_client
 
-from antiphon.errors import InvalidInputError, UnavailableError
-from antiphon.settings import McpSettings, McpToolSettings
+from antiphon.core.errors import InvalidInputError, UnavailableError
+from antiphon.core.settings import McpSettings, McpToolSettings
 from antiphon.tools.specs import Signature
 from antiphon.v1.tools_pb2 import Caller, ToolSpec
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
-from antiphon.settings import SpeculationSettings
+from antiphon.core.settings import SpeculationSettings
 from antiphon.tools import english
 from antiphon.tools.english import FUNCTION_WORDS, PREPOSITIONS
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from antiphon.settings import SpeculationSettings
+from antiphon.core.settings import SpeculationSettings
 from antiphon.tools import english
 from antiphon.tools.corrections import Tagger
 from antiphon.tools.identity import DOCUMENT_SEARCH, SEARCHES, WEB_SEARCH, call_key

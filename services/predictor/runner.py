@@ -6,8 +6,8 @@ import time
 
 from prometheus_client import Counter
 
+from antiphon.core.settings import ToolSettings
 from antiphon.runtime.telemetry import latency_histogram
-from antiphon.settings import ToolSettings
 from antiphon.tools.identity import exact_key
 from antiphon.tools.results import bounded
 from antiphon.v1.predictor_pb2 import RunConfig

@@ -4,12 +4,12 @@ import json
 import time
 from collections.abc import Sequence
 
-from antiphon.errors import InvalidInputError, LimitError
-from antiphon.rpc import Outbox
+from antiphon.core.errors import InvalidInputError, LimitError
+from antiphon.core.settings import MAX_TEXT_CHARS
+from antiphon.net.rpc import Outbox
 from antiphon.runtime.serving import Service
 from antiphon.runtime.streams import Requests
 from antiphon.runtime.telemetry import latency_histogram, span
-from antiphon.settings import MAX_TEXT_CHARS
 from antiphon.tools.classifier import SentenceEncoder, load_classifier
 from antiphon.tools.corrections import Tagger, load_tagger
 from antiphon.tools.identity import WEB_SEARCH

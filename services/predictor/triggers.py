@@ -2,7 +2,7 @@
 
 from collections.abc import Container
 
-from antiphon.settings import SpeculationSettings
+from antiphon.core.settings import SpeculationSettings
 from antiphon.tools.identity import call_key
 from antiphon.v1.tools_pb2 import ToolCall
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import aiohttp
 
-from antiphon.errors import InvalidInputError
-from antiphon.settings import WebSettings
+from antiphon.core.errors import InvalidInputError
+from antiphon.core.settings import WebSettings
 from antiphon.tools.identity import NOTHING_FOUND, WEB_SEARCH
 from antiphon.tools.topics import Classifier
 from antiphon.v1.tools_pb2 import Caller

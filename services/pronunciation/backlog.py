@@ -5,7 +5,7 @@ import contextlib
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 
-from antiphon.errors import AntiphonError, InvalidInputError
+from antiphon.core.errors import AntiphonError, InvalidInputError
 from antiphon.pronunciation.replica import Replica
 from antiphon.pronunciation.store import Store
 from antiphon.v1.pronunciation_pb2 import Perturbation, PronunciationEntry

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from antiphon.audio.pcm import ASR_RATE, decode
-from antiphon.errors import InvalidInputError
+from antiphon.core.errors import InvalidInputError
 from antiphon.pronunciation.letters import unwritten
 from antiphon.pronunciation.listener import FRAME_SECONDS, Heard, Listener
 from antiphon.pronunciation.phones import (

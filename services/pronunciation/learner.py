@@ -4,9 +4,9 @@ from collections.abc import Generator
 
 import torch
 
-from antiphon.errors import InvalidInputError
+from antiphon.core.errors import InvalidInputError
+from antiphon.core.settings import Settings
 from antiphon.pronunciation.listener import Listener
-from antiphon.settings import Settings
 from antiphon.v1.pronunciation_pb2 import LearningProgress, Lesson, Perturbation
 from antiphon.voice.folder import Voice
 

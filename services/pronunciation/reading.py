@@ -1,6 +1,6 @@
 """How a voice reads text before it is taught anything."""
 
-from antiphon.errors import InvalidInputError, LimitError
+from antiphon.core.errors import InvalidInputError, LimitError
 from antiphon.pronunciation.entries import MAX_SLOTS
 from antiphon.pronunciation.phones import from_ipa, phones_of
 from antiphon.text.frontend import FrontEnd

@@ -10,8 +10,8 @@ from torch import Tensor
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
+from antiphon.core.settings import VoiceSettings
 from antiphon.pronunciation.corrector import said_ending
-from antiphon.settings import VoiceSettings
 from antiphon.text.frontend import FrontEnd
 from antiphon.voice import tracks
 from antiphon.voice.folder import Voice

@@ -2,7 +2,8 @@ import asyncio
 import contextlib
 import time
 
-from antiphon.errors import InvalidInputError, LimitError, UnavailableError
+from antiphon.core.errors import InvalidInputError, LimitError, UnavailableError
+from antiphon.net.rpc import Outbox
 from antiphon.pronunciation.entries import (
     FORMAT_VERSION,
     check_entry,
@@ -13,7 +14,6 @@ from antiphon.pronunciation.entries import (
 )
 from antiphon.pronunciation.phones import phones_of
 from antiphon.pronunciation.store import Store
-from antiphon.rpc import Outbox
 from antiphon.runtime.serving import Service
 from antiphon.runtime.streams import Requests
 from antiphon.runtime.telemetry import span

@@ -10,9 +10,9 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from antiphon.errors import ModelError
+from antiphon.core.errors import ModelError
+from antiphon.core.settings import Settings
 from antiphon.runtime.worker import Worker
-from antiphon.settings import Settings
 from antiphon.v1.pronunciation_pb2 import LearningProgress, Lesson, Perturbation
 from antiphon.voice.folder import Voice
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from antiphon.settings import Device
+from antiphon.core.settings import Device
 from antiphon.voice.folder import Voice
 
 Floats = NDArray[np.float32]

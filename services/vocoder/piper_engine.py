@@ -10,10 +10,10 @@ import numpy as np
 import onnx
 from google.protobuf.message import DecodeError
 
-from antiphon.errors import InvalidInputError, ModelError
+from antiphon.core.errors import InvalidInputError, ModelError
+from antiphon.core.settings import Device
+from antiphon.models.onnx_runtime import open_session, session_options
 from antiphon.models.store import piper_voice
-from antiphon.onnx_runtime import open_session, session_options
-from antiphon.settings import Device
 from antiphon.text.espeak import phonemize_with_marks
 from antiphon.text.languages import primary_language
 from antiphon.text.visemes import STRESS_MARKS, VISEMES

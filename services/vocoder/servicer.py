@@ -4,13 +4,13 @@ import numpy as np
 from prometheus_client import Counter
 
 from antiphon.audio.pcm import AudioFormat, Resampler, encode
-from antiphon.errors import InvalidInputError, LimitError
-from antiphon.rpc import Outbox
+from antiphon.core.errors import InvalidInputError, LimitError
+from antiphon.core.settings import MAX_TEXT_CHARS
+from antiphon.net.rpc import Outbox
 from antiphon.runtime.serving import Service
 from antiphon.runtime.streams import Requests
 from antiphon.runtime.telemetry import span
 from antiphon.runtime.worker import PlayoutDeadline, Worker
-from antiphon.settings import MAX_TEXT_CHARS
 from antiphon.v1 import vocoder_pb2
 from antiphon.v1.common_pb2 import SpeechOptions
 from antiphon.voice.library import VoiceLibrary, speed_of

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from antiphon.errors import InvalidInputError, ModelError
-from antiphon.settings import SupertonicSettings
+from antiphon.core.errors import InvalidInputError, ModelError
+from antiphon.core.settings import SupertonicSettings
 from antiphon.text.languages import primary_language
 from antiphon.v1.common_pb2 import SpeechOptions
 

@@ -2,7 +2,7 @@
 
 from .audio.files import read_pcm
 from .audio.pcm import AudioFormat
-from .errors import (
+from .core.errors import (
     AntiphonError,
     AuthenticationError,
     InternalError,

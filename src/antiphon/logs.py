@@ -1,9 +1,5 @@
-"""Logs go to stderr, one short line each."""
+"""Re-exports antiphon.core.logs."""
 
-import logging
-import os
+from .core.logs import start_logging
 
-
-def start_logging(source: str) -> None:
-    logging.basicConfig(format=f"{source}: %(message)s", level=logging.WARNING)
-    logging.getLogger("antiphon").setLevel(os.environ.get("ANTIPHON_LOG", "INFO").upper())
+__all__ = ["start_logging"]

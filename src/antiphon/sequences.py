@@ -1,11 +1,5 @@
-"""Small helpers on sequences."""
+"""Re-exports antiphon.core.sequences."""
 
-from collections.abc import Sequence
+from .core.sequences import shared_prefix
 
-
-def shared_prefix(first: Sequence[object], second: Sequence[object]) -> int:
-    """How many leading items are equal."""
-    for index, (one, other) in enumerate(zip(first, second, strict=False)):
-        if one != other:
-            return index
-    return min(len(first), len(second))
+__all__ = ["shared_prefix"]

@@ -7,8 +7,8 @@ import pytest
 from model_volume import ModelVolume
 
 from antiphon.bench.scripted_llm import ScriptedLlm
+from antiphon.core.settings import ALL_STAGES, load_settings
 from antiphon.runtime.exposure import check_exposure
-from antiphon.settings import ALL_STAGES, load_settings
 
 
 @pytest.fixture(scope="module")

@@ -2,8 +2,8 @@
 
 from support import SMALL_LLM
 
+from antiphon.core.settings import AsrSettings
 from antiphon.models.store import SPEECH_ENCODER, converted
-from antiphon.settings import AsrSettings
 from antiphon.tools.classifier import ENCODER
 
 

@@ -8,7 +8,7 @@ import yaml
 from compose_file import compose_services, container
 from programs import DEPLOY
 
-from antiphon.settings import ALL_STAGES, SERVICES
+from antiphon.core.settings import ALL_STAGES, SERVICES
 
 ALWAYS = {*SERVICES, "models", "redis", "jaeger", "prometheus", "grafana"}
 

@@ -18,7 +18,7 @@ from support import SMALL_LLM, join
 from antiphon import AuthenticationError, Client, TurnStarted, tool
 from antiphon.audio.levels import speech_end
 from antiphon.bench.caller import call
-from antiphon.settings import SERVICES, STAGES
+from antiphon.core.settings import SERVICES, STAGES
 
 needs_proc = pytest.mark.skipif(sys.platform != "linux", reason="process metrics come from /proc")
 

@@ -16,7 +16,7 @@ from support import spoken
 
 from antiphon import Client
 from antiphon.bench.caller import call
-from antiphon.settings import ALL_STAGES, SERVICES
+from antiphon.core.settings import ALL_STAGES, SERVICES
 
 
 @pytest.fixture(scope="module")

@@ -11,10 +11,10 @@ from opentelemetry.proto.collector.trace.v1 import trace_service_pb2, trace_serv
 
 from antiphon import Client
 from antiphon.bench.scripted_llm import ScriptedLlm
+from antiphon.core.settings import ALL_STAGES, load_settings
 from antiphon.mesh.data_dir import hold
 from antiphon.mesh.redis_server import redis_url
 from antiphon.mesh.supervisor import Mesh
-from antiphon.settings import ALL_STAGES, load_settings
 
 
 @pytest.fixture(scope="session")

@@ -22,11 +22,11 @@ from antiphon import (
 from antiphon.audio.pcm import encode
 from antiphon.bench.caller import call
 from antiphon.bench.figures import metric_of
+from antiphon.core.settings import ALL_STAGES, STAGES, Settings, load_settings, validated
 from antiphon.mesh.data_dir import hold
 from antiphon.mesh.redis_server import redis_url
 from antiphon.mesh.supervisor import Child, Mesh
 from antiphon.sdk.tools import tool
-from antiphon.settings import ALL_STAGES, STAGES, Settings, load_settings, validated
 
 LONG = "This answer goes on for a while, so that there is time to break something. " * 4
 PATIENCE = 25  # seconds; anything longer is a hang

@@ -8,8 +8,8 @@ from support import heard_in, words
 from antiphon import Audio, InvalidInputError, Speech, TurnEnded, samples
 from antiphon.audio.files import decode_audio
 from antiphon.bench.caller import call
+from antiphon.core.settings import SPEECH_STAGES, load_settings
 from antiphon.mesh.supervisor import Mesh
-from antiphon.settings import SPEECH_STAGES, load_settings
 
 TEXT = "Your table by the window is ready."
 

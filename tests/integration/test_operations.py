@@ -14,8 +14,8 @@ from support import eventually, serving, silence
 from antiphon import Audio
 from antiphon.audio.pcm import encode
 from antiphon.bench.figures import memory_mb, metric
+from antiphon.core.settings import SERVICES
 from antiphon.sdk.recording import Replay
-from antiphon.settings import SERVICES
 from antiphon.v1 import gateway_pb2, gateway_pb2_grpc
 
 

@@ -24,12 +24,12 @@ from antiphon import Client, InvalidInputError, LimitError, Speech, UnavailableE
 from antiphon.audio.files import write_wav
 from antiphon.audio.pcm import encode
 from antiphon.bench.meshes import started
+from antiphon.core.settings import SPEECH_STAGES, PronunciationSettings, load_settings
 from antiphon.mesh.data_dir import hold
 from antiphon.mesh.redis_server import redis_url
 from antiphon.mesh.supervisor import Mesh
 from antiphon.pronunciation.export_file import read_export
 from antiphon.pronunciation.store import Store
-from antiphon.settings import SPEECH_STAGES, PronunciationSettings, load_settings
 from antiphon.v1.pronunciation_pb2 import Lesson, PronunciationEntry
 from antiphon.voice.folder import Voice
 

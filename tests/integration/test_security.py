@@ -21,11 +21,11 @@ from antiphon import (
     UnavailableError,
 )
 from antiphon.audio.pcm import encode
+from antiphon.core.settings import SPEECH_STAGES, load_settings
 from antiphon.mesh.supervisor import Mesh
-from antiphon.ports import claim_port
+from antiphon.net.ports import claim_port
+from antiphon.net.tls import client_credentials, mesh_credentials
 from antiphon.runtime.exposure import check_exposure
-from antiphon.settings import SPEECH_STAGES, load_settings
-from antiphon.tls import client_credentials, mesh_credentials
 from antiphon.v1 import gateway_pb2, gateway_pb2_grpc, lm_pb2, lm_pb2_grpc
 
 KEYS = {"acme": ["old-key", "new/key+"], "rival": "rival-key", "hasty": "hasty-key"}

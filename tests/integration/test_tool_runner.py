@@ -15,14 +15,14 @@ from support import eventually
 
 from antiphon import InvalidInputError, UnavailableError
 from antiphon.bench.loopback import serving
-from antiphon.ports import claim_port
+from antiphon.core.settings import McpSettings, ToolSettings, WebSettings
+from antiphon.net.ports import claim_port
 from antiphon.services.predictor.cache import ResultCache
 from antiphon.services.predictor.documents import Documents
 from antiphon.services.predictor.mcp_server import McpServer
 from antiphon.services.predictor.runner import Runner
 from antiphon.services.predictor.tool import Tool, ToolError
 from antiphon.services.predictor.web import WebSearch
-from antiphon.settings import McpSettings, ToolSettings, WebSettings
 from antiphon.tools.results import bounded
 from antiphon.tools.specs import Signature
 from antiphon.tools.topics import by_rules

@@ -19,9 +19,9 @@ from antiphon import (
 )
 from antiphon.bench.caller import call
 from antiphon.bench.loopback import serving
+from antiphon.core.settings import STAGES, load_settings
 from antiphon.mesh.supervisor import Mesh
 from antiphon.sdk.recording import Replay
-from antiphon.settings import STAGES, load_settings
 
 
 class App:

@@ -8,9 +8,9 @@ from support import RATE, cut, cut_sizes, join, noise, silence, spoken
 
 from antiphon import AudioFormat
 from antiphon.audio.pcm import encode
+from antiphon.net.rpc import Outbox
 from antiphon.recognition.foreground import Foreground, voiced_level
 from antiphon.recognition.vad import FRAME, VadStream, load_vad
-from antiphon.rpc import Outbox
 from antiphon.services.gateway.echo import EchoSuppressor
 from antiphon.services.gateway.listening import Listening
 from antiphon.training.rooms import in_room, room_response

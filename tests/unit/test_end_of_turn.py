@@ -5,13 +5,13 @@ from hypothesis import strategies as st
 from support import join
 
 from antiphon import Expect
+from antiphon.core.settings import AsrSettings
 from antiphon.recognition.end_of_turn import LONGEST_WAIT_MS, SHORTEST_WAIT_MS
 from antiphon.recognition.prosody import SUREST, Prosody
 from antiphon.recognition.turn_text import plain
 from antiphon.recognition.turn_words import TurnWords
 from antiphon.services.asr.cue import Cue
 from antiphon.services.asr.waiting import LearnedWaits
-from antiphon.settings import AsrSettings
 
 QUICK_MS, PATIENT_MS = 450, 1200
 

@@ -11,12 +11,12 @@ from hypothesis import given
 from support import cut, cut_sizes
 
 from antiphon import InvalidInputError, ModelError
+from antiphon.core.settings import SupertonicSettings, VoiceSettings
 from antiphon.models.store import piper_voice
 from antiphon.services.gateway.synthesis import with_engine
 from antiphon.services.vocoder.clauses import ClauseCutter, text_of
 from antiphon.services.vocoder.piper_engine import PiperEngine
 from antiphon.services.vocoder.supertonic_engine import SupertonicEngine
-from antiphon.settings import SupertonicSettings, VoiceSettings
 from antiphon.v1.common_pb2 import SpeechOptions
 
 JOHN = "en_US-john-medium"

@@ -12,6 +12,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from antiphon import LimitError, UnavailableError
 from antiphon.bench.scripted_llm import ScriptedLlm
+from antiphon.core.settings import LlmSettings
 from antiphon.models.store import checkpoint, converted
 from antiphon.runtime.worker import Worker
 from antiphon.services.llm.embedded import EmbeddedChat, sample
@@ -20,7 +21,6 @@ from antiphon.services.llm.llama import KvCache, Llama
 from antiphon.services.llm.markup import ToolMarkup
 from antiphon.services.llm.prompts import rendered
 from antiphon.services.llm.remote import RemoteModel
-from antiphon.settings import LlmSettings
 from antiphon.v1.llm_pb2 import ChatMessage
 from antiphon.v1.tools_pb2 import ToolUse
 

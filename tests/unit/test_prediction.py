@@ -8,10 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from antiphon import Caller, InvalidInputError, LimitError, tool
+from antiphon.core.settings import SpeculationSettings
 from antiphon.services.predictor import web
 from antiphon.services.predictor.router import Router
 from antiphon.services.predictor.triggers import Triggers
-from antiphon.settings import SpeculationSettings
 from antiphon.tools.classifier import SentenceEncoder, load_classifier
 from antiphon.tools.corrections import load_tagger
 from antiphon.tools.identity import call_key, reworded_key

@@ -9,12 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import cut, cut_sizes
 
+from antiphon.core.settings import AsrSettings
 from antiphon.recognition.vad import FRAME, VadStream
 from antiphon.recognition.whisper import Hypothesis
 from antiphon.services.asr.endpointing import silence_needed_ms
 from antiphon.services.asr.recognizer import Answering, Recognizer
 from antiphon.services.asr.utterance import Utterance
-from antiphon.settings import AsrSettings
 
 SETTINGS = AsrSettings()
 WORD_FRAMES = 6

@@ -9,9 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from antiphon import InvalidInputError, ModelError
+from antiphon.core.settings import load_settings
 from antiphon.models.store import cached, converted
 from antiphon.runtime.worker import Worker
-from antiphon.settings import load_settings
 from antiphon.voice.folder import Voice
 
 

@@ -10,8 +10,8 @@ from pathlib import Path
 import av
 import numpy as np
 
-from ..atomic import atomically
-from ..errors import InvalidInputError, LimitError
+from ..core.atomic import atomically
+from ..core.errors import InvalidInputError, LimitError
 from .pcm import ASR_RATE, Samples, encode
 
 MAX_SECONDS = 2 * 3600

@@ -8,7 +8,7 @@ import av
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import InvalidInputError
+from ..core.errors import InvalidInputError
 from ..v1 import common_pb2
 
 Samples = NDArray[np.float32]  # mono, from -1 to 1

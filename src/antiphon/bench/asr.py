@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from ..audio.files import read_audio
-from ..errors import InvalidInputError
+from ..core.errors import InvalidInputError
+from ..core.settings import Settings
 from ..mesh.access import private_mesh
 from ..sdk.blocking import transcribe
-from ..settings import Settings
 from .judge import Judge, wer_percent
 
 _OFFLINE_BEAMS = 5  # Whisper's usual setting

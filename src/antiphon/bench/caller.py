@@ -15,7 +15,7 @@ import numpy as np
 from ..audio.files import read_audio
 from ..audio.levels import FRAME, speech_end
 from ..audio.pcm import ASR_RATE, Samples, encode
-from ..rpc import task_group
+from ..net.rpc import task_group
 from ..sdk import events
 from ..sdk.client import Client, Conversation
 from ..sdk.results import Speech

@@ -9,10 +9,10 @@ import numpy as np
 from speechmos import dnsmos
 
 from ..audio.pcm import ASR_RATE, Samples, encode
+from ..core.settings import Settings, validated
 from ..mesh.access import private_mesh
-from ..rpc import together
+from ..net.rpc import together
 from ..sdk.client import Client
-from ..settings import Settings, validated
 from .judge import wer_percent
 
 # The asr service runs the judge, since 30-second windows would take several times as long.

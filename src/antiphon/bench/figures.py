@@ -8,7 +8,7 @@ import numpy as np
 import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
-from ..errors import InvalidInputError
+from ..core.errors import InvalidInputError
 from ..mesh.supervisor import LOOPBACK, Child, Mesh
 
 _AUDIO_SUFFIXES = {".wav", ".flac", ".mp3", ".ogg", ".opus", ".m4a", ".webm"}

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from ..audio.pcm import Samples
+from ..core.settings import STAGES, Settings
 from ..mesh.supervisor import Mesh
 from ..sdk.client import Client
-from ..settings import STAGES, Settings
 from .caller import Exchange, call, trimmed
 from .figures import cpu_seconds, percentiles
 from .meshes import started

@@ -7,7 +7,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from ..mesh.supervisor import LOOPBACK
-from ..ports import claim_port
+from ..net.ports import claim_port
 
 
 @asynccontextmanager

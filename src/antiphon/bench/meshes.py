@@ -5,9 +5,9 @@ import contextlib
 from collections.abc import AsyncIterator, Sequence
 from typing import Any
 
+from ..core.settings import Settings, validated
 from ..mesh.access import private_mesh
 from ..mesh.supervisor import Mesh
-from ..settings import Settings, validated
 
 
 @contextlib.asynccontextmanager

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..errors import InvalidInputError
+from ..core.errors import InvalidInputError
 from ..text.files import read_lines
 from ..text.reader import Reader
 

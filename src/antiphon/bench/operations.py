@@ -17,13 +17,13 @@ from opentelemetry.proto.collector.trace.v1 import trace_service_pb2 as otlp
 from opentelemetry.proto.collector.trace.v1 import trace_service_pb2_grpc as otlp_grpc
 
 from ..audio.pcm import ASR_RATE, Samples
-from ..errors import LimitError
+from ..core.errors import LimitError
+from ..core.settings import STAGES, Settings
 from ..mesh.supervisor import LOOPBACK, Child, Mesh
-from ..ports import claim_port
-from ..rpc import task_group
+from ..net.ports import claim_port
+from ..net.rpc import task_group
 from ..sdk.client import Client
 from ..sdk.recording import Replay
-from ..settings import STAGES, Settings
 from .caller import Exchange, call
 from .figures import cpu_seconds, memory_mb, percentiles
 from .meshes import started

@@ -17,7 +17,8 @@ from typing import Any
 import numpy as np
 
 from ..audio.pcm import decode
-from ..errors import InvalidInputError, UnavailableError
+from ..core.errors import InvalidInputError, UnavailableError
+from ..core.settings import SPEECH_STAGES, Settings, validated
 from ..mesh.access import private_mesh
 from ..mesh.data_dir import hold
 from ..mesh.redis_server import redis_url
@@ -29,7 +30,6 @@ from ..pronunciation.phones import edit_distance
 from ..pronunciation.spelling import folded
 from ..sdk.client import Client
 from ..sdk.results import Speech
-from ..settings import SPEECH_STAGES, Settings, validated
 from ..text.reader import Reading
 from ..v1.pronunciation_pb2 import Lesson, PronunciationEntry
 from ..voice.folder import Voice

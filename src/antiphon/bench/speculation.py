@@ -13,13 +13,13 @@ import numpy as np
 from redis.asyncio import Redis
 
 from ..audio.pcm import ASR_RATE
-from ..errors import InvalidInputError, UnavailableError
+from ..core.errors import InvalidInputError, UnavailableError
+from ..core.settings import STAGES, Settings, validated
 from ..mesh.data_dir import hold
 from ..mesh.redis_server import redis_url
 from ..sdk.client import Client
 from ..sdk.recording import Replay
 from ..sdk.tools import Tool, tool
-from ..settings import STAGES, Settings, validated
 from ..tools.english import words_of
 from ..tools.identity import WEB_SEARCH
 from ..tools.intents import read_intents

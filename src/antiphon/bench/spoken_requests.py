@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from ..atomic import atomically
 from ..audio.files import write_wav
 from ..audio.pcm import encode
-from ..errors import InvalidInputError
+from ..core.atomic import atomically
+from ..core.errors import InvalidInputError
+from ..models.onnx_runtime import open_session, session_options
 from ..models.store import piper_voice
-from ..onnx_runtime import open_session, session_options
 from ..text.espeak import load_piper
 from ..tools.intents import read_intents, read_rows
 from ..tools.topics import TOPICS

@@ -11,9 +11,9 @@ import onnxruntime
 
 from ..audio.files import read_pcm
 from ..audio.pcm import ASR_RATE, Resampler, encode
-from ..errors import InvalidInputError
+from ..core.errors import InvalidInputError
+from ..models.onnx_runtime import open_session
 from ..models.store import piper_voice
-from ..onnx_runtime import open_session
 from ..pronunciation.phones import VOWELS, edit_distance, from_ipa, phones_of
 from ..text.espeak import phonemize
 from ..tools.english import FUNCTION_WORDS

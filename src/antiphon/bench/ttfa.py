@@ -15,12 +15,12 @@ import numpy as np
 from ..audio.files import read_audio
 from ..audio.levels import speech_end
 from ..audio.pcm import ASR_RATE, Samples
-from ..errors import InvalidInputError
+from ..core.errors import InvalidInputError
+from ..core.settings import STAGES, Settings
 from ..mesh.access import private_mesh
 from ..sdk.client import Client
 from ..sdk.events import Audio, Paused
 from ..sdk.recording import Replay
-from ..settings import STAGES, Settings
 from .caller import call, trimmed
 from .figures import memory_mb, percentiles
 

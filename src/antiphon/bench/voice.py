@@ -15,14 +15,14 @@ from tokenizers import Tokenizer
 
 from ..audio.levels import first_audible
 from ..audio.pcm import ASR_RATE, Resampler, Samples, decode
+from ..core.settings import DEFAULT_LLM, SPEECH_STAGES, Settings, validated
 from ..mesh.access import private_mesh
 from ..mesh.supervisor import Mesh
+from ..models.onnx_runtime import open_session, session_options
 from ..models.store import converted, piper_voice
-from ..onnx_runtime import open_session, session_options
-from ..rpc import Call, open_channel
+from ..net.rpc import Call, open_channel
 from ..sdk.client import Client
 from ..sdk.results import Speech
-from ..settings import DEFAULT_LLM, SPEECH_STAGES, Settings, validated
 from ..text.espeak import load_piper
 from ..v1.common_pb2 import SpeechOptions
 from ..v1.lm_pb2 import GenerateConfig, GenerateRequest, GenerateResponse

@@ -8,8 +8,8 @@ from typing import Any
 from safetensors.numpy import load_file, save_file
 
 from ..audio.pcm import ASR_RATE
+from ..core.settings import SPEECH_STAGES, Settings, validated
 from ..mesh.access import private_mesh
-from ..settings import SPEECH_STAGES, Settings, validated
 from ..voice.folder import FLOW_PREFIX, MANIFEST, WEIGHTS, Voice
 from .clarity import clarity
 from .figures import metric

@@ -7,8 +7,8 @@ import sys
 
 import typer
 
-from ..errors import AntiphonError
-from ..logs import start_logging
+from ..core.errors import AntiphonError
+from ..core.logs import start_logging
 from . import ask, bench, mesh, predict, pronounce, say, talk, train, transcribe
 
 app = typer.Typer(

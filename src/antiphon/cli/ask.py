@@ -13,13 +13,13 @@ from typer import Argument, Exit, Option
 from .. import samples
 from ..audio.files import read_audio
 from ..audio.pcm import Samples
-from ..errors import InvalidInputError, LimitError, UnavailableError
+from ..core.errors import InvalidInputError, LimitError, UnavailableError
+from ..core.settings import STAGES
 from ..sdk.client import Client
 from ..sdk.events import ToolEvent
 from ..sdk.recording import Replay
 from ..sdk.results import Answer, Speech
 from ..sdk.tools import tool
-from ..settings import STAGES
 from .options import (
     Config,
     DataDir,

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from typer import Argument, Option, Typer
 
 from .. import samples
-from ..errors import InvalidInputError
+from ..core.errors import InvalidInputError
 from .options import Config, Json, Llm, require_extra, settings_from
 
 Clips = Annotated[

@@ -11,10 +11,10 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from ..errors import InvalidInputError, UnavailableError
-from ..ports import claim_port, host_port
+from ..core.errors import InvalidInputError, UnavailableError
+from ..core.settings import ALL_STAGES, DEFAULT_LLM, DEFAULT_PORT, SERVICES
+from ..net.ports import claim_port, host_port
 from ..runtime.exposure import check_exposure
-from ..settings import ALL_STAGES, DEFAULT_LLM, DEFAULT_PORT, SERVICES
 from .options import Config, DataDir, Llm, settings_from
 
 Port = Annotated[int | None, Option(metavar="P", help="The gRPC port; 0 picks a free one.")]

@@ -10,9 +10,9 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from ..errors import InvalidInputError
+from ..core.errors import InvalidInputError
+from ..core.settings import Settings, load_settings
 from ..recognition.expectation import Expect
-from ..settings import Settings, load_settings
 
 Config = Annotated[Path | None, Option(metavar="F", help="A TOML settings file.")]
 DataDir = Annotated[Path | None, Option(metavar="D", help="The mesh's data folder.")]

@@ -10,10 +10,10 @@ from typing import Annotated, TypeVar
 from typer import Argument, Option, Typer
 
 from ..audio.files import read_pcm, write_wav
+from ..core.settings import SPEECH_STAGES
 from ..pronunciation.export_file import read_export
 from ..sdk.client import Client
 from ..sdk.pronunciations import Pronunciation, Pronunciations
-from ..settings import SPEECH_STAGES
 from .options import Config, DataDir, Json, Server, check_writable, connect, print_json
 
 Result = TypeVar("Result")

@@ -8,11 +8,11 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from ..audio.pcm import AudioFormat
-from ..errors import InvalidInputError
+from ..core.errors import InvalidInputError
+from ..core.settings import ENGINES, SPEECH_STAGES
 from ..models.store import is_piper_voice
 from ..sdk.client import Client
 from ..sdk.results import Speech
-from ..settings import ENGINES, SPEECH_STAGES
 from .options import (
     Config,
     DataDir,

@@ -7,8 +7,8 @@ import sys
 import threading
 from collections.abc import AsyncIterator
 
-from ..errors import InvalidInputError, LimitError
-from ..settings import MAX_TEXT_CHARS
+from ..core.errors import InvalidInputError, LimitError
+from ..core.settings import MAX_TEXT_CHARS
 
 
 async def stdin_text() -> AsyncIterator[str]:

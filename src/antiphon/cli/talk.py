@@ -8,11 +8,11 @@ from typing import Annotated, Any
 from typer import Option
 
 from ..audio.pcm import AudioFormat
-from ..errors import InvalidInputError
-from ..rpc import together
+from ..core.errors import InvalidInputError
+from ..core.settings import STAGES
+from ..net.rpc import together
 from ..sdk import events
 from ..sdk.client import Client
-from ..settings import STAGES
 from .options import Config, DataDir, Llm, Patience, Server, connect
 
 _FORMAT = AudioFormat(48_000)  # the one rate that nearly every device has

@@ -8,8 +8,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ..errors import InvalidInputError
-from ..settings import read_toml, validated
+from ..core.errors import InvalidInputError
+from ..core.settings import read_toml, validated
 from .options import check_writable, require_extra
 
 Names = Annotated[Path, Argument(help="A TSV file with names in a column called word.")]

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from ..settings import Settings
+from ..core.settings import Settings
 from .data_dir import hold, running_mesh
 from .redis_server import FOLDER, redis_url
 from .supervisor import LOOPBACK, Mesh

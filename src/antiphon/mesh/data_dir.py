@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from ..atomic import atomically
-from ..errors import InvalidInputError
+from ..core.atomic import atomically
+from ..core.errors import InvalidInputError
 
 _LOCK, _NOTE = "lock", "mesh.json"
 _PATIENCE_SECONDS = 2.0  # a client's glance, or the Redis of a killed mesh, holds it briefly

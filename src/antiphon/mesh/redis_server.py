@@ -13,9 +13,9 @@ from pathlib import Path
 
 import redis
 
-from ..errors import InvalidInputError
-from ..ports import claim_port
-from ..settings import Settings
+from ..core.errors import InvalidInputError
+from ..core.settings import Settings
+from ..net.ports import claim_port
 from .supervisor import LOOPBACK, stop_process
 
 FOLDER = "redis"  # in the data folder

@@ -12,10 +12,10 @@ from collections.abc import Sequence
 from typing import Any, Self
 from urllib.parse import urlsplit
 
-from ..errors import AntiphonError, UnavailableError
-from ..ports import claim_port, host_port
+from ..core.errors import AntiphonError, UnavailableError
+from ..core.settings import Settings
+from ..net.ports import claim_port, host_port
 from ..runtime.exposure import check_exposure
-from ..settings import Settings
 
 LOOPBACK = "127.0.0.1"
 _STOP_SECONDS = 5

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import ModelError
+from ..core.errors import ModelError
 from .graph import CONTRIB, Checkpoint, GraphBuilder, build_graph
 
 _LAYERS = 4  # quicker than all six, and better at telling a request from a remark

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 from safetensors import SafetensorError, safe_open
 
-from ..errors import ModelError
+from ..core.errors import ModelError
 
 Floats = NDArray[np.float32]
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from onnx import TensorProto
 
-from ..errors import ModelError
+from ..core.errors import ModelError
 from .graph import CONTRIB, Checkpoint, GraphBuilder, build_graph
 
 MAX_POSITIONS = 8192

@@ -10,8 +10,8 @@ from typing import Literal
 
 from filelock import FileLock
 
-from ..atomic import atomically
-from ..errors import ModelError
+from ..core.atomic import atomically
+from ..core.errors import ModelError
 
 Kind = Literal["whisper", "llama", "bert", "wav2vec2"]
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import save_file
 
-from ..errors import ModelError
+from ..core.errors import ModelError
 from .graph import Checkpoint
 
 _PARTS = (

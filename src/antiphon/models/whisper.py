@@ -18,7 +18,7 @@ from pathlib import Path
 import numpy as np
 from onnx import TensorProto
 
-from ..errors import ModelError
+from ..core.errors import ModelError
 from .graph import Checkpoint, GraphBuilder, build_graph
 
 _TEXT_FILES = ("config.json", "generation_config.json", "tokenizer.json")

@@ -6,7 +6,7 @@ import json
 import numpy as np
 
 from ..audio.pcm import ASR_RATE
-from ..errors import InvalidInputError, LimitError
+from ..core.errors import InvalidInputError, LimitError
 from ..v1.pronunciation_pb2 import Lesson, PronunciationEntry
 from .spelling import find, folded
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from google.protobuf import json_format
 
-from ..atomic import atomically
-from ..errors import AntiphonError, InvalidInputError
+from ..core.atomic import atomically
+from ..core.errors import AntiphonError, InvalidInputError
 from ..v1.pronunciation_pb2 import PronunciationEntry
 from .entries import FORMAT_VERSION, check_entry
 

@@ -9,7 +9,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ..errors import ModelError
+from ..core.errors import ModelError
 from ..models.store import SPEECH_ENCODER, converted
 from .phones import PHONES, STRESSES
 

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-from ..errors import InvalidInputError
+from ..core.errors import InvalidInputError
 
 VOWELS = tuple("ɪ ɛ a ɒ ʌ ʊ ə i iː uː ɑː ɔː ɜː eɪ aɪ ɔɪ əʊ aʊ iə eə ʊə".split())
 CONSONANTS = tuple("p b t d k ɡ f v θ ð s z ʃ ʒ h m n ŋ l ɹ w j tʃ dʒ x".split())

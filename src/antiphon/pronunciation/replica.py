@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 
 import redis
 
-from ..errors import UnavailableError
+from ..core.errors import UnavailableError
 from ..v1.pronunciation_pb2 import PronunciationEntry
 from .entries import FORMAT_VERSION
 from .store import CHANGES, Store

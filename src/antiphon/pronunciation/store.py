@@ -15,8 +15,8 @@ from typing import Any
 import redis
 from google.protobuf.message import DecodeError
 
-from ..errors import InvalidInputError, LimitError, UnavailableError
-from ..settings import PronunciationSettings
+from ..core.errors import InvalidInputError, LimitError, UnavailableError
+from ..core.settings import PronunciationSettings
 from ..v1.pronunciation_pb2 import Perturbation, PronunciationEntry
 from .entries import check_entry, entry_id, summary
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from safetensors import safe_open
 
-from ..errors import ModelError
+from ..core.errors import ModelError
 from .features import HOP, Floats
 from .symbols import SYMBOLS
 

@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 from onnxruntime import RunOptions
 
-from ..onnx_runtime import open_session, session_options
-from ..settings import Device
+from ..core.settings import Device
+from ..models.onnx_runtime import open_session, session_options
 from .features import HOP, RATE, Floats, log_mel
 
 POSITIONS = 1500  # 20 ms each

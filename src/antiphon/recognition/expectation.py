@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..errors import InvalidInputError, LimitError
-from ..settings import MAX_PATIENCE, MIN_PATIENCE
+from ..core.errors import InvalidInputError, LimitError
+from ..core.settings import MAX_PATIENCE, MIN_PATIENCE
 from ..v1 import common_pb2
 
 KINDS = ("digits", "letters", "code")

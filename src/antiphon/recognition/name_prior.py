@@ -6,7 +6,7 @@ from pathlib import Path
 
 from safetensors import safe_open
 
-from ..errors import ModelError
+from ..core.errors import ModelError
 
 WEIGHTS = Path(__file__).with_name("names.safetensors")
 WEIGHTS_VERSION = "1"

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..onnx_runtime import open_session, session_options
+from ..models.onnx_runtime import open_session, session_options
 from .features import HOP, RATE, Floats, log_mel_at_level
 
 _MODEL = Path(__file__).parent / "smart_turn" / "smart-turn-v3.2-cpu.onnx"

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from tokenizers import BertWordPieceTokenizer
 
-from ..errors import ModelError
+from ..core.errors import ModelError
 from ..models import bert
 from ..models.graph import Checkpoint, build_graph
-from ..onnx_runtime import open_session
+from ..models.onnx_runtime import open_session
 from .turn_text import EXPECTED, FORMAT_VERSION, plain, plain_question, token_ids
 
 SHIPPED = Path(__file__).with_name("turn_model")

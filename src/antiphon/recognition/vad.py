@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ..onnx_runtime import Session, open_session
+from ..models.onnx_runtime import Session, open_session
 from .features import Floats
 
 FRAME = 512  # samples: 32 ms

@@ -11,9 +11,9 @@ import numpy as np
 from onnxruntime import RunOptions
 from tokenizers import Tokenizer
 
-from ..errors import InvalidInputError
-from ..onnx_runtime import open_session, session_options
-from ..settings import Device
+from ..core.errors import InvalidInputError
+from ..core.settings import Device
+from ..models.onnx_runtime import open_session, session_options
 from ..text.languages import primary_language
 from .encoder import Encoder, Memory
 from .features import RATE, Floats

@@ -2,8 +2,8 @@
 
 import ipaddress
 
-from ..errors import InvalidInputError
-from ..settings import Settings
+from ..core.errors import InvalidInputError
+from ..core.settings import Settings
 
 
 def is_loopback(host: str) -> bool:

@@ -21,12 +21,12 @@ from grpc_reflection.v1alpha import reflection
 from prometheus_client import start_http_server
 from threadpoolctl import threadpool_limits
 
-from ..errors import AntiphonError
-from ..logs import start_logging
-from ..ports import claim_port, host_port
-from ..rpc import SERVER_OPTIONS, STAGE_SERVER_OPTIONS, task_group
-from ..settings import Settings
-from ..tls import server_credentials
+from ..core.errors import AntiphonError
+from ..core.logs import start_logging
+from ..core.settings import Settings
+from ..net.ports import claim_port, host_port
+from ..net.rpc import SERVER_OPTIONS, STAGE_SERVER_OPTIONS, task_group
+from ..net.tls import server_credentials
 from .exposure import check_exposure
 from .streams import Streams, stream_method
 from .telemetry import TASKS, start_tracing

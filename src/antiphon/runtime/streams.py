@@ -12,9 +12,15 @@ from typing import Any, Generic, TypeVar
 import grpc
 from google.protobuf.message import Message
 
-from ..errors import AntiphonError, InternalError, InvalidInputError, LimitError, UnavailableError
-from ..rpc import ERROR_TRAILER, STATUS_CODES, Outbox, code_name, together
-from ..settings import DEFAULT_TENANT
+from ..core.errors import (
+    AntiphonError,
+    InternalError,
+    InvalidInputError,
+    LimitError,
+    UnavailableError,
+)
+from ..core.settings import DEFAULT_TENANT
+from ..net.rpc import ERROR_TRAILER, STATUS_CODES, Outbox, code_name, together
 from .telemetry import OPEN_STREAMS, STREAMS
 
 Request = TypeVar("Request", bound=Message)

@@ -12,9 +12,9 @@ from typing import Any, TypeVar
 
 from ..audio.files import read_audio, read_pcm
 from ..audio.pcm import AudioFormat
-from ..errors import UnavailableError
+from ..core.errors import UnavailableError
+from ..core.settings import SPEECH_STAGES, STAGES, load_settings
 from ..recognition.expectation import Expect
-from ..settings import SPEECH_STAGES, STAGES, load_settings
 from .client import Client
 from .recording import Replay
 from .results import Answer, Speech

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from ..audio.pcm import AudioFormat
-from ..errors import InvalidInputError, LimitError, UnavailableError
+from ..core.errors import InvalidInputError, LimitError, UnavailableError
+from ..core.settings import DEFAULT_PORT, MAX_STEPS, MAX_TEXT_CHARS
+from ..net.rpc import Call, open_channel
+from ..net.tls import client_credentials
 from ..recognition.expectation import Expect
-from ..rpc import Call, open_channel
-from ..settings import DEFAULT_PORT, MAX_STEPS, MAX_TEXT_CHARS
-from ..tls import client_credentials
 from ..v1 import gateway_pb2 as pb
 from ..v1 import tools_pb2
 from ..v1.common_pb2 import Commit, End, ListenOptions, SpeechOptions

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..audio.files import read_pcm
-from ..errors import InvalidInputError, UnavailableError
+from ..core.errors import InvalidInputError, UnavailableError
+from ..net.rpc import Call, together
 from ..pronunciation.entries import check_lesson
 from ..pronunciation.export_file import read_export, write_export
-from ..rpc import Call, together
 from ..v1 import pronunciation_pb2 as pb
 from ..v1.common_pb2 import Commit, End
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from ..audio.levels import FRAME, speech_end
 from ..audio.pcm import ASR_RATE, Samples, encode
-from ..errors import UnavailableError
-from ..rpc import together
+from ..core.errors import UnavailableError
+from ..net.rpc import together
 from .client import Client, Conversation
 from .events import Alignment, Audio, Fault, Latency, ToolEvent, Transcript, TurnEnded, TurnStarted
 from .results import Answer

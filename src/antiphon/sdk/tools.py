@@ -11,8 +11,8 @@ from typing import Any, Generic, ParamSpec, TypeVar, get_args, get_type_hints, o
 import pydantic
 import pydantic_core
 
-from ..errors import InvalidInputError
-from ..settings import MAX_TEXT_CHARS
+from ..core.errors import InvalidInputError
+from ..core.settings import MAX_TEXT_CHARS
 from ..v1.tools_pb2 import ToolResult, ToolSpec
 
 Parameters = ParamSpec("Parameters")

@@ -8,7 +8,7 @@ from pathlib import Path
 import piper
 from piper import espeakbridge
 
-from ..errors import ModelError
+from ..core.errors import ModelError
 
 _LANGUAGE_SWITCH = re.compile(r"\([^)]+\)")
 _lock = threading.Lock()  # espeak-ng keeps its voice and its text in globals

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from safetensors import safe_open
 from tokenizers import Tokenizer
 
-from ..errors import ModelError
+from ..core.errors import ModelError
+from ..models.onnx_runtime import open_session
 from ..models.store import converted
-from ..onnx_runtime import open_session
 from .english import CURRENCIES, DAYS, NUMBERS, words_of
 from .topics import TOPICS, Classifier, Verdict, by_rules
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors import safe_open
 
-from ..errors import ModelError
+from ..core.errors import ModelError
 from .classifier import SentenceEncoder
 from .english import FUNCTION_WORDS
 from .words import Clause

@@ -12,7 +12,7 @@ from jsonschema.exceptions import best_match
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 
-from ..errors import InvalidInputError, LimitError
+from ..core.errors import InvalidInputError, LimitError
 from ..v1.tools_pb2 import ToolSpec
 
 SLOT = re.compile(r"\{(\w+)\}")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple, get_args
 
-from ..settings import Topic
+from ..core.settings import Topic
 from .english import AUXILIARIES, CURRENCIES, WH_WORDS, words_of
 
 

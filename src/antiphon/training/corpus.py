@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ..atomic import atomically
-from ..errors import InvalidInputError
+from ..core.atomic import atomically
+from ..core.errors import InvalidInputError
 from ..text.frontend import FrontEnd, Word
 from ..voice.tracks import FRAMES_PER_TOKEN
 from .config import TrainConfig

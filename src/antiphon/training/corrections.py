@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-from ..atomic import atomically
+from ..core.atomic import atomically
 from ..tools.classifier import SentenceEncoder
 from ..tools.corrections import (
     DROP,

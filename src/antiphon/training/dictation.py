@@ -11,8 +11,8 @@ from safetensors.torch import save_file
 from torch import Tensor, nn
 
 from .. import samples
-from ..atomic import atomically
 from ..audio.files import read_audio
+from ..core.atomic import atomically
 from ..models.store import converted
 from ..recognition.dictation_head import BLOCKS, WEIGHTS_VERSION
 from ..recognition.symbols import SYMBOLS

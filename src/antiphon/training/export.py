@@ -12,7 +12,7 @@ from onnx import numpy_helper
 from safetensors.numpy import save
 from torch import Tensor, nn
 
-from ..atomic import atomically
+from ..core.atomic import atomically
 from ..voice.folder import FLOW_PREFIX, MANIFEST, WEIGHTS, Manifest
 from ..voice.networks.bundle import VoiceNetworks
 from ..voice.shape import CONV_CONTEXT, Shape

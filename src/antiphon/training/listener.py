@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-from ..atomic import atomically
+from ..core.atomic import atomically
 from ..models.store import piper_voice
 from ..pronunciation.listener import WEIGHTS_VERSION, PhoneHead
 from .listener_corpus import UNLABELLED, Clip, Words, clips

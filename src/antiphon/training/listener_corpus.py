@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from ..audio.pcm import ASR_RATE, Resampler
-from ..onnx_runtime import open_session
+from ..models.onnx_runtime import open_session
 from ..pronunciation.listener import FIRST_FRAME_SECONDS, FRAME_SECONDS, SpeechEncoder
 from ..pronunciation.phones import (
     PHONES,

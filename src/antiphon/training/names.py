@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import save_file
 
-from ..atomic import atomically
-from ..errors import InvalidInputError
+from ..core.atomic import atomically
+from ..core.errors import InvalidInputError
 from ..recognition.name_prior import CONTEXT, EDGE, LETTERS, WEIGHTS_VERSION
 from ..tools.intents import read_rows
 

@@ -11,7 +11,7 @@ import torch
 from safetensors.torch import save_file
 from torch import Tensor, nn
 
-from ..atomic import atomically
+from ..core.atomic import atomically
 from ..tools.classifier import BUCKETS, WEIGHTS_VERSION, SentenceEncoder, features
 from ..tools.english import FUNCTION_WORDS, words_of
 from ..tools.intents import Labelled, read_intents, read_rows

@@ -9,8 +9,8 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from ..atomic import atomically
-from ..errors import InvalidInputError
+from ..core.atomic import atomically
+from ..core.errors import InvalidInputError
 from ..voice.folder import Voice
 from ..voice.networks.acoustic import PhonemePrior
 from ..voice.networks.bundle import VoiceNetworks

@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from ..audio.pcm import ASR_RATE, Resampler, Samples
-from ..errors import InvalidInputError
+from ..core.errors import InvalidInputError
+from ..models.onnx_runtime import Session, open_session
 from ..models.store import hub_file, piper_voice
-from ..onnx_runtime import Session, open_session
 from ..text.espeak import phonemize_with_marks
 from .teacher import Teacher
 

@@ -19,7 +19,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from ..errors import ModelError
+from ..core.errors import ModelError
 
 _TIME = 3  # the axis
 _END = np.iinfo(np.int64).max

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from onnx import TensorProto, helper
 from onnx.utils import Extractor
 
-from ..errors import ModelError
-from ..onnx_runtime import open_session, session_options
+from ..core.errors import ModelError
+from ..models.onnx_runtime import open_session, session_options
 
 _BLANK = 0  # Piper puts this id after every phoneme
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from ..atomic import atomically
+from ..core.atomic import atomically
 from .config import Schedule
 from .muon import Muon
 

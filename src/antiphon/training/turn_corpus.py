@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..errors import InvalidInputError
+from ..core.errors import InvalidInputError
 from ..recognition.turn_text import EXPECTED, last_sentences, plain, plain_question
 from ..tools.intents import read_intents, read_rows
 

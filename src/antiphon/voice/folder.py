@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ValidationError
 from safetensors import SafetensorError, safe_open
 
-from ..errors import ModelError
-from ..onnx_runtime import Session, open_session, session_options
-from ..settings import Device
+from ..core.errors import ModelError
+from ..core.settings import Device
+from ..models.onnx_runtime import Session, open_session, session_options
 from .shape import Shape
 
 FORMAT_VERSION = 1

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Generic, TypeVar
 
-from ..errors import InvalidInputError
-from ..settings import MAX_SPEED, MIN_SPEED, Device, Settings, VoiceSettings
+from ..core.errors import InvalidInputError
+from ..core.settings import MAX_SPEED, MIN_SPEED, Device, Settings, VoiceSettings
 from ..text.languages import primary_language
 from ..v1.common_pb2 import SpeechOptions
 from .folder import Voice

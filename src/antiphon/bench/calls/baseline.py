@@ -6,9 +6,9 @@ import tempfile
 from collections.abc import AsyncIterator
 from pathlib import Path
 
-from ...errors import UnavailableError
+from ...core.errors import UnavailableError
 from ...mesh.supervisor import LOOPBACK
-from ...ports import claim_port
+from ...net.ports import claim_port
 
 REQUIREMENT = "pipecat-ai[websocket]==1.15.0"
 _AGENT = Path(__file__).with_name("pipecat_agent.py")

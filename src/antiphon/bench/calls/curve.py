@@ -10,6 +10,7 @@ import numpy as np
 from ... import samples
 from ...audio.files import read_audio
 from ...audio.pcm import ASR_RATE, Samples
+from ...core.settings import Settings
 from ...models.store import converted
 from ...recognition import end_of_turn
 from ...recognition.expectation import Expect
@@ -17,7 +18,6 @@ from ...recognition.prosody import Prosody
 from ...recognition.turn_words import TurnWords, Verdict
 from ...recognition.vad import FRAME, PAUSE_FRAMES, VadStream, is_speech, load_vad
 from ...recognition.whisper import Hypothesis, Whisper
-from ...settings import Settings
 from ...text.languages import primary_language
 
 _FRAME_MS = 1000 * FRAME / ASR_RATE

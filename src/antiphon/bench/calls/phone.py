@@ -15,8 +15,8 @@ import numpy as np
 
 from ...audio.levels import FRAME, first_audible
 from ...audio.pcm import ASR_RATE, Resampler, Samples, decode, encode
-from ...errors import UnavailableError
-from ...rpc import task_group
+from ...core.errors import UnavailableError
+from ...net.rpc import task_group
 from ...training.rooms import in_room
 
 RATE = 24_000  # of the agent's voice: Pipecat's own, so that it need not resample

@@ -9,7 +9,7 @@ from typing import Any
 
 from ...audio.files import read_audio
 from ...audio.pcm import Samples
-from ...settings import STAGES, Settings
+from ...core.settings import STAGES, Settings
 from ..caller import trimmed
 from ..figures import audio_files
 from ..meshes import started

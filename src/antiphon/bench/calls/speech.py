@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ...atomic import atomically
 from ...audio.files import read_audio, write_wav
 from ...audio.pcm import ASR_RATE, Samples, encode
-from ...errors import InvalidInputError
+from ...core.atomic import atomically
+from ...core.errors import InvalidInputError
 from ...recognition.symbols import DIGIT_NAMES
 from ...tools.intents import read_rows
 from ...training.speakers import (

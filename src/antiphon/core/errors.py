@@ -1,0 +1,29 @@
+"""The errors a caller can act on. Each message is one line that names the cause."""
+
+
+class AntiphonError(Exception):
+    """Base class of every error that Antiphon raises on purpose."""
+
+
+class InvalidInputError(AntiphonError):
+    """A file, an argument or a setting is wrong."""
+
+
+class LimitError(AntiphonError):
+    """A stated limit was passed."""
+
+
+class ModelError(AntiphonError):
+    """A model or a voice is missing or cannot be used."""
+
+
+class UnavailableError(AntiphonError):
+    """A server, or something it depends on, does not answer."""
+
+
+class AuthenticationError(AntiphonError):
+    """The API key is missing or wrong."""
+
+
+class InternalError(AntiphonError):
+    """A bug in the server, whose log has the traceback."""

@@ -1,0 +1,316 @@
+"""Settings: defaults, then a TOML file, then ANTIPHON_* variables, then command-line flags."""
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
+
+from .errors import InvalidInputError
+
+
+def _is_http(url: str) -> str:
+    if not url.startswith(("http://", "https://")):
+        raise ValueError("must start with http:// or https://")
+    return url
+
+
+Topic = Literal[
+    "weather",
+    "places",
+    "exchange",
+    "markets",
+    "news",
+    "sport",
+    "traffic",
+    "transit",
+    "events",
+    "shopping",
+    "recipes",
+    "facts",
+]
+Url = Annotated[str, AfterValidator(_is_http)]
+Seconds = Annotated[float, Field(ge=0, le=30 * 86_400)]
+Device = Annotated[str, Field(pattern=r"^(auto|cpu|cuda|\w+ExecutionProvider)$")]
+Engine = Literal["antiphon", "piper", "supertonic"]
+Stage = Literal["asr", "predictor", "llm", "lm", "acoustic", "vocoder", "pronunciation"]
+Port = Annotated[int, Field(ge=0, le=65535)]  # 0 picks a free one
+Positive = Annotated[int, Field(gt=0)]
+Tenant = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]{1,64}$")]
+ApiKeys = Annotated[
+    tuple[Annotated[str, Field(pattern=r"^[!-~]{1,256}$")], ...],
+    BeforeValidator(lambda keys: [str(keys)] if isinstance(keys, str | int) else keys),
+    Field(min_length=1),
+]
+Model = TypeVar("Model", bound=BaseModel)
+
+DEFAULT_PORT = 7710
+DEFAULT_TENANT = "default"
+DEFAULT_LLM = "HuggingFaceTB/SmolLM2-360M-Instruct"
+SPEECH_STAGES = ("lm", "acoustic", "vocoder")
+STAGES = ("asr", "predictor", "llm", *SPEECH_STAGES)
+ALL_STAGES = (*STAGES, "pronunciation")  # the last takes no part in a turn
+SERVICES = ("gateway", *ALL_STAGES)
+ENGINES: tuple[str, ...] = get_args(Engine)
+MIN_SPEED, MAX_SPEED = 0.5, 2.0
+MIN_PATIENCE, MAX_PATIENCE = 0.25, 4.0
+MAX_STEPS = 32
+MAX_TEXT_CHARS = 20_000  # in one reply, typed turn, prompt or text to speak
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class AsrSettings(Section):
+    model: str = "openai/whisper-base"
+    language: str = "en"
+    threads: Positive = 2
+    vocabulary: tuple[str, ...] = ()
+    partial_interval_ms: Positive = 400
+    end_of_turn: Literal["learned", "fixed"] = "learned"
+    patience: Annotated[float, Field(ge=MIN_PATIENCE, le=MAX_PATIENCE)] = 1.0  # times every wait
+    ignore_distant_talk: bool = True
+    # The fixed waits, by the kind of sentence. One that is changed overrules the learned model.
+    question_silence_ms: Positive = 440
+    request_silence_ms: Positive = 600
+    statement_silence_ms: Positive = 1050
+    unfinished_silence_ms: Positive = 1500
+
+
+class LlmSettings(Section):
+    enabled: bool = True
+    url: Url | None = None  # an OpenAI-compatible base URL; unset runs the model in the mesh
+    model: str | None = None
+    system_prompt: str = "You are a voice assistant. Answer in one or two short sentences."
+    temperature: Annotated[float, Field(ge=0, le=2)] | None = None
+    top_p: Annotated[float, Field(gt=0, le=1)] | None = None
+    max_tokens: Positive = 200
+    context_tokens: Annotated[int, Field(ge=128)] = 2048
+    extra: dict[str, Any] = {}  # more fields for each remote request
+    timeout_s: Annotated[float, Field(gt=0)] = 30
+    threads: Positive = 2
+    starts_in_reasoning: bool = False  # the model sends only the closing tag
+    calls_tools: bool | None = None  # remote only; unset asks the server
+    search_chars: Annotated[int, Field(ge=40)] = 240  # for a model that cannot call tools
+
+    @field_validator("extra")
+    @classmethod
+    def _keeps_the_request(cls, extra: dict[str, Any]) -> dict[str, Any]:
+        if taken := sorted(extra.keys() & {"messages", "model", "n", "stream", "tools"}):
+            raise ValueError(f"cannot set {taken[0]}")
+        return extra
+
+
+class SupertonicSettings(Section):
+    model: str = "supertonic-3"
+    folder: Path | None = None  # unset downloads it
+    voice: str = "F1"
+    steps: Annotated[int, Field(ge=1, le=MAX_STEPS)] = 5
+
+
+class VoiceSettings(Section):
+    engine: Engine = "antiphon"
+    piper: tuple[str, ...] = ()  # names or .onnx files; the first is that engine's default
+    supertonic: SupertonicSettings | None = None
+    threads: Positive = 1
+    default: str = "ljspeech"  # a shipped voice, or a folder from `antiphon train`
+    others: tuple[str, ...] = ("ljspeech", "john")
+    speed: Annotated[float, Field(ge=MIN_SPEED, le=MAX_SPEED)] = 1.0
+    temperature: Annotated[float, Field(ge=0, le=2)] = 0.7
+    draft_modules: Annotated[int, Field(ge=0)] = 3
+    steps: Annotated[int, Field(ge=1, le=MAX_STEPS)] = 2
+    noise: Annotated[float, Field(ge=0, le=2)] = 0.7
+    first_chunk_ms: Positive = 100
+
+    @model_validator(mode="after")
+    def _has_its_engine(self) -> Self:
+        if self.engine != "antiphon" and not getattr(self, self.engine):
+            raise ValueError(f"engine is {self.engine}, but voice.{self.engine} is not set")
+        return self
+
+
+class WebSettings(Section):
+    provider: Literal["searxng", "exa"]
+    url: Url | None = None
+    results: Annotated[int, Field(ge=1, le=10)] = 3
+    expiry_s: dict[Topic, Seconds] = {}  # over the defaults
+
+    @model_validator(mode="after")
+    def _has_an_address(self) -> Self:
+        if self.provider == "searxng" and not self.url:
+            raise ValueError("searxng needs the url of your own instance")
+        return self
+
+
+class McpToolSettings(Section):
+    examples: tuple[str, ...] = ()
+    read_only: bool | None = None  # unset takes the server's word
+    shared: bool = False
+    expiry_s: Seconds = 0
+    timeout_s: Seconds = 0
+    context: dict[str, str] = {}  # argument -> the key of the caller's context that fills it
+
+
+class McpSettings(Section):
+    command: tuple[str, ...] = ()
+    env: dict[str, str] = {}
+    url: Url | None = None
+    headers: dict[str, str] = {}
+    tools: dict[str, McpToolSettings] = {}
+
+    @model_validator(mode="after")
+    def _has_one_transport(self) -> Self:
+        if bool(self.command) == bool(self.url):
+            raise ValueError("set either command or url")
+        return self
+
+
+class ToolSettings(Section):
+    timeout_s: Annotated[float, Field(gt=0, le=600)] = 10
+    result_chars: Annotated[int, Field(ge=40, le=MAX_TEXT_CHARS)] = 1500
+    web: WebSettings | None = None
+    documents: Path | None = None
+    mcp: dict[str, McpSettings] = {}
+
+
+class SpeculationSettings(Section):
+    enabled: bool = True
+    model: Literal["learned", "rules"] = "learned"
+    threshold: Annotated[float, Field(gt=0, le=1)] = 0.5
+    budget: Annotated[int, Field(ge=0, le=32)] = 12  # calls started early in one turn
+    drafts: Annotated[int, Field(ge=0, le=32)] = 3  # replies started early in one turn
+    first_words: Positive = 3
+    every_words: Positive = 1
+    pause_ms: Annotated[int, Field(ge=0)] = 90
+    sentence_marks: str = ".?!;"
+    conjunctions: tuple[str, ...] = ("and", "but", "also", "then", "while", "plus", "because", "so")
+    # With an LLM that calls tools: put results in its prompt; answer its calls from earlier ones.
+    inject: bool = True
+    reuse: bool = True
+
+
+class PronunciationSettings(Section):
+    capacity: Positive = 10_000  # entries of one tenant
+    when_full: Literal["refuse", "evict"] = "refuse"  # evict drops the least recently used
+    steps: Annotated[int, Field(ge=0, le=1000)] = 30
+    threads: Positive = 2
+
+
+class TlsSettings(Section):
+    cert: Path
+    key: Path
+
+
+class MeshTlsSettings(TlsSettings):
+    ca: Path
+    name: str = "antiphon"  # in every stage's certificate, since their addresses come and go
+
+
+class GatewaySettings(Section):
+    greeting: str = ""
+    max_conversations: Positive = 4
+    max_requests: Positive = 32  # speak and transcribe streams at once
+    max_conversations_per_tenant: Positive | None = None
+    streams_per_minute: Positive = 3000  # that one tenant may open
+    max_utterance_s: Annotated[float, Field(gt=0)] = 900  # in a conversation
+    idle_s: Annotated[float, Field(gt=0)] = 900  # with no message in either direction
+    slow_reader_s: Annotated[float, Field(gt=0)] = 120  # for a client to take one message
+    api_keys: dict[Tenant, ApiKeys] = Field(default={}, repr=False)
+    tls: TlsSettings | None = None
+    page: bool = True
+    allowed_origins: tuple[str, ...] = ()  # other sites whose pages may open the WebSocket
+    http_port: Port | None = None  # the page; unset tries the gRPC port + 1, then any
+
+    @field_validator("api_keys")
+    @classmethod
+    def _each_key_has_one_tenant(cls, keys: dict[str, ApiKeys]) -> dict[str, ApiKeys]:
+        listed = [key for own in keys.values() for key in {*own}]
+        if len({*listed}) < len(listed):
+            raise ValueError("two tenants have the same key")
+        return keys
+
+
+def _default_data_dir() -> Path:
+    return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "antiphon"
+
+
+class Settings(Section):
+    version: Literal[1] = 1
+    host: str = "127.0.0.1"
+    port: Port = DEFAULT_PORT
+    metrics_port: Port = 0
+    health_port: Port | None = None  # gRPC health alone and never TLS, for probes
+    insecure: bool = False  # listen beyond loopback with no API key or mutual TLS
+    mesh_tls: MeshTlsSettings | None = None
+    drain_s: Seconds = 30  # for open streams to finish after SIGTERM
+    stuck_s: Annotated[float, Field(ge=1)] = 60  # a step that takes longer ends the process
+    data_dir: Path = Field(default_factory=_default_data_dir)
+    redis: str | None = None
+    device: Device = "auto"
+    otlp_endpoint: str | None = None
+    record_transcripts: bool = False  # in the gateway's log and in traces
+    addresses: dict[Stage, str] = {}
+    gateway: GatewaySettings = GatewaySettings()
+    asr: AsrSettings = AsrSettings()
+    llm: LlmSettings = LlmSettings()
+    voice: VoiceSettings = VoiceSettings()
+    tools: ToolSettings = ToolSettings()
+    speculation: SpeculationSettings = SpeculationSettings()
+    pronunciation: PronunciationSettings = PronunciationSettings()
+
+
+class _Environment(BaseSettings, Settings):
+    model_config = SettingsConfigDict(env_prefix="ANTIPHON_", env_nested_delimiter="__")
+
+
+def _merged(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in over.items():
+        nested = isinstance(value, dict) and isinstance(base.get(key), dict)
+        merged[key] = _merged(base[key], value) if nested else value
+    return merged
+
+
+def read_toml(path: Path | None) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig")) if path else {}
+    except OSError as error:
+        raise InvalidInputError(f"cannot read {path}: {error.strerror}") from error
+    except ValueError as error:
+        raise InvalidInputError(f"{path} is not valid UTF-8 TOML: {error}") from error
+
+
+def validated(model: type[Model], *layers: dict[str, Any]) -> Model:
+    """Build `model` from layers of values, later ones winning. A mistake names its key."""
+    fields: dict[str, Any] = {}
+    for layer in layers:
+        fields = _merged(fields, layer)
+    try:
+        return model.model_validate(fields)
+    except ValidationError as error:
+        first = error.errors()[0]
+        reason = "no such setting" if first["type"] == "extra_forbidden" else first["msg"]
+        key = ".".join(map(str, first["loc"]))
+        raise InvalidInputError(f"{key}: {reason.removeprefix('Value error, ')}") from None
+
+
+def load_settings(config: Path | None = None, **overrides: Any) -> Settings:
+    """`overrides` that are None are left out, as for a flag that was not given."""
+    try:
+        environment = EnvSettingsSource(_Environment)()
+    except SettingsError as error:
+        raise InvalidInputError(f"an ANTIPHON_ variable is not valid JSON: {error}") from None
+    given = {key: value for key, value in overrides.items() if value is not None}
+    return validated(Settings, read_toml(config), environment, given)

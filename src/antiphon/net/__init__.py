@@ -1,0 +1,1 @@
+"""Both ends of a connection: gRPC streams, ports and TLS."""
