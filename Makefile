@@ -7,6 +7,9 @@ INSTALL = $(BIN)/uv pip install --quiet --python $(BIN)/python --editable $(1) |
 TORCH := torch==2.13.0
 TORCH_CPU_INDEX ?= https://download.pytorch.org/whl/cpu
 
+# The tests start hundreds of processes, and with no bytecode each compiles all that it imports.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: setup serving demo test test-programs lint protos
 
 # Everything: serving, and also torch and what training, the benchmarks and the tests need.
@@ -32,6 +35,7 @@ test-programs:
 lint: .venv/installed-dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
+	$(BIN)/lint-imports --no-cache --no-logo
 	$(BIN)/mypy
 
 protos: .venv/installed-dev

@@ -80,7 +80,7 @@ class Recognizer:
     ) -> None:
         self._vad, self._transcribe, self._settings = vad, transcribe, settings
         self._push_to_talk, self._emit = push_to_talk, emit
-        self._waits = waits or FixedWaits(settings, settings.patience)
+        self.waits = waits or FixedWaits(settings, settings.patience)
         self._answering = answering
         self._spacing_scale = 0.5 if eager else 1
         self._position = self._utterances = self._voiced = self._partial_position = 0  # frames
@@ -186,7 +186,7 @@ class Recognizer:
             utterance.settle(cut, await self._read(utterance, cut))
 
     async def _check_endpoint(self, utterance: Utterance, silence_ms: float) -> None:
-        if silence_ms < self._waits.shortest_ms:
+        if silence_ms < self.waits.shortest_ms:
             return  # no words could end it yet, so there is no need to know them
         if silence_ms >= await self._judge(utterance):
             await self._finish(utterance)
@@ -203,7 +203,7 @@ class Recognizer:
         return utterance.guess.text
 
     def _draft_after_ms(self, utterance: Utterance, text: str) -> float:
-        return self._waits.likely_ms(text, utterance.longest_pause * _FRAME_MS) - _DRAFT_LEAD_MS
+        return self.waits.likely_ms(text, utterance.longest_pause * _FRAME_MS) - _DRAFT_LEAD_MS
 
     async def _pause(self, utterance: Utterance) -> _Pause:
         if self._paused is None:
@@ -224,7 +224,7 @@ class Recognizer:
         if pause.wait_ms is None:
             hesitation_ms = utterance.longest_pause * _FRAME_MS
             audio = self._speech(utterance, self._position)
-            pause.wait_ms = await self._waits.needed_ms(pause.text, hesitation_ms, audio)
+            pause.wait_ms = await self.waits.needed_ms(pause.text, hesitation_ms, audio)
         return pause.wait_ms
 
     def _draft(self, utterance: Utterance, text: str) -> None:

@@ -13,7 +13,7 @@ from antiphon.models.store import converted
 from antiphon.net.rpc import Outbox, together
 from antiphon.recognition.dictation import Dictation
 from antiphon.recognition.dictation_head import DictationHead
-from antiphon.recognition.expectation import Expect, patience_of
+from antiphon.recognition.expectation import Expect, check_listening, patience_of
 from antiphon.recognition.features import RATE, Floats
 from antiphon.recognition.foreground import Foreground
 from antiphon.recognition.prosody import Prosody
@@ -26,6 +26,7 @@ from antiphon.runtime.telemetry import derived_traceparent, span
 from antiphon.runtime.worker import Worker
 from antiphon.text.languages import primary_language
 from antiphon.v1 import asr_pb2
+from antiphon.v1.common_pb2 import ListenOptions
 
 from .cue import Cue
 from .reader import read
@@ -74,8 +75,20 @@ class AsrService(Service):
         finally:
             self._jobs -= 1
 
-    def _waits(self, config: asr_pb2.RecognizeConfig, cue: Cue, english: bool) -> Waits:
+    def _is_english(self, options: ListenOptions) -> bool:
+        return primary_language(options.language or self.settings.asr.language) == "en"
+
+    def _vocabulary(self, options: ListenOptions) -> list[str]:
+        return [*self.settings.asr.vocabulary, *options.vocabulary]
+
+    def _check(self, options: ListenOptions) -> None:
+        check_listening(options)
+        self._whisper.prompt(self._vocabulary(options))
+        self._whisper.start_tokens(options.language)
+
+    def _waits(self, config: asr_pb2.RecognizeConfig, cue: Cue) -> Waits:
         settings = self.settings.asr
+        english = self._is_english(config.options)
         patience = patience_of(config.options, settings.patience)
         if not config.conversation or settings.end_of_turn == "fixed":
             return FixedWaits(settings, patience)
@@ -92,10 +105,7 @@ class AsrService(Service):
     ) -> None:
         config, settings = requests.first.config, self.settings.asr
         options = config.options
-        vocabulary = [*settings.vocabulary, *options.vocabulary]
-        self._whisper.prompt(vocabulary)  # these two refuse what is wrong now
-        self._whisper.start_tokens(options.language)
-        english = primary_language(options.language or settings.language) == "en"
+        self._check(options)
         usually = Expect.from_proto(options.expect)
         cue, foreground = Cue(expect=usually), Foreground()
         utterance = 0
@@ -108,7 +118,9 @@ class AsrService(Service):
         def reading(
             whisper: Whisper, audio: Floats, guess: Sequence[int], stop: RunOptions | None
         ) -> Callable[[], Hypothesis]:
-            dictation, now = self._dictation if english else None, dataclasses.replace(cue)
+            dictation = self._dictation if self._is_english(options) else None
+            vocabulary = self._vocabulary(options)
+            now = dataclasses.replace(cue)
             return partial(
                 read, whisper, dictation, vocabulary, options.language, now, audio, guess, stop
             )
@@ -135,7 +147,8 @@ class AsrService(Service):
             cue.spoken_over = still or (situation.agent_speaking and bool(situation.question))
             cue.question = situation.question
             cue.expect = Expect.from_proto(situation.expect) or usually
-            cue.asked_for = self._words(cue.question).asked_for if english and cue.question else ""
+            readable = cue.question and self._is_english(options)
+            cue.asked_for = self._words(cue.question).asked_for if readable else ""
 
         gated = settings.ignore_distant_talk and not options.push_to_talk
         answering = Answering(read_early, lambda: not self._jobs, foreground if gated else None)
@@ -147,7 +160,7 @@ class AsrService(Service):
             options.push_to_talk,
             emit,
             config.eager,
-            self._waits(config, cue, english),
+            self._waits(config, cue),
             answering if config.conversation else None,
         )
         waiting: Outbox[asr_pb2.RecognizeRequest] = Outbox()
@@ -162,6 +175,10 @@ class AsrService(Service):
                 await responses.room()
                 if request.HasField("situation"):
                     told(request.situation)
+                elif request.HasField("options"):
+                    self._check(request.options)
+                    options.CopyFrom(request.options)
+                    recognizer.waits = self._waits(config, cue)
                 elif request.HasField("commit"):
                     await recognizer.commit()
                 audio = decoder.push(request.audio)

@@ -1,4 +1,4 @@
-"""Who may open a stream, and how many: API keys, tenants' rates, and seats."""
+"""Who may open a stream, and how many: API keys and tokens, tenants' rates, and seats."""
 
 import hashlib
 import secrets
@@ -6,17 +6,23 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
+import jwt
 from prometheus_client import Gauge
 
-from antiphon.core.errors import AuthenticationError, LimitError
+from antiphon.core.errors import AuthenticationError, InvalidInputError, LimitError
 from antiphon.core.settings import DEFAULT_TENANT, GatewaySettings
 from antiphon.runtime.streams import TENANT
 from antiphon.runtime.telemetry import span, traceparent
 from antiphon.v1.common_pb2 import StreamContext
+from antiphon.v1.gateway_pb2 import TokenResponse
 
 _SEATS = Gauge("antiphon_seats", "Streams that may be open at once", ["kind"])
 _TAKEN = Gauge("antiphon_seats_taken", "Streams that are open", ["kind"])
+
+_USUAL_TOKEN_SECONDS, _MAX_TOKEN_SECONDS = 60, 3600
+_AUTHORIZATION = ContextVar("authorization", default="")  # of the stream that this task serves
 
 
 def _digest(key: str) -> bytes:
@@ -24,21 +30,56 @@ def _digest(key: str) -> bytes:
     return hashlib.sha256(key.encode(errors="replace")).digest()
 
 
+def _key_id(digest: bytes) -> str:
+    return hashlib.sha256(digest).hexdigest()[:16]
+
+
+def _credential(authorization: str) -> str:
+    scheme, _, credential = authorization.strip().partition(" ")
+    if scheme.lower() != "bearer" or not credential:
+        raise AuthenticationError("this server needs an API key")
+    return credential.strip()
+
+
 class Tenants:
     def __init__(self, settings: GatewaySettings) -> None:
         self._rate = settings.streams_per_minute
         self._by_key = {_digest(k): name for name, keys in settings.api_keys.items() for k in keys}
+        self._signing_keys = {_key_id(digest): digest for digest in self._by_key}
         self._allowances: dict[str, tuple[float, float]] = {}  # streams left, and when
 
     def identify(self, authorization: str) -> str:
         if not self._by_key:
             return DEFAULT_TENANT
-        scheme, _, key = authorization.strip().partition(" ")
-        if scheme.lower() != "bearer" or not key:
-            raise AuthenticationError("this server needs an API key")
-        if (tenant := self._by_key.get(_digest(key.strip()))) is None:
-            raise AuthenticationError("the API key is not known")
-        return tenant
+        credential = _credential(authorization)
+        return self._by_key.get(_digest(credential)) or self._by_token(credential)
+
+    def require_key(self, authorization: str | None = None) -> None:
+        """By default, of the stream being served, which has been admitted."""
+        if not self._by_key:
+            return
+        if _digest(_credential(authorization or _AUTHORIZATION.get())) not in self._by_key:
+            raise AuthenticationError("a token only opens conversations: this needs an API key")
+
+    def issue_token(self, seconds: int) -> TokenResponse:
+        """Signed with the stream's key, so any gateway can check it, and it goes with that key."""
+        self.require_key()
+        if seconds > _MAX_TOKEN_SECONDS:
+            raise InvalidInputError(f"a token lasts at most {_MAX_TOKEN_SECONDS} s")
+        digest = _digest(_credential(_AUTHORIZATION.get()) if self._by_key else "")
+        expires_at = round(time.time()) + (seconds or _USUAL_TOKEN_SECONDS)
+        token = jwt.encode({"exp": expires_at}, digest, "HS256", {"kid": _key_id(digest)})
+        return TokenResponse(token=token, expires_at=expires_at)
+
+    def _by_token(self, token: str) -> str:
+        try:
+            digest = self._signing_keys[jwt.get_unverified_header(token)["kid"]]
+            jwt.decode(token, digest, ["HS256"], {"require": ["exp"]})
+        except jwt.ExpiredSignatureError:
+            raise AuthenticationError("the token has expired") from None
+        except (jwt.InvalidTokenError, KeyError, UnicodeError):
+            raise AuthenticationError("the API key is not known") from None
+        return self._by_key[digest]
 
     def admit(self, authorization: str) -> str:
         """A token bucket for each tenant, which holds a minute's worth."""
@@ -47,6 +88,7 @@ class Tenants:
         if (left := min(self._rate, left + (now - then) * self._rate / 60)) < 1:
             raise LimitError(f"too many requests: gateway.streams_per_minute is {self._rate}")
         self._allowances[tenant] = left - 1, now
+        _AUTHORIZATION.set(authorization)
         return tenant
 
 
@@ -64,7 +106,7 @@ class Seats:
         return sum(list(self._by_tenant.values()))  # the metrics thread reads this too
 
     @contextmanager
-    def take(self, method: str) -> Iterator[StreamContext]:
+    def take(self, method: str, session_id: str = "") -> Iterator[StreamContext]:
         tenant, setting = TENANT.get(), f"gateway.max_{self._kind}"
         if self.taken >= self._limit:
             raise LimitError(f"the server is full: {setting} is {self._limit}")
@@ -73,7 +115,9 @@ class Seats:
         self._by_tenant[tenant] += 1
         try:
             with span(method) as session:
-                context = StreamContext(tenant=tenant, session_id=secrets.token_hex(8))
+                context = StreamContext(
+                    tenant=tenant, session_id=session_id or secrets.token_hex(8)
+                )
                 context.traceparent = traceparent(session)
                 session.set_attributes({"session.id": context.session_id, "tenant": tenant})
                 yield context

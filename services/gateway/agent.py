@@ -1,32 +1,56 @@
 """Carries out what turn-taking decides, with real replies."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from antiphon.core.errors import LimitError
 from antiphon.core.settings import MAX_TEXT_CHARS
 from antiphon.net.rpc import Outbox
-from antiphon.v1.gateway_pb2 import ClientReply, Played
+from antiphon.v1.gateway_pb2 import ClientReply, Played, ToolResults
 from antiphon.v1.llm_pb2 import ChatMessage
 from antiphon.v1.predictor_pb2 import Heard, Part
 from antiphon.v1.tools_pb2 import ToolCall
 
-from .answer import Answer, Toolkit, awaiting, with_data
+from .answer import Answer, awaiting, with_data
 from .chat import ChatSession
+from .client_answer import ClientAnswer
 from .hops import Hops
+from .line import Line
 from .overlaps import Overlap
-from .reply import Line, Reply, Writer
-from .turn_taking import Turn
+from .passages import Writer
+from .playout import State
+from .reply import Reply
+from .toolkit import Toolkit
+from .turn import Turn
 from .utterances import Utterances
+
+
+def _settle(kit: Toolkit | None, turn: Turn, unheard: bool) -> None:
+    """A turn cut off unheard becomes part of the next, which will want the same calls."""
+    if kit and turn.transcript and (turn.acted or not unheard):
+        kit.ledger.settle()
+        calls = [use.call for use in turn.tools.values()]
+        kit.predictions.previous = calls[-1] if calls else None
+
+
+async def _dictated(turn: Turn, client_text: Outbox[str]) -> Writer:
+    if turn.script is not None:
+        yield turn.script
+    else:
+        async for text in client_text:
+            yield text
 
 
 class LiveAgent:
     def __init__(self, line: Line, chat: ChatSession | None, ended: Callable[[str], None]) -> None:
         """With no `chat`, the client writes the replies."""
-        self.utterances = Utterances(line.context)
+        self.utterances = Utterances(line.context, line.clock)
         self.kit: Toolkit | None = None  # set if the session has tools
-        self._line, self._chat, self._ended = line, chat, ended
-        self._reply: Reply | None = None
-        self._answer: Answer | None = None
+        self._line = line
+        self._chat = chat
+        self._ended = ended
+        self._last: Reply | None = None  # unless it was stopped
+        self._answer: Answer | ClientAnswer | None = None
         self._expected: Sequence[ChatMessage] = ()  # ends with what the user is saying
         self._expected_parts: Sequence[Part] = ()
         self._client_text: Outbox[str] = Outbox()
@@ -34,8 +58,14 @@ class LiveAgent:
         self._client_gone = False
         self._last_said = ""
 
+    @property
+    def reply(self) -> Reply | None:
+        """The one under way."""
+        return self._last if self._last and self._last.playout.state is not State.OVER else None
+
     def prefill(self, history: Sequence[ChatMessage]) -> None:
-        self._expected, self._expected_parts = history, ()
+        self._expected = history
+        self._expected_parts = ()
         if self.kit and history[-1].content:
             self.kit.predictions.hear(history[-1].content, Heard.MOMENT_PARTIAL)
         else:
@@ -55,7 +85,7 @@ class LiveAgent:
 
     def read_ahead(self) -> None:
         """Have the model read the prompt that the turn would get if it ended now."""
-        if not self._chat or self._client_gone or self._reply or not self._expected:
+        if not self._chat or self._client_gone or self.reply or not self._expected:
             return
         messages = self._expected
         if self.kit and self._expected_parts:
@@ -68,86 +98,92 @@ class LiveAgent:
         self._chat.prefill(messages)
 
     def prepare(self, turn: Turn, history: Sequence[ChatMessage]) -> None:
-        client_text: Outbox[str] = Outbox()
-        self._client_text, self._client_chars = client_text, 0
+        self._last_said = self._last.text if self._last else self._last_said
+        self._expected = ()
+        self._client_text = Outbox()
+        self._client_chars = 0
         if self._client_gone:
-            client_text.close()
+            self._client_text.close()
+        hops = Hops(self.utterances.of(turn.speech), self._line.clock)
+        self._answer = self._answer_with_tools(turn, history, hops)
+        write = partial(self._writer, turn, history)
+        closing = partial(_settle, self.kit, turn)
+        self._last = Reply(self._line, turn, hops, write, closing, self._ended)
 
-        async def from_script_or_client() -> Writer:
-            if turn.script is not None:
-                yield turn.script
-            else:
-                async for text in client_text:
-                    yield text
+    def _answer_with_tools(
+        self, turn: Turn, history: Sequence[ChatMessage], hops: Hops
+    ) -> Answer | ClientAnswer | None:
+        line = self._line
+        if not self.kit or turn.script is not None:
+            return None
+        if self._chat:
+            return Answer(self._chat, self.kit, turn, history, hops, line.tasks)
+        return ClientAnswer(self._client_text, self.kit, turn, line.responses, hops, line.tasks)
 
-        def write(traceparent: str) -> Writer:
-            if self._answer:
-                return self._answer.write(traceparent)
-            if self._chat and turn.script is None:
-                return self._chat.generate(turn.id, traceparent, history)
-            return from_script_or_client()
-
-        def closing(unheard: bool) -> None:
-            # A turn cut off unheard becomes part of the next, which will want the same calls.
-            if self.kit and turn.transcript and (turn.acted or not unheard):
-                self.kit.ledger.settle()
-                calls = [use.call for use in turn.tools.values()]
-                self.kit.predictions.previous = calls[-1] if calls else None
-
-        def ended(text: str) -> None:
-            self._reply = self._answer = None
-            self._last_said = text
-            self._ended(text)
-
-        hops, self._expected = Hops(self.utterances.of(turn.speech)), ()
-        if self._chat and self.kit and turn.script is None:
-            self._answer = Answer(self._chat, self.kit, turn, history, hops, self._line.tasks)
-        self._reply = Reply(self._line, turn, hops, write, closing, ended)
+    def _writer(self, turn: Turn, history: Sequence[ChatMessage], traceparent: str) -> Writer:
+        if self._answer:
+            return self._answer.write(traceparent)
+        if self._chat and turn.script is None:
+            return self._chat.generate(turn.id, traceparent, history)
+        return _dictated(turn, self._client_text)
 
     def confirm(self) -> None:
-        if self._reply:
-            self._reply.confirm()
+        if not (reply := self.reply):
+            return
+        reply.confirm()
         if self.kit and self._answer:
             self.kit.predictions.next_turn()
             self._answer.confirm()
+        elif not self._chat and reply.turn.script is None:
+            reply.playout.post(tool_results=ToolResults())
 
     def set_paused(self, paused: bool) -> None:
         if self._answer:
             self._answer.set_paused(paused)
-        if self._reply:
-            self._reply.set_paused(paused)
+        if self.reply:
+            self.reply.set_paused(paused)
 
     def said(self) -> str | None:
-        return self._reply.text if self._reply and self._reply.sounded else None
+        return self.reply.text if self.reply and self.reply.sounded else None
+
+    def heard(self) -> str:
+        """Of the reply under way."""
+        return self.reply.playout.heard if self.reply else ""
 
     def overlap(self, echo_share: float) -> Overlap:
         """With the reply that is sounding, or else the last one."""
         expects = bool(self._line.situations.expect)
-        if self._reply and self._reply.sounded:
-            return Overlap(self._reply.text, len(self._reply.heard), echo_share, expects)
-        return Overlap(self._last_said, len(self._last_said), echo_share, expects)
+        if (said := self.said()) is not None:
+            return Overlap(said, len(self.heard()), echo_share, expects)
+        said = self._last.text if self._last and not self.reply else self._last_said
+        return Overlap(said, len(said), echo_share, expects)
 
     def speech_ended(self, spoke_at: float, position: float) -> None:
-        if self._reply:
-            self._reply.speech_ended(spoke_at, position)
+        if self.reply:
+            self.reply.speech_ended(spoke_at, position)
 
     def stop(self) -> str:
+        if not (reply := self.reply):
+            return ""
+        if self._answer:
+            self._answer.stop()
         if self.kit and self._answer:
             self.kit.predictions.hush()
-        reply, self._reply, self._answer = self._reply, None, None
-        return reply.stop() if reply else ""
+        self._last = None
+        self._answer = None
+        return reply.stop()
 
     def played(self, report: Played) -> None:
         self._line.client_reports = True
-        if self._reply and self._reply.turn.id == report.turn_id:
-            self._reply.played(report.seconds)
+        if self.reply and self.reply.turn.id == report.turn_id:
+            self.reply.played(report.seconds)
 
     def received(self, turn_id: int) -> None:
-        if self._reply and self._reply.turn.id == turn_id:
-            self._reply.received()
+        if self.reply and self.reply.turn.id == turn_id:
+            self.reply.received()
 
     def client_wrote(self, piece: ClientReply) -> None:
-        if self._reply and self._reply.turn.id == piece.turn_id:
+        if self.reply and self.reply.turn.id == piece.turn_id:
             self._client_chars += max(1, len(piece.text))
             if self._client_chars > MAX_TEXT_CHARS:
                 raise LimitError(f"reply is longer than {MAX_TEXT_CHARS} characters")
@@ -157,7 +193,8 @@ class LiveAgent:
 
     def client_finished(self) -> None:
         """Nothing can interrupt or add to a reply now, so the rest goes out at full speed."""
-        self._client_gone, self._line.interruptible = True, False
+        self._client_gone = True
+        self._line.interruptible = False
         self._client_text.close()
-        if self._reply:
-            self._reply.wake()
+        if self.reply:
+            self.reply.playout.wake()

@@ -7,17 +7,29 @@ from prometheus_client import Counter
 
 from antiphon.core.errors import AntiphonError, UnavailableError
 from antiphon.net.rpc import Call, Outbox
+from antiphon.v1.gateway_pb2 import Usage
 from antiphon.v1.llm_pb2 import Cancel, ChatConfig, ChatMessage, ChatRequest, ChatResponse, History
 from antiphon.v1.tools_pb2 import ToolSpec, ToolUse
 
-from .stages import Stages
+from .stages import StageCalls
 
 _REQUESTS = Counter("antiphon_llm_requests", "Replies asked of the LLM, discarded ones included")
 
 
 class ChatSession:
-    def __init__(self, stages: Stages, config: ChatConfig, tasks: asyncio.TaskGroup) -> None:
-        self._stages, self._config, self._tasks = stages, config, tasks
+    def __init__(
+        self,
+        stages: StageCalls,
+        config: ChatConfig,
+        tasks: asyncio.TaskGroup,
+        usage: Usage | None = None,
+    ) -> None:
+        """Requests and tokens are added to `usage`."""
+        self.system_prompt: str | None = None  # in place of the config's
+        self._stages = stages
+        self._config = config
+        self._tasks = tasks
+        self._usage = usage or Usage()
         self._call: Call[ChatRequest, ChatResponse] | None = None
         self._replies: dict[int, Outbox[ChatResponse]] = {}  # bounded by llm.max_tokens
         self._calls_tools: bool | None = None
@@ -49,6 +61,10 @@ class ChatSession:
                     if response.HasField("abilities"):
                         self._calls_tools = response.abilities.calls_tools
                         self._answered.set()
+                    elif response.HasField("tokens"):
+                        self._usage.prompt_tokens += response.tokens.prompt
+                        self._usage.completion_tokens += response.tokens.completion
+                        self._usage.tokens_estimated |= response.tokens.estimated
                     elif (reply := self._replies.get(response.turn_id)) is not None:
                         reply.post(response)
         except AntiphonError as error:
@@ -59,7 +75,8 @@ class ChatSession:
             reply.post(ChatResponse(failure=failure))
 
     def prefill(self, messages: Sequence[ChatMessage]) -> None:
-        self._post(ChatRequest(prefill=History(messages=messages)))
+        history = History(messages=messages, system_prompt=self.system_prompt)
+        self._post(ChatRequest(prefill=history))
 
     async def generate(
         self,
@@ -72,7 +89,8 @@ class ChatSession:
         """Closing the generator stops the model."""
         reply = self._replies[turn_id] = Outbox()
         _REQUESTS.inc()
-        history = History(messages=messages, tools=tools)
+        self._usage.llm_requests += 1
+        history = History(messages=messages, tools=tools, system_prompt=self.system_prompt)
         self._post(ChatRequest(turn_id=turn_id, traceparent=traceparent, generate=history))
         try:
             async for response in reply:

@@ -1,287 +1,255 @@
-"""One Converse stream: wires the client, the asr service and turn-taking together."""
+"""One call, whatever the edge: requests go down to its parts, and their events come up."""
 
 import asyncio
 import contextlib
 import math
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Coroutine
+from typing import Any
 
-from prometheus_client import Counter
-
-from antiphon.audio.pcm import AudioFormat
-from antiphon.core.errors import InvalidInputError, LimitError, UnavailableError
-from antiphon.core.settings import MAX_TEXT_CHARS, Settings
-from antiphon.net.rpc import Outbox, code_name, together
-from antiphon.recognition.expectation import Expect, check_listening
+from antiphon.core.errors import InvalidInputError
+from antiphon.core.settings import Settings
+from antiphon.net.rpc import Outbox, together
+from antiphon.recognition.expectation import Expect
 from antiphon.runtime.streams import Requests
-from antiphon.v1.asr_pb2 import RecognizeConfig, RecognizeResponse, Situation
-from antiphon.v1.common_pb2 import StreamContext, Transcript
-from antiphon.v1.gateway_pb2 import ConverseConfig, ConverseRequest, ConverseResponse, Fault, Ready
-from antiphon.v1.llm_pb2 import ChatConfig
-from antiphon.v1.predictor_pb2 import Heard, PredictConfig, RunConfig
+from antiphon.v1 import gateway_pb2 as pb
+from antiphon.v1.common_pb2 import StreamContext
+from antiphon.v1.gateway_pb2 import ConverseConfig, ConverseRequest, ConverseResponse
 
-from .agent import LiveAgent
-from .answer import Toolkit
-from .chat import ChatSession
-from .echo import EchoSuppressor
-from .ledger import Job, Ledger
-from .listening import Listening
-from .microphone import Microphone
-from .predictions import Predictions
-from .reply import Line
-from .situation import Situations
-from .stages import Stages
-from .synthesis import Synthesizer, output_format, with_engine
-from .turn_taking import TurnTaking
+from .clock import Clock, wait_at_most
+from .controls import CONTROLS, Controls
+from .delivery import Delivery
+from .idle import IdleTimer
+from .options import bounded_text
+from .parts import Parts
+from .records.keeping import Keeping
+from .records.recorder import Recorder
+from .saving import go_on, restore
+from .stages import StageCalls
 
 _BACKLOG_TURNS = 8  # past this, audio sent faster than real time waits for the answers
-
-_FAULTS = Counter("antiphon_listening_faults", "Times that a conversation lost the asr service")
-
-
-def _checked(field: str, text: str) -> str:
-    if len(text) > MAX_TEXT_CHARS:
-        raise LimitError(f"{field} is longer than {MAX_TEXT_CHARS} characters")
-    return text
+_NOT_KEPT = Keeping()
 
 
 class Conversation:
     def __init__(
         self,
-        stages: Stages,
+        stages: StageCalls,
         config: ConverseConfig,
         context: StreamContext,
         responses: Outbox[ConverseResponse],
         tasks: asyncio.TaskGroup,
         cushion: Callable[[], float],
         settings: Settings,
+        clock: Clock = time.monotonic,
+        keeping: Keeping = _NOT_KEPT,
     ) -> None:
-        self._stages, self._config, self._context = stages, config, context
-        self._responses, self._settings = responses, settings
-        check_listening(config.listen)
-        self._chat: ChatSession | None = None
-        if not config.client_llm:
-            stages.require("llm")
-            chat = ChatConfig(context=context)
-            if config.HasField("system_prompt"):
-                chat.system_prompt = _checked("system_prompt", config.system_prompt)
-            self._chat = ChatSession(stages, chat, tasks)
-        speech = with_engine(config.speech, settings.voice)
-        synthesizer = Synthesizer(stages, speech, output_format(config.output))
-        self._line = Line(
-            context,
-            synthesizer,
-            responses,
-            EchoSuppressor(),
-            tasks,
-            not config.no_barge_in,
-            cushion,
-            record_transcripts=settings.record_transcripts,
-            situations=Situations(self._tell_asr),
-            has_microphone=config.HasField("input"),
-        )
-        self._agent = LiveAgent(self._line, self._chat, self._reply_ended)
-        self._turns = TurnTaking(
-            self._agent,
-            barge_in=not config.no_barge_in,
-            push_to_talk=config.listen.push_to_talk,
-            most_drafts=settings.speculation.drafts if self._chat else 0,
-        )
-        self._asr: Listening | None = None
-        self._microphone: Microphone | None = None
-        self._turn_over = asyncio.Event()
-        self._utterance = Transcript(final=True)  # the last one begun; its text is not kept
+        self.saved = asyncio.Event()  # for the last time, after `run`
+        self._parts = Parts(stages, config, context, tasks, cushion, settings, clock)
+        self._turns = self._parts.turns
+        self._controls = Controls(self._parts)
+        self._delivery = Delivery(self._parts, responses, keeping.checkpoints)
+        self._keeping = keeping
+        self._clock = clock
+        self._idle = IdleTimer()
+        self._changed = self._parts.notices.news
+        self._backlog_shorter = asyncio.Event()
+        self._jobs: list[asyncio.Task[None]] = []
+        self._client_finished = False
+        self._given_up = False
+        if keeping.resumed:
+            restore(self._parts, keeping.resumed)
 
     async def run(self, requests: Requests[ConverseRequest], greeting: str) -> None:
-        with contextlib.ExitStack() as stack:
-            if self._chat:
-                stack.callback(self._chat.close)
-            await self._open_tools(stack)
-            stack.callback(self._agent.utterances.end)
-            stack.callback(self._agent.stop)
-            await self._line.synthesizer.check(self._context)
-            asr = self._open_asr(stack) if self._config.HasField("input") else None
-            self._responses.post(ConverseResponse(ready=Ready(session_id=self._context.session_id)))
-            if _checked("greeting", greeting).strip():
-                self._turns.say(greeting)
+        try:
+            await self._open(bounded_text("greeting", greeting))
+            self._start(self._delivery.run())
+            self._start(self._delivery.keep())
+            self._start(self._read(requests))
+            reason = await self._steer()
+            self._close()
+            await self._delivery.save()
+            self._delivery.flush()
+            if reason:
+                usage = self._parts.meter.read()
+                self._post(
+                    call_ended=pb.CallEnded(reason=reason, usage=usage, history=self._turns.history)
+                )
+        finally:
+            self._close()
+            self._delivery.flush()
+
+    async def wind_up(self) -> None:
+        """After `run`, however it ended: saves the call, and sees its actions through."""
+        await self._delivery.wind_up(self.saved)
+
+    def give_up(self) -> None:
+        """Another stream is about to resume the call."""
+        self._given_up = True
+        self._changed.set()
+
+    def _start(self, job: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        task = self._parts.line.tasks.create_task(job)
+        self._jobs.append(task)
+        return task
+
+    def _post(self, **event: Any) -> None:
+        self._parts.events.post(ConverseResponse(**event))
+
+    def _close(self) -> None:
+        for job in self._jobs:
+            job.cancel()
+        self._controls.close()
+        if not self._turns.closed:
+            self._parts.close()
+
+    async def _open(self, greeting: str) -> None:
+        parts = self._parts
+        context = parts.line.context
+        keeping = self._keeping
+        parts.offer_tools(await parts.tooling.check(parts.config))
+        await parts.line.synthesizer.check(context)
+        await self._delivery.learn_outcomes()
+        recorder = None
+        if keeping.recordings:
+            path = keeping.recordings.new_part(context.tenant, context.session_id)
+            recorder = Recorder(path, parts.line.synthesizer.output.encoding, self._clock)
+        self._delivery.recorder = recorder
+        if parts.line.has_microphone:
+            parts.listen(recorder.caller if recorder else None)
+        ready = pb.Ready(session_id=context.session_id, history=self._turns.history)
+        ready.resume_token = keeping.checkpoints.token if keeping.checkpoints else ""
+        ready.last_request_id = parts.last_request_id
+        self._post(ready=ready)
+        self._delivery.opened = True
+        if keeping.resumed:
+            go_on(parts, keeping.resumed)
+        elif greeting.strip():
+            self._turns.say(greeting)
+        self._turns.expect_user()
+
+    async def _steer(self) -> str:
+        """Until the call is over. Returns the reason, unless the client ended it."""
+        parts = self._parts
+        checkpoints = self._keeping.checkpoints
+        while not (self._given_up or (checkpoints and checkpoints.taken_over)):
+            self._changed.clear()
+            parts.catch_up()
+            self._backlog_shorter.set()
+            settled = self._turns.idle and not parts.tooling.ledger.running_actions
+            if settled and self._client_finished:
+                return self._turns.hung_up_by
+            if settled and self._turns.hung_up_by:
+                if (wake_at := parts.line.quiet_at) <= self._clock():
+                    return self._turns.hung_up_by
             else:
-                self._turns.expect_user()
-            await together(self._read_client(requests, stack), self._read_asr(asr))
-            self._agent.client_finished()
-            await self._until(lambda: self._turns.idle)
+                wake_at = self._watch_silence()
+            await wait_at_most(self._changed, wake_at - self._clock())
+        return "resumed"
 
-    async def _open_tools(self, stack: contextlib.ExitStack) -> None:
-        """A session with no tools at all keeps the predictor off its path."""
-        config, agent, tasks = self._config, self._agent, self._line.tasks
-        if config.tools and config.client_llm:
-            raise InvalidInputError("with client_llm the client writes the replies, so no tools")
-        if config.client_llm or not (config.tools or "predictor" in self._stages):
-            return
-        if config.caller.ByteSize() > MAX_TEXT_CHARS:
-            raise LimitError(f"the caller's id and context are over {MAX_TEXT_CHARS} bytes")
-        opening = PredictConfig(context=self._context, tools=config.tools)
-        predictions = Predictions(self._stages, opening, tasks, agent.guessed, agent.planned)
-        stack.callback(predictions.close)
-        with contextlib.suppress(UnavailableError):  # each turn will try again, and report it
-            await predictions.plan("", Heard.MOMENT_FINAL)
-        tools = self._settings.tools
-        expected = config.tools or tools.web or tools.documents or tools.mcp
-        if not (predictions.tools or (predictions.tools is None and expected)):
-            predictions.close()
-            return
-        ledger = Ledger(
-            self._stages,
-            RunConfig(context=self._context, caller=config.caller),
-            {tool.name: tool for tool in config.tools},
-            self._responses,
-            tasks,
-            lambda: self._microphone.position if self._microphone else 0.0,
-            self._tool_finished,
-        )
-        stack.callback(ledger.settle)
-        agent.kit = Toolkit(predictions, ledger, self._settings.speculation)
+    def _watch_silence(self) -> float:
+        """Returns when to look again."""
+        now = self._clock()
+        options = self._parts.config.idle
+        if not self._turns.quiet or self._turns.hung_up_by or not options.after_s:
+            self._idle.busy(bool(self._turns.active and self._turns.active.transcript))
+            return math.inf
+        self._idle.silent(now, self._parts.line.quiet_at)
+        if now < self._idle.due_at(options.after_s):
+            return self._idle.due_at(options.after_s)
+        self._idle.fire(now)
+        self._post(idle=pb.Idle(count=self._idle.count))
+        if self._idle.count == 1 and options.prompt.strip():
+            self._turns.say(options.prompt)
+        return now
 
-    def _tool_finished(self, job: Job) -> None:
-        if job.acts:
-            self._turns.action_finished(job.use)
-        self._agent.read_ahead()
+    async def _read(self, requests: Requests[ConverseRequest]) -> None:
+        await together(self._read_client(requests), self._read_asr())
+        self._parts.agent.client_finished()
+        self._client_finished = True
+        self._changed.set()
 
-    async def _read_last_results(self, requests: Requests[ConverseRequest], ledger: Ledger) -> None:
+    async def _read_client(self, requests: Requests[ConverseRequest]) -> None:
+        hearing = self._parts.hearing
+        with contextlib.ExitStack() as stack:
+            if hearing and not self._parts.config.listen.push_to_talk:
+                stack.callback(self._start(hearing.microphone.commit_on_stalls()).cancel)
+            async for request in requests:
+                await self._handle(request)
+        self._start(self._read_after_end(requests))
+        if hearing:
+            await hearing.microphone.finish()
+
+    async def _read_after_end(self, requests: Requests[ConverseRequest]) -> None:
         """Turns that are answered after `end` may still need the client's tools."""
         with contextlib.suppress(ConnectionError, InvalidInputError):
             async for request in requests:
-                ledger.client_answered(request.client_result)
-        ledger.client_left()
+                if request.WhichOneof("kind") in (*CONTROLS, "client_result"):
+                    await self._handle(request)
+        self._parts.tooling.ledger.client_left()
 
-    def _open_asr(self, stack: contextlib.ExitStack) -> Listening:
-        config = RecognizeConfig(context=self._context, options=self._config.listen)
-        config.conversation = True
-        config.eager = self._agent.kit is not None and self._settings.speculation.enabled
-        audio_format = AudioFormat.from_proto(self._config.input)
-        asr = stack.enter_context(contextlib.closing(Listening(self._stages, config)))
-        self._microphone = Microphone(asr, audio_format, self._line.echo.filter)
-        self._asr = asr
-        return asr
-
-    def _tell_asr(self, situation: Situation) -> None:
-        if self._asr:
-            self._asr.tell(situation)
-
-    def _reply_ended(self, text: str) -> None:
-        self._turns.reply_ended(text)
-        self._turn_over.set()
-
-    async def _until(self, condition: Callable[[], bool]) -> None:
-        while not condition():
-            self._turn_over.clear()
-            await self._turn_over.wait()
-
-    async def _read_client(
-        self, requests: Requests[ConverseRequest], session: contextlib.ExitStack
-    ) -> None:
-        with contextlib.ExitStack() as stack:
-            if self._microphone and not self._config.listen.push_to_talk:
-                watchdog = self._line.tasks.create_task(self._microphone.commit_on_stalls())
-                stack.callback(watchdog.cancel)
-            async for request in requests:
-                await self._handle(request)
-        if self._config.tools and self._agent.kit:
-            reading = self._read_last_results(requests, self._agent.kit.ledger)
-            session.callback(self._line.tasks.create_task(reading).cancel)
-        if self._microphone:
-            await self._microphone.finish()
+    async def _read_asr(self) -> None:
+        if not (hearing := self._parts.hearing):
+            return
+        # A client's own answers queue behind its audio, so that cannot wait for them.
+        may_wait = self._parts.config.no_barge_in and self._parts.chat
+        async for heard in hearing.asr:
+            await self._parts.events.room()
+            while may_wait and len(self._turns.waiting) >= _BACKLOG_TURNS:
+                self._backlog_shorter.clear()
+                await self._backlog_shorter.wait()
+            if self._turns.closed:
+                return
+            self._parts.catch_up()
+            hearing.take(heard)
+            self._changed.set()
 
     async def _handle(self, request: ConverseRequest) -> None:
+        parts = self._parts
+        hearing = parts.hearing
+        if self._turns.closed:  # cancelling this reader takes a few steps of the loop
+            return
         match kind := request.WhichOneof("kind"):
-            case "audio" | "commit" if self._microphone is None:
+            case "audio" | "commit" if hearing is None:
                 raise InvalidInputError("config.input must be set before audio is sent")
-            case "audio" if self._microphone:
-                await self._microphone.send(request.audio)
-            case "commit" if self._microphone:
-                await self._microphone.commit()
-            case "text" | "say":
-                if not (text := _checked(kind, getattr(request, kind))).strip():
-                    raise InvalidInputError(f"{kind} is empty")
-                await self._responses.room()
-                (self._turns.typed if kind == "text" else self._turns.say)(text)
+            case "audio" if hearing:
+                await hearing.microphone.send(request.audio)
+            case "commit" if hearing:
+                await hearing.microphone.commit()
             case "played":
                 if not math.isfinite(request.played.seconds):
                     raise InvalidInputError("played.seconds must be a finite number")
-                self._agent.played(request.played)
-            case "expect" if self._asr:
-                await self._asr.room()
-                self._line.situations.expecting(Expect.from_proto(request.expect))
+                parts.agent.played(request.played)
+            case "expect" if hearing:
+                await hearing.asr.room()
+                parts.line.situations.expecting(Expect.from_proto(request.expect))
             case "received":
-                self._agent.received(request.received)
-            case "reply" if self._chat:
+                parts.agent.received(request.received)
+            case "reply" if parts.chat:
                 raise InvalidInputError("reply needs config.client_llm")
             case "reply":
-                self._agent.client_wrote(request.reply)
-            case "client_result" if self._agent.kit:
-                self._agent.kit.ledger.client_answered(request.client_result)
+                parts.agent.client_wrote(request.reply)
+            case "client_result":
+                parts.client_answered(request.client_result)
+            case _ if kind in ("text", "say", *CONTROLS):
+                await parts.events.room()
+                parts.catch_up()
+                if kind in CONTROLS:
+                    await self._controls.handle(request)
+                else:
+                    self._take_words(request)
+                self._changed.set()
 
-    async def _read_asr(self, asr: Listening | None) -> None:
-        if asr is None or self._microphone is None:
-            return
-        async for heard in asr:
-            await self._responses.room()
-            if self._config.no_barge_in and self._chat:  # a client's answers queue behind its audio
-                await self._until(lambda: len(self._turns.waiting) < _BACKLOG_TURNS)
-            if isinstance(heard, UnavailableError):
-                self._lost_hearing(heard)
-            elif heard.HasField("speech_started"):
-                self._utterance = Transcript(utterance_id=heard.speech_started.utterance_id)
-                self._agent.utterances.begin(asr.traceparent(self._utterance.utterance_id))
-                if self._agent.said() is not None:
-                    self._line.situations.spoken_over(self._agent.overlap(0).question)
-                self._turns.speech_started()
-            else:
-                self._heard(heard, self._microphone)
-
-    def _heard(self, heard: RecognizeResponse, microphone: Microphone) -> None:
-        kind = heard.WhichOneof("kind") or "transcript"
-        words: Transcript = getattr(heard, kind)
-        if words.end - words.start > (limit := self._settings.gateway.max_utterance_s):
-            raise LimitError(f"an utterance is too long: gateway.max_utterance_s is {limit:g}")
-        if kind == "transcript":
-            self._responses.post(ConverseResponse(transcript=words))
-        else:
-            self._time_speech(heard, words, microphone)
-        if kind == "draft":
-            self._turns.draft(words)
-        elif words.final:
-            self._turns.final(words)
-            self._end_utterance()
-        else:
-            overlap = self._agent.overlap(self._line.echo.share(words.start, words.end))
-            if kind == "pause":
-                self._turns.pause(words, overlap, draft=False)
-            else:
-                self._turns.partial(Transcript(text=heard.reading or words.text), overlap)
-
-    def _time_speech(
-        self, heard: RecognizeResponse, words: Transcript, microphone: Microphone
-    ) -> None:
-        if not (utterance := self._agent.utterances.open):
-            return
-        speech_end = microphone.speech_end(words.start, words.end)
-        spoke_at = microphone.arrival(speech_end)
-        if heard.HasField("pause"):
-            self._agent.speech_ended(spoke_at, speech_end)
-        elif utterance.end == words.end:
-            return  # the draft of a pause that is already timed
-        utterance.end, utterance.position = words.end, heard.position
-        utterance.paused_at = microphone.arrival(heard.position)
-        utterance.silence = max(0, utterance.paused_at - spoke_at)
-        utterance.vad_silence = heard.position - words.end
-
-    def _end_utterance(self) -> None:
-        self._utterance.final = True
-        self._agent.utterances.end([turn.speech[1] for turn in self._turns.waiting if turn.speech])
-
-    def _lost_hearing(self, error: UnavailableError) -> None:
-        _FAULTS.inc()
-        self._responses.post(ConverseResponse(fault=Fault(error=str(error), code=code_name(error))))
-        self._turns.speech_lost()
-        if not self._utterance.final:  # an empty final clears its partials
-            self._end_utterance()
-            self._responses.post(ConverseResponse(transcript=self._utterance))
+    def _take_words(self, request: ConverseRequest) -> None:
+        kind = "text" if request.HasField("text") else "say"
+        text = bounded_text(kind, getattr(request, kind))
+        if not text.strip():
+            raise InvalidInputError(f"{kind} is empty")
+        if kind == "say":
+            self._turns.say(text)
+        elif not self._turns.hung_up_by:
+            self._turns.typed(text)
+        if kind == "text" and self._delivery.recorder:
+            self._delivery.recorder.typed(text)
+        if request.HasField("request_id"):
+            self._controls.acknowledge(request.request_id, pb.Done())

@@ -8,6 +8,7 @@ from dataclasses import replace
 from antiphon.runtime.telemetry import latency_histogram, start_span, traceparent
 from antiphon.v1.gateway_pb2 import Hop, Latency
 
+from .clock import Clock
 from .utterances import Utterance
 
 _HOP_SECONDS = latency_histogram("antiphon_hop_seconds", "Time on the path to first audio", "hop")
@@ -20,15 +21,13 @@ for _hop in (*_HOPS, *_LATER_HOPS):
     _HOP_SECONDS.labels(_hop)  # a rate needs a zero to rise from
 
 
-def _epoch_ns(monotonic: float) -> int:
-    return time.time_ns() + int((monotonic - time.monotonic()) * 1e9)
-
-
 class Hops:
-    def __init__(self, utterance: Utterance) -> None:
-        self.silence, self.utterance = utterance.vad_silence, utterance
+    def __init__(self, utterance: Utterance, clock: Clock = time.monotonic) -> None:
+        self.silence = utterance.vad_silence
+        self.utterance = utterance
+        self.clock = clock
         self._utterance = replace(utterance)  # as it is now: a later pause changes it
-        self._ends = {"asr": time.monotonic()}
+        self._ends = {"asr": self.clock()}
         self._waits: list[tuple[str, float, float]] = []  # (hop, start, end)
         self._written = [(0, 0.0)]  # (code points so far, when)
         self._later: dict[str, float] = {}  # seconds
@@ -44,7 +43,7 @@ class Hops:
 
     def text_arrived(self, length: int) -> None:
         if "lm" not in self._ends:
-            self._written.append((self._written[-1][0] + length, time.monotonic()))
+            self._written.append((self._written[-1][0] + length, self.clock()))
 
     def tokens_arrived(self, text_read: int) -> None:
         """The llm hop ends with the last text that the speech LM needed before it could start."""
@@ -56,10 +55,10 @@ class Hops:
     @contextmanager
     def waiting(self, hop: str) -> Iterator[None]:
         """Time inside the llm hop that belongs to another."""
-        start = time.monotonic()
+        start = self.clock()
         yield
         if "lm" not in self._ends:
-            self._waits.append((hop, start, time.monotonic()))
+            self._waits.append((hop, start, self.clock()))
 
     def _stretches(self) -> Iterator[tuple[str, float]]:
         """(hop, its end), in order."""
@@ -71,11 +70,13 @@ class Hops:
             yield hop, self._ends.get(hop, 0)
 
     def reached(self, hop: str) -> None:
-        self._ends.setdefault(hop, time.monotonic())
+        self._ends.setdefault(hop, self.clock())
 
     def _record(self, hop: str, start: float, end: float) -> None:
         parent = traceparent(self._utterance.trace)
-        start_span(f"hop.{hop}", parent, _epoch_ns(start)).end(_epoch_ns(end))
+        epoch_ns = time.time_ns() - int(self.clock() * 1e9)
+        span = start_span(f"hop.{hop}", parent, epoch_ns + int(start * 1e9))
+        span.end(epoch_ns + int(end * 1e9))
 
     def finish(self) -> Latency:
         """Call as the first audio goes out."""
@@ -96,7 +97,7 @@ class Hops:
     def received(self) -> None:
         """The client has the first audio. There and back is the way that its speech came too."""
         if "endpointing" in self._ends:
-            self._later.setdefault("transport", time.monotonic() - self._ends["endpointing"])
+            self._later.setdefault("transport", self.clock() - self._ends["endpointing"])
 
     def report(self) -> None:
         """Writes the spans, and a spoken turn's metrics, once no listener is waiting."""

@@ -1,10 +1,10 @@
-"""A session's tool calls: each runs once, and in the end is used or discarded."""
+"""A session's tool calls: each is started, and in the end is used or discarded."""
 
 import asyncio
 import math
 import secrets
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from prometheus_client import Counter
@@ -16,7 +16,8 @@ from antiphon.v1.gateway_pb2 import ConverseResponse, ToolEvent
 from antiphon.v1.predictor_pb2 import RunConfig, RunRequest, RunResponse
 from antiphon.v1.tools_pb2 import ClientCall, ClientResult, ToolCall, ToolResult, ToolSpec, ToolUse
 
-from .stages import Stages
+from .clock import Clock
+from .stages import StageCalls
 
 _CALLS = Counter("antiphon_tool_calls", "Calls, by what became of them", ["outcome"])
 _HIDDEN = Counter("antiphon_tool_hidden_seconds", "Time in tools that no reply waited for")
@@ -24,13 +25,15 @@ for _outcome in ("ready", "late", "discarded"):
     _CALLS.labels(_outcome)  # a rate needs a zero to rise from
 
 _STALE_SECONDS = 30  # a guess that no turn followed must not answer a much later one
-_PENDING = ToolResult(text="It has been started and has not finished yet. Do not start it again.")
+_PENDING = ToolResult(
+    text="It has been started and has not finished yet. Do not start it again.", pending=True
+)
 _CLIENT_LEFT = ToolResult(error="the client left without answering")
 
 
 @dataclass(eq=False)
 class Job:
-    """Times ending in `_at` are on the monotonic clock."""
+    """Times ending in `_at` are on the conversation's clock."""
 
     event: ToolEvent  # what is known of it so far
     acts: bool  # it has side effects
@@ -39,7 +42,8 @@ class Job:
     started_at: float = field(default_factory=time.monotonic)
     done_at: float = math.inf
     closed: bool = False  # used or discarded
-    turn_over: bool = False
+    turn_over: bool = False  # so it is forgotten as soon as it has finished
+    outdated: bool = False  # a read that was begun before an action
 
     @property
     def use(self) -> ToolUse:
@@ -50,40 +54,57 @@ class Job:
 class Ledger:
     def __init__(
         self,
-        stages: Stages,
+        stages: StageCalls,
         session: RunConfig,
         client_tools: dict[str, ToolSpec],
         responses: Outbox[ConverseResponse],
         tasks: asyncio.TaskGroup,
         position: Callable[[], float],
         finished: Callable[[Job], None],
+        clock: Clock = time.monotonic,
     ) -> None:
         """`session` holds the context and the caller. `position` is the input's audio clock."""
-        self._stages, self._session, self._client_tools = stages, session, client_tools
-        self._responses, self._tasks = responses, tasks
-        self._position, self._finished = position, finished
+        self.built_in: dict[str, ToolResult] = {}  # tools that the gateway answers, by name
+        self.acted = False  # the cache is then not trusted, in case it missed the action
+        self._stages = stages
+        self._session = session
+        self._client_tools = client_tools
+        self._responses = responses
+        self._tasks = tasks
+        self._position = position
+        self._finished = finished
+        self._clock = clock
         self._jobs: list[Job] = []
         self._asked_of_client: dict[str, Call[RunRequest, RunResponse]] = {}
-        self._client_gone = self._acted = False
+        self._client_gone = False
+
+    @property
+    def running_actions(self) -> list[Job]:
+        return [job for job in self._jobs if job.acts and not job.done.is_set()]
 
     def find(self, call: ToolCall, reworded: bool = False) -> Job | None:
-        """The same call, running or usable. A read that has failed is worth another try."""
-        key, oldest = reworded_key if reworded else call_key, time.monotonic() - _STALE_SECONDS
+        """The same read, running or usable. One that has failed is worth another try."""
+        key = reworded_key if reworded else call_key
+        oldest = self._clock() - _STALE_SECONDS
         wanted = key(call)
         for job in reversed(self._jobs):
-            usable = job.acts or (job.done_at > oldest and not job.event.result.error)
-            if usable and key(job.event.call) == wanted:
+            usable = job.done_at > oldest and not job.event.result.error
+            if usable and not (job.acts or job.outdated) and key(job.event.call) == wanted:
                 return job
         return None
 
     def start(self, call: ToolCall, acts: bool, early: bool, traceparent: str = "") -> Job:
-        if acts:  # whatever was read from the same place may now be out of date
-            self._acted = True
-            self._drop(lambda job: job.done.is_set() and job.event.call.tool not in SEARCHES)
+        if acts:  # no action changes what a search finds
+            self.acted = True
+            for earlier in self._jobs:
+                earlier.outdated = earlier.event.call.tool not in SEARCHES
         event = ToolEvent(id=f"call_{secrets.token_hex(6)}", call=call, early=early)
         event.started = self._position()
-        job = Job(event, acts)
-        job.task = self._tasks.create_task(self._run(job, traceparent))
+        job = Job(event, acts, started_at=self._clock())
+        after = [] if acts or call.tool in SEARCHES else self.running_actions
+        # An action outlives the conversation's tasks.
+        spawn = asyncio.create_task if acts else self._tasks.create_task
+        job.task = spawn(self._run(job, traceparent, after))
         self._jobs.append(job)
         self._tell(job, ToolEvent.STATE_STARTED)
         return job
@@ -98,20 +119,32 @@ class Ledger:
 
     def settle(self) -> None:
         """The turn is over. A running action goes on, since stopping could leave it half done."""
-        self._drop(lambda job: True)
         for job in self._jobs:
-            job.turn_over = True
-        self._jobs = [job for job in self._jobs if not job.done.is_set()]
+            if job.acts or job.turn_over:
+                job.turn_over = True
+            else:
+                self._discard(job)
+        self._jobs = [job for job in self._jobs if job.turn_over and not job.done.is_set()]
 
-    def _drop(self, unwanted: Callable[[Job], bool]) -> None:
-        dropped = [job for job in self._jobs if not job.acts and unwanted(job)]
-        self._jobs = [job for job in self._jobs if job not in dropped]
-        for job in dropped:
-            job.task.cancel()
-            if not job.closed:
-                job.closed = True
-                self._tell(job, ToolEvent.STATE_DISCARDED)
-                _CALLS.labels("discarded").inc()
+    def close(self) -> None:
+        """Only the server's actions go on. The outcome of a client's may come after a resume."""
+        going_on = [j for j in self.running_actions if j.event.call.tool not in self._client_tools]
+        for job in self._jobs:
+            if not job.acts:
+                self._discard(job)
+            elif job not in going_on:
+                job.task.cancel()
+        self._jobs = going_on
+
+    def _discard(self, job: Job) -> None:
+        job.task.cancel()
+        if not job.closed:
+            job.closed = True
+            self._tell(job, ToolEvent.STATE_DISCARDED)
+            _CALLS.labels("discarded").inc()
+
+    def awaits(self, call_id: str) -> bool:
+        return call_id in self._asked_of_client
 
     def client_answered(self, answer: ClientResult) -> None:
         if stream := self._asked_of_client.pop(answer.id, None):
@@ -128,10 +161,12 @@ class Ledger:
 
     async def _result(self, job: Job, traceparent: str) -> ToolResult:
         call, call_id = job.event.call, job.event.id
+        if call.tool in self.built_in:
+            return self.built_in[call.tool]
         config = RunConfig(call=call, early=job.event.early)
         config.MergeFrom(self._session)
         config.context.traceparent = traceparent or config.context.traceparent
-        config.fresh = self._acted and call.tool not in SEARCHES
+        config.fresh = self.acted and call.tool not in SEARCHES
         if spec := self._client_tools.get(call.tool):
             config.client_tool.CopyFrom(spec)
         with self._stages.call("predictor", RunRequest(config=config), "Run") as stream:
@@ -146,15 +181,18 @@ class Ledger:
                     self._responses.post(ConverseResponse(client_call=asked))
         return ToolResult(error="the predictor service closed its stream")
 
-    async def _run(self, job: Job, traceparent: str) -> None:
+    async def _run(self, job: Job, traceparent: str, after: Sequence[Job]) -> None:
         try:
+            for action in after:
+                await action.done.wait()
             result = await self._result(job, traceparent)
         except AntiphonError as error:
             result = ToolResult(error=str(error))
         finally:
             self._asked_of_client.pop(job.event.id, None)
         job.event.result.CopyFrom(result)
-        job.event.finished, job.done_at = self._position(), time.monotonic()
+        job.event.finished = self._position()
+        job.done_at = self._clock()
         job.done.set()
         self._tell(job, ToolEvent.STATE_FINISHED)
         if job.acts:  # it stays in the history, whatever became of the reply

@@ -11,8 +11,10 @@ from antiphon.core.errors import UnavailableError
 from antiphon.net.rpc import Call
 from antiphon.runtime.telemetry import derived_traceparent
 from antiphon.v1.asr_pb2 import RecognizeConfig, RecognizeRequest, RecognizeResponse, Situation
+from antiphon.v1.common_pb2 import ListenOptions
 
-from .stages import Stages
+from .clock import Clock
+from .stages import StageCalls
 
 _KEPT_SECONDS = 30  # of audio that no final has covered; another replica can take it over
 _RETRY_SECONDS = 0.25
@@ -22,11 +24,19 @@ _STEADY_SECONDS = 3.0  # a stream that lasts longer than a failed connection was
 class Listening:
     """Takes requests as a `Call` does. Times and utterance ids run on from stream to stream."""
 
-    def __init__(self, stages: Stages, config: RecognizeConfig) -> None:
-        self._stages, self._config = stages, config
+    def __init__(
+        self,
+        stages: StageCalls,
+        config: RecognizeConfig,
+        clock: Clock = time.monotonic,
+        last_utterance_id: int = 0,
+    ) -> None:
+        self._stages = stages
+        self._config = config
+        self._clock = clock
         self._kept: deque[tuple[float, RecognizeRequest]] = deque()  # each with its end, in seconds
         self._position = self._kept_from = 0.0
-        self._utterances = 0
+        self.last_utterance_id = last_utterance_id
         self._finished = False
         self._situation: Situation | None = None
         self._open()
@@ -35,8 +45,8 @@ class Listening:
         self._config.trace_seed = secrets.token_hex(16)
         self._call: Call[RecognizeRequest, RecognizeResponse]
         self._call = self._stages.call("asr", RecognizeRequest(config=self._config))
-        self._opened_at, self._offset = time.monotonic(), self._kept_from
-        self._first_utterance = self._utterances
+        self._opened_at, self._offset = self._clock(), self._kept_from
+        self._first_utterance = self.last_utterance_id
         if self._situation:
             self.tell(self._situation)
         for _, request in self._kept:
@@ -46,6 +56,11 @@ class Listening:
         self._situation = situation
         if not self._finished:
             self._call.requests.post(RecognizeRequest(situation=situation))
+
+    def set_options(self, options: ListenOptions) -> None:
+        self._config.options.CopyFrom(options)
+        if not self._finished:
+            self._call.requests.post(RecognizeRequest(options=options))
 
     async def room(self) -> None:
         await self._call.requests.room()
@@ -76,7 +91,7 @@ class Listening:
         heard.position += self._offset
         event = getattr(heard, heard.WhichOneof("kind") or "")
         event.utterance_id += self._first_utterance
-        self._utterances = event.utterance_id
+        self.last_utterance_id = event.utterance_id
         if not heard.HasField("speech_started"):
             event.start, event.end = event.start + self._offset, event.end + self._offset
         if heard.transcript.final:
@@ -95,7 +110,7 @@ class Listening:
             except UnavailableError as error:
                 if self._finished:
                     raise
-                if healthy or time.monotonic() - self._opened_at > _STEADY_SECONDS:
+                if healthy or self._clock() - self._opened_at > _STEADY_SECONDS:
                     yield error
                 else:  # no other replica took over, and words from before an outage are stale
                     await asyncio.sleep(_RETRY_SECONDS)

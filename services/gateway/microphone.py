@@ -16,6 +16,7 @@ from antiphon.net.rpc import Call
 from antiphon.v1.asr_pb2 import RecognizeRequest, RecognizeResponse
 from antiphon.v1.common_pb2 import Commit, End
 
+from .clock import SHORTEST_WAIT, Clock
 from .listening import Listening
 
 _REMEMBERED_PACKETS = 3000
@@ -29,8 +30,11 @@ class Microphone:
         asr: Call[RecognizeRequest, RecognizeResponse] | Listening,
         audio_format: AudioFormat,
         clean: Callable[[Samples], Samples] = lambda samples: samples,
+        clock: Clock = time.monotonic,
     ) -> None:
-        self._asr, self._clean = asr, clean
+        self._asr = asr
+        self._clean = clean
+        self._clock = clock
         self._send = asr.send if isinstance(asr, Listening) else asr.requests.send
         self._unmeasured = np.zeros(0, np.float32)  # less than a frame
         self._powers: deque[float] = deque(maxlen=_REMEMBERED_PACKETS)  # of the last frames
@@ -47,14 +51,14 @@ class Microphone:
     async def send(self, data: bytes, last: bool = False) -> None:
         self._stalls_at = math.inf  # waiting for a busy asr service is not the client's stall
         samples = self._decoder.push(data, last)
-        self._arrivals.append(((self._samples + len(samples)) / ASR_RATE, time.monotonic()))
+        self._arrivals.append(((self._samples + len(samples)) / ASR_RATE, self._clock()))
         self._samples += len(samples)
         self._measure(samples)
         for start in range(0, len(samples), ASR_RATE):
             audio = encode(self._clean(samples[start : start + ASR_RATE]))
             await self._send(RecognizeRequest(audio=audio))
         next_packet = min(_LONGEST_PACKET_SECONDS, len(samples) / ASR_RATE)
-        self._stalls_at = time.monotonic() + max(_STALL_SECONDS, next_packet + _JITTER_SECONDS)
+        self._stalls_at = self._clock() + max(_STALL_SECONDS, next_packet + _JITTER_SECONDS)
 
     def _measure(self, samples: Samples) -> None:
         joined = np.concatenate([self._unmeasured, samples])
@@ -75,8 +79,8 @@ class Microphone:
     async def commit_on_stalls(self) -> None:
         """Runs until cancelled: ends the open utterance whenever audio stops arriving."""
         while True:
-            await asyncio.sleep(min(_STALL_SECONDS, self._stalls_at - time.monotonic()))
-            if time.monotonic() >= self._stalls_at:
+            await asyncio.sleep(min(_STALL_SECONDS, self._stalls_at - self._clock()))
+            if self._clock() + SHORTEST_WAIT >= self._stalls_at:
                 self._stalls_at = math.inf
                 await self.commit()
 
@@ -88,6 +92,6 @@ class Microphone:
         await self._asr.finish(RecognizeRequest(end=End()))
 
     def arrival(self, position: float) -> float:
-        """When the audio at `position` seconds came in, on the monotonic clock."""
+        """When the audio at `position` seconds came in."""
         index = bisect.bisect_left(self._arrivals, (position - 1e-6,))
         return self._arrivals[min(index, len(self._arrivals) - 1)][1]

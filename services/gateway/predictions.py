@@ -9,7 +9,7 @@ from antiphon.net.rpc import Call
 from antiphon.v1.predictor_pb2 import Heard, Part, PredictConfig, PredictRequest, PredictResponse
 from antiphon.v1.tools_pb2 import ToolCall, ToolSpec
 
-from .stages import Stages
+from .stages import StageCalls
 
 _ANSWER_SECONDS = 3.0  # it takes milliseconds, unless it is frozen
 _ANSWER_SECONDS_AFTER_FAULT = 0.5
@@ -18,7 +18,7 @@ _ANSWER_SECONDS_AFTER_FAULT = 0.5
 class Predictions:
     def __init__(
         self,
-        stages: Stages,
+        stages: StageCalls,
         config: PredictConfig,
         tasks: asyncio.TaskGroup,
         guessed: Callable[[ToolCall], None],
@@ -27,12 +27,27 @@ class Predictions:
         """`planned` gets the plan for each partial, unless something newer has been heard."""
         self.tools: dict[str, ToolSpec] | None = None  # unknown until the predictor has answered
         self.previous: ToolCall | None = None  # what a follow-up would refer to
-        self._stages, self._config, self._tasks = stages, config, tasks
-        self._guessed, self._planned = guessed, planned
+        self._stages = stages
+        self._config = config
+        self._tasks = tasks
+        self._guessed = guessed
+        self._planned = planned
         self._call: Call[PredictRequest, PredictResponse] | None = None
-        self._ids, self._latest, self._turn = itertools.count(1), 0, 0
+        self._ids = itertools.count(1)
+        self._latest = 0
+        self._turn = 0
         self._answer_seconds = _ANSWER_SECONDS
         self._waiting: dict[int, asyncio.Future[Sequence[Part] | AntiphonError]] = {}
+
+    def declare(self, own: Sequence[ToolSpec], catalog: dict[str, ToolSpec] | None) -> None:
+        """Replaces the session's own tools. `catalog` has the server's too, if they are known."""
+        self.close()
+        self._config = PredictConfig(context=self._config.context, tools=own)
+        self.tools = catalog
+        self.previous = None
+        self._fail_waiting(UnavailableError("the tools have changed"))
+        if catalog:
+            self.hear("", Heard.MOMENT_FINAL)  # so that the first turn finds the stream open
 
     def next_turn(self) -> None:
         """Guesses still on their way for the last one are dropped."""
@@ -98,6 +113,9 @@ class Predictions:
         except AntiphonError as error:
             failure = error
         self._call = None
+        self._fail_waiting(failure)
+
+    def _fail_waiting(self, failure: AntiphonError) -> None:
         for answer in self._waiting.values():
             if not answer.done():
                 answer.set_result(failure)

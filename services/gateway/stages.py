@@ -5,7 +5,7 @@ import logging
 import time
 from collections.abc import AsyncIterable, AsyncIterator
 from contextlib import asynccontextmanager
-from typing import Any
+from typing import Any, Protocol
 
 import grpc
 from grpc_health.v1 import health_pb2, health_pb2_grpc
@@ -35,6 +35,16 @@ _METHODS: dict[str, tuple[Any, str]] = {
 _POLL_SECONDS, _REMINDER_SECONDS = 0.1, 20
 
 log = logging.getLogger(__name__)
+
+
+class StageCalls(Protocol):
+    """All that a conversation needs of the other services."""
+
+    def __contains__(self, name: str) -> bool: ...
+
+    def require(self, *names: str) -> None: ...
+
+    def call(self, name: str, config: Any, method: str = "") -> Call[Any, Any]: ...
 
 
 class Stages:

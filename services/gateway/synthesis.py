@@ -1,11 +1,11 @@
 """Text to audio: through lm, acoustic and vocoder, all running at once, or by another engine."""
 
-from collections.abc import AsyncIterable
-from dataclasses import dataclass
+from collections.abc import AsyncIterable, AsyncIterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Protocol
 
-from antiphon.audio.pcm import AudioFormat
+from antiphon.audio.pcm import ASR_RATE, AudioFormat
 from antiphon.core.errors import InvalidInputError
 from antiphon.core.settings import ENGINES, MAX_STEPS, VoiceSettings
 from antiphon.net.rpc import Call, together
@@ -18,7 +18,7 @@ from antiphon.v1.lm_pb2 import GenerateConfig, GenerateRequest
 from antiphon.v1.pronunciation_pb2 import PronunciationEntry
 from antiphon.v1.vocoder_pb2 import RenderRequest, RenderResponse, VocodeConfig, VocodeRequest
 
-from .stages import Stages
+from .stages import StageCalls
 
 
 def output_format(wire: common_pb2.AudioFormat) -> AudioFormat:
@@ -65,9 +65,25 @@ class Listener(Protocol):
     async def audio(self, chunk: AudioChunk) -> None: ...
 
 
+class Collector:
+    """A listener that keeps the audio."""
+
+    def __init__(self) -> None:
+        self.chunks: list[AudioChunk] = []
+
+    async def tokens(self, seconds: float, alignment: Alignment, text_read: int = 0) -> None:
+        pass
+
+    def latents(self) -> None:
+        pass
+
+    async def audio(self, chunk: AudioChunk) -> None:
+        self.chunks.append(chunk)
+
+
 @dataclass(frozen=True)
 class Synthesizer:
-    stages: Stages
+    stages: StageCalls
     options: SpeechOptions  # from `with_engine`
     output: AudioFormat
     preview: PronunciationEntry | None = None  # in place of the tenant's memory
@@ -88,6 +104,21 @@ class Synthesizer:
             stream.requests.close()
             async for _ in stream:
                 pass
+
+    async def render(self, context: StreamContext, text: str) -> list[AudioChunk]:
+        async def whole() -> AsyncIterator[str]:
+            yield text
+
+        collector = Collector()
+        await self.speak(context, whole(), collector)
+        return collector.chunks
+
+    async def exact_output(self, context: StreamContext) -> AudioFormat:
+        """With its rate. The voice's own shows only when it speaks."""
+        if self.output.sample_rate:
+            return self.output
+        chunks = await self.render(context, "1")
+        return replace(self.output, sample_rate=chunks[0].sample_rate if chunks else ASR_RATE)
 
     async def _by_clause(
         self, context: StreamContext, text: AsyncIterable[str], to: Listener

@@ -1,10 +1,8 @@
 """Who speaks when. A state machine with no models, no I/O and no clock."""
 
-import itertools
 import math
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Protocol
 
 from antiphon.core.errors import LimitError
@@ -12,26 +10,14 @@ from antiphon.v1.common_pb2 import Transcript
 from antiphon.v1.llm_pb2 import ChatMessage
 from antiphon.v1.tools_pb2 import ToolUse
 
+from .clip import Clip
+from .history import History
 from .overlaps import Overlap, is_echo, is_listening_noise, words_of
+from .turn import Turn
+
+__all__ = ["MAX_WAITING_TURNS", "Agent", "Turn", "TurnTaking"]
 
 MAX_WAITING_TURNS = 64
-_MAX_HISTORY_BYTES = 200_000  # far more than a model is given; bounds a very long session
-
-
-@dataclass
-class Turn:
-    id: int
-    transcript: str = ""  # the user's words; empty if the agent speaks unasked
-    script: str | None = None  # exact words to say
-    speech: tuple[float, float] | None = None  # the user's, on the input's audio clock
-    continues: int = 0  # the unanswered turn that this one includes
-    tools: dict[str, ToolUse] = field(default_factory=dict)  # by id
-    own_calls: set[str] = field(default_factory=set)  # the ids that the LLM asked for
-    acted: bool = False  # a tool with side effects has started, so the turn cannot be taken back
-    confidence: float = 1.0  # in the transcript
-
-    def record(self, use: ToolUse) -> None:
-        self.tools[use.id] = use
 
 
 class Agent(Protocol):
@@ -63,12 +49,15 @@ class TurnTaking:
         most_drafts: float = math.inf,
     ) -> None:
         """`most_drafts` is for each utterance, since an LLM bills those that are discarded too."""
-        self.history: list[ChatMessage] = []
+        self.history = History()
         self.waiting: deque[Turn] = deque()
-        self._agent, self._barge_in = agent, barge_in
+        self.most_drafts = most_drafts
+        self.last_id = 0
+        self.hung_up_by = ""  # "application" or "agent"; the user then gets no more turns
+        self.closed = False  # no turn starts any more
+        self._agent = agent
+        self._barge_in = barge_in
         self._push_to_talk = push_to_talk
-        self._most_drafts = most_drafts
-        self._ids = itertools.count(1)
         self._active: Turn | None = None  # confirmed, and being answered
         self._draft: Turn | None = None  # prepared early, and not confirmed yet
         self._unanswered: Turn | None = None  # cut off before any reply was heard
@@ -81,10 +70,28 @@ class TurnTaking:
     def idle(self) -> bool:
         return self._active is None and not self.waiting
 
+    @property
+    def quiet(self) -> bool:
+        return self.idle and not self._user_speaking
+
+    @property
+    def active(self) -> Turn | None:
+        return self._active
+
+    @property
+    def unanswered(self) -> list[Turn]:
+        """The user's turns that are not in the history."""
+        return [turn for turn in (self._unanswered, *self.waiting) if turn and turn.transcript]
+
+    @property
+    def _yields(self) -> bool:
+        """There is a reply, and the user may stop it."""
+        return bool(self._active and self._barge_in and self._active.interruptible)
+
     def speech_started(self) -> None:
         self._user_speaking = True
         self._drop_draft()
-        if self._active and self._barge_in:
+        if self._yields:
             self._agent.set_paused(True)
 
     def partial(self, heard: Transcript, overlap: Overlap | None = None) -> None:
@@ -99,7 +106,7 @@ class TurnTaking:
     def draft(self, heard: Transcript) -> None:
         """The turn may end with these words: start on its reply, unless that is under way."""
         self._drop_draft_unless(heard.text)
-        if self._draft or self._dismissed or self._drafts >= self._most_drafts:
+        if self._draft or self._dismissed or self._drafts >= self.most_drafts:
             return
         if self.idle and heard.text:
             self._drafts += 1
@@ -111,7 +118,7 @@ class TurnTaking:
         self._dismissed = not self._is_meant(heard.text, overlap)
         if not self._dismissed:
             self._give_way()
-        elif self._active and self._barge_in:
+        elif self._yields:
             self._agent.set_paused(False)
         self._drop_draft_unless("" if self._dismissed else heard.text)
         if draft:
@@ -148,28 +155,74 @@ class TurnTaking:
         self._give_way()
         self._enqueue(self._new_turn(text))
 
-    def say(self, script: str) -> None:
-        self._enqueue(Turn(next(self._ids), script=script))
+    def say(
+        self, script: str, clip: Clip | None = None, interruptible: bool = True, first: bool = False
+    ) -> None:
+        turn = Turn(self._next_id(), script=script, clip=clip, interruptible=interruptible)
+        self._enqueue(turn, first)
+
+    def protect(self) -> None:
+        """The user can no longer stop the reply."""
+        if self._active:
+            self._active.interruptible = False
+            self._agent.set_paused(False)
+
+    def interrupt(self) -> None:
+        """For the application. Its own waiting words go too, and the user's stay in the history."""
+        self.waiting = deque(turn for turn in self.waiting if turn.script is None)
+        if self._active:
+            self._drop_draft()
+            self._finish(self._agent.stop(), interrupted=True)
+
+    def hang_up(self, by: str) -> None:
+        """The reply and the application's words are still said."""
+        self.hung_up_by = self.hung_up_by or by
+        for turn in self.unanswered:
+            self.history.add_words(turn)
+        self._unanswered = None
+        self.waiting = deque(turn for turn in self.waiting if turn.script is not None)
+        self.protect()
+        self.speech_lost()
+
+    def line_lost(self) -> None:
+        """Nothing more is heard. A turn of which nothing was heard is left to be done again."""
+        self._drop_draft()
+        if (turn := self._active) and self._interrupt() and turn.script is not None:
+            self.waiting.appendleft(turn)
+
+    def reconsider(self) -> None:
+        """The prompt, the voice or the history has changed, so what was prepared is out of date."""
+        self._drop_draft()
+        self.expect_user()
 
     def reply_ended(self, text: str) -> None:
-        turn, self._active = self._active, None
-        assert turn
-        self._remember_reply(turn, text)
-        self._start_next()
-        self.expect_user()
+        self._finish(text, interrupted=False)
 
     def action_finished(self, use: ToolUse) -> None:
         """Its result replaces the note that it was still running."""
-        recorded = [other for message in self.history for other in message.tools]
+        recorded = self.history.unsettled()
         recorded += self._active.tools.values() if self._active else ()
         for other in recorded:
-            if other.id == use.id:
-                other.CopyFrom(use)
+            if other.id == use.id and (other.result.pending or other.result.timed_out):
+                other.result.CopyFrom(use.result)
 
     def expect_user(self) -> None:
         """Have the model read what it can before the user's next words."""
         if self.idle:
             self._agent.prefill(self._with_user(""))
+
+    def _next_id(self) -> int:
+        self.last_id += 1
+        return self.last_id
+
+    def _finish(self, heard: str, interrupted: bool) -> None:
+        turn, self._active = self._active, None
+        assert turn
+        self.history.add_reply(turn, heard, interrupted)
+        if turn.hangs_up and not interrupted:
+            self.hang_up("agent")
+        self._start_next()
+        self.expect_user()
 
     def _merged(self, text: str) -> str:
         return f"{self._unanswered.transcript} {text}".strip() if self._unanswered else text
@@ -179,7 +232,7 @@ class TurnTaking:
 
     def _new_turn(self, text: str) -> Turn:
         continues = self._unanswered.id if self._unanswered else 0
-        return Turn(next(self._ids), self._merged(text), continues=continues)
+        return Turn(self._next_id(), self._merged(text), continues=continues)
 
     def _user_turn(self, heard: Transcript) -> Turn:
         turn = self._new_turn(heard.text)
@@ -215,17 +268,20 @@ class TurnTaking:
         return not (self._over_reply and is_listening_noise(text, overlap))
 
     def _give_way(self) -> None:
-        if self._active and self._barge_in:
+        if self._yields:
             self._interrupt()
 
-    def _interrupt(self) -> None:
+    def _interrupt(self) -> bool:
+        """Whether the turn was taken back, since nothing came of it."""
         turn, self._active = self._active, None
         assert turn
         if (heard := self._agent.stop()) or turn.acted:
-            self._remember_reply(turn, heard)
-        elif turn.transcript:
+            self.history.add_reply(turn, heard, interrupted=True)
+            return False
+        if turn.transcript:
             self._unanswered = turn
-            self.history.pop()
+            self.history.discard(turn.item_id)
+        return True
 
     def _drop_draft(self) -> None:
         if self._draft:
@@ -236,16 +292,26 @@ class TurnTaking:
         if self._draft and self._draft.transcript != self._merged(text):
             self._drop_draft()
 
-    def _enqueue(self, turn: Turn) -> None:
+    def _enqueue(self, turn: Turn, first: bool = False) -> None:
         if len(self.waiting) >= MAX_WAITING_TURNS:
             raise LimitError(f"more than {MAX_WAITING_TURNS} turns are waiting to be spoken")
         if turn.transcript:
             self._unanswered = None
-        self.waiting.append(turn)
+            if self._barge_in:
+                self._take_in_waiting_words(turn)
+        self.waiting.insert(0 if first else len(self.waiting), turn)
         self._start_next()
 
+    def _take_in_waiting_words(self, turn: Turn) -> None:
+        """All that the user says before any reply is one turn."""
+        for earlier in self.unanswered:
+            self.waiting.remove(earlier)
+            turn.transcript = f"{earlier.transcript} {turn.transcript}"
+            turn.confidence = min(turn.confidence, earlier.confidence)
+            turn.continues = turn.continues or earlier.continues
+
     def _start_next(self) -> None:
-        if self._active or not self.waiting:
+        if self._active or self.closed or not self.waiting:
             return
         if self._user_speaking and self._barge_in and self.waiting[0].script is not None:
             return  # the application's words wait until the user has finished
@@ -258,21 +324,5 @@ class TurnTaking:
         self._active = turn
         if turn.transcript:
             self._unanswered = None
-        self._remember("user", turn.transcript)
+        self.history.add_words(turn)
         self._agent.confirm()
-
-    def _remember_reply(self, turn: Turn, text: str) -> None:
-        own = [use for use in turn.tools.values() if use.id in turn.own_calls]
-        if given := [use for use in turn.tools.values() if use.id not in turn.own_calls]:
-            self.history[-1].tools.extend(given)
-        if own:
-            self.history.append(ChatMessage(role="tool", tools=own))
-        self._remember("assistant", text)
-
-    def _remember(self, role: str, text: str) -> None:
-        if text:
-            self.history.append(ChatMessage(role=role, content=text))
-        while (
-            len(self.history) > 1 and sum(m.ByteSize() for m in self.history) > _MAX_HISTORY_BYTES
-        ):
-            del self.history[0]

@@ -9,6 +9,8 @@ from opentelemetry.trace import Span
 from antiphon.runtime.telemetry import start_root, traceparent
 from antiphon.v1.common_pb2 import StreamContext
 
+from .clock import Clock
+
 
 @dataclass
 class Utterance:
@@ -24,9 +26,10 @@ class Utterance:
 
 
 class Utterances:
-    def __init__(self, context: StreamContext) -> None:
+    def __init__(self, context: StreamContext, clock: Clock = time.monotonic) -> None:
         self.open: Utterance | None = None  # being said
         self._context = context
+        self._clock = clock
         self._waiting: list[Utterance] = []  # said, and queued behind other turns
 
     def _new(self, identity: str = "") -> Utterance:
@@ -34,7 +37,7 @@ class Utterances:
         trace.set_attributes(
             {"session.id": self._context.session_id, "tenant": self._context.tenant}
         )
-        return Utterance(trace)
+        return Utterance(trace, paused_at=self._clock())
 
     @property
     def traceparent(self) -> str:

@@ -73,11 +73,14 @@ class EmbeddedChat:
             raise LimitError(
                 f"the prompt is {len(tokens)} tokens; llm.context_tokens leaves {self._budget}"
             )
+        used = (offer or Offer([])).tokens
+        used.prompt = len(tokens)
         decoder = DecodeStream(skip_special_tokens=True)  # holds back incomplete characters
         for count in range(settings.max_tokens):
             deadline = started + max(0, count - _URGENT_TOKENS) * _SPEAKING_PACE
             logits = await self._logits(tokens, deadline)
             token = sample(logits, settings.temperature or 0, settings.top_p or 1, self._rng)
+            used.completion += 1
             if self._model.ends_reply(token):
                 return "stop"
             tokens = [*tokens, token]

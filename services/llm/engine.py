@@ -4,16 +4,19 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+from antiphon.v1.llm_pb2 import Tokens
+
 Message = dict[str, Any]  # as in OpenAI's chat API
 Send = Callable[[str], Awaitable[None]]
 
 
 @dataclass
 class Offer:
-    """Tools that the model may call, and then the calls that it made."""
+    """Tools that the model may call, and then the calls that it made and the tokens it used."""
 
     tools: list[dict[str, Any]]
     calls: list[dict[str, str]] = field(default_factory=list)  # id, name and arguments
+    tokens: Tokens = field(default_factory=Tokens)  # so far, since a reply may be cancelled
 
 
 class Chat(Protocol):

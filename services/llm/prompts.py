@@ -64,9 +64,10 @@ def rendered(history: Iterable[ChatMessage], search_chars: int | None = None) ->
                 }
                 for use in message.tools
             ]
-            messages.append(
-                {"role": "assistant", "content": message.content or None, "tool_calls": calls}
-            )
+            said = message.content
+            if not said and messages and messages[-1]["role"] == "assistant":
+                said = messages.pop()["content"]  # the words before a call are one message with it
+            messages.append({"role": "assistant", "content": said or None, "tool_calls": calls})
             messages += [
                 {"role": "tool", "tool_call_id": use.id, "content": _outcome(use)}
                 for use in message.tools

@@ -10,6 +10,7 @@ import openai
 
 from antiphon.core.errors import InvalidInputError, UnavailableError
 from antiphon.core.settings import LlmSettings
+from antiphon.v1.llm_pb2 import Tokens
 
 from .engine import HistoryWindow, Message, Offer, Send
 from .markup import ToolMarkup
@@ -61,11 +62,23 @@ class _CallCollector:
         ]
 
 
+def _count(chunk: Any, used: Tokens) -> None:
+    """Until the server gives its count, which comes last, each delta is taken for one token."""
+    if chunk.usage and chunk.usage.prompt_tokens:
+        used.prompt = chunk.usage.prompt_tokens
+        used.completion = chunk.usage.completion_tokens or 0
+        used.estimated = False
+    elif used.estimated:
+        deltas = [choice.delta for choice in chunk.choices or () if choice.delta]
+        used.completion += any(delta.content or delta.tool_calls for delta in deltas)
+
+
 class RemoteModel:
     def __init__(self, settings: LlmSettings) -> None:
         self.settings = settings
         self.calls_tools = settings.calls_tools is not False
         self._name = settings.model
+        self._asks_for_usage = False
         self._key = os.environ.get("ANTIPHON_LLM_API_KEY") or os.environ.get("OPENAI_API_KEY")
         self._client = openai.AsyncOpenAI(
             base_url=settings.url,
@@ -86,6 +99,11 @@ class RemoteModel:
             await self._probe(None)
             self.calls_tools = False
             log.warning("the predictor will choose the tools, because %s", error)
+        self._asks_for_usage = True
+        try:
+            await self._probe(None)
+        except UnavailableError:
+            self._asks_for_usage = False
 
     async def _probe(self, offer: Offer | None) -> None:
         async def stop_at_first_text(_: str) -> None:
@@ -131,10 +149,18 @@ class RemoteModel:
         request |= {"model": self._name, "messages": messages, "extra_body": settings.extra}
         if offer and offer.tools:
             request["tools"] = offer.tools
+        if self._asks_for_usage:
+            request["stream_options"] = {"include_usage": True}
         collector, markup = _CallCollector(), ToolMarkup()
+        used = (offer or Offer([])).tokens
+        used.prompt = (
+            _characters(messages) + len(str(request.get("tools", "")))
+        ) // _CHARS_PER_TOKEN
+        used.estimated = True
         try:
             async with await self._client.chat.completions.create(stream=True, **request) as chunks:
                 async for chunk in chunks:
+                    _count(chunk, used)
                     for choice in chunk.choices or ():
                         if choice.delta and (text := markup.push(choice.delta.content or "")):
                             await send(text)

@@ -62,13 +62,14 @@ class LlmService(Service):
     async def chat(self, requests: Requests[ChatRequest], responses: Outbox[ChatResponse]) -> None:
         config, chat = requests.first.config, self._new_chat()
         given = config.HasField("system_prompt")
-        prompt = config.system_prompt if given else self.settings.llm.system_prompt
-        system = [{"role": "system", "content": prompt}] if prompt else []
+        usual_prompt = config.system_prompt if given else self.settings.llm.system_prompt
         responses.post(ChatResponse(abilities=Abilities(calls_tools=self._calls_tools)))
 
         def messages(history: llm_pb2.History) -> list[Message]:
             if not history.messages:
                 raise InvalidInputError("a history needs at least one message")
+            prompt = history.system_prompt if history.HasField("system_prompt") else usual_prompt
+            system = [{"role": "system", "content": prompt}] if prompt else []
             search_chars = None if self._calls_tools else self.settings.llm.search_chars
             return system + rendered(history.messages, search_chars)
 
@@ -84,7 +85,10 @@ class LlmService(Service):
 
             try:
                 with span("llm", request.traceparent):
-                    reason = await chat.generate(history, send, offer)
+                    try:
+                        reason = await chat.generate(history, send, offer)
+                    finally:
+                        responses.post(response(tokens=offer.tokens))
                 for made in offer.calls:
                     name = made["name"]
                     call = ToolCall(tool=name, topic=name, arguments=made["arguments"])

@@ -36,6 +36,8 @@ _RELEASE = """
 if redis.call('GET', KEYS[2]) == ARGV[1] then redis.call('DEL', KEYS[2]) end
 if ARGV[2] then redis.call('SET', KEYS[1], ARGV[2], 'PX', ARGV[3]) end
 """
+_GET = "return redis.call('GET', KEYS[1])"
+_SET = "redis.call('SET', KEYS[1], ARGV[1])"
 
 log = logging.getLogger(__name__)
 
@@ -77,6 +79,14 @@ class ResultCache:
             return None
         self._warned = False
         return answer
+
+    async def epoch(self, tenant: str) -> str:
+        """Changes with each of the tenant's actions. As part of a key, it outdates the result."""
+        found = await self._script(_GET, cache_key(tenant, "epoch"))
+        return found.decode() if found else ""
+
+    async def outdate(self, tenant: str) -> None:
+        await self._script(_SET, cache_key(tenant, "epoch"), secrets.token_hex(8))
 
     async def _keep_claim(self, key: str, token: str) -> None:
         while True:

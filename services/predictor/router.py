@@ -56,6 +56,7 @@ class Router:
         self._settings, self._classify, self._covered = settings, classify, covered
         self._tagger = tagger
         self._matchers = [(t.spec, ExampleMatcher(t)) for t in tools if t.spec.examples]
+        self._actions = {tool.spec.name for tool in tools if not tool.spec.read_only}
 
     def _declared(self, clause: Clause) -> ToolCall | None:
         matches = [(found, spec) for spec, m in self._matchers if (found := m.match(clause))]
@@ -152,7 +153,7 @@ class Router:
     def _read(self, unread: Clause, words: Clause, previous: ToolCall | None) -> Reading:
         """Clauses that need no tool join the next part, or else the last."""
         groups: list[tuple[list[Clause], ToolCall]] = []
-        loose, keys = [unread], set()
+        loose, keys = [unread], set[str]()
         for clause in meant(words, self._settings):
             call = None
             if previous and previous.query and (again := self._follow_up(clause, previous)):
@@ -164,7 +165,10 @@ class Router:
             call = call or self._route(clause)
             loose.append(clause)
             if call and call_key(call) not in keys and len(groups) < MAX_CALLS:
-                keys.add(call_key(call))
+                if call.tool in self._actions:  # it may be asked for again, and so may any read
+                    keys.clear()
+                else:
+                    keys.add(call_key(call))
                 groups.append((loose, call))
                 loose, previous = [], call
         if groups:

@@ -8,7 +8,7 @@ from prometheus_client import Counter
 
 from antiphon.core.settings import ToolSettings
 from antiphon.runtime.telemetry import latency_histogram
-from antiphon.tools.identity import exact_key
+from antiphon.tools.identity import SEARCHES, exact_key
 from antiphon.tools.results import bounded
 from antiphon.v1.predictor_pb2 import RunConfig
 from antiphon.v1.tools_pb2 import ToolResult
@@ -62,10 +62,18 @@ class Runner:
         async def run() -> str:
             return bounded(await tool.run(arguments), self._settings.result_chars)
 
-        if not spec.read_only or not expiry:
+        tenant = config.context.tenant or "default"
+        if not spec.read_only:
+            await self._cache.outdate(tenant)  # in case this process does not live to see its end
+            try:
+                return await run(), False
+            finally:
+                await self._cache.outdate(tenant)
+        if not expiry:
             return await run(), False
         owner = ["caller", caller.id] if caller.id else ["session", config.context.session_id]
         scope = [] if spec.shared else [owner, sorted(caller.context.items())]
         identity = tool.source, exact_key(spec.name, arguments), self._settings.result_chars, scope
-        key = cache_key(config.context.tenant or "default", *identity)
+        epoch = "" if spec.name in SEARCHES else await self._cache.epoch(tenant)
+        key = cache_key(tenant, *identity, *filter(None, [epoch]))
         return await self._cache.fetch(key, expiry, run, config.fresh)

@@ -6,9 +6,9 @@ from contextlib import AsyncExitStack
 import pytest
 from model_volume import ModelVolume
 
-from antiphon.bench.scripted_llm import ScriptedLlm
 from antiphon.core.settings import ALL_STAGES, load_settings
 from antiphon.runtime.exposure import check_exposure
+from antiphon.testing.llm import ScriptedLlm
 
 
 @pytest.fixture(scope="module")

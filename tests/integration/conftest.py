@@ -1,29 +1,24 @@
 """One real mesh for the whole run. Its LLM is a scripted server, so that replies are known."""
 
-import asyncio
-import threading
 from concurrent import futures
-from contextlib import AsyncExitStack
 
 import grpc
 import pytest
 from opentelemetry.proto.collector.trace.v1 import trace_service_pb2, trace_service_pb2_grpc
 
 from antiphon import Client
-from antiphon.bench.scripted_llm import ScriptedLlm
 from antiphon.core.settings import ALL_STAGES, load_settings
 from antiphon.mesh.data_dir import hold
 from antiphon.mesh.redis_server import redis_url
 from antiphon.mesh.supervisor import Mesh
+from antiphon.testing.llm import ScriptedLlm
+from antiphon.testing.server import in_background
 
 
 @pytest.fixture(scope="session")
 def _llm_server():
-    server, loop, stack = ScriptedLlm(), asyncio.new_event_loop(), AsyncExitStack()
-    threading.Thread(target=loop.run_forever, daemon=True).start()
-    started = asyncio.run_coroutine_threadsafe(stack.enter_async_context(server.serving()), loop)
-    yield server, started.result()
-    asyncio.run_coroutine_threadsafe(stack.aclose(), loop).result()
+    with in_background(server := ScriptedLlm()) as url:
+        yield server, url
 
 
 @pytest.fixture

@@ -14,6 +14,7 @@ from antiphon import (
     Fault,
     Latency,
     LimitError,
+    Reconnected,
     ToolEvent,
     Transcript,
     TurnEnded,
@@ -146,7 +147,7 @@ async def test_chaos_costs_at_most_the_turn_in_progress(fragile, llm, name):
         assert await client.pronunciations.list() == []
 
 
-async def test_a_session_outlives_a_frozen_gateway_and_a_client_a_killed_one(fragile, llm):
+async def test_a_call_outlives_a_frozen_gateway_and_resumes_after_a_killed_one(fragile, llm):
     async with Client(fragile.address) as client:
         async with call(client, tools=[hours], barge_in=False) as caller:
             llm.reply = LONG
@@ -156,11 +157,23 @@ async def test_a_session_outlives_a_frozen_gateway_and_a_client_a_killed_one(fra
                 await asyncio.sleep(2)
             await next_event(caller, 0, TurnEnded)
             await works(caller, llm, by_voice=False)
-        async with client.converse() as conversation, broken(fragile, "gateway", freeze=False):
-            with pytest.raises(UnavailableError):
-                await anext(aiter(conversation))
-        async with call(client, tools=[hours]) as caller:
+        async with (
+            client.converse(reconnect_s=0) as unwilling,
+            call(client, tools=[hours], reconnect_s=60) as caller,
+        ):
+            await caller.conversation.update(system_prompt="Be a pirate.")
             await works(caller, llm, by_voice=False)
+            async with broken(fragile, "gateway", freeze=False):
+                with pytest.raises(UnavailableError):
+                    await anext(aiter(unwilling))
+            await next_event(caller, 0, Reconnected)
+            await works(caller, llm, by_voice=True)
+        prompt, question, answer, _ = (m["content"] for m in llm.requests[-1]["messages"])
+        assert (prompt, question.endswith("do you close?"), answer) == (
+            "Be a pirate.",
+            True,
+            "Nine.",
+        )
 
 
 async def test_replicas_share_the_work_and_one_takes_over_an_utterance(fragile, llm):
@@ -189,8 +202,11 @@ async def test_replicas_share_the_work_and_one_takes_over_an_utterance(fragile, 
 
 
 async def test_sigterm_refuses_new_calls_and_lets_open_ones_finish(fragile, llm):
-    async with replica(fragile, "gateway", drain_s=8) as gateway, Client(gateway.address) as client:
-        async with client.converse() as lingering, call(client, tools=[hours]) as caller:
+    async with replica(fragile, "gateway", drain_s=5) as gateway, Client(gateway.address) as client:
+        async with (
+            client.converse(reconnect_s=0) as lingering,
+            call(client, tools=[hours]) as caller,
+        ):
             gateway.process.terminate()
             await eventually(lambda: not serving(gateway.address))
             with pytest.raises(UnavailableError, match="shutting down"):

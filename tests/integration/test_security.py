@@ -1,5 +1,6 @@
 """Keys, tenants, TLS and limits, on gRPC, HTTP and the WebSocket."""
 
+import asyncio
 import base64
 import datetime
 import ipaddress
@@ -96,6 +97,37 @@ async def test_grpc_needs_tls_and_a_known_key(guarded):
             with pytest.raises(UnavailableError, match=cause):
                 await speaks(client)
     assert serving(f"127.0.0.1:{guarded.settings.health_port}")
+
+
+async def test_a_browser_token_opens_conversations_and_nothing_else_until_it_expires(guarded):
+    url = guarded.children["gateway"].facts["page"]
+    connector = aiohttp.TCPConnector(ssl=ssl.create_default_context(cafile=guarded.ca))
+    async with connect(guarded, "rival-key") as backend:
+        brief = await backend.browser_token(1)
+        with pytest.raises(InvalidInputError, match="at most 3600"):
+            await backend.browser_token(3601)
+    async with aiohttp.ClientSession(url, connector=connector) as http:
+        issued = await http.post("/v1/tokens", headers={"Authorization": "Bearer rival-key"})
+        token = (await issued.json())["token"]
+        headers = {"Authorization": f"Bearer {token}"}
+        assert await (await http.get("/v1/tenant", headers=headers)).json() == {"tenant": "rival"}
+        for path in ("/v1/tokens", "/v1/audio/transcriptions"):
+            assert (await http.post(path, headers=headers)).status == 401
+        offer = "bearer." + base64.urlsafe_b64encode(token.encode()).decode().rstrip("=")
+        async with http.ws_connect("/v1/converse", protocols=["antiphon", offer]) as socket:
+            await socket.send_json({"config": {"client_llm": True}})
+            assert "ready" in await socket.receive_json()
+    async with connect(guarded, token) as browser:
+        for attempt in (browser.browser_token(), speaks(browser), browser.pronunciations.list()):
+            with pytest.raises(AuthenticationError, match="only opens conversations"):
+                await attempt
+    await asyncio.sleep(1.5)
+    header, _, signature = brief.split(".")
+    prolonged = f"{header}.{token.split('.')[1]}.{signature}"
+    for refused, cause in ((brief, "has expired"), (prolonged, "not known")):
+        async with connect(guarded, refused) as browser:
+            with pytest.raises(AuthenticationError, match=cause):
+                await browser.converse(client_llm=True).__aenter__()
 
 
 async def test_http_and_the_socket_take_the_same_keys(guarded):

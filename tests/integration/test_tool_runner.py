@@ -14,7 +14,6 @@ from redis.asyncio import Redis
 from support import eventually
 
 from antiphon import InvalidInputError, UnavailableError
-from antiphon.bench.loopback import serving
 from antiphon.core.settings import McpSettings, ToolSettings, WebSettings
 from antiphon.net.ports import claim_port
 from antiphon.services.predictor.cache import ResultCache
@@ -23,6 +22,7 @@ from antiphon.services.predictor.mcp_server import McpServer
 from antiphon.services.predictor.runner import Runner
 from antiphon.services.predictor.tool import Tool, ToolError
 from antiphon.services.predictor.web import WebSearch
+from antiphon.testing.loopback import serving
 from antiphon.tools.results import bounded
 from antiphon.tools.specs import Signature
 from antiphon.tools.topics import by_rules

@@ -18,10 +18,10 @@ from antiphon import (
     tool,
 )
 from antiphon.bench.caller import call
-from antiphon.bench.loopback import serving
 from antiphon.core.settings import STAGES, load_settings
 from antiphon.mesh.supervisor import Mesh
 from antiphon.sdk.recording import Replay
+from antiphon.testing.loopback import serving
 
 
 class App:
@@ -127,7 +127,7 @@ async def test_an_action_waits_for_its_turn_to_be_confirmed(client, llm, app):
     llm.script = lambda body: (
         (llm.reply, ())
         if body["messages"][-1]["role"] == "tool"
-        else ("", [("add", {"item": "tea"})] * 2)
+        else ("", [("add", {"item": "tea"})])
     )
     async with call(client, tools=app.tools, push_to_talk=True) as caller:
         await caller.speak(spoken("Add tea to my list."))
@@ -192,14 +192,13 @@ async def test_an_llm_that_never_stops_calling_is_stopped(client, llm, app):
     llm.script = lambda body: ("", [("add", {"item": "tea"})])
     async with call(client, tools=app.tools) as caller:
         assert "rounds" in (await typed(caller, "Go.")).error
-    assert app.calls == [("add", "tea")]
+    assert app.calls == [("add", "tea")] * 4
 
 
 async def test_a_bad_declaration_is_refused_on_connect(client, app):
     for options, cause in [
         ({"tools": app.tools * 2}, "two tools called weather"),
         ({"tools": [print]}, "not a tool"),
-        ({"tools": app.tools, "client_llm": True}, "client_llm"),
     ]:
         with pytest.raises(InvalidInputError, match=cause):
             async with client.converse(**options):

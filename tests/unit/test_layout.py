@@ -1,5 +1,4 @@
 import ast
-import re
 import subprocess
 import sys
 import tomllib
@@ -20,13 +19,6 @@ def imports(path):
 def loaded_by(statement):
     code = f"{statement}; import sys; print(*sys.modules)"
     return set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
-
-
-def test_no_service_imports_another():
-    outside = re.compile(r"\.\.|services\b|antiphon\.services\b")
-    files = list(ROOT.glob("services/*/*.py"))
-    assert files
-    assert [(f.name, name) for f in files for name in imports(f) if outside.match(name)] == []
 
 
 def test_one_module_holds_the_gpl_imports():

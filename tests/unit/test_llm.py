@@ -11,7 +11,6 @@ from support import SMALL_LLM, cut, cut_sizes
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from antiphon import LimitError, UnavailableError
-from antiphon.bench.scripted_llm import ScriptedLlm
 from antiphon.core.settings import LlmSettings
 from antiphon.models.store import checkpoint, converted
 from antiphon.runtime.worker import Worker
@@ -21,6 +20,7 @@ from antiphon.services.llm.llama import KvCache, Llama
 from antiphon.services.llm.markup import ToolMarkup
 from antiphon.services.llm.prompts import rendered
 from antiphon.services.llm.remote import RemoteModel
+from antiphon.testing.llm import ScriptedLlm
 from antiphon.v1.llm_pb2 import ChatMessage
 from antiphon.v1.tools_pb2 import ToolUse
 

@@ -45,7 +45,7 @@ metadata:
 spec:
   podSelector:
     matchExpressions:
-      - {key: app.kubernetes.io/component, operator: In, values: [lm, predictor, pronunciation]}
+      - {key: app.kubernetes.io/component, operator: In, values: [gateway, lm, predictor, pronunciation]}
   policyTypes: [Egress]
   egress:
     - to: [{podSelector: {matchLabels: {app.kubernetes.io/component: redis}}}]

@@ -4,7 +4,6 @@ import functools
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-import av
 import numpy as np
 from numpy.typing import NDArray
 
@@ -103,7 +102,10 @@ class Resampler:
     """
 
     def __init__(self, source_rate: int, target_rate: int) -> None:
+        import av  # the light client has no FFmpeg, and streams at one rate
+
         self._rates = source_rate, target_rate
+        self._frame = av.AudioFrame.from_ndarray
         options = {"filter_size": "64", "cutoff": "0.95"}
         self._filter = av.AudioResampler("flt", "mono", target_rate, options=options, threads=1)
 
@@ -112,7 +114,7 @@ class Resampler:
             return samples
         frames = []
         if len(samples):
-            frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(samples)[None], "flt", "mono")
+            frame = self._frame(np.ascontiguousarray(samples)[None], "flt", "mono")
             frame.sample_rate = self._rates[0]
             frames += self._filter.resample(frame)
         if last:

@@ -14,10 +14,10 @@ from ..audio.pcm import Samples
 from ..core.settings import STAGES, Settings
 from ..mesh.supervisor import Mesh
 from ..sdk.client import Client
+from ..testing.llm import ScriptedLlm
 from .caller import Exchange, call, trimmed
 from .figures import cpu_seconds, percentiles
 from .meshes import started
-from .scripted_llm import ScriptedLlm
 
 _THINKING_SECONDS = 0.3, 1.5  # between an answer and the next question
 

@@ -24,10 +24,10 @@ from ..net.ports import claim_port
 from ..net.rpc import task_group
 from ..sdk.client import Client
 from ..sdk.recording import Replay
+from ..testing.llm import ScriptedLlm
 from .caller import Exchange, call
 from .figures import cpu_seconds, memory_mb, percentiles
 from .meshes import started
-from .scripted_llm import ScriptedLlm
 
 _OVERLOAD, _RETRY_SECONDS = 10, 1.0
 

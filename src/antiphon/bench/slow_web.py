@@ -10,9 +10,9 @@ from typing import Any
 from aiohttp import web
 from num2words import num2words
 
+from ..testing.llm import Calls, ScriptedLlm
 from ..tools.english import words_of
 from ..tools.identity import WEB_SEARCH, exact_key
-from .scripted_llm import Calls, ScriptedLlm
 from .spoken_requests import Need, Request
 
 _MEDIAN_SECONDS, _P99_SECONDS = 1.5, 10

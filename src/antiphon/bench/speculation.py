@@ -20,12 +20,12 @@ from ..mesh.redis_server import redis_url
 from ..sdk.client import Client
 from ..sdk.recording import Replay
 from ..sdk.tools import Tool, tool
+from ..testing.loopback import serving
 from ..tools.english import words_of
 from ..tools.identity import WEB_SEARCH
 from ..tools.intents import read_intents
 from .caller import trimmed
 from .figures import percentiles
-from .loopback import serving
 from .meshes import started
 from .slow_web import SearchingLlm, SlowWeb
 from .speculation_scores import Record, arm_scores, f1_percent, ratios

@@ -66,6 +66,7 @@ ENGINES: tuple[str, ...] = get_args(Engine)
 MIN_SPEED, MAX_SPEED = 0.5, 2.0
 MIN_PATIENCE, MAX_PATIENCE = 0.25, 4.0
 MAX_STEPS = 32
+MAX_CLIP_SECONDS = 120  # of a recording that the agent plays
 MAX_TEXT_CHARS = 20_000  # in one reply, typed turn, prompt or text to speak
 
 
@@ -227,6 +228,9 @@ class GatewaySettings(Section):
     max_utterance_s: Annotated[float, Field(gt=0)] = 900  # in a conversation
     idle_s: Annotated[float, Field(gt=0)] = 900  # with no message in either direction
     slow_reader_s: Annotated[float, Field(gt=0)] = 120  # for a client to take one message
+    resume_s: Seconds = 600  # for which Redis keeps a call after its line drops; 0 stores nothing
+    record: Literal["asked", "always", "never"] = "asked"
+    recordings: Path | None = None  # unset is `recordings` in the data folder
     api_keys: dict[Tenant, ApiKeys] = Field(default={}, repr=False)
     tls: TlsSettings | None = None
     page: bool = True

@@ -7,12 +7,14 @@ call, which takes a few seconds.
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeVar
 
 from ..audio.files import read_audio, read_pcm
 from ..audio.pcm import AudioFormat
-from ..core.errors import UnavailableError
+from ..core.errors import ModelError, UnavailableError
 from ..core.settings import SPEECH_STAGES, STAGES, load_settings
 from ..recognition.expectation import Expect
 from .client import Client
@@ -23,16 +25,27 @@ from .tools import Caller, Tool
 Result = TypeVar("Result")
 
 
+def _gateway(server: str | None, stages: Sequence[str]) -> AbstractContextManager[str]:
+    if server:
+        return nullcontext(server)
+    if find_spec("antiphon.mesh") is None:
+        raise ModelError(
+            'antiphon-client cannot start a mesh: pass server="HOST:PORT", '
+            "or install the full antiphon package in its place"
+        )
+    from ..mesh.access import gateway_address
+
+    return gateway_address(None, load_settings(), stages)
+
+
 def _run(
     server: str | None, stages: Sequence[str], use: Callable[[Client], Awaitable[Result]]
 ) -> Result:
-    from ..mesh.access import gateway_address
-
     async def connected(address: str) -> Result:
         async with Client(address) as client:
             return await use(client)
 
-    with gateway_address(server, load_settings(), stages) as address:
+    with _gateway(server, stages) as address:
         try:
             asyncio.get_running_loop()
         except RuntimeError:

@@ -1,6 +1,7 @@
 """The async client."""
 
 import asyncio
+import math
 import os
 from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Iterable, Sequence
 from contextlib import aclosing, asynccontextmanager
@@ -9,84 +10,30 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from ..audio.pcm import AudioFormat
-from ..core.errors import InvalidInputError, LimitError, UnavailableError
-from ..core.settings import DEFAULT_PORT, MAX_STEPS, MAX_TEXT_CHARS
+from ..core.atomic import atomically
+from ..core.errors import InvalidInputError
+from ..core.settings import DEFAULT_PORT
 from ..net.rpc import Call, open_channel
 from ..net.tls import client_credentials
 from ..recognition.expectation import Expect
 from ..v1 import gateway_pb2 as pb
 from ..v1 import tools_pb2
-from ..v1.common_pb2 import Commit, End, ListenOptions, SpeechOptions
+from ..v1.common_pb2 import End
 from ..v1.gateway_pb2_grpc import GatewayServiceStub
 from ..v1.predictor_pb2 import Heard, PredictConfig, PredictRequest, PredictResponse
 from . import events
+from .arguments import each, listen_options, packets, sendable, speech_options, tool_specs
+from .conversation import Conversation
+from .history import ItemLike, items_to_wire
+from .link import Redial
 from .pronunciations import Pronunciations
 from .tools import Caller, Tool
 
+__all__ = ["Client", "Conversation", "Item"]
+
 Item = TypeVar("Item")
 
-_PACKET_BYTES = 32_000
 _DEFAULT_INPUT, _VOICE_RATE = AudioFormat(), AudioFormat(sample_rate=0)
-
-
-def _speech_options(
-    voice: str | None,
-    speed: float | None,
-    seed: int | None,
-    engine: str | None,
-    language: str | None,
-    steps: int | None,
-) -> SpeechOptions:
-    if seed is not None and not 0 <= seed < 2**64:
-        raise InvalidInputError(f"seed must be from 0 to 2**64 - 1, not {seed}")
-    if steps is not None and not 1 <= steps <= MAX_STEPS:
-        raise InvalidInputError(f"steps must be from 1 to {MAX_STEPS}, not {steps}")
-    return SpeechOptions(
-        voice=voice, speed=speed, seed=seed, engine=engine, language=language, steps=steps
-    )
-
-
-def _text(text: str) -> str:
-    if len(text) > MAX_TEXT_CHARS:
-        raise LimitError(f"text is longer than {MAX_TEXT_CHARS} characters")
-    return text.encode(errors="replace").decode()  # protobuf refuses lone surrogates
-
-
-def _listen_options(
-    vocabulary: Sequence[str],
-    language: str | None,
-    expect: Expect | None,
-    push_to_talk: bool = False,
-    patience: float | None = None,
-) -> ListenOptions:
-    terms = [vocabulary] if isinstance(vocabulary, str) else vocabulary
-    return ListenOptions(
-        vocabulary=terms,
-        language=language,
-        push_to_talk=push_to_talk,
-        patience=patience,
-        expect=expect.to_proto() if expect else None,
-    )
-
-
-def _specs(tools: Sequence[Tool[..., Any]]) -> list[tools_pb2.ToolSpec]:
-    if plain := [tool for tool in tools if not isinstance(tool, Tool)]:
-        raise InvalidInputError(f"{plain[0]!r} is not a tool: decorate it with @antiphon.tool")
-    return [tool.spec for tool in tools]
-
-
-def _packets(audio: bytes) -> Iterable[bytes]:
-    return (audio[start : start + _PACKET_BYTES] for start in range(0, len(audio), _PACKET_BYTES))
-
-
-async def _each(items: Iterable[Item] | AsyncIterable[Item]) -> AsyncIterator[Item]:
-    if isinstance(items, AsyncIterable):
-        async for item in items:
-            yield item
-    else:
-        for item in items:
-            yield item
-            await asyncio.sleep(0)
 
 
 async def _exchange(
@@ -115,102 +62,6 @@ async def _exchange(
         raise
     finally:
         sender.cancel()
-
-
-class Conversation:
-    """Send with the methods, from any task, and iterate in one task for the events."""
-
-    def __init__(
-        self,
-        call: Call[pb.ConverseRequest, pb.ConverseResponse],
-        tools: Sequence[Tool[..., Any]] = (),
-        caller: Caller | None = None,
-    ) -> None:
-        self.session_id = ""
-        self._call, self._responses = call, aiter(call)
-        self._tools, self._caller = {tool.spec.name: tool for tool in tools}, caller or Caller()
-        self._running: dict[str, tuple[asyncio.Task[None], bool]] = {}  # by id: task, read-only
-        self._ended = False
-
-    async def _wait_until_ready(self) -> None:
-        if (first := await anext(self._responses, None)) is None:
-            raise UnavailableError("the server closed the conversation at once")
-        self.session_id = first.ready.session_id
-
-    async def __aiter__(self) -> AsyncIterator[events.Event]:
-        async for response in self._responses:
-            if response.HasField("client_call"):
-                self._start_tool(response.client_call)
-            elif response.HasField("latency") and not self._ended:
-                self._call.requests.post(pb.ConverseRequest(received=response.turn_id))
-            elif response.tool.state > pb.ToolEvent.STATE_STARTED:  # nobody waits for it now
-                self._stop_reads(response.tool.id)
-            if event := events.event_from(response):
-                yield event
-
-    def _start_tool(self, asked: tools_pb2.ClientCall) -> None:
-        tool = self._tools[asked.call.tool]
-
-        async def run() -> None:
-            result = await tool.run(asked.call.arguments, self._caller)
-            answer = tools_pb2.ClientResult(id=asked.id, result=result)
-            self._call.requests.post(pb.ConverseRequest(client_result=answer))
-
-        task = asyncio.create_task(run())
-        self._running[asked.id] = task, tool.spec.read_only
-        task.add_done_callback(lambda _: self._running.pop(asked.id))
-
-    def _stop_reads(self, only: str | None = None) -> None:
-        """A tool with side effects is never cancelled, which could leave it half done."""
-        for call_id, (task, read_only) in self._running.items():
-            if read_only and only in (None, call_id):
-                task.cancel()
-
-    async def _send(self, **request: Any) -> None:
-        if not self._ended:
-            await self._call.requests.send(pb.ConverseRequest(**request))
-
-    async def send_audio(self, audio: bytes) -> None:
-        """The microphone, silence included. It may be cut anywhere."""
-        for packet in _packets(audio):
-            await self._send(audio=packet)
-
-    async def commit(self) -> None:
-        """End the user's turn now, as on releasing a push-to-talk button."""
-        await self._send(commit=Commit())
-
-    async def send_text(self, text: str) -> None:
-        """A typed user turn."""
-        await self._send(text=_text(text))
-
-    async def say(self, text: str) -> None:
-        """Have the agent say exactly this, once neither side is speaking."""
-        await self._send(say=_text(text))
-
-    async def expect(self, kind: str = "", *, length: int = 0, choices: Sequence[str] = ()) -> None:
-        """What the user's next turn is likely to be, as in `Expect`; by default, anything."""
-        await self._send(expect=Expect(kind, length, choices).to_proto())
-
-    async def played(self, turn_id: int, seconds: float) -> None:
-        """Report playback, about ten times a second and on `Paused`, to keep history exact."""
-        await self._send(played=pb.Played(turn_id=turn_id, seconds=seconds))
-
-    async def reply(self, turn_id: int, text: str | Iterable[str] | AsyncIterable[str]) -> None:
-        """In client-LLM mode, the answer to a turn. Speech starts while `text` still streams."""
-        try:
-            async for delta in _each([text] if isinstance(text, str) else text):
-                await self._send(reply=pb.ClientReply(turn_id=turn_id, text=_text(delta)))
-        finally:
-            self._call.requests.post(
-                pb.ConverseRequest(reply=pb.ClientReply(turn_id=turn_id, last=True))
-            )
-
-    async def end(self) -> None:
-        """Send nothing more. What was said is still answered, and then the events end."""
-        await self._send(end=End())
-        self._ended = True
-        if not self._tools:  # their results may still be needed
-            self._call.requests.close()
 
 
 class Client:
@@ -274,28 +125,67 @@ class Client:
         caller: Caller | None = None,
         patience: float | None = None,
         expect: Expect | None = None,
+        history: Iterable[ItemLike] = (),
+        idle_s: float = 0,
+        idle_prompt: str = "",
+        can_hang_up: bool = False,
+        record: bool = False,
+        resume_token: str = "",
+        reconnect_s: float = 15,
     ) -> AsyncIterator[Conversation]:
-        """Open a conversation. Leaving the block cancels whatever the mesh is doing for it."""
+        """Open a conversation. Leaving the block cancels whatever the mesh is doing for it, but
+        waits for any of your actions that is running.
+        """
         config = pb.ConverseConfig(
             input=input_format.to_proto(),
             output=output_format.to_proto(),
-            speech=_speech_options(voice, speed, seed, engine, language, steps),
-            listen=_listen_options(vocabulary, language, expect, push_to_talk, patience),
+            speech=speech_options(voice, speed, seed, engine, language, steps),
+            listen=listen_options(vocabulary, language, expect, push_to_talk, patience),
             system_prompt=system_prompt,
             greeting=greeting,
             client_llm=client_llm,
             no_barge_in=not barge_in,
-            tools=_specs(tools),
+            tools=tool_specs(tools),
             caller=tools_pb2.Caller(id=caller.id, context=caller.context) if caller else None,
+            history=items_to_wire(history),
+            idle=pb.IdleOptions(after_s=idle_s, prompt=sendable(idle_prompt)),
+            can_hang_up=can_hang_up,
+            record=record,
+            resume_token=sendable(resume_token),
         )
-        call: Call[pb.ConverseRequest, pb.ConverseResponse]
-        with self._call("Converse", pb.ConverseRequest(config=config)) as call:
-            conversation = Conversation(call, tools, caller)
+        dial = partial(self._call, "Converse")
+        call = dial(pb.ConverseRequest(config=config))
+        conversation = Conversation(call, tools, caller, Redial(dial, reconnect_s))
+        conversation.input_format = input_format
+        try:
             await conversation._wait_until_ready()
-            try:
-                yield conversation
-            finally:
-                conversation._stop_reads()
+            yield conversation
+        finally:
+            await conversation._close()
+
+    async def browser_token(self, seconds: int = 60) -> str:
+        """A stand-in for this client's API key, which opens conversations and nothing else."""
+        if not 0 < seconds < 2**32:
+            raise InvalidInputError(f"a token cannot last {seconds} s")
+        request = pb.TokenRequest(config=pb.TokenConfig(seconds=math.ceil(seconds)))
+        call: Call[pb.TokenRequest, pb.TokenResponse]
+        with self._call("Token", request) as call:
+            (response,) = [response async for response in call]
+        return response.token
+
+    async def save_recording(self, session_id: str, path: str | Path) -> None:
+        """A recorded call's stereo audio or, if `path` ends in .jsonl, its transcript."""
+        target = Path(path)
+        transcript = target.suffix.lower() == ".jsonl"
+        config = pb.RecordingConfig(session_id=sendable(session_id), transcript=transcript)
+        call: Call[pb.RecordingRequest, pb.RecordingResponse]
+        with (
+            self._call("Recording", pb.RecordingRequest(config=config)) as call,
+            atomically(target) as partial_file,
+            partial_file.open("wb") as file,
+        ):
+            async for response in call:
+                file.write(response.data)
 
     async def predict(
         self,
@@ -307,14 +197,14 @@ class Client:
         """Each request, with the calls that it would start early. None is run, and web search
         need not be configured. With `follow_ups`, the requests are turns of one conversation.
         """
-        config = PredictConfig(tools=_specs(tools), assume_search=True)
+        config = PredictConfig(tools=tool_specs(tools), assume_search=True)
         call: Call[PredictRequest, PredictResponse]
         with self._call("Predict", PredictRequest(config=config)) as call:
             responses: AsyncIterator[PredictResponse] = aiter(call)
             previous, turn = None, 0
-            async for text in _each([requests] if isinstance(requests, str) else requests):
+            async for text in each([requests] if isinstance(requests, str) else requests):
                 turn += 1
-                heard = Heard(text=_text(text), turn=turn, previous=previous)
+                heard = Heard(text=sendable(text), turn=turn, previous=previous)
                 heard.moment, heard.silence_ms = Heard.MOMENT_PAUSE, float("inf")
                 call.requests.post(PredictRequest(heard=heard))
                 guesses: list[tools_pb2.ToolCall] = []
@@ -337,12 +227,12 @@ class Client:
     ) -> AsyncGenerator[events.Transcript, None]:
         """Partial and final transcripts of raw audio of any length."""
         config = pb.TranscribeConfig(
-            input=input_format.to_proto(), listen=_listen_options(vocabulary, language, expect)
+            input=input_format.to_proto(), listen=listen_options(vocabulary, language, expect)
         )
 
         async def requests() -> AsyncIterator[pb.TranscribeRequest]:
-            async for chunk in _each([audio] if isinstance(audio, bytes) else audio):
-                for packet in _packets(chunk):
+            async for chunk in each([audio] if isinstance(audio, bytes) else audio):
+                for packet in packets(chunk):
                     yield pb.TranscribeRequest(audio=packet)
             yield pb.TranscribeRequest(end=End())
 
@@ -367,12 +257,12 @@ class Client:
         """Speech for text that may still be arriving. Closing the generator stops every stage."""
         config = pb.SpeakConfig(
             output=output_format.to_proto(),
-            speech=_speech_options(voice, speed, seed, engine, language, steps),
+            speech=speech_options(voice, speed, seed, engine, language, steps),
         )
 
         async def requests() -> AsyncIterator[pb.SpeakRequest]:
-            async for delta in _each([text] if isinstance(text, str) else text):
-                yield pb.SpeakRequest(text=_text(delta))
+            async for delta in each([text] if isinstance(text, str) else text):
+                yield pb.SpeakRequest(text=sendable(delta))
             yield pb.SpeakRequest(end=End())
 
         call: Call[pb.SpeakRequest, pb.SpeakResponse]

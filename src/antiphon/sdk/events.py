@@ -1,10 +1,10 @@
 """What a stream yields. Times are seconds. New kinds of event may be added: ignore unknown ones."""
 
-import json
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from ..v1 import common_pb2, gateway_pb2, tools_pb2
+from .history import Item, Usage, arguments_of, items_from, usage_from
 
 
 @dataclass(frozen=True)
@@ -121,6 +121,29 @@ class Fault:
 
 
 @dataclass(frozen=True)
+class Idle:
+    """Neither side has spoken for `idle_s`."""
+
+    count: int  # from 1, since the user's last turn
+
+
+@dataclass(frozen=True)
+class CallEnded:
+    """The last event, if the call was hung up or was resumed elsewhere."""
+
+    reason: str  # "application", "agent" or "resumed"
+    usage: Usage
+    history: tuple[Item, ...] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Reconnected:
+    """The line dropped, and the call goes on. The input's audio clock starts again."""
+
+    error: str  # why it dropped
+
+
+@dataclass(frozen=True)
 class Candidate:
     """A tool call. `query` is the request in words, and is empty if the LLM made the call."""
 
@@ -160,6 +183,9 @@ Event = (
     | TurnEnded
     | ToolEvent
     | Fault
+    | Idle
+    | CallEnded
+    | Reconnected
 )
 
 
@@ -180,10 +206,7 @@ def alignment_from(wire: gateway_pb2.Alignment, turn_id: int = 0) -> Alignment:
 
 
 def candidate_from(wire: tools_pb2.ToolCall) -> Candidate:
-    try:
-        arguments = dict(json.loads(wire.arguments))
-    except (ValueError, TypeError):  # an LLM wrote them
-        arguments = {}
+    arguments = arguments_of(wire)
     return Candidate(wire.tool, wire.topic, wire.query, arguments, round(wire.confidence, 3))
 
 
@@ -242,4 +265,9 @@ def event_from(wire: gateway_pb2.ConverseResponse) -> Event | None:
             return TurnEnded(turn, ended.reply, ended.interrupted, ended.error, ended.code)
         case "fault":
             return Fault(wire.fault.error, wire.fault.code)
+        case "idle":
+            return Idle(wire.idle.count)
+        case "call_ended":
+            over = wire.call_ended
+            return CallEnded(over.reason, usage_from(over.usage), tuple(items_from(over.history)))
     return None

@@ -36,6 +36,7 @@ class Replay:
 
     async def run(self, client: Client, **options: Any) -> list[Answer]:
         """Sent fast, a recording would talk over every reply, so then nothing interrupts."""
+        options = {"reconnect_s": 0} | options  # a resumed call's times could not be compared
         async with client.converse(barge_in=not self._fast, greeting="", **options) as conversation:
             await together(self._send(conversation), self._receive(conversation))
         for turn_id, answer in self.answers.items():

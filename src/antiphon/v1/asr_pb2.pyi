@@ -7,18 +7,20 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class RecognizeRequest(_message.Message):
-    __slots__ = ("config", "audio", "commit", "end", "situation")
+    __slots__ = ("config", "audio", "commit", "end", "situation", "options")
     CONFIG_FIELD_NUMBER: _ClassVar[int]
     AUDIO_FIELD_NUMBER: _ClassVar[int]
     COMMIT_FIELD_NUMBER: _ClassVar[int]
     END_FIELD_NUMBER: _ClassVar[int]
     SITUATION_FIELD_NUMBER: _ClassVar[int]
+    OPTIONS_FIELD_NUMBER: _ClassVar[int]
     config: RecognizeConfig
     audio: bytes
     commit: _common_pb2.Commit
     end: _common_pb2.End
     situation: Situation
-    def __init__(self, config: _Optional[_Union[RecognizeConfig, _Mapping]] = ..., audio: _Optional[bytes] = ..., commit: _Optional[_Union[_common_pb2.Commit, _Mapping]] = ..., end: _Optional[_Union[_common_pb2.End, _Mapping]] = ..., situation: _Optional[_Union[Situation, _Mapping]] = ...) -> None: ...
+    options: _common_pb2.ListenOptions
+    def __init__(self, config: _Optional[_Union[RecognizeConfig, _Mapping]] = ..., audio: _Optional[bytes] = ..., commit: _Optional[_Union[_common_pb2.Commit, _Mapping]] = ..., end: _Optional[_Union[_common_pb2.End, _Mapping]] = ..., situation: _Optional[_Union[Situation, _Mapping]] = ..., options: _Optional[_Union[_common_pb2.ListenOptions, _Mapping]] = ...) -> None: ...
 
 class Situation(_message.Message):
     __slots__ = ("question", "expect", "agent_speaking")

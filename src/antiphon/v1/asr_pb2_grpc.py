@@ -47,7 +47,7 @@ class AsrServiceServicer:
     """
 
     def Recognize(self, request_iterator, context):
-        """One stream per session. Requests: config, any audio, commit and situation, end.
+        """One stream per session. Requests: config, any audio, commit, situation and options, end.
         Responses, per utterance: speech_started; any partial transcripts, and pauses that are each
         followed by speech_started if the speaker goes on; one final transcript.
         """

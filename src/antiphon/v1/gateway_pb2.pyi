@@ -1,4 +1,5 @@
 from antiphon.v1 import common_pb2 as _common_pb2
+from antiphon.v1 import llm_pb2 as _llm_pb2
 from antiphon.v1 import predictor_pb2 as _predictor_pb2
 from antiphon.v1 import pronunciation_pb2 as _pronunciation_pb2
 from antiphon.v1 import tools_pb2 as _tools_pb2
@@ -12,7 +13,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class ConverseRequest(_message.Message):
-    __slots__ = ("config", "audio", "end", "commit", "text", "say", "played", "reply", "client_result", "received", "expect")
+    __slots__ = ("config", "audio", "end", "commit", "text", "say", "played", "reply", "client_result", "received", "expect", "update", "announce", "interrupt", "hang_up", "add_items", "delete_items", "get_history", "get_usage", "run_tool", "request_id")
     CONFIG_FIELD_NUMBER: _ClassVar[int]
     AUDIO_FIELD_NUMBER: _ClassVar[int]
     END_FIELD_NUMBER: _ClassVar[int]
@@ -24,6 +25,16 @@ class ConverseRequest(_message.Message):
     CLIENT_RESULT_FIELD_NUMBER: _ClassVar[int]
     RECEIVED_FIELD_NUMBER: _ClassVar[int]
     EXPECT_FIELD_NUMBER: _ClassVar[int]
+    UPDATE_FIELD_NUMBER: _ClassVar[int]
+    ANNOUNCE_FIELD_NUMBER: _ClassVar[int]
+    INTERRUPT_FIELD_NUMBER: _ClassVar[int]
+    HANG_UP_FIELD_NUMBER: _ClassVar[int]
+    ADD_ITEMS_FIELD_NUMBER: _ClassVar[int]
+    DELETE_ITEMS_FIELD_NUMBER: _ClassVar[int]
+    GET_HISTORY_FIELD_NUMBER: _ClassVar[int]
+    GET_USAGE_FIELD_NUMBER: _ClassVar[int]
+    RUN_TOOL_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
     config: ConverseConfig
     audio: bytes
     end: _common_pb2.End
@@ -35,10 +46,104 @@ class ConverseRequest(_message.Message):
     client_result: _tools_pb2.ClientResult
     received: int
     expect: _common_pb2.Expectation
-    def __init__(self, config: _Optional[_Union[ConverseConfig, _Mapping]] = ..., audio: _Optional[bytes] = ..., end: _Optional[_Union[_common_pb2.End, _Mapping]] = ..., commit: _Optional[_Union[_common_pb2.Commit, _Mapping]] = ..., text: _Optional[str] = ..., say: _Optional[str] = ..., played: _Optional[_Union[Played, _Mapping]] = ..., reply: _Optional[_Union[ClientReply, _Mapping]] = ..., client_result: _Optional[_Union[_tools_pb2.ClientResult, _Mapping]] = ..., received: _Optional[int] = ..., expect: _Optional[_Union[_common_pb2.Expectation, _Mapping]] = ...) -> None: ...
+    update: Update
+    announce: Announcement
+    interrupt: Interrupt
+    hang_up: HangUp
+    add_items: AddItems
+    delete_items: DeleteItems
+    get_history: GetHistory
+    get_usage: GetUsage
+    run_tool: _tools_pb2.ToolCall
+    request_id: int
+    def __init__(self, config: _Optional[_Union[ConverseConfig, _Mapping]] = ..., audio: _Optional[bytes] = ..., end: _Optional[_Union[_common_pb2.End, _Mapping]] = ..., commit: _Optional[_Union[_common_pb2.Commit, _Mapping]] = ..., text: _Optional[str] = ..., say: _Optional[str] = ..., played: _Optional[_Union[Played, _Mapping]] = ..., reply: _Optional[_Union[ClientReply, _Mapping]] = ..., client_result: _Optional[_Union[_tools_pb2.ClientResult, _Mapping]] = ..., received: _Optional[int] = ..., expect: _Optional[_Union[_common_pb2.Expectation, _Mapping]] = ..., update: _Optional[_Union[Update, _Mapping]] = ..., announce: _Optional[_Union[Announcement, _Mapping]] = ..., interrupt: _Optional[_Union[Interrupt, _Mapping]] = ..., hang_up: _Optional[_Union[HangUp, _Mapping]] = ..., add_items: _Optional[_Union[AddItems, _Mapping]] = ..., delete_items: _Optional[_Union[DeleteItems, _Mapping]] = ..., get_history: _Optional[_Union[GetHistory, _Mapping]] = ..., get_usage: _Optional[_Union[GetUsage, _Mapping]] = ..., run_tool: _Optional[_Union[_tools_pb2.ToolCall, _Mapping]] = ..., request_id: _Optional[int] = ...) -> None: ...
+
+class Update(_message.Message):
+    __slots__ = ("system_prompt", "tools", "no_tools", "voice", "engine", "speed", "language", "vocabulary", "no_vocabulary", "patience", "idle", "can_hang_up")
+    SYSTEM_PROMPT_FIELD_NUMBER: _ClassVar[int]
+    TOOLS_FIELD_NUMBER: _ClassVar[int]
+    NO_TOOLS_FIELD_NUMBER: _ClassVar[int]
+    VOICE_FIELD_NUMBER: _ClassVar[int]
+    ENGINE_FIELD_NUMBER: _ClassVar[int]
+    SPEED_FIELD_NUMBER: _ClassVar[int]
+    LANGUAGE_FIELD_NUMBER: _ClassVar[int]
+    VOCABULARY_FIELD_NUMBER: _ClassVar[int]
+    NO_VOCABULARY_FIELD_NUMBER: _ClassVar[int]
+    PATIENCE_FIELD_NUMBER: _ClassVar[int]
+    IDLE_FIELD_NUMBER: _ClassVar[int]
+    CAN_HANG_UP_FIELD_NUMBER: _ClassVar[int]
+    system_prompt: str
+    tools: _containers.RepeatedCompositeFieldContainer[_tools_pb2.ToolSpec]
+    no_tools: bool
+    voice: str
+    engine: str
+    speed: float
+    language: str
+    vocabulary: _containers.RepeatedScalarFieldContainer[str]
+    no_vocabulary: bool
+    patience: float
+    idle: IdleOptions
+    can_hang_up: bool
+    def __init__(self, system_prompt: _Optional[str] = ..., tools: _Optional[_Iterable[_Union[_tools_pb2.ToolSpec, _Mapping]]] = ..., no_tools: _Optional[bool] = ..., voice: _Optional[str] = ..., engine: _Optional[str] = ..., speed: _Optional[float] = ..., language: _Optional[str] = ..., vocabulary: _Optional[_Iterable[str]] = ..., no_vocabulary: _Optional[bool] = ..., patience: _Optional[float] = ..., idle: _Optional[_Union[IdleOptions, _Mapping]] = ..., can_hang_up: _Optional[bool] = ...) -> None: ...
+
+class IdleOptions(_message.Message):
+    __slots__ = ("after_s", "prompt")
+    AFTER_S_FIELD_NUMBER: _ClassVar[int]
+    PROMPT_FIELD_NUMBER: _ClassVar[int]
+    after_s: float
+    prompt: str
+    def __init__(self, after_s: _Optional[float] = ..., prompt: _Optional[str] = ...) -> None: ...
+
+class Announcement(_message.Message):
+    __slots__ = ("text", "uninterruptible", "at_once", "audio", "format")
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    UNINTERRUPTIBLE_FIELD_NUMBER: _ClassVar[int]
+    AT_ONCE_FIELD_NUMBER: _ClassVar[int]
+    AUDIO_FIELD_NUMBER: _ClassVar[int]
+    FORMAT_FIELD_NUMBER: _ClassVar[int]
+    text: str
+    uninterruptible: bool
+    at_once: bool
+    audio: bytes
+    format: _common_pb2.AudioFormat
+    def __init__(self, text: _Optional[str] = ..., uninterruptible: _Optional[bool] = ..., at_once: _Optional[bool] = ..., audio: _Optional[bytes] = ..., format: _Optional[_Union[_common_pb2.AudioFormat, _Mapping]] = ...) -> None: ...
+
+class Interrupt(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class HangUp(_message.Message):
+    __slots__ = ("goodbye", "now")
+    GOODBYE_FIELD_NUMBER: _ClassVar[int]
+    NOW_FIELD_NUMBER: _ClassVar[int]
+    goodbye: str
+    now: bool
+    def __init__(self, goodbye: _Optional[str] = ..., now: _Optional[bool] = ...) -> None: ...
+
+class AddItems(_message.Message):
+    __slots__ = ("items", "before_id")
+    ITEMS_FIELD_NUMBER: _ClassVar[int]
+    BEFORE_ID_FIELD_NUMBER: _ClassVar[int]
+    items: _containers.RepeatedCompositeFieldContainer[_llm_pb2.ChatMessage]
+    before_id: str
+    def __init__(self, items: _Optional[_Iterable[_Union[_llm_pb2.ChatMessage, _Mapping]]] = ..., before_id: _Optional[str] = ...) -> None: ...
+
+class DeleteItems(_message.Message):
+    __slots__ = ("ids",)
+    IDS_FIELD_NUMBER: _ClassVar[int]
+    ids: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, ids: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class GetHistory(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class GetUsage(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
 
 class ConverseConfig(_message.Message):
-    __slots__ = ("input", "output", "speech", "listen", "system_prompt", "greeting", "client_llm", "no_barge_in", "tools", "caller")
+    __slots__ = ("input", "output", "speech", "listen", "system_prompt", "greeting", "client_llm", "no_barge_in", "tools", "caller", "history", "resume_token", "idle", "can_hang_up", "record")
     INPUT_FIELD_NUMBER: _ClassVar[int]
     OUTPUT_FIELD_NUMBER: _ClassVar[int]
     SPEECH_FIELD_NUMBER: _ClassVar[int]
@@ -49,6 +154,11 @@ class ConverseConfig(_message.Message):
     NO_BARGE_IN_FIELD_NUMBER: _ClassVar[int]
     TOOLS_FIELD_NUMBER: _ClassVar[int]
     CALLER_FIELD_NUMBER: _ClassVar[int]
+    HISTORY_FIELD_NUMBER: _ClassVar[int]
+    RESUME_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    IDLE_FIELD_NUMBER: _ClassVar[int]
+    CAN_HANG_UP_FIELD_NUMBER: _ClassVar[int]
+    RECORD_FIELD_NUMBER: _ClassVar[int]
     input: _common_pb2.AudioFormat
     output: _common_pb2.AudioFormat
     speech: _common_pb2.SpeechOptions
@@ -59,7 +169,12 @@ class ConverseConfig(_message.Message):
     no_barge_in: bool
     tools: _containers.RepeatedCompositeFieldContainer[_tools_pb2.ToolSpec]
     caller: _tools_pb2.Caller
-    def __init__(self, input: _Optional[_Union[_common_pb2.AudioFormat, _Mapping]] = ..., output: _Optional[_Union[_common_pb2.AudioFormat, _Mapping]] = ..., speech: _Optional[_Union[_common_pb2.SpeechOptions, _Mapping]] = ..., listen: _Optional[_Union[_common_pb2.ListenOptions, _Mapping]] = ..., system_prompt: _Optional[str] = ..., greeting: _Optional[str] = ..., client_llm: _Optional[bool] = ..., no_barge_in: _Optional[bool] = ..., tools: _Optional[_Iterable[_Union[_tools_pb2.ToolSpec, _Mapping]]] = ..., caller: _Optional[_Union[_tools_pb2.Caller, _Mapping]] = ...) -> None: ...
+    history: _containers.RepeatedCompositeFieldContainer[_llm_pb2.ChatMessage]
+    resume_token: str
+    idle: IdleOptions
+    can_hang_up: bool
+    record: bool
+    def __init__(self, input: _Optional[_Union[_common_pb2.AudioFormat, _Mapping]] = ..., output: _Optional[_Union[_common_pb2.AudioFormat, _Mapping]] = ..., speech: _Optional[_Union[_common_pb2.SpeechOptions, _Mapping]] = ..., listen: _Optional[_Union[_common_pb2.ListenOptions, _Mapping]] = ..., system_prompt: _Optional[str] = ..., greeting: _Optional[str] = ..., client_llm: _Optional[bool] = ..., no_barge_in: _Optional[bool] = ..., tools: _Optional[_Iterable[_Union[_tools_pb2.ToolSpec, _Mapping]]] = ..., caller: _Optional[_Union[_tools_pb2.Caller, _Mapping]] = ..., history: _Optional[_Iterable[_Union[_llm_pb2.ChatMessage, _Mapping]]] = ..., resume_token: _Optional[str] = ..., idle: _Optional[_Union[IdleOptions, _Mapping]] = ..., can_hang_up: _Optional[bool] = ..., record: _Optional[bool] = ...) -> None: ...
 
 class Played(_message.Message):
     __slots__ = ("turn_id", "seconds")
@@ -80,7 +195,7 @@ class ClientReply(_message.Message):
     def __init__(self, turn_id: _Optional[int] = ..., text: _Optional[str] = ..., last: _Optional[bool] = ...) -> None: ...
 
 class ConverseResponse(_message.Message):
-    __slots__ = ("turn_id", "ready", "transcript", "turn_started", "reply_text", "audio", "alignment", "latency", "paused", "resumed", "turn_ended", "audio_ended", "tool", "client_call", "fault")
+    __slots__ = ("turn_id", "ready", "transcript", "turn_started", "reply_text", "audio", "alignment", "latency", "paused", "resumed", "turn_ended", "audio_ended", "tool", "client_call", "fault", "done", "idle", "call_ended", "tool_results", "request_id")
     TURN_ID_FIELD_NUMBER: _ClassVar[int]
     READY_FIELD_NUMBER: _ClassVar[int]
     TRANSCRIPT_FIELD_NUMBER: _ClassVar[int]
@@ -96,6 +211,11 @@ class ConverseResponse(_message.Message):
     TOOL_FIELD_NUMBER: _ClassVar[int]
     CLIENT_CALL_FIELD_NUMBER: _ClassVar[int]
     FAULT_FIELD_NUMBER: _ClassVar[int]
+    DONE_FIELD_NUMBER: _ClassVar[int]
+    IDLE_FIELD_NUMBER: _ClassVar[int]
+    CALL_ENDED_FIELD_NUMBER: _ClassVar[int]
+    TOOL_RESULTS_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
     turn_id: int
     ready: Ready
     transcript: _common_pb2.Transcript
@@ -111,7 +231,62 @@ class ConverseResponse(_message.Message):
     tool: ToolEvent
     client_call: _tools_pb2.ClientCall
     fault: Fault
-    def __init__(self, turn_id: _Optional[int] = ..., ready: _Optional[_Union[Ready, _Mapping]] = ..., transcript: _Optional[_Union[_common_pb2.Transcript, _Mapping]] = ..., turn_started: _Optional[_Union[TurnStarted, _Mapping]] = ..., reply_text: _Optional[str] = ..., audio: _Optional[_Union[AudioChunk, _Mapping]] = ..., alignment: _Optional[_Union[Alignment, _Mapping]] = ..., latency: _Optional[_Union[Latency, _Mapping]] = ..., paused: _Optional[_Union[Paused, _Mapping]] = ..., resumed: _Optional[_Union[Resumed, _Mapping]] = ..., turn_ended: _Optional[_Union[TurnEnded, _Mapping]] = ..., audio_ended: _Optional[_Union[AudioEnded, _Mapping]] = ..., tool: _Optional[_Union[ToolEvent, _Mapping]] = ..., client_call: _Optional[_Union[_tools_pb2.ClientCall, _Mapping]] = ..., fault: _Optional[_Union[Fault, _Mapping]] = ...) -> None: ...
+    done: Done
+    idle: Idle
+    call_ended: CallEnded
+    tool_results: ToolResults
+    request_id: int
+    def __init__(self, turn_id: _Optional[int] = ..., ready: _Optional[_Union[Ready, _Mapping]] = ..., transcript: _Optional[_Union[_common_pb2.Transcript, _Mapping]] = ..., turn_started: _Optional[_Union[TurnStarted, _Mapping]] = ..., reply_text: _Optional[str] = ..., audio: _Optional[_Union[AudioChunk, _Mapping]] = ..., alignment: _Optional[_Union[Alignment, _Mapping]] = ..., latency: _Optional[_Union[Latency, _Mapping]] = ..., paused: _Optional[_Union[Paused, _Mapping]] = ..., resumed: _Optional[_Union[Resumed, _Mapping]] = ..., turn_ended: _Optional[_Union[TurnEnded, _Mapping]] = ..., audio_ended: _Optional[_Union[AudioEnded, _Mapping]] = ..., tool: _Optional[_Union[ToolEvent, _Mapping]] = ..., client_call: _Optional[_Union[_tools_pb2.ClientCall, _Mapping]] = ..., fault: _Optional[_Union[Fault, _Mapping]] = ..., done: _Optional[_Union[Done, _Mapping]] = ..., idle: _Optional[_Union[Idle, _Mapping]] = ..., call_ended: _Optional[_Union[CallEnded, _Mapping]] = ..., tool_results: _Optional[_Union[ToolResults, _Mapping]] = ..., request_id: _Optional[int] = ...) -> None: ...
+
+class Done(_message.Message):
+    __slots__ = ("items", "usage", "tool")
+    ITEMS_FIELD_NUMBER: _ClassVar[int]
+    USAGE_FIELD_NUMBER: _ClassVar[int]
+    TOOL_FIELD_NUMBER: _ClassVar[int]
+    items: _containers.RepeatedCompositeFieldContainer[_llm_pb2.ChatMessage]
+    usage: Usage
+    tool: _tools_pb2.ToolUse
+    def __init__(self, items: _Optional[_Iterable[_Union[_llm_pb2.ChatMessage, _Mapping]]] = ..., usage: _Optional[_Union[Usage, _Mapping]] = ..., tool: _Optional[_Union[_tools_pb2.ToolUse, _Mapping]] = ...) -> None: ...
+
+class Idle(_message.Message):
+    __slots__ = ("count",)
+    COUNT_FIELD_NUMBER: _ClassVar[int]
+    count: int
+    def __init__(self, count: _Optional[int] = ...) -> None: ...
+
+class CallEnded(_message.Message):
+    __slots__ = ("reason", "usage", "history")
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    USAGE_FIELD_NUMBER: _ClassVar[int]
+    HISTORY_FIELD_NUMBER: _ClassVar[int]
+    reason: str
+    usage: Usage
+    history: _containers.RepeatedCompositeFieldContainer[_llm_pb2.ChatMessage]
+    def __init__(self, reason: _Optional[str] = ..., usage: _Optional[_Union[Usage, _Mapping]] = ..., history: _Optional[_Iterable[_Union[_llm_pb2.ChatMessage, _Mapping]]] = ...) -> None: ...
+
+class ToolResults(_message.Message):
+    __slots__ = ("uses",)
+    USES_FIELD_NUMBER: _ClassVar[int]
+    uses: _containers.RepeatedCompositeFieldContainer[_tools_pb2.ToolUse]
+    def __init__(self, uses: _Optional[_Iterable[_Union[_tools_pb2.ToolUse, _Mapping]]] = ...) -> None: ...
+
+class Usage(_message.Message):
+    __slots__ = ("seconds", "spoken_seconds", "llm_requests", "prompt_tokens", "completion_tokens", "tokens_estimated", "tool_calls")
+    SECONDS_FIELD_NUMBER: _ClassVar[int]
+    SPOKEN_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    LLM_REQUESTS_FIELD_NUMBER: _ClassVar[int]
+    PROMPT_TOKENS_FIELD_NUMBER: _ClassVar[int]
+    COMPLETION_TOKENS_FIELD_NUMBER: _ClassVar[int]
+    TOKENS_ESTIMATED_FIELD_NUMBER: _ClassVar[int]
+    TOOL_CALLS_FIELD_NUMBER: _ClassVar[int]
+    seconds: float
+    spoken_seconds: float
+    llm_requests: int
+    prompt_tokens: int
+    completion_tokens: int
+    tokens_estimated: bool
+    tool_calls: int
+    def __init__(self, seconds: _Optional[float] = ..., spoken_seconds: _Optional[float] = ..., llm_requests: _Optional[int] = ..., prompt_tokens: _Optional[int] = ..., completion_tokens: _Optional[int] = ..., tokens_estimated: _Optional[bool] = ..., tool_calls: _Optional[int] = ...) -> None: ...
 
 class Fault(_message.Message):
     __slots__ = ("error", "code")
@@ -156,10 +331,16 @@ class ToolEvent(_message.Message):
     def __init__(self, id: _Optional[str] = ..., state: _Optional[_Union[ToolEvent.State, str]] = ..., call: _Optional[_Union[_tools_pb2.ToolCall, _Mapping]] = ..., early: _Optional[bool] = ..., result: _Optional[_Union[_tools_pb2.ToolResult, _Mapping]] = ..., ready: _Optional[bool] = ..., waited_ms: _Optional[float] = ..., started: _Optional[float] = ..., finished: _Optional[float] = ...) -> None: ...
 
 class Ready(_message.Message):
-    __slots__ = ("session_id",)
+    __slots__ = ("session_id", "resume_token", "history", "last_request_id")
     SESSION_ID_FIELD_NUMBER: _ClassVar[int]
+    RESUME_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    HISTORY_FIELD_NUMBER: _ClassVar[int]
+    LAST_REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
     session_id: str
-    def __init__(self, session_id: _Optional[str] = ...) -> None: ...
+    resume_token: str
+    history: _containers.RepeatedCompositeFieldContainer[_llm_pb2.ChatMessage]
+    last_request_id: int
+    def __init__(self, session_id: _Optional[str] = ..., resume_token: _Optional[str] = ..., history: _Optional[_Iterable[_Union[_llm_pb2.ChatMessage, _Mapping]]] = ..., last_request_id: _Optional[int] = ...) -> None: ...
 
 class TurnStarted(_message.Message):
     __slots__ = ("transcript", "trace_id", "speech_start", "speech_end", "continues_turn_id", "confidence")
@@ -222,16 +403,18 @@ class AudioEnded(_message.Message):
     def __init__(self) -> None: ...
 
 class TurnEnded(_message.Message):
-    __slots__ = ("reply", "interrupted", "error", "code")
+    __slots__ = ("reply", "interrupted", "error", "code", "usage")
     REPLY_FIELD_NUMBER: _ClassVar[int]
     INTERRUPTED_FIELD_NUMBER: _ClassVar[int]
     ERROR_FIELD_NUMBER: _ClassVar[int]
     CODE_FIELD_NUMBER: _ClassVar[int]
+    USAGE_FIELD_NUMBER: _ClassVar[int]
     reply: str
     interrupted: bool
     error: str
     code: str
-    def __init__(self, reply: _Optional[str] = ..., interrupted: _Optional[bool] = ..., error: _Optional[str] = ..., code: _Optional[str] = ...) -> None: ...
+    usage: Usage
+    def __init__(self, reply: _Optional[str] = ..., interrupted: _Optional[bool] = ..., error: _Optional[str] = ..., code: _Optional[str] = ..., usage: _Optional[_Union[Usage, _Mapping]] = ...) -> None: ...
 
 class TranscribeRequest(_message.Message):
     __slots__ = ("config", "audio", "end", "commit")
@@ -284,3 +467,43 @@ class SpeakResponse(_message.Message):
     audio: AudioChunk
     alignment: Alignment
     def __init__(self, audio: _Optional[_Union[AudioChunk, _Mapping]] = ..., alignment: _Optional[_Union[Alignment, _Mapping]] = ...) -> None: ...
+
+class TokenRequest(_message.Message):
+    __slots__ = ("config",)
+    CONFIG_FIELD_NUMBER: _ClassVar[int]
+    config: TokenConfig
+    def __init__(self, config: _Optional[_Union[TokenConfig, _Mapping]] = ...) -> None: ...
+
+class TokenConfig(_message.Message):
+    __slots__ = ("seconds",)
+    SECONDS_FIELD_NUMBER: _ClassVar[int]
+    seconds: int
+    def __init__(self, seconds: _Optional[int] = ...) -> None: ...
+
+class TokenResponse(_message.Message):
+    __slots__ = ("token", "expires_at")
+    TOKEN_FIELD_NUMBER: _ClassVar[int]
+    EXPIRES_AT_FIELD_NUMBER: _ClassVar[int]
+    token: str
+    expires_at: float
+    def __init__(self, token: _Optional[str] = ..., expires_at: _Optional[float] = ...) -> None: ...
+
+class RecordingRequest(_message.Message):
+    __slots__ = ("config",)
+    CONFIG_FIELD_NUMBER: _ClassVar[int]
+    config: RecordingConfig
+    def __init__(self, config: _Optional[_Union[RecordingConfig, _Mapping]] = ...) -> None: ...
+
+class RecordingConfig(_message.Message):
+    __slots__ = ("session_id", "transcript")
+    SESSION_ID_FIELD_NUMBER: _ClassVar[int]
+    TRANSCRIPT_FIELD_NUMBER: _ClassVar[int]
+    session_id: str
+    transcript: bool
+    def __init__(self, session_id: _Optional[str] = ..., transcript: _Optional[bool] = ...) -> None: ...
+
+class RecordingResponse(_message.Message):
+    __slots__ = ("data",)
+    DATA_FIELD_NUMBER: _ClassVar[int]
+    data: bytes
+    def __init__(self, data: _Optional[bytes] = ...) -> None: ...

@@ -63,6 +63,16 @@ class GatewayServiceStub:
                 request_serializer=antiphon_dot_v1_dot_pronunciation__pb2.PronounceRequest.SerializeToString,
                 response_deserializer=antiphon_dot_v1_dot_pronunciation__pb2.PronounceResponse.FromString,
                 _registered_method=True)
+        self.Token = channel.stream_stream(
+                '/antiphon.v1.GatewayService/Token',
+                request_serializer=antiphon_dot_v1_dot_gateway__pb2.TokenRequest.SerializeToString,
+                response_deserializer=antiphon_dot_v1_dot_gateway__pb2.TokenResponse.FromString,
+                _registered_method=True)
+        self.Recording = channel.stream_stream(
+                '/antiphon.v1.GatewayService/Recording',
+                request_serializer=antiphon_dot_v1_dot_gateway__pb2.RecordingRequest.SerializeToString,
+                response_deserializer=antiphon_dot_v1_dot_gateway__pb2.RecordingResponse.FromString,
+                _registered_method=True)
 
 
 class GatewayServiceServicer:
@@ -73,7 +83,8 @@ class GatewayServiceServicer:
     def Converse(self, request_iterator, context):
         """A spoken conversation. Requests: config, then anything else, then end.
         Responses: ready; then transcripts as the user talks, and for each turn: turn_started, any
-        reply_text, audio, words and visemes, and turn_ended. Turns never overlap.
+        reply_text, audio, words and visemes, and turn_ended. Turns never overlap. If the server ends
+        the call, call_ended comes last.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -107,6 +118,20 @@ class GatewayServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Token(self, request_iterator, context):
+        """A short-lived stand-in for the caller's API key. Requests: config. Responses: one.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Recording(self, request_iterator, context):
+        """A file of a recorded call. Requests: config. Responses: its bytes, in order.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_GatewayServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -134,6 +159,16 @@ def add_GatewayServiceServicer_to_server(servicer, server):
                     servicer.Pronounce,
                     request_deserializer=antiphon_dot_v1_dot_pronunciation__pb2.PronounceRequest.FromString,
                     response_serializer=antiphon_dot_v1_dot_pronunciation__pb2.PronounceResponse.SerializeToString,
+            ),
+            'Token': grpc.stream_stream_rpc_method_handler(
+                    servicer.Token,
+                    request_deserializer=antiphon_dot_v1_dot_gateway__pb2.TokenRequest.FromString,
+                    response_serializer=antiphon_dot_v1_dot_gateway__pb2.TokenResponse.SerializeToString,
+            ),
+            'Recording': grpc.stream_stream_rpc_method_handler(
+                    servicer.Recording,
+                    request_deserializer=antiphon_dot_v1_dot_gateway__pb2.RecordingRequest.FromString,
+                    response_serializer=antiphon_dot_v1_dot_gateway__pb2.RecordingResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -273,6 +308,60 @@ class GatewayService:
             '/antiphon.v1.GatewayService/Pronounce',
             antiphon_dot_v1_dot_pronunciation__pb2.PronounceRequest.SerializeToString,
             antiphon_dot_v1_dot_pronunciation__pb2.PronounceResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Token(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/antiphon.v1.GatewayService/Token',
+            antiphon_dot_v1_dot_gateway__pb2.TokenRequest.SerializeToString,
+            antiphon_dot_v1_dot_gateway__pb2.TokenResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Recording(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/antiphon.v1.GatewayService/Recording',
+            antiphon_dot_v1_dot_gateway__pb2.RecordingRequest.SerializeToString,
+            antiphon_dot_v1_dot_gateway__pb2.RecordingResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -35,42 +35,62 @@ class ChatConfig(_message.Message):
     def __init__(self, context: _Optional[_Union[_common_pb2.StreamContext, _Mapping]] = ..., system_prompt: _Optional[str] = ...) -> None: ...
 
 class History(_message.Message):
-    __slots__ = ("messages", "tools")
+    __slots__ = ("messages", "tools", "system_prompt")
     MESSAGES_FIELD_NUMBER: _ClassVar[int]
     TOOLS_FIELD_NUMBER: _ClassVar[int]
+    SYSTEM_PROMPT_FIELD_NUMBER: _ClassVar[int]
     messages: _containers.RepeatedCompositeFieldContainer[ChatMessage]
     tools: _containers.RepeatedCompositeFieldContainer[_tools_pb2.ToolSpec]
-    def __init__(self, messages: _Optional[_Iterable[_Union[ChatMessage, _Mapping]]] = ..., tools: _Optional[_Iterable[_Union[_tools_pb2.ToolSpec, _Mapping]]] = ...) -> None: ...
+    system_prompt: str
+    def __init__(self, messages: _Optional[_Iterable[_Union[ChatMessage, _Mapping]]] = ..., tools: _Optional[_Iterable[_Union[_tools_pb2.ToolSpec, _Mapping]]] = ..., system_prompt: _Optional[str] = ...) -> None: ...
 
 class ChatMessage(_message.Message):
-    __slots__ = ("role", "content", "tools")
+    __slots__ = ("role", "content", "tools", "id", "turn_id", "interrupted")
     ROLE_FIELD_NUMBER: _ClassVar[int]
     CONTENT_FIELD_NUMBER: _ClassVar[int]
     TOOLS_FIELD_NUMBER: _ClassVar[int]
+    ID_FIELD_NUMBER: _ClassVar[int]
+    TURN_ID_FIELD_NUMBER: _ClassVar[int]
+    INTERRUPTED_FIELD_NUMBER: _ClassVar[int]
     role: str
     content: str
     tools: _containers.RepeatedCompositeFieldContainer[_tools_pb2.ToolUse]
-    def __init__(self, role: _Optional[str] = ..., content: _Optional[str] = ..., tools: _Optional[_Iterable[_Union[_tools_pb2.ToolUse, _Mapping]]] = ...) -> None: ...
+    id: str
+    turn_id: int
+    interrupted: bool
+    def __init__(self, role: _Optional[str] = ..., content: _Optional[str] = ..., tools: _Optional[_Iterable[_Union[_tools_pb2.ToolUse, _Mapping]]] = ..., id: _Optional[str] = ..., turn_id: _Optional[int] = ..., interrupted: _Optional[bool] = ...) -> None: ...
 
 class Cancel(_message.Message):
     __slots__ = ()
     def __init__(self) -> None: ...
 
 class ChatResponse(_message.Message):
-    __slots__ = ("turn_id", "text", "finished", "failure", "abilities", "tool_call")
+    __slots__ = ("turn_id", "text", "finished", "failure", "abilities", "tool_call", "tokens")
     TURN_ID_FIELD_NUMBER: _ClassVar[int]
     TEXT_FIELD_NUMBER: _ClassVar[int]
     FINISHED_FIELD_NUMBER: _ClassVar[int]
     FAILURE_FIELD_NUMBER: _ClassVar[int]
     ABILITIES_FIELD_NUMBER: _ClassVar[int]
     TOOL_CALL_FIELD_NUMBER: _ClassVar[int]
+    TOKENS_FIELD_NUMBER: _ClassVar[int]
     turn_id: int
     text: str
     finished: str
     failure: str
     abilities: Abilities
     tool_call: _tools_pb2.ToolUse
-    def __init__(self, turn_id: _Optional[int] = ..., text: _Optional[str] = ..., finished: _Optional[str] = ..., failure: _Optional[str] = ..., abilities: _Optional[_Union[Abilities, _Mapping]] = ..., tool_call: _Optional[_Union[_tools_pb2.ToolUse, _Mapping]] = ...) -> None: ...
+    tokens: Tokens
+    def __init__(self, turn_id: _Optional[int] = ..., text: _Optional[str] = ..., finished: _Optional[str] = ..., failure: _Optional[str] = ..., abilities: _Optional[_Union[Abilities, _Mapping]] = ..., tool_call: _Optional[_Union[_tools_pb2.ToolUse, _Mapping]] = ..., tokens: _Optional[_Union[Tokens, _Mapping]] = ...) -> None: ...
+
+class Tokens(_message.Message):
+    __slots__ = ("prompt", "completion", "estimated")
+    PROMPT_FIELD_NUMBER: _ClassVar[int]
+    COMPLETION_FIELD_NUMBER: _ClassVar[int]
+    ESTIMATED_FIELD_NUMBER: _ClassVar[int]
+    prompt: int
+    completion: int
+    estimated: bool
+    def __init__(self, prompt: _Optional[int] = ..., completion: _Optional[int] = ..., estimated: _Optional[bool] = ...) -> None: ...
 
 class Abilities(_message.Message):
     __slots__ = ("calls_tools",)

@@ -49,7 +49,7 @@ class LlmServiceServicer:
     def Chat(self, request_iterator, context):
         """One stream per session. Requests: config, any prefill, generate and cancel, end. Each request
         replaces the work in progress. Responses: abilities; then per generate, any text, any
-        tool_call, and finished or failure.
+        tool_call, and finished or failure. Its tokens come just before those, or when it is replaced.
 
         Every request holds the whole history, so any replica can take over a session. The embedded
         model keeps its KV cache between requests and computes only what has changed.

@@ -56,16 +56,18 @@ class ToolCall(_message.Message):
     def __init__(self, tool: _Optional[str] = ..., arguments: _Optional[str] = ..., topic: _Optional[str] = ..., query: _Optional[str] = ..., confidence: _Optional[float] = ...) -> None: ...
 
 class ToolResult(_message.Message):
-    __slots__ = ("text", "error", "cached", "timed_out")
+    __slots__ = ("text", "error", "cached", "timed_out", "pending")
     TEXT_FIELD_NUMBER: _ClassVar[int]
     ERROR_FIELD_NUMBER: _ClassVar[int]
     CACHED_FIELD_NUMBER: _ClassVar[int]
     TIMED_OUT_FIELD_NUMBER: _ClassVar[int]
+    PENDING_FIELD_NUMBER: _ClassVar[int]
     text: str
     error: str
     cached: bool
     timed_out: bool
-    def __init__(self, text: _Optional[str] = ..., error: _Optional[str] = ..., cached: _Optional[bool] = ..., timed_out: _Optional[bool] = ...) -> None: ...
+    pending: bool
+    def __init__(self, text: _Optional[str] = ..., error: _Optional[str] = ..., cached: _Optional[bool] = ..., timed_out: _Optional[bool] = ..., pending: _Optional[bool] = ...) -> None: ...
 
 class ToolUse(_message.Message):
     __slots__ = ("id", "call", "result")

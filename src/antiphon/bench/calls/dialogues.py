@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from ...audio.pcm import ASR_RATE, Samples
+from ...testing.llm import ScriptedLlm
 from ...training.rooms import room_response
 from ..figures import percentiles
-from ..scripted_llm import ScriptedLlm
 from . import scripts
 from .phone import Phone, Room, dial
 from .speech import Cast

@@ -10,10 +10,10 @@ from typing import Any
 from ...audio.files import read_audio
 from ...audio.pcm import Samples
 from ...core.settings import STAGES, Settings
+from ...testing.llm import ScriptedLlm
 from ..caller import trimmed
 from ..figures import audio_files
 from ..meshes import started
-from ..scripted_llm import ScriptedLlm
 from . import curve, spelling
 from .baseline import pipecat
 from .dialogues import Agent, ratio, summary

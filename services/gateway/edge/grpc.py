@@ -1,0 +1,168 @@
+"""The gRPC methods. The other edges translate into these."""
+
+import contextlib
+from collections import deque
+from collections.abc import AsyncIterable, AsyncIterator
+from contextlib import AbstractContextManager
+
+from antiphon.audio.pcm import AudioFormat
+from antiphon.core.errors import UnavailableError
+from antiphon.net.rpc import Outbox, together
+from antiphon.pronunciation.entries import check_lesson
+from antiphon.runtime.serving import Service
+from antiphon.runtime.streams import Requests
+from antiphon.v1 import gateway_pb2 as pb
+from antiphon.v1.asr_pb2 import RecognizeConfig, RecognizeRequest
+from antiphon.v1.common_pb2 import SpeechOptions, StreamContext
+from antiphon.v1.predictor_pb2 import PredictRequest, PredictResponse
+from antiphon.v1.pronunciation_pb2 import PronounceRequest, PronounceResponse, Taught
+
+from ..admission import Seats, Tenants
+from ..microphone import Microphone
+from ..previews import preview
+from ..records.store import RedisCalls
+from ..stages import Stages
+from ..switchboard import Switchboard
+from ..synthesis import Synthesizer, output_format, with_engine
+
+
+class _SpeakOutput:
+    def __init__(self, responses: Outbox[pb.SpeakResponse]) -> None:
+        self._responses = responses
+
+    async def tokens(self, seconds: float, alignment: pb.Alignment, text_read: int = 0) -> None:
+        if alignment.words or alignment.visemes:
+            await self._responses.send(pb.SpeakResponse(alignment=alignment))
+
+    def latents(self) -> None:
+        pass
+
+    async def audio(self, chunk: pb.AudioChunk) -> None:
+        await self._responses.send(pb.SpeakResponse(audio=chunk))
+
+
+async def _texts(requests: AsyncIterable[pb.SpeakRequest]) -> AsyncIterator[str]:
+    async for request in requests:
+        yield request.text
+
+
+class GatewayService(Service):
+    name = "gateway"
+    contract = pb.DESCRIPTOR.services_by_name["GatewayService"]
+
+    async def load(self) -> None:
+        limits = self.settings.gateway
+        self._requests = Seats("requests", limits.max_requests)
+        self._tenants = Tenants(limits)
+        self.streams.admit = self._tenants.admit
+        self.streams.idle_s = limits.idle_s
+        self.streams.slow_reader_s = limits.slow_reader_s
+        self._stages = Stages(self.settings)
+        store = None
+        if self.settings.redis and limits.resume_s:
+            store = RedisCalls(self.settings.redis, limits.resume_s)
+            self.cleanup.push_async_callback(store.close)
+        self._switchboard = Switchboard(self._stages, store, self.settings)
+        self.cleanup.push_async_callback(self._switchboard.close)
+        await self._stages.wait_until_serving()
+        if limits.page:
+            from .http import serve_page
+
+            self.links["page"] = await serve_page(self, self._tenants)
+
+    def _seat(self, method: str) -> AbstractContextManager[StreamContext]:
+        self._tenants.require_key()
+        return self._requests.take(method)
+
+    async def converse(
+        self, requests: Requests[pb.ConverseRequest], responses: Outbox[pb.ConverseResponse]
+    ) -> None:
+        await self._switchboard.converse(requests, responses)
+
+    async def token(
+        self, requests: Requests[pb.TokenRequest], responses: Outbox[pb.TokenResponse]
+    ) -> None:
+        responses.post(self._tenants.issue_token(requests.first.config.seconds))
+
+    async def recording(
+        self, requests: Requests[pb.RecordingRequest], responses: Outbox[pb.RecordingResponse]
+    ) -> None:
+        wanted = requests.first.config
+        with self._seat("recording"):
+            async for data in self._switchboard.recording(wanted.session_id, wanted.transcript):
+                await responses.send(pb.RecordingResponse(data=data))
+
+    async def speak(
+        self, requests: Requests[pb.SpeakRequest], responses: Outbox[pb.SpeakResponse]
+    ) -> None:
+        config = requests.first.config
+        with self._seat("speak") as context:
+            speech = with_engine(config.speech, self.settings.voice)
+            synthesizer = Synthesizer(self._stages, speech, output_format(config.output))
+            await synthesizer.speak(context, _texts(requests), _SpeakOutput(responses))
+
+    async def predict(
+        self, requests: Requests[PredictRequest], responses: Outbox[PredictResponse]
+    ) -> None:
+        with self._seat("predict") as context:
+            requests.first.config.context.CopyFrom(context)
+            async with self._stages.relay("predictor", requests.first, requests) as answers:
+                async for response in answers:
+                    await responses.send(response)
+
+    async def pronounce(
+        self, requests: Requests[PronounceRequest], responses: Outbox[PronounceResponse]
+    ) -> None:
+        with self._seat("pronounce") as context:
+            requests.first.config.context.CopyFrom(context)
+            lessons: deque[tuple[Synthesizer, Taught]] = deque()
+
+            async def after_the_old_sound() -> AsyncIterator[PronounceRequest]:
+                async for request in requests:
+                    if request.HasField("teach"):
+                        check_lesson(request.teach.lesson)
+                        voice = SpeechOptions(engine="antiphon", voice=request.teach.voice, seed=0)
+                        speech = Synthesizer(self._stages, voice, AudioFormat(sample_rate=0))
+                        lessons.append(
+                            (speech, await preview(speech, context, request.teach.lesson))
+                        )
+                    yield request
+
+            commands = after_the_old_sound()
+            async with self._stages.relay("pronunciation", requests.first, commands) as answers:
+                async for response in answers:
+                    if response.HasField("taught"):
+                        (speech, before), entry = lessons.popleft(), response.taught.entry
+                        response.taught.MergeFrom(before)
+                        with contextlib.suppress(UnavailableError):  # it is stored all the same
+                            response.taught.MergeFrom(
+                                await preview(speech, context, entry.lesson, entry)
+                            )
+                    await responses.send(response)
+
+    async def transcribe(
+        self, requests: Requests[pb.TranscribeRequest], responses: Outbox[pb.TranscribeResponse]
+    ) -> None:
+        config = requests.first.config
+        with self._seat("transcribe") as context:
+            opening = RecognizeRequest(
+                config=RecognizeConfig(context=context, options=config.listen)
+            )
+            with self._stages.call("asr", opening) as asr:
+                microphone = Microphone(asr, AudioFormat.from_proto(config.input))
+
+                async def send() -> None:
+                    async for request in requests:
+                        await (
+                            microphone.commit()
+                            if request.HasField("commit")
+                            else microphone.send(request.audio)
+                        )
+                    await microphone.finish()
+
+                async def receive() -> None:
+                    async for heard in asr:
+                        if heard.HasField("transcript"):
+                            await responses.send(pb.TranscribeResponse(transcript=heard.transcript))
+
+                await together(send(), receive())

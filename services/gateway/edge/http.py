@@ -1,0 +1,119 @@
+"""The HTTP server: the page, who may use the routes, and which edge serves each."""
+
+from collections.abc import AsyncIterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from aiohttp import typedefs, web
+from google.protobuf.message import Message
+
+from antiphon.core.errors import AuthenticationError, InvalidInputError
+from antiphon.core.settings import Settings
+from antiphon.net.ports import claim_port, host_port
+from antiphon.net.tls import https_context
+from antiphon.runtime.exposure import is_loopback
+from antiphon.runtime.serving import Service
+from antiphon.runtime.streams import Handler, Write
+from antiphon.v1.gateway_pb2 import ConverseRequest
+from antiphon.v1.pronunciation_pb2 import PronounceRequest
+
+from ..admission import Tenants
+from .openai_audio import MAX_UPLOAD_BYTES, OpenAiRoutes, error_response
+from .rest import recording_route, token_route
+from .websocket import authorization, over_socket
+
+_PAGE = Path(__file__).parents[1] / "page"
+_HEADERS = {"Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'"}
+_OPEN_TO_TOKENS = ("/v1/converse", "/v1/tenant")
+
+
+def _origin_allowed(request: web.Request, settings: Settings) -> bool:
+    """Any site can make a visitor's browser open a socket or post a form, so only ours may."""
+    origin = request.headers.get("Origin")
+    if origin is None or origin in settings.gateway.allowed_origins:
+        return True
+    try:
+        parts = urlsplit(origin)
+    except ValueError:
+        return False
+    rebound = is_loopback(settings.host) and not is_loopback(parts.hostname or "")
+    return parts.netloc == request.host and not rebound
+
+
+def _application(gateway: Service, tenants: Tenants) -> web.Application:
+    @web.middleware
+    async def guard(request: web.Request, handler: typedefs.Handler) -> web.StreamResponse:
+        """Before any body is read."""
+        if request.path.startswith("/v1/"):
+            if not _origin_allowed(request, gateway.settings):
+                raise web.HTTPForbidden(text="this origin is not in gateway.allowed_origins")
+            try:
+                tenants.identify(authorization(request))
+                if request.path not in _OPEN_TO_TOKENS:
+                    tenants.require_key(authorization(request))
+            except AuthenticationError as error:
+                refusal = error_response(error)
+                refusal.headers["WWW-Authenticate"] = "Bearer"
+                return refusal
+        return await handler(request)
+
+    def method(name: str) -> Handler:
+        return getattr(gateway, name.lower())
+
+    async def serve(
+        name: str, handler: Handler, request: web.Request, stream: AsyncIterator[Any], write: Write
+    ) -> None:
+        await gateway.streams.serve(name, handler, stream, write, authorization(request))
+
+    def socket(name: str, kind: type[Message]) -> typedefs.Handler:
+        return partial(over_socket, partial(serve, name, method(name)), kind)
+
+    async def index(_: web.Request) -> web.StreamResponse:
+        return web.FileResponse(_PAGE / "index.html", headers=_HEADERS)
+
+    async def tenant(request: web.Request) -> web.StreamResponse:
+        return web.json_response({"tenant": tenants.identify(authorization(request))})
+
+    audio = OpenAiRoutes(
+        method("Speak"), method("Transcribe"), gateway.settings.asr.language, serve
+    )
+    application = web.Application(middlewares=[guard], client_max_size=MAX_UPLOAD_BYTES)
+    application.add_routes(
+        [
+            web.get("/", index),
+            web.get("/v1/tenant", tenant),
+            web.get("/v1/converse", socket("Converse", ConverseRequest)),
+            web.get("/v1/pronounce", socket("Pronounce", PronounceRequest)),
+            web.post("/v1/tokens", partial(token_route, serve, method("Token"))),
+            web.get(
+                "/v1/recordings/{session}.{kind:wav|jsonl}",
+                partial(recording_route, serve, method("Recording")),
+            ),
+            web.post("/v1/audio/speech", audio.speech),
+            web.post("/v1/audio/transcriptions", audio.transcriptions),
+            web.static("/page", _PAGE),
+        ]
+    )
+    return application
+
+
+async def serve_page(gateway: Service, tenants: Tenants) -> str:
+    """Serves until the process ends. Returns the page's address."""
+    settings = gateway.settings
+    wanted, tls = settings.gateway.http_port, settings.gateway.tls
+    try:
+        default = settings.port + 1 if 0 < settings.port < 65535 else 0
+        listener = claim_port(settings.host, default if wanted is None else wanted)
+    except InvalidInputError:
+        if wanted is not None:
+            raise
+        listener = claim_port(settings.host, 0)
+    runner = web.AppRunner(
+        _application(gateway, tenants), access_log=None, handler_cancellation=True
+    )
+    await runner.setup()
+    await web.SockSite(runner, listener, ssl_context=https_context(tls) if tls else None).start()
+    scheme = "https" if tls else "http"
+    return f"{scheme}://{host_port(settings.host, listener.getsockname()[1])}/"

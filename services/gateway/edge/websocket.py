@@ -1,0 +1,119 @@
+"""A gRPC method's stream over a WebSocket, as protobuf JSON."""
+
+import asyncio
+import base64
+import contextlib
+import json
+from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import Any
+
+from aiohttp import WSCloseCode, WSMsgType, web
+from google.protobuf import json_format
+from google.protobuf.message import Message
+
+from antiphon.core.errors import AntiphonError, InvalidInputError
+from antiphon.net.rpc import code_name
+from antiphon.runtime.streams import Write
+from antiphon.v1.gateway_pb2 import ConverseRequest
+
+from ..controls import CONTROLS, refusal
+
+_MAX_MESSAGE_BYTES = 1 << 20
+_HEARTBEAT_SECONDS, _GOODBYE_SECONDS = 10, 1
+# A browser cannot add a header to a socket, so it offers its key, in base64url, as a subprotocol.
+_PROTOCOL, _KEY_PROTOCOL = "antiphon", "bearer."
+_FIELDS = ConverseRequest.DESCRIPTOR.fields_by_name
+_CONTROL_KEYS = CONTROLS | {_FIELDS[name].json_name for name in CONTROLS}
+
+
+def authorization(request: web.Request) -> str:
+    for offer in map(str.strip, request.headers.get("Sec-WebSocket-Protocol", "").split(",")):
+        if offer.startswith(_KEY_PROTOCOL):
+            with contextlib.suppress(ValueError):
+                key = base64.urlsafe_b64decode(offer.removeprefix(_KEY_PROTOCOL) + "==")
+                return f"Bearer {key.decode()}"
+    return request.headers.get("Authorization", "")
+
+
+def as_json(message: Message) -> dict[str, Any]:
+    return json_format.MessageToDict(
+        message, always_print_fields_with_no_presence=True, preserving_proto_field_name=True
+    )
+
+
+def _parsed(text: str, kind: type[Message]) -> Message:
+    try:
+        request = json_format.Parse(text, kind())
+    except json_format.ParseError as error:
+        raise InvalidInputError(str(error).splitlines()[0][:200]) from None
+    if isinstance(request, ConverseRequest) and request.HasField("update"):
+        given = json.loads(text)["update"]  # protobuf cannot tell an empty list from none
+        if not isinstance(given, dict):
+            raise InvalidInputError("update must be an object")
+        request.update.no_tools |= given.get("tools") == []
+        request.update.no_vocabulary |= given.get("vocabulary") == []
+    return request
+
+
+def _control_fields(text: str) -> dict[str, Any] | None:
+    with contextlib.suppress(ValueError, RecursionError):
+        fields = json.loads(text)
+        if isinstance(fields, dict) and fields.keys() & _CONTROL_KEYS:
+            return fields
+    return None
+
+
+def _request_id(fields: dict[str, Any]) -> int | None:
+    given = fields.get("request_id", fields.get("requestId"))
+    return int(given) if isinstance(given, int) and 0 <= given < 2**32 else None
+
+
+async def _requests(
+    socket: web.WebSocketResponse, kind: type[Message], write: Write
+) -> AsyncIterator[Message]:
+    async for message in socket:
+        if message.type is WSMsgType.BINARY:
+            if kind is not ConverseRequest:
+                raise InvalidInputError("this socket takes only JSON")
+            yield ConverseRequest(audio=message.data)
+        elif message.type is WSMsgType.TEXT:
+            try:
+                request = _parsed(message.data, kind)
+                if not request.WhichOneof("kind") and _control_fields(message.data):
+                    raise InvalidInputError("a control must be an object, not null")
+            except InvalidInputError as error:
+                if kind is not ConverseRequest or not (fields := _control_fields(message.data)):
+                    raise
+                await write(refusal(error, _request_id(fields)))  # and the call goes on
+            else:
+                yield request
+    raise ConnectionResetError  # a socket cannot half-close: the client has gone
+
+
+async def over_socket(
+    serve: Callable[[web.Request, AsyncIterator[Any], Write], Awaitable[None]],
+    kind: type[Message],
+    request: web.Request,
+) -> web.StreamResponse:
+    socket = web.WebSocketResponse(
+        heartbeat=_HEARTBEAT_SECONDS,
+        max_msg_size=_MAX_MESSAGE_BYTES,
+        compress=False,
+        protocols=[_PROTOCOL],
+    )
+    await socket.prepare(request)
+
+    async def write(response: Message) -> None:
+        await socket.send_str(json.dumps(as_json(response)))
+
+    try:
+        try:
+            await serve(request, _requests(socket, kind, write), write)
+        except AntiphonError as error:
+            async with asyncio.timeout(_GOODBYE_SECONDS):
+                await socket.send_json({"error": {"code": code_name(error), "message": str(error)}})
+                await socket.close(code=WSCloseCode.POLICY_VIOLATION)
+    except (ConnectionError, TimeoutError):
+        if request.transport:
+            request.transport.abort()
+    return socket

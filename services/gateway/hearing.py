@@ -1,0 +1,115 @@
+"""The user's side of a call: audio goes to the asr service, and what it hears to turn-taking."""
+
+from collections.abc import Callable
+
+from prometheus_client import Counter
+
+from antiphon.audio.pcm import AudioFormat, Samples
+from antiphon.core.errors import LimitError, UnavailableError
+from antiphon.net.rpc import code_name
+from antiphon.v1.asr_pb2 import RecognizeResponse
+from antiphon.v1.common_pb2 import Transcript
+from antiphon.v1.gateway_pb2 import ConverseResponse, Fault
+
+from .agent import LiveAgent
+from .line import Line
+from .listening import Listening
+from .microphone import Microphone
+from .turn_taking import TurnTaking
+
+_FAULTS = Counter("antiphon_listening_faults", "Times that a conversation lost the asr service")
+
+
+class Hearing:
+    def __init__(
+        self,
+        asr: Listening,
+        audio_format: AudioFormat,
+        line: Line,
+        agent: LiveAgent,
+        turns: TurnTaking,
+        max_utterance_s: float,
+        tap: Callable[[Samples], None] | None,
+    ) -> None:
+        """`tap` gets the audio as it came, echo included."""
+        self.asr = asr
+        self.microphone = Microphone(asr, audio_format, self._clean, line.clock)
+        self._line = line
+        self._agent = agent
+        self._turns = turns
+        self._max_utterance_s = max_utterance_s
+        self._tap = tap
+        self._utterance = Transcript(final=True)  # the last one begun; its text is not kept
+
+    def take(self, heard: RecognizeResponse | UnavailableError) -> None:
+        if isinstance(heard, UnavailableError):
+            self._lost(heard)
+        elif heard.HasField("speech_started"):
+            self._speech_started(heard.speech_started.utterance_id)
+        else:
+            self._words(heard)
+
+    def _clean(self, samples: Samples) -> Samples:
+        if self._tap:
+            self._tap(samples)
+        return self._line.echo.filter(samples)
+
+    def _speech_started(self, utterance_id: int) -> None:
+        self._utterance = Transcript(utterance_id=utterance_id)
+        if self._turns.hung_up_by:
+            return
+        self._agent.utterances.begin(self.asr.traceparent(utterance_id))
+        if self._agent.said() is not None:
+            self._line.situations.spoken_over(self._agent.overlap(0).question)
+        self._turns.speech_started()
+
+    def _words(self, heard: RecognizeResponse) -> None:
+        kind = heard.WhichOneof("kind") or "transcript"
+        words: Transcript = getattr(heard, kind)
+        if words.end - words.start > (limit := self._max_utterance_s):
+            raise LimitError(f"an utterance is too long: gateway.max_utterance_s is {limit:g}")
+        if kind == "transcript":
+            self._line.responses.post(ConverseResponse(transcript=words))
+        else:
+            self._time_speech(heard, words)
+        if self._turns.hung_up_by:
+            return
+        if kind == "draft":
+            self._turns.draft(words)
+        elif words.final:
+            self._turns.final(words)
+            self._end_utterance()
+        else:
+            overlap = self._agent.overlap(self._line.echo.share(words.start, words.end))
+            if kind == "pause":
+                self._turns.pause(words, overlap, draft=False)
+            else:
+                self._turns.partial(Transcript(text=heard.reading or words.text), overlap)
+
+    def _time_speech(self, heard: RecognizeResponse, words: Transcript) -> None:
+        if not (utterance := self._agent.utterances.open):
+            return
+        speech_end = self.microphone.speech_end(words.start, words.end)
+        spoke_at = self.microphone.arrival(speech_end)
+        if heard.HasField("pause"):
+            self._agent.speech_ended(spoke_at, speech_end)
+        elif utterance.end == words.end:
+            return  # the draft of a pause that is already timed
+        utterance.end = words.end
+        utterance.position = heard.position
+        utterance.paused_at = self.microphone.arrival(heard.position)
+        utterance.silence = max(0, utterance.paused_at - spoke_at)
+        utterance.vad_silence = heard.position - words.end
+
+    def _end_utterance(self) -> None:
+        self._utterance.final = True
+        self._agent.utterances.end([turn.speech[1] for turn in self._turns.waiting if turn.speech])
+
+    def _lost(self, error: UnavailableError) -> None:
+        _FAULTS.inc()
+        fault = Fault(error=str(error), code=code_name(error))
+        self._line.responses.post(ConverseResponse(fault=fault))
+        self._turns.speech_lost()
+        if not self._utterance.final:  # an empty final clears its partials
+            self._end_utterance()
+            self._line.responses.post(ConverseResponse(transcript=self._utterance))

@@ -1,0 +1,129 @@
+"""The one record of a call: what was said, as far as it was heard, and what was done."""
+
+import copy
+import itertools
+from collections import UserList
+from collections.abc import Collection, Iterator, Sequence
+
+from antiphon.core.errors import InvalidInputError, LimitError
+from antiphon.v1.llm_pb2 import ChatMessage
+from antiphon.v1.tools_pb2 import ToolUse
+
+from .turn import Turn, new_item_id
+
+MAX_HISTORY_BYTES = 200_000  # far more than a model is given; bounds a very long session
+_ROLES = ("user", "assistant", "system", "tool")
+_MAX_ID_CHARS = 64
+
+
+def _check(item: ChatMessage) -> None:
+    if item.role not in _ROLES:
+        raise InvalidInputError(f"no role {item.role[:80]!r}: choose from {', '.join(_ROLES)}")
+    if len(item.id) > _MAX_ID_CHARS:
+        raise LimitError(f"an item's id is longer than {_MAX_ID_CHARS} characters")
+    if item.role == "tool" and not item.tools:
+        raise InvalidInputError("an item with the role tool needs a call and its result")
+    if item.role != "tool" and not item.content.strip():
+        raise InvalidInputError(f"an item with the role {item.role} needs content")
+    if item.tools and item.role not in ("user", "tool"):
+        raise InvalidInputError(f"an item with the role {item.role} cannot hold tool calls")
+    if not all(use.call.tool for use in item.tools):
+        raise InvalidInputError("a call in an item needs the name of its tool")
+
+
+def _reply_items(turn: Turn, text: str, calls: Sequence[ToolUse]) -> Iterator[ChatMessage]:
+    """Words and calls, in the order in which they happened."""
+
+    def position(use: ToolUse) -> int:
+        return len(text[: turn.written_before.get(use.id, 0)].rstrip())
+
+    start = 0
+    for end, uses in itertools.groupby(sorted(calls, key=position), position):
+        yield ChatMessage(role="assistant", content=text[start:end].strip())
+        yield ChatMessage(role="tool", tools=uses)
+        start = end
+    yield ChatMessage(role="assistant", content=text[start:].strip())
+
+
+class History(UserList[ChatMessage]):
+    """Items with ids, oldest first. They are protobuf messages, so they serialise as they are."""
+
+    def find(self, item_id: str) -> ChatMessage | None:
+        return next((item for item in reversed(self.data) if item.id == item_id), None)
+
+    def add(self, items: Sequence[ChatMessage], before_id: str = "") -> None:
+        """The application's own: all of them or none. Missing ids are filled in."""
+        if sum(item.ByteSize() for item in items) > MAX_HISTORY_BYTES:
+            raise LimitError(f"a history holds at most {MAX_HISTORY_BYTES} bytes")
+        self._require([before_id] if before_id else [])
+        ids = [item.id for item in self.data]
+        taken = {*ids}
+        for item in items:
+            _check(item)
+            item.id = item.id or new_item_id()
+            if item.id in taken:
+                raise InvalidInputError(f"there are two items with the id {item.id!r}")
+            taken.add(item.id)
+            for use in item.tools:
+                use.id = use.id or new_item_id().replace("item", "call")
+        position = ids.index(before_id) if before_id else len(ids)
+        self.data[position:position] = items
+        self._trim()
+
+    def delete(self, ids: Collection[str]) -> None:
+        self._require(ids)
+        self.discard(*ids)
+
+    def discard(self, *ids: str) -> None:
+        unwanted = {*ids}
+        self.data = [item for item in self.data if item.id not in unwanted]
+
+    def add_words(self, turn: Turn) -> None:
+        """The user's."""
+        if turn.transcript:
+            item = ChatMessage(
+                id=turn.item_id, turn_id=turn.id, role="user", content=turn.transcript
+            )
+            self.data.append(item)
+            self._trim()
+
+    def add_reply(self, turn: Turn, heard: str, interrupted: bool = False) -> None:
+        calls = list(turn.tools.values())
+        if asked := self.find(turn.item_id):  # what the predictor chose is data for the request
+            asked.tools.extend(use for use in calls if use.id not in turn.own_calls)
+            calls = [use for use in calls if use.id in turn.own_calls]
+        items = [item for item in _reply_items(turn, heard, calls) if item.content or item.tools]
+        for number, item in enumerate(items, 1):
+            item.id = f"{turn.item_id}_{number}"
+            item.turn_id = turn.id
+        if spoken := [item for item in items if item.content]:
+            spoken[-1].interrupted = interrupted
+        self.data += items
+        self._trim()
+
+    def add_call(self, use: ToolUse) -> None:
+        """One that belongs to no turn."""
+        self.data.append(ChatMessage(id=new_item_id(), role="tool", tools=[use]))
+        self._trim()
+
+    def with_reply(self, turn: Turn, heard: str) -> "History":
+        """A copy, as it would be if the reply were cut off now."""
+        items = (copy.copy(item) if item.id == turn.item_id else item for item in self.data)
+        history = History(items)
+        history.add_reply(turn, heard, interrupted=True)
+        return history
+
+    def unsettled(self) -> list[ToolUse]:
+        """The calls whose outcome is not known. Changing one changes the history."""
+        uses = (use for item in self.data for use in item.tools)
+        return [use for use in uses if use.result.pending or use.result.timed_out]
+
+    def _require(self, ids: Collection[str]) -> None:
+        known = {item.id for item in self.data}
+        if unknown := [item_id for item_id in ids if item_id not in known]:
+            raise InvalidInputError(f"the history has no finished item {unknown[0][:80]!r}")
+
+    def _trim(self) -> None:
+        excess = sum(item.ByteSize() for item in self.data) - MAX_HISTORY_BYTES
+        while excess > 0 and len(self.data) > 1:
+            excess -= self.data.pop(0).ByteSize()

@@ -1,0 +1,157 @@
+"""The parts of one call, wired together."""
+
+import asyncio
+import copy
+from collections.abc import Callable
+
+from antiphon.audio.pcm import AudioFormat, Samples
+from antiphon.core.settings import Settings
+from antiphon.net.rpc import Outbox
+from antiphon.tools.results import bounded
+from antiphon.v1.asr_pb2 import RecognizeConfig
+from antiphon.v1.common_pb2 import StreamContext
+from antiphon.v1.gateway_pb2 import ConverseConfig, ConverseResponse
+from antiphon.v1.llm_pb2 import ChatConfig
+from antiphon.v1.tools_pb2 import ClientResult, ToolResult, ToolSpec, ToolUse
+
+from .agent import LiveAgent
+from .chat import ChatSession
+from .clock import Clock
+from .echo import EchoSuppressor
+from .hearing import Hearing
+from .history import History
+from .line import Line
+from .listening import Listening
+from .notices import Guessed, Notices, Planned, ReplyEnded, ToolFinished
+from .options import check_config
+from .records.meter import Meter
+from .situation import Situations
+from .stages import StageCalls
+from .synthesis import Synthesizer, output_format, with_engine
+from .toolkit import Tooling
+from .turn_taking import TurnTaking
+
+
+class Parts:
+    def __init__(
+        self,
+        stages: StageCalls,
+        config: ConverseConfig,
+        context: StreamContext,
+        tasks: asyncio.TaskGroup,
+        cushion: Callable[[], float],
+        settings: Settings,
+        clock: Clock,
+    ) -> None:
+        check_config(config)
+        self.config = copy.copy(config)  # as updated, and with no history
+        self.config.ClearField("history")
+        self.stages = stages
+        self.settings = settings
+        self.events: Outbox[ConverseResponse] = Outbox()  # for the client
+        self.notices = notices = Notices()
+        self.meter = Meter(context.tenant, clock)
+        self.finished_actions: list[ToolUse] = []  # until they are saved
+        self.last_request_id = 0
+        self.last_utterance_id = 0  # before this stream
+        self.hearing: Hearing | None = None
+        speech = with_engine(config.speech, settings.voice)
+        self.line = Line(
+            context,
+            Synthesizer(stages, speech, output_format(config.output)),
+            self.events,
+            EchoSuppressor(),
+            tasks,
+            not config.no_barge_in,
+            cushion,
+            record_transcripts=settings.record_transcripts,
+            has_microphone=config.HasField("input"),
+            clock=clock,
+        )
+        self.chat: ChatSession | None = None
+        if not config.client_llm:
+            stages.require("llm")
+            self.chat = ChatSession(stages, ChatConfig(context=context), tasks, self.meter.usage)
+        self.agent = LiveAgent(self.line, self.chat, lambda heard: notices.post(ReplyEnded(heard)))
+        self.turns = TurnTaking(self.agent, not config.no_barge_in, config.listen.push_to_talk)
+        self.turns.history.add([copy.copy(item) for item in config.history])
+        self.tooling = Tooling(stages, self.line, config, settings, self._position, notices)
+        self.follow_prompt()
+
+    def _position(self) -> float:
+        return self.hearing.microphone.position if self.hearing else 0.0
+
+    def follow_prompt(self) -> None:
+        if self.chat and self.config.HasField("system_prompt"):
+            self.chat.system_prompt = self.config.system_prompt
+
+    def offer_tools(self, catalog: dict[str, ToolSpec] | None) -> None:
+        """A client writes nothing before its turn, so its drafts serve only to start tools."""
+        self.agent.kit = self.tooling.offer(self.config, catalog)
+        self.turns.most_drafts = (
+            self.settings.speculation.drafts if self.chat or self.agent.kit else 0
+        )
+
+    def listen(self, tap: Callable[[Samples], None] | None) -> None:
+        line = self.line
+        opening = RecognizeConfig(
+            context=line.context, options=self.config.listen, conversation=True
+        )
+        opening.eager = self.agent.kit is not None and self.settings.speculation.enabled
+        audio_format = AudioFormat.from_proto(self.config.input)
+        asr = Listening(self.stages, opening, line.clock, self.last_utterance_id)
+        limit = self.settings.gateway.max_utterance_s
+        try:
+            self.hearing = Hearing(asr, audio_format, line, self.agent, self.turns, limit, tap)
+        except BaseException:
+            asr.close()
+            raise
+        line.situations = Situations(asr.tell)
+
+    def catch_up(self) -> None:
+        """Acts on the notices. Call before reading or changing anything, so that it is current."""
+        for notice in self.notices.take():
+            match notice:
+                case ReplyEnded(heard):
+                    self.turns.reply_ended(heard)
+                case Guessed(call):
+                    self.agent.guessed(call)
+                case Planned(parts):
+                    self.agent.planned(parts)
+                case ToolFinished(job):
+                    if job.acts:
+                        self.turns.action_finished(job.use)
+                        self.finished_actions.append(job.use)
+                    self.agent.read_ahead()
+
+    def client_answered(self, answer: ClientResult) -> None:
+        """An action's answer may come after its time is up, or after a resume."""
+        if self.tooling.ledger.awaits(answer.id):
+            self.tooling.ledger.client_answered(answer)
+            return
+        limit = self.settings.tools.result_chars
+        result = ToolResult(text=bounded(answer.result.text, limit))
+        result.error = bounded(answer.result.error, limit)
+        self.catch_up()
+        self.turns.action_finished(ToolUse(id=answer.id, result=result))
+
+    def history(self) -> History:
+        """With as much of the reply under way as has been heard."""
+        if turn := self.turns.active:
+            return self.turns.history.with_reply(turn, self.agent.heard())
+        return self.turns.history
+
+    def close(self) -> None:
+        """Only the server's running actions go on."""
+        self.agent.client_finished()
+        self.agent.kit = None  # so that a guess still on its way starts nothing
+        self.turns.closed = True
+        self.catch_up()
+        self.turns.line_lost()
+        self.agent.utterances.end()
+        self.tooling.close()
+        self.meter.stop()
+        if self.chat:
+            self.chat.close()
+        if self.hearing:
+            self.hearing.asr.close()

@@ -1,0 +1,1 @@
+"""What outlasts a stream: saved calls, recordings and usage."""

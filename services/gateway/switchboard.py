@@ -1,0 +1,164 @@
+"""Starts and resumes calls, for every edge."""
+
+import asyncio
+import contextlib
+import copy
+import secrets
+import time
+from collections.abc import AsyncIterator
+from dataclasses import dataclass, field
+
+from antiphon.core.errors import InvalidInputError
+from antiphon.core.settings import Settings
+from antiphon.net.rpc import Outbox, task_group
+from antiphon.runtime.streams import TENANT, Requests
+from antiphon.v1.gateway_pb2 import ConverseConfig, ConverseRequest, ConverseResponse
+from antiphon.v1.saved_call_pb2 import SavedCall
+
+from .admission import Seats
+from .clock import Clock, wait_at_most
+from .conversation import Conversation
+from .records.checkpoints import Checkpoints
+from .records.keeping import Keeping
+from .records.recordings import Recordings
+from .records.store import CallStore
+from .saving import FORMAT_VERSION
+from .stages import StageCalls
+
+_CUSHION_PER_CALLER, _LARGEST_CUSHION = 0.25, 0.45  # seconds
+_CLOSING_SECONDS = 2.0  # for a call that is over to finish its recording
+
+
+@dataclass
+class _Stream:
+    session_id: str
+    conversation: Conversation
+    wound_up: asyncio.Event = field(default_factory=asyncio.Event)
+
+
+def _resumable(saved: SavedCall | None) -> SavedCall:
+    if saved is None:  # another tenant's is under another key
+        raise InvalidInputError("the resume_token is unknown, has expired, or is another tenant's")
+    if saved.version > FORMAT_VERSION:
+        raise InvalidInputError("the call was saved by a later release than this gateway")
+    return saved
+
+
+def _resumed_config(saved: SavedCall, asked: ConverseConfig) -> ConverseConfig:
+    """Only the formats belong to the line. The history is restored as it is, unchecked."""
+    config = copy.copy(saved.config)
+    config.ClearField("history")
+    if asked.HasField("input"):
+        config.input.CopyFrom(asked.input)
+    if asked.HasField("output"):
+        config.output.CopyFrom(asked.output)
+    return config
+
+
+class Switchboard:
+    def __init__(
+        self,
+        stages: StageCalls,
+        store: CallStore | None,
+        settings: Settings,
+        clock: Clock = time.monotonic,
+    ) -> None:
+        limits = settings.gateway
+        self._seats = Seats(
+            "conversations", limits.max_conversations, limits.max_conversations_per_tenant
+        )
+        self._stages = stages
+        self._store = store
+        self._settings = settings
+        self._clock = clock
+        self._recordings = Recordings(settings)
+        self._streams: dict[str, _Stream] = {}  # by session id, until each is wound up
+        self._winding_up: set[asyncio.Task[None]] = set()
+
+    async def converse(
+        self, requests: Requests[ConverseRequest], responses: Outbox[ConverseResponse]
+    ) -> None:
+        config = requests.first.config
+        checkpoints = self._checkpoints(config.resume_token)
+        resumes = checkpoints if config.resume_token else None
+        session_id = await self._make_way(resumes) if resumes else ""
+        with (
+            contextlib.ExitStack() as afterwards,
+            self._seats.take("converse", session_id) as context,
+        ):
+            saved = _resumable(await resumes.take()) if resumes else None
+            config = _resumed_config(saved, config) if saved else config
+            keeping = Keeping(checkpoints, self._recordings_for(config), saved)
+            given = config.HasField("greeting")
+            greeting = config.greeting if given else self._settings.gateway.greeting
+            async with task_group() as tasks:
+                conversation = Conversation(
+                    self._stages,
+                    config,
+                    context,
+                    responses,
+                    tasks,
+                    self._cushion,
+                    self._settings,
+                    self._clock,
+                    keeping,
+                )
+                stream = _Stream(context.session_id, conversation)
+                self._streams[stream.session_id] = stream
+                afterwards.callback(self._start_winding_up, stream)
+                await conversation.run(requests, greeting)
+
+    async def recording(self, session_id: str, transcript: bool) -> AsyncIterator[bytes]:
+        """Of a call that goes on, as much as has been written."""
+        if stream := self._streams.get(session_id):
+            await wait_at_most(stream.wound_up, _CLOSING_SECONDS)
+        async for data in self._recordings.read(TENANT.get(), session_id, transcript):
+            yield data
+
+    async def close(self) -> None:
+        """Returns once the calls that are over are saved, and their actions have finished."""
+        if self._winding_up:
+            await asyncio.wait(self._winding_up)
+
+    def _cushion(self) -> float:
+        """With other callers on the cores a reply can stall, so it starts with more in hand."""
+        return min(_LARGEST_CUSHION, _CUSHION_PER_CALLER * (self._seats.taken - 1))
+
+    def _checkpoints(self, token: str) -> Checkpoints | None:
+        if self._store is None:
+            if token:
+                raise InvalidInputError(
+                    "no resume_token works here: it needs Redis, and gateway.resume_s above 0"
+                )
+            return None
+        token = token or secrets.token_urlsafe(32)
+        expiry_s = self._settings.gateway.resume_s
+        return Checkpoints(self._store, TENANT.get(), token, expiry_s, self._clock)
+
+    def _recordings_for(self, config: ConverseConfig) -> Recordings | None:
+        policy = self._settings.gateway.record
+        if config.record and policy == "never":
+            raise InvalidInputError('this server records no calls: gateway.record is "never"')
+        return self._recordings if config.record or policy == "always" else None
+
+    async def _make_way(self, checkpoints: Checkpoints) -> str:
+        """Ends the call's last stream, if it is still here and holds a seat. Returns its id."""
+        session_id = _resumable(await checkpoints.read()).session_id
+        if earlier := self._streams.get(session_id):
+            earlier.conversation.give_up()
+            await earlier.conversation.saved.wait()
+        return session_id
+
+    def _start_winding_up(self, stream: _Stream) -> None:
+        """In a task of its own, since the stream's is cancelled when its client leaves."""
+        task = asyncio.create_task(self._wind_up(stream))
+        self._winding_up.add(task)
+        task.add_done_callback(self._winding_up.discard)
+
+    async def _wind_up(self, stream: _Stream) -> None:
+        try:
+            await stream.conversation.wind_up()
+        finally:
+            stream.wound_up.set()
+            if self._streams.get(stream.session_id) is stream:
+                del self._streams[stream.session_id]

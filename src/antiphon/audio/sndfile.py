@@ -1,0 +1,29 @@
+"""Decodes WAV, FLAC, MP3 and Ogg for the light client, which FFmpeg would nearly double in size."""
+
+import io
+from collections.abc import Iterator
+
+import numpy as np
+import soundfile
+import soxr
+
+from ..core.errors import InvalidInputError
+from .pcm import ASR_RATE, Samples
+
+_BLOCK_FRAMES = 1 << 16
+
+
+def blocks(data: bytes) -> Iterator[Samples]:
+    """[channels, samples] at 16 kHz."""
+    try:
+        with soundfile.SoundFile(io.BytesIO(data)) as file:
+            if not file.frames:
+                raise InvalidInputError("it holds no audio samples")
+            resampler = soxr.ResampleStream(file.samplerate, ASR_RATE, file.channels)
+            while len(block := file.read(_BLOCK_FRAMES, "float32", always_2d=True)):
+                yield resampler.resample_chunk(np.nan_to_num(block, posinf=0, neginf=0)).T
+            yield resampler.resample_chunk(block, last=True).T
+    except soundfile.SoundFileError:
+        raise InvalidInputError(
+            "it is not WAV, FLAC, MP3 or Ogg; `pip install av` reads other formats"
+        ) from None

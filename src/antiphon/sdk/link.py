@@ -1,0 +1,149 @@
+"""The stream under a conversation. It matches answers to requests, and resumes a dropped call."""
+
+import asyncio
+import itertools
+from collections.abc import AsyncIterator, Callable
+from dataclasses import dataclass
+
+from ..core.errors import AntiphonError, InvalidInputError, LimitError, UnavailableError
+from ..net.rpc import STATUS_CODES, Call
+from ..v1 import gateway_pb2 as pb
+
+Stream = Call[pb.ConverseRequest, pb.ConverseResponse]
+
+_ERRORS = {code.name: kind for kind, code in STATUS_CODES.items()}
+_RETRY_SECONDS, _ATTEMPT_SECONDS = 0.2, 5.0
+_ONLY_READ = ("get_history", "get_usage")
+
+
+@dataclass(frozen=True)
+class Redial:
+    dial: Callable[[pb.ConverseRequest], Stream]
+    seconds: float  # for which to try
+
+
+@dataclass(frozen=True)
+class _Unanswered:
+    request: pb.ConverseRequest
+    answer: asyncio.Future[pb.Done | AntiphonError] | None  # if anyone is waiting
+
+
+class Link:
+    def __init__(self, call: Stream, redial: Redial | None) -> None:
+        self.redial = redial
+        self.resume_token = ""
+        self.over: AntiphonError | None = None  # why nothing more can be asked
+        self._call = call
+        self._responses = aiter(call)
+        self._ids = itertools.count(1)
+        self._unanswered: dict[int, _Unanswered] = {}  # by request id
+        self._usable = asyncio.Event()
+        self._usable.set()
+
+    async def open(self) -> pb.Ready:
+        if (first := await anext(self._responses, None)) is None:
+            raise UnavailableError("the server closed the conversation at once")
+        self.resume_token = first.ready.resume_token
+        self._ids = itertools.count(max(next(self._ids), first.ready.last_request_id + 1))
+        return first.ready
+
+    def close(self, why: AntiphonError | None = None) -> None:
+        self.over = self.over or why or InvalidInputError("the call has ended")
+        self._call.cancel()
+        self._usable.set()
+        for request_id in list(self._unanswered):
+            self._settle(request_id, self.over)
+
+    def post(self, request: pb.ConverseRequest) -> None:
+        """It is lost if the line is down."""
+        if self._usable.is_set():
+            self._call.requests.post(request)
+
+    async def send(self, request: pb.ConverseRequest) -> None:
+        await self._room()
+        self._call.requests.post(request)
+
+    async def deliver(self, request: pb.ConverseRequest) -> None:
+        """Once, even if the line drops."""
+        await self._room()
+        if self.resume_token and not self.over:
+            self._number(request, None)
+        self._call.requests.post(request)
+
+    async def ask(self, request: pb.ConverseRequest) -> pb.Done:
+        await self._room()
+        if self.over:
+            raise self.over
+        answer: asyncio.Future[pb.Done | AntiphonError] = asyncio.Future()
+        self._number(request, answer)
+        self._call.requests.post(request)
+        if isinstance(outcome := await answer, AntiphonError):
+            raise outcome
+        return outcome
+
+    async def __aiter__(self) -> AsyncIterator[pb.ConverseResponse | UnavailableError]:
+        """A drop yields its error and then, if the call is resumed, a new `ready`."""
+        while True:
+            try:
+                async for response in self._responses:
+                    if not response.HasField("request_id"):
+                        yield response
+                    elif response.HasField("done"):
+                        self._settle(response.request_id, response.done)
+                    else:
+                        kind = _ERRORS.get(response.fault.code, AntiphonError)
+                        self._settle(response.request_id, kind(response.fault.error))
+                return
+            except UnavailableError as error:
+                if not (self.redial and self.redial.seconds and self.resume_token):
+                    raise
+                redial = self.redial
+                self._usable.clear()
+                yield error
+                ready = await self._resume(redial, error)
+                self._send_again(ready.last_request_id)
+                self._usable.set()
+                yield pb.ConverseResponse(ready=ready)
+
+    async def _room(self) -> None:
+        await self._call.requests.room()
+        await self._usable.wait()
+
+    def _number(
+        self, request: pb.ConverseRequest, answer: asyncio.Future[pb.Done | AntiphonError] | None
+    ) -> None:
+        request.request_id = next(self._ids)
+        self._unanswered[request.request_id] = _Unanswered(request, answer)
+
+    def _settle(self, request_id: int, outcome: pb.Done | AntiphonError) -> None:
+        waiting = self._unanswered.pop(request_id, None)
+        if waiting and waiting.answer and not waiting.answer.done():
+            waiting.answer.set_result(outcome)
+
+    async def _resume(self, redial: Redial, drop: UnavailableError) -> pb.Ready:
+        request = pb.ConverseRequest(config=pb.ConverseConfig(resume_token=self.resume_token))
+        clock = asyncio.get_running_loop().time
+        deadline = clock() + redial.seconds
+        while clock() < deadline:
+            self._call.cancel()
+            self._call = redial.dial(request)
+            self._responses = aiter(self._call)
+            try:
+                async with asyncio.timeout_at(min(deadline, clock() + _ATTEMPT_SECONDS)):
+                    return await self.open()
+            except (UnavailableError, LimitError, TimeoutError):
+                await asyncio.sleep(_RETRY_SECONDS)
+            except AntiphonError as refusal:
+                raise UnavailableError(f"{drop}, and the call cannot resume: {refusal}") from None
+        raise drop
+
+    def _send_again(self, last_done: int) -> None:
+        for request_id, waiting in list(self._unanswered.items()):
+            kind = waiting.request.WhichOneof("kind")
+            if kind == "run_tool":
+                lost = UnavailableError("the line dropped: the history shows whether the tool ran")
+                self._settle(request_id, lost)
+            elif request_id > last_done or kind in _ONLY_READ:
+                self._call.requests.post(waiting.request)
+            else:
+                self._settle(request_id, pb.Done())

@@ -1,0 +1,97 @@
+import asyncio
+import io
+import json
+
+import numpy as np
+import pytest
+import soundfile
+from fakes import now
+from hypothesis import given
+from hypothesis import strategies as st
+from world import virtual
+
+from antiphon import Audio, InvalidInputError, TurnEnded, tool
+from antiphon.audio.pcm import encode
+from antiphon.runtime.streams import TENANT
+from antiphon.services.gateway.records.tracks import Tracks
+
+RATE = 16_000
+
+
+async def fetch(world, session_id, transcript=False):
+    pieces = world.gateways[-1].recording(session_id, transcript)
+    data = b"".join([piece async for piece in pieces])
+    if transcript:
+        return [json.loads(line) for line in data.splitlines()]
+    return soundfile.read(io.BytesIO(data))[0].T
+
+
+@virtual
+async def test_a_recording_has_each_side_as_it_was_heard(world):
+    @tool
+    async def book() -> str:
+        return "Booked."
+
+    world.llm_does(("", "book", {}), "One two three four five six seven eight.")
+    async with world.dial(record=True, tools=[book]) as person:
+        await asyncio.sleep(2)
+        await person.call.send_audio(encode(np.full(RATE, -0.5, np.float32)))
+        await person.call.send_text("Book it.")
+        await person.next(Audio)
+        await asyncio.sleep(1.2)
+        await person.call.interrupt()
+        await asyncio.sleep(6 - now())
+        world.drop_line()
+        await person.call.say("Back.")
+        await asyncio.sleep(2)
+    caller, agent = await fetch(world, person.call.session_id)
+    assert len(caller) / RATE == pytest.approx(8, abs=0.1)
+    assert np.flatnonzero(caller)[[0, -1]] / RATE == pytest.approx([1, 2], abs=0.05)
+    sounding = np.flatnonzero(agent[: 6 * RATE] > 0.1)[[0, -1]] / RATE
+    assert sounding == pytest.approx([2.4, 3.6], abs=0.05)
+    lines = await fetch(world, person.call.session_id, transcript=True)
+    assert [line.get("text") or line["result"] for line in lines if "role" in line] == [
+        "Book it.",
+        "Booked.",
+        "One two three",
+        "Back.",
+    ]
+    assert [line["at"] for line in lines if "role" in line] == pytest.approx(
+        [2, 2.2, 2.4, 6], abs=0.1
+    )
+    assert (lines[0]["version"], lines[-1]["usage"]["tool_calls"]) == (1, 1)
+    TENANT.set("other")
+    for session_id in (person.call.session_id, f"../default/{person.call.session_id}"):
+        with pytest.raises(InvalidInputError, match="no recording"):
+            await fetch(world, session_id)
+
+
+@virtual
+async def test_the_operator_decides_who_records(world):
+    async with world.dial(greeting="Hello.") as person:
+        await person.next(TurnEnded)
+    assert not (world.folder / "recordings").exists()
+    world.new_gateway(record="always")
+    async with world.dial(greeting="Hello.") as person:
+        await person.next(TurnEnded)
+    assert (await fetch(world, person.call.session_id))[1].any()
+    world.new_gateway(record="never")
+    with pytest.raises(InvalidInputError, match="never"):
+        async with world.converse(record=True):
+            pass
+
+
+@given(st.lists(st.tuples(st.sampled_from("cat"), st.floats(0, 3), st.floats(0, 3)), max_size=12))
+def test_however_audio_arrives_none_of_it_is_lost(steps):
+    tracks, at, taken, given_samples = Tracks(), 0, b"", {"c": 0, "a": 0}
+    for kind, wait, seconds in steps:
+        at += wait
+        if kind == "t":
+            taken += tracks.take(at)
+        else:
+            samples = np.full(round(seconds * RATE), 0.5, np.float32)
+            (tracks.add_caller if kind == "c" else tracks.add_agent)(samples, at)
+            given_samples[kind] += len(samples)
+    stereo = np.frombuffer(taken + tracks.take(at, last=True), "<i2").reshape(-1, 2)
+    assert np.count_nonzero(stereo, axis=0).tolist() == [*given_samples.values()]
+    assert len(stereo) >= int(at * RATE)

@@ -1,0 +1,208 @@
+"""Whole calls, from the SDK to the gateway and back, on a virtual clock and with no model."""
+
+import asyncio
+import contextlib
+import functools
+import json
+
+import async_solipsism
+from fakes import Pipe, Stages, Store, now
+
+from antiphon import Alignment, Audio, Client, Paused, Resumed, TurnEnded
+from antiphon.core.settings import Settings, validated
+from antiphon.net.rpc import Call
+from antiphon.runtime.streams import TENANT
+from antiphon.services.gateway.switchboard import Switchboard
+from antiphon.services.predictor.servicer import PredictorService
+from antiphon.services.predictor.tool import Tool
+from antiphon.tools.specs import Signature
+from antiphon.v1.asr_pb2 import RecognizeResponse, SpeechStarted
+from antiphon.v1.common_pb2 import Transcript
+from antiphon.v1.tools_pb2 import ToolSpec
+
+TICK = 0.1  # between a caller's reports of what has played
+
+
+def virtual(test):
+    """Runs an async test that takes `world`. It may leave no task, and no unseen exception."""
+
+    async def run(world, arguments):
+        async with asyncio.timeout(3600):
+            await world.start()
+            await test(world=world, **arguments)
+            await world.stop()
+        assert asyncio.all_tasks() == {asyncio.current_task()}
+
+    @functools.wraps(test)
+    def wrapper(world, **arguments):
+        failures = []
+        loop = async_solipsism.EventLoop()
+        loop.set_exception_handler(lambda _, context: failures.append(context))
+        with asyncio.Runner(loop_factory=lambda: loop) as runner:
+            runner.run(run(world, arguments))
+        assert failures == []
+
+    return wrapper
+
+
+def said(history):
+    """Each item as (role, its words or its tools' results)."""
+    return [(item.role, item.content or [use.result for use in item.tools]) for item in history]
+
+
+class World(Client):
+    """A client, and the gateways and stages behind it."""
+
+    def __init__(self, folder):
+        self.folder, self.saved, self.tenant = folder, {}, "default"
+        self.gateways, self.lines, self.reachable = [], [], True
+
+    async def start(self):
+        self._predictor = PredictorService(Settings())
+        await self._predictor.load()
+        self.stages = Stages(self._predictor)
+        self.new_gateway()
+
+    def new_gateway(self, **gateway):
+        """Later calls go to it."""
+        voice = {"engine": "piper", "piper": ["any"]}
+        self.settings = validated(
+            Settings, {"data_dir": self.folder, "voice": voice, "gateway": gateway}
+        )
+        self.store = Store(self.saved, self.settings.gateway.resume_s)
+        store = self.store if self.store.expiry_s else None
+        self.gateways.append(Switchboard(self.stages, store, self.settings, now))
+
+    async def stop(self):
+        for line in self.lines:
+            line.serving.cancel()
+        await asyncio.sleep(1)
+        for gateway in self.gateways:
+            await gateway.close()
+        await asyncio.sleep(1)
+
+    def _call(self, method, config):
+        async def handler(requests, responses):
+            TENANT.set(self.tenant)
+            await self.gateways[-1].converse(requests, responses)
+
+        def dial(requests):
+            self.lines.append(Pipe(handler, requests))
+            if not self.reachable:
+                self.lines[-1].cut()
+            return self.lines[-1]
+
+        return Call(dial, "the server", config)
+
+    def drop_line(self, noticed=True):
+        self.lines[-1].cut(noticed)
+
+    def kill_gateway(self):
+        self.store.down = True  # so it saves nothing more
+        self.drop_line()
+        self.new_gateway()
+
+    def serve_tool(self, name, run, read_only=False):
+        spec = ToolSpec(name=name, read_only=read_only)
+        self._predictor._tools[name] = Tool(Signature(spec), run, name)
+
+    def llm_does(self, *steps):
+        """One for each request: words, or (words, tool, arguments, ...). The last is repeated."""
+        left = list(steps)
+
+        def script(_):
+            step = left.pop(0) if len(left) > 1 else left[0]
+            words, *calls = [step] if isinstance(step, str) else step
+            return words, list(zip(calls[::2], map(json.dumps, calls[1::2]), strict=True))
+
+        self.stages.script = script
+
+    @contextlib.asynccontextmanager
+    async def dial(self, **options):
+        async with self.converse(**options) as call:
+            person = Person(self, call)
+            jobs = [asyncio.create_task(job) for job in (person.listen(), person.play())]
+            try:
+                yield person
+            finally:
+                for job in jobs:
+                    job.cancel()
+                if jobs[0].done() and not jobs[0].cancelled():
+                    jobs[0].result()
+
+
+class Person:
+    """Speaks, and has a speaker that plays a tick at a time."""
+
+    def __init__(self, world, call):
+        self.world, self.call = world, call
+        self.events, self.heard = [], {}  # (time, event); the words by turn
+        self._looked_at, self._news, self._utterances = 0, asyncio.Event(), 0
+        self._new_turn(0)
+
+    def _new_turn(self, turn_id):
+        self._turn, self._words, self._paused = turn_id, [], False
+        self._queued = self._played = 0.0
+
+    async def listen(self):
+        async for event in self.call:
+            self.events.append((now(), event))
+            self._news.set()
+            if isinstance(event, Audio | Alignment) and event.turn_id != self._turn:
+                self._new_turn(event.turn_id)
+            if isinstance(event, Audio):
+                self._queued += len(event.data) / 2 / event.sample_rate
+            elif isinstance(event, Alignment):
+                self._words += event.words
+            elif isinstance(event, Paused | Resumed):
+                self._paused = isinstance(event, Paused)
+            elif isinstance(event, TurnEnded):
+                self._new_turn(0)
+
+    async def play(self):
+        await self.call.played(0, 0)
+        while True:
+            await asyncio.sleep(TICK - now() % TICK + 1e-4)
+            if self._played < self._queued and not self._paused:
+                self._played = min(self._queued, self._played + TICK)
+                half_played = (w for w in self._words if w.start + w.end <= 2 * self._played)
+                self.heard[self._turn] = [word.text for word in half_played]
+                await self.call.played(self._turn, self._played)
+
+    def of(self, kind):
+        return [event for _, event in self.events if isinstance(event, kind)]
+
+    def time_of(self, kind, number=0):
+        return [at for at, event in self.events if isinstance(event, kind)][number]
+
+    async def next(self, kind):
+        async with asyncio.timeout(120):
+            while True:
+                while self._looked_at == len(self.events):
+                    self._news.clear()
+                    await self._news.wait()
+                self._looked_at += 1
+                if isinstance(event := self.events[self._looked_at - 1][1], kind):
+                    return event
+
+    async def ask(self, text):
+        await self.call.send_text(text)
+        return await self.next(TurnEnded)
+
+    async def speak(self, text, seconds=1.0, silence=0.5):
+        """As the asr service would report it."""
+        self._utterances += 1
+        await self.call.send_audio(bytes(640))
+        await asyncio.sleep(0.001)
+        post = self.world.stages.heard.post
+        words = Transcript(utterance_id=self._utterances, text=text, end=self._utterances)
+        words.start = words.end - 0.5
+        post(RecognizeResponse(speech_started=SpeechStarted(utterance_id=self._utterances)))
+        await asyncio.sleep(seconds / 2)
+        post(RecognizeResponse(transcript=words))
+        await asyncio.sleep(seconds / 2)
+        post(RecognizeResponse(pause=words, position=words.end + 0.2))
+        post(RecognizeResponse(draft=words, position=words.end + 0.2))
+        await asyncio.sleep(silence)
+        words.final = True
+        post(RecognizeResponse(transcript=words))
