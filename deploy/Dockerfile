@@ -31,7 +31,7 @@ COPY --from=packages /opt/venv /opt/venv
 RUN find /opt/venv -type d -path '*/nvidia/*' -name lib >/etc/ld.so.conf.d/nvidia.conf \
     && ldconfig \
     && useradd --uid 10001 --user-group --home-dir /tmp --no-create-home antiphon \
-    && install -d -o 10001 -g 10001 /models
+    && install -d -o 10001 -g 10001 /models /recordings
 ENV PATH=/opt/venv/bin:$PATH
 ENV ANTIPHON_CACHE_DIR=/models
 # Piper voices are served from the hub's own cache, so that lies with the models.

@@ -78,6 +78,7 @@ services:
       <<: *environment
       ANTIPHON_GATEWAY__API_KEYS__DEFAULT: ${ANTIPHON_API_KEY:?choose an API key, and set it in the environment or in deploy/.env}
       ANTIPHON_GATEWAY__HTTP_PORT: "7711"
+      ANTIPHON_GATEWAY__RECORDINGS: /recordings
       ANTIPHON_ADDRESSES__ASR: asr:7710
       ANTIPHON_ADDRESSES__PREDICTOR: predictor:7710
       ANTIPHON_ADDRESSES__LLM: llm:7710
@@ -85,6 +86,10 @@ services:
       ANTIPHON_ADDRESSES__ACOUSTIC: acoustic:7710
       ANTIPHON_ADDRESSES__VOCODER: vocoder:7710
       ANTIPHON_ADDRESSES__PRONUNCIATION: pronunciation:7710
+    volumes:
+      - models:/models:ro
+      - recordings:/recordings
+      - ./antiphon.toml:/etc/antiphon/antiphon.toml:ro
     # Compose stops in reverse order, so the stages are still there while calls drain.
     depends_on: [asr, predictor, llm, lm, acoustic, vocoder, pronunciation]
 
@@ -138,7 +143,7 @@ services:
   redis:
     image: redis:7.4
     restart: unless-stopped
-    # Only cached tool results have a TTL, so no taught pronunciation is ever evicted.
+    # Only cached tool results and saved calls have a TTL, so no taught pronunciation is ever evicted.
     command: >-
       redis-server --port 6379 --dir /data --appendonly yes --appendfsync always
       --maxmemory 256mb --maxmemory-policy volatile-lru
@@ -182,5 +187,6 @@ services:
 
 volumes:
   models:
+  recordings:
   redis:
   prometheus:

@@ -82,7 +82,7 @@ def test_each_deployment_has_its_own_pods_budget_and_autoscaler(manifests):
 
 def test_the_policies_allow_what_the_mesh_needs_and_no_more(manifests):
     needed = {("gateway", stage, 7710) for stage in ALL_STAGES}
-    needed |= {(name, "redis", 6379) for name in ("lm", "predictor", "pronunciation")}
+    needed |= {(name, "redis", 6379) for name in ("gateway", "lm", "predictor", "pronunciation")}
     needed |= {(s, "gateway", port) for s in ("elsewhere", "monitoring") for port in (7710, 7711)}
     needed |= {("monitoring", name, 9464) for name in SERVICES}
     allowed = {

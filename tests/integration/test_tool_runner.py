@@ -113,6 +113,17 @@ async def test_an_action_is_never_early_or_cached_and_arguments_are_checked(repl
     assert [(await run(replicas[0], action.tool)).text for _ in "12"] == ["result 1", "result 2"]
 
 
+async def test_an_action_outdates_what_any_session_of_its_tenant_has_read(replicas):
+    read, action = Counting(seconds=0.2), Counting(read_only=False, name="act")
+    await run(replicas[0], read.tool, tenant="b")
+    under_way = asyncio.create_task(run(replicas[0], read.tool, tenant="a"))
+    await eventually(lambda: read.runs == 2)
+    await run(replicas[1], action.tool, tenant="a", session="another")
+    await under_way
+    later = [await run(replicas[0], read.tool, tenant=tenant) for tenant in "aab"]
+    assert [result.text for result in later] == ["result 3", "result 3", "result 1"]
+
+
 async def test_a_tool_that_hangs_times_out(replicas):
     result = await run(replicas[0], Counting(seconds=60, timeout_s=0.1).tool)
     assert (result.timed_out, result.error) == (True, "no answer within 0.1 s")

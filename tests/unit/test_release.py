@@ -22,7 +22,8 @@ def release(tmp_path_factory):
     if archive.returncode:
         pytest.skip(f"needs a clone with commit {RELEASE}")
     folder = tmp_path_factory.mktemp("release")
-    tarfile.open(fileobj=io.BytesIO(archive.stdout)).extractall(folder, filter="data")
+    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+        files.extractall(folder, filter="data")
     return folder
 
 
@@ -50,12 +51,26 @@ def wire_api(tree, output):
             yield from ((service.name, m.name, m.input_type, m.output_type) for m in service.method)
 
 
+def breaks(old, new):
+    def has_only_moved(base, subclass):
+        """griffe compares base classes by their paths, and does not follow a re-export."""
+        path = base.canonical_path.removeprefix("antiphon.")
+        return new[path].canonical_path in [parent.canonical_path for parent in subclass.mro()]
+
+    def matters(found):
+        if found.kind is griffe.BreakageKind.CLASS_REMOVED_BASE:
+            return not all(has_only_moved(base, found.obj) for base in found.old_value)
+        return found.kind is not griffe.BreakageKind.ATTRIBUTE_CHANGED_VALUE  # no signature's part
+
+    found = filter(matters, griffe.find_breaking_changes(old, new))
+    return [f"{breakage.obj.path}: {breakage.kind.value}" for breakage in found]
+
+
 def test_every_released_name_keeps_its_path_and_signature(release, tmp_path):
     old, new = python_api(release, tmp_path / "old"), python_api(ROOT, tmp_path / "new")
-    breakages = griffe.find_breaking_changes(old, new)
-    # What an attribute is set to is no part of its signature.
-    kept = (b for b in breakages if b.kind is not griffe.BreakageKind.ATTRIBUTE_CHANGED_VALUE)
-    assert [f"{breakage.obj.path}: {breakage.kind.value}" for breakage in kept] == []
+    assert breaks(old, new) == []
+    del new["rpc"].members["Outbox"]
+    assert breaks(old, new) == ["antiphon.rpc.Outbox: Public object was removed"]
 
 
 def test_protos_only_gain_fields(release, tmp_path):

@@ -62,5 +62,5 @@ spec:
     - from:
         - podSelector:
             matchExpressions:
-              - {key: app.kubernetes.io/component, operator: In, values: [lm, predictor, pronunciation]}
+              - {key: app.kubernetes.io/component, operator: In, values: [gateway, lm, predictor, pronunciation]}
       ports: [{port: 6379}]
