@@ -1,5 +1,6 @@
 """A chat model behind any OpenAI-compatible endpoint."""
 
+import contextlib
 import json
 import logging
 import os
@@ -17,6 +18,7 @@ from .markup import ToolMarkup
 
 _CHARS_PER_TOKEN = 4  # the server's tokenizer is unknown
 _MAX_REASON_CHARS = 200
+_GREETING = [{"role": "user", "content": "Say hi."}]
 _PROBE_TOOL = {
     "type": "function",
     "function": {"name": "get_time", "parameters": {"type": "object", "properties": {}}},
@@ -99,18 +101,26 @@ class RemoteModel:
             await self._probe(None)
             self.calls_tools = False
             log.warning("the predictor will choose the tools, because %s", error)
+        await self._try_usage()
+
+    async def _try_usage(self) -> None:
+        """Some servers refuse the field that asks for a count of tokens, and others ignore it."""
+
+        async def ignore(_: str) -> None:
+            pass
+
         self._asks_for_usage = True
-        try:
-            await self._probe(None)
-        except UnavailableError:
-            self._asks_for_usage = False
+        trial = Offer([])
+        with contextlib.suppress(UnavailableError):
+            await self.stream(_GREETING, ignore, trial)
+        self._asks_for_usage = not trial.tokens.estimated
 
     async def _probe(self, offer: Offer | None) -> None:
         async def stop_at_first_text(_: str) -> None:
             raise _Answered
 
         try:
-            await self.stream([{"role": "user", "content": "Say hi."}], stop_at_first_text, offer)
+            await self.stream(_GREETING, stop_at_first_text, offer)
         except _Answered:
             pass
         except _TransientError as error:

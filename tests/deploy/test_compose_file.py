@@ -50,7 +50,9 @@ def test_what_is_mounted_or_built_exists(services):
 def test_each_service_may_listen_and_has_time_to_drain(services, check_settings):
     for name in (*SERVICES, "asr-gpu", "llm-gpu"):
         service = services[name]
-        settings = check_settings(service["command"][1], container(name, service, {"models": None}))
+        settings = check_settings(
+            service["command"][1], container(name, service, {"models": None, "recordings": None})
+        )
         assert int(service["stop_grace_period"].removesuffix("s")) > settings.drain_s
 
 

@@ -43,7 +43,8 @@ def weather(city: str) -> str:
 @pytest.fixture(scope="module")
 def stack(tmp_path_factory, remote_llm, models):
     services = compose_services(ANTIPHON_LLM__URL=remote_llm[1])
-    volumes = {"models": models.folder, "redis": tmp_path_factory.mktemp("redis")}
+    volumes = {name: tmp_path_factory.mktemp(name) for name in ("redis", "recordings")}
+    volumes["models"] = models.folder
     containers = {n: container(n, services[n], volumes) for n in ("models", "redis", *SERVICES)}
     with Network(tmp_path_factory.mktemp("compose")) as network:
         config = shutil.copytree(DEPLOY / "prometheus", network.folder / "etc") / "prometheus.yml"

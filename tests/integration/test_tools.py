@@ -17,6 +17,7 @@ from antiphon import (
     TurnStarted,
     tool,
 )
+from antiphon.audio.pcm import encode
 from antiphon.bench.caller import call
 from antiphon.core.settings import STAGES, load_settings
 from antiphon.mesh.supervisor import Mesh
@@ -96,9 +97,10 @@ async def test_a_read_finishes_during_the_question_and_is_given_as_data(client, 
 
 async def test_a_guess_that_no_longer_fits_is_discarded(client, llm, app):
     async with call(client, tools=app.tools, push_to_talk=True) as caller:
-        await caller.speak(spoken("What is the weather in Boston?"))
+        # All at once, so that no guess is spent on half a word.
+        await caller.conversation.send_audio(encode(spoken("What is the weather in Boston?")))
         await eventually(lambda: ("weather", "Boston") in app.calls)
-        await caller.speak(spoken("No, sorry, I mean Denver."))
+        await caller.conversation.send_audio(encode(spoken("No, sorry, I mean Denver.")))
         await eventually(lambda: ("weather", "Denver") in app.calls)
         await caller.conversation.commit()
         await caller.first(TurnEnded)

@@ -1,6 +1,7 @@
 import asyncio
 import contextlib
 import json
+from unittest.mock import AsyncMock
 
 import numpy as np
 import pytest
@@ -132,6 +133,27 @@ async def test_remote_settings_and_key_reach_the_server(monkeypatch):
     sent = {"model": "m", "temperature": 0.3, "max_tokens": 9, "top_k": 4, "stream": True}
     assert server.requests[-1] == sent | {"messages": QUESTION}
     assert server.key == "Bearer secret"
+
+
+@pytest.mark.parametrize("server_does", ["counts", "ignores", "refuses"])
+async def test_tokens_are_the_servers_count_or_else_an_estimate(server_does):
+    class Counting(ScriptedLlm):
+        async def complete(self, request):
+            asked = "stream_options" in await request.json()
+            if asked and server_does == "refuses":
+                return web.Response(status=422)
+            usage = {"choices": [], "usage": {"prompt_tokens": 50, "completion_tokens": 7}}
+            count = f"data: {json.dumps(usage)}\n\n" * (asked and server_does == "counts")
+            words = stream({"content": "Hi"}, {"content": " there"})
+            return web.Response(text=words + count, content_type="text/event-stream")
+
+    offer = Offer([])
+    async with Counting().serving() as url:
+        model = RemoteModel(LlmSettings(url=url, model="m"))
+        await model.check()
+        await model.stream([user("a" * 40)], AsyncMock(), offer)
+    used = offer.tokens.prompt, offer.tokens.completion, offer.tokens.estimated
+    assert used == ((50, 7, False) if server_does == "counts" else (10, 2, True))
 
 
 class Broken(ScriptedLlm):
