@@ -61,18 +61,20 @@ class SpeechOptions(_message.Message):
     def __init__(self, voice: _Optional[str] = ..., speed: _Optional[float] = ..., seed: _Optional[int] = ..., engine: _Optional[str] = ..., language: _Optional[str] = ..., steps: _Optional[int] = ...) -> None: ...
 
 class ListenOptions(_message.Message):
-    __slots__ = ("vocabulary", "push_to_talk", "language", "patience", "expect")
+    __slots__ = ("vocabulary", "push_to_talk", "language", "patience", "expect", "word_times")
     VOCABULARY_FIELD_NUMBER: _ClassVar[int]
     PUSH_TO_TALK_FIELD_NUMBER: _ClassVar[int]
     LANGUAGE_FIELD_NUMBER: _ClassVar[int]
     PATIENCE_FIELD_NUMBER: _ClassVar[int]
     EXPECT_FIELD_NUMBER: _ClassVar[int]
+    WORD_TIMES_FIELD_NUMBER: _ClassVar[int]
     vocabulary: _containers.RepeatedScalarFieldContainer[str]
     push_to_talk: bool
     language: str
     patience: float
     expect: Expectation
-    def __init__(self, vocabulary: _Optional[_Iterable[str]] = ..., push_to_talk: _Optional[bool] = ..., language: _Optional[str] = ..., patience: _Optional[float] = ..., expect: _Optional[_Union[Expectation, _Mapping]] = ...) -> None: ...
+    word_times: bool
+    def __init__(self, vocabulary: _Optional[_Iterable[str]] = ..., push_to_talk: _Optional[bool] = ..., language: _Optional[str] = ..., patience: _Optional[float] = ..., expect: _Optional[_Union[Expectation, _Mapping]] = ..., word_times: _Optional[bool] = ...) -> None: ...
 
 class Expectation(_message.Message):
     __slots__ = ("kind", "length", "choices")
@@ -113,7 +115,7 @@ class Viseme(_message.Message):
     def __init__(self, name: _Optional[str] = ..., start: _Optional[float] = ..., end: _Optional[float] = ...) -> None: ...
 
 class Transcript(_message.Message):
-    __slots__ = ("utterance_id", "text", "stable", "final", "start", "end", "confidence")
+    __slots__ = ("utterance_id", "text", "stable", "final", "start", "end", "confidence", "words")
     UTTERANCE_ID_FIELD_NUMBER: _ClassVar[int]
     TEXT_FIELD_NUMBER: _ClassVar[int]
     STABLE_FIELD_NUMBER: _ClassVar[int]
@@ -121,6 +123,7 @@ class Transcript(_message.Message):
     START_FIELD_NUMBER: _ClassVar[int]
     END_FIELD_NUMBER: _ClassVar[int]
     CONFIDENCE_FIELD_NUMBER: _ClassVar[int]
+    WORDS_FIELD_NUMBER: _ClassVar[int]
     utterance_id: int
     text: str
     stable: str
@@ -128,4 +131,5 @@ class Transcript(_message.Message):
     start: float
     end: float
     confidence: float
-    def __init__(self, utterance_id: _Optional[int] = ..., text: _Optional[str] = ..., stable: _Optional[str] = ..., final: _Optional[bool] = ..., start: _Optional[float] = ..., end: _Optional[float] = ..., confidence: _Optional[float] = ...) -> None: ...
+    words: _containers.RepeatedCompositeFieldContainer[WordTiming]
+    def __init__(self, utterance_id: _Optional[int] = ..., text: _Optional[str] = ..., stable: _Optional[str] = ..., final: _Optional[bool] = ..., start: _Optional[float] = ..., end: _Optional[float] = ..., confidence: _Optional[float] = ..., words: _Optional[_Iterable[_Union[WordTiming, _Mapping]]] = ...) -> None: ...
