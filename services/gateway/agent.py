@@ -109,6 +109,7 @@ class LiveAgent:
         write = partial(self._writer, turn, history)
         closing = partial(_settle, self.kit, turn)
         self._last = Reply(self._line, turn, hops, write, closing, self._ended)
+        self._last.owes_answer = self._chat is not None and turn.script is None
 
     def _answer_with_tools(
         self, turn: Turn, history: Sequence[ChatMessage], hops: Hops

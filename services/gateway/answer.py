@@ -133,11 +133,12 @@ class Answer(TurnTools):
             job = await self._job(asked.call, self._kit.settings.reuse)
             jobs.append(job)
             self._turn.own_calls.add(job.event.id)
+            self._turn.llm_data.setdefault(job.event.id, asked.llm_data)
             if job.acts:
                 await self._use(job)
         results = [(await self._use(job)).result for job in jobs]
         return [
-            ToolUse(id=asked.id, call=asked.call, result=result)
+            ToolUse(id=asked.id, call=asked.call, result=result, llm_data=asked.llm_data)
             for asked, result in zip(calls, results, strict=True)
         ]
 

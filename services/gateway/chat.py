@@ -1,19 +1,22 @@
 """A session's stream to the llm service. It is opened again if it breaks."""
 
 import asyncio
+import logging
 from collections.abc import AsyncGenerator, Callable, Sequence
 
 from prometheus_client import Counter
 
 from antiphon.core.errors import AntiphonError, UnavailableError
 from antiphon.net.rpc import Call, Outbox
-from antiphon.v1.gateway_pb2 import Usage
+from antiphon.v1.gateway_pb2 import ConverseResponse, HistoryTrimmed, Usage
 from antiphon.v1.llm_pb2 import Cancel, ChatConfig, ChatMessage, ChatRequest, ChatResponse, History
 from antiphon.v1.tools_pb2 import ToolSpec, ToolUse
 
 from .stages import StageCalls
 
 _REQUESTS = Counter("antiphon_llm_requests", "Replies asked of the LLM, discarded ones included")
+
+log = logging.getLogger(__name__)
 
 
 class ChatSession:
@@ -23,13 +26,15 @@ class ChatSession:
         config: ChatConfig,
         tasks: asyncio.TaskGroup,
         usage: Usage | None = None,
+        events: Outbox[ConverseResponse] | None = None,
     ) -> None:
-        """Requests and tokens are added to `usage`."""
+        """Requests and tokens are added to `usage`. `events` is told when history is trimmed."""
         self.system_prompt: str | None = None  # in place of the config's
         self._stages = stages
         self._config = config
         self._tasks = tasks
         self._usage = usage or Usage()
+        self._events = events
         self._call: Call[ChatRequest, ChatResponse] | None = None
         self._replies: dict[int, Outbox[ChatResponse]] = {}  # bounded by llm.max_tokens
         self._calls_tools: bool | None = None
@@ -65,6 +70,8 @@ class ChatSession:
                         self._usage.prompt_tokens += response.tokens.prompt
                         self._usage.completion_tokens += response.tokens.completion
                         self._usage.tokens_estimated |= response.tokens.estimated
+                    elif response.HasField("trimmed"):
+                        self._tell_of_trimming(response.trimmed)
                     elif (reply := self._replies.get(response.turn_id)) is not None:
                         reply.post(response)
         except AntiphonError as error:
@@ -73,6 +80,12 @@ class ChatSession:
         self._answered.set()
         for reply in self._replies.values():
             reply.post(ChatResponse(failure=failure))
+
+    def _tell_of_trimming(self, messages: int) -> None:
+        session = self._config.context.session_id
+        log.info("%s: %d old messages no longer fit the LLM's context", session, messages)
+        if self._events is not None:
+            self._events.post(ConverseResponse(history_trimmed=HistoryTrimmed(messages=messages)))
 
     def prefill(self, messages: Sequence[ChatMessage]) -> None:
         history = History(messages=messages, system_prompt=self.system_prompt)

@@ -16,6 +16,7 @@ from antiphon.v1 import gateway_pb2 as pb
 from antiphon.v1.common_pb2 import StreamContext
 from antiphon.v1.gateway_pb2 import ConverseConfig, ConverseRequest, ConverseResponse
 
+from .apology import Apology
 from .clock import Clock, wait_at_most
 from .controls import CONTROLS, Controls
 from .delivery import Delivery
@@ -43,9 +44,11 @@ class Conversation:
         settings: Settings,
         clock: Clock = time.monotonic,
         keeping: Keeping = _NOT_KEPT,
+        apology: Apology | None = None,
     ) -> None:
+        apology = apology or Apology(settings.gateway.apology.strip())
         self.saved = asyncio.Event()  # for the last time, after `run`
-        self._parts = Parts(stages, config, context, tasks, cushion, settings, clock)
+        self._parts = Parts(stages, config, context, tasks, cushion, settings, clock, apology)
         self._turns = self._parts.turns
         self._controls = Controls(self._parts)
         self._delivery = Delivery(self._parts, responses, keeping.checkpoints)

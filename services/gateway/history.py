@@ -88,7 +88,9 @@ class History(UserList[ChatMessage]):
             self._trim()
 
     def add_reply(self, turn: Turn, heard: str, interrupted: bool = False) -> None:
-        calls = list(turn.tools.values())
+        calls = [copy.copy(use) for use in turn.tools.values()]
+        for use in calls:
+            use.llm_data = turn.llm_data.get(use.id, "")
         if asked := self.find(turn.item_id):  # what the predictor chose is data for the request
             asked.tools.extend(use for use in calls if use.id not in turn.own_calls)
             calls = [use for use in calls if use.id in turn.own_calls]

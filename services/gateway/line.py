@@ -9,6 +9,7 @@ from antiphon.net.rpc import Outbox
 from antiphon.v1.common_pb2 import StreamContext
 from antiphon.v1.gateway_pb2 import ConverseResponse
 
+from .apology import Apology
 from .clock import Clock
 from .echo import EchoSuppressor
 from .situation import Situations
@@ -30,3 +31,5 @@ class Line:
     has_microphone: bool = True
     clock: Clock = time.monotonic
     quiet_at: float = 0.0  # when audio that was sent without pacing will have played
+    sample_rate: int = 0  # of the last audio
+    apology: Apology = field(default_factory=Apology)

@@ -1,12 +1,15 @@
 """A conversation's stream to the asr service, which is opened again whenever it breaks."""
 
 import asyncio
+import math
 import secrets
 import time
 from collections import deque
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 
-from antiphon.audio.pcm import ASR_RATE
+import numpy as np
+
+from antiphon.audio.pcm import ASR_RATE, decode
 from antiphon.core.errors import UnavailableError
 from antiphon.net.rpc import Call
 from antiphon.runtime.telemetry import derived_traceparent
@@ -19,6 +22,9 @@ from .stages import StageCalls
 _KEPT_SECONDS = 30  # of audio that no final has covered; another replica can take it over
 _RETRY_SECONDS = 0.25
 _STEADY_SECONDS = 3.0  # a stream that lasts longer than a failed connection was a good one
+# With no VAD to ask, sound is taken for speech by its level: 25 ms above -34 dBFS.
+_SPEECH_LEVEL, _SPEECH_SAMPLES = 0.02, 400
+_FINISHED_SECONDS, _LONGEST_UNHEARD_SECONDS = 0.8, 8.0  # of quiet after it; of sound with no quiet
 
 
 class Listening:
@@ -30,7 +36,12 @@ class Listening:
         config: RecognizeConfig,
         clock: Clock = time.monotonic,
         last_utterance_id: int = 0,
+        unheard: Callable[[], None] = lambda: None,
     ) -> None:
+        """`unheard` is called when the user has finished saying something that was dropped."""
+        self._unheard = unheard
+        self._telling: asyncio.TimerHandle | None = None
+        self._unheard_since = math.inf
         self._stages = stages
         self._config = config
         self._clock = clock
@@ -67,6 +78,8 @@ class Listening:
 
     def close(self) -> None:
         self._call.cancel()
+        if self._telling:
+            self._telling.cancel()
 
     def traceparent(self, utterance_id: int) -> str:
         """The one that the asr service gives its own spans."""
@@ -75,6 +88,24 @@ class Listening:
     def _forget(self, until: float) -> None:
         while self._kept and self._kept[0][0] <= until:
             self._kept_from = self._kept.popleft()[0]
+
+    def _drop_stale_audio(self) -> None:
+        until = self._position - _RETRY_SECONDS
+        samples = decode(b"".join(request.audio for end, request in self._kept if end <= until))
+        self._forget(until)
+        if np.count_nonzero(np.abs(samples) > _SPEECH_LEVEL) < _SPEECH_SAMPLES:
+            return
+        self._unheard_since = min(self._unheard_since, self._clock())
+        if self._telling:
+            self._telling.cancel()
+        wait = min(
+            _FINISHED_SECONDS, self._unheard_since + _LONGEST_UNHEARD_SECONDS - self._clock()
+        )
+        self._telling = asyncio.get_running_loop().call_later(wait, self._tell_unheard)
+
+    def _tell_unheard(self) -> None:
+        self._unheard_since = math.inf
+        self._unheard()
 
     async def send(self, request: RecognizeRequest) -> None:
         self._position += len(request.audio) / 2 / ASR_RATE
@@ -114,7 +145,7 @@ class Listening:
                     yield error
                 else:  # no other replica took over, and words from before an outage are stale
                     await asyncio.sleep(_RETRY_SECONDS)
-                    self._forget(self._position - _RETRY_SECONDS)
+                    self._drop_stale_audio()
                 if self._finished:
                     raise
                 healthy = False

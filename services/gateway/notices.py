@@ -31,7 +31,11 @@ class ToolFinished:
     job: Job
 
 
-Notice = ReplyEnded | Guessed | Planned | ToolFinished
+class SpeechUnheard:
+    """The user has said something while no asr service was there."""
+
+
+Notice = ReplyEnded | Guessed | Planned | ToolFinished | SpeechUnheard
 
 
 class Notices:

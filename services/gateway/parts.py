@@ -3,6 +3,7 @@
 import asyncio
 import copy
 from collections.abc import Callable
+from functools import partial
 
 from antiphon.audio.pcm import AudioFormat, Samples
 from antiphon.core.settings import Settings
@@ -15,6 +16,7 @@ from antiphon.v1.llm_pb2 import ChatConfig
 from antiphon.v1.tools_pb2 import ClientResult, ToolResult, ToolSpec, ToolUse
 
 from .agent import LiveAgent
+from .apology import Apology
 from .chat import ChatSession
 from .clock import Clock
 from .echo import EchoSuppressor
@@ -22,14 +24,14 @@ from .hearing import Hearing
 from .history import History
 from .line import Line
 from .listening import Listening
-from .notices import Guessed, Notices, Planned, ReplyEnded, ToolFinished
+from .notices import Guessed, Notices, Planned, ReplyEnded, SpeechUnheard, ToolFinished
 from .options import check_config
 from .records.meter import Meter
 from .situation import Situations
 from .stages import StageCalls
 from .synthesis import Synthesizer, output_format, with_engine
 from .toolkit import Tooling
-from .turn_taking import TurnTaking
+from .turn_taking import MAX_WAITING_TURNS, TurnTaking
 
 
 class Parts:
@@ -42,6 +44,7 @@ class Parts:
         cushion: Callable[[], float],
         settings: Settings,
         clock: Clock,
+        apology: Apology,
     ) -> None:
         check_config(config)
         self.config = copy.copy(config)  # as updated, and with no history
@@ -67,11 +70,13 @@ class Parts:
             record_transcripts=settings.record_transcripts,
             has_microphone=config.HasField("input"),
             clock=clock,
+            apology=apology,
         )
         self.chat: ChatSession | None = None
         if not config.client_llm:
             stages.require("llm")
-            self.chat = ChatSession(stages, ChatConfig(context=context), tasks, self.meter.usage)
+            opening = ChatConfig(context=context)
+            self.chat = ChatSession(stages, opening, tasks, self.meter.usage, self.events)
         self.agent = LiveAgent(self.line, self.chat, lambda heard: notices.post(ReplyEnded(heard)))
         self.turns = TurnTaking(self.agent, not config.no_barge_in, config.listen.push_to_talk)
         self.turns.history.add([copy.copy(item) for item in config.history])
@@ -99,7 +104,8 @@ class Parts:
         )
         opening.eager = self.agent.kit is not None and self.settings.speculation.enabled
         audio_format = AudioFormat.from_proto(self.config.input)
-        asr = Listening(self.stages, opening, line.clock, self.last_utterance_id)
+        unheard = partial(self.notices.post, SpeechUnheard())
+        asr = Listening(self.stages, opening, line.clock, self.last_utterance_id, unheard)
         limit = self.settings.gateway.max_utterance_s
         try:
             self.hearing = Hearing(asr, audio_format, line, self.agent, self.turns, limit, tap)
@@ -116,6 +122,8 @@ class Parts:
                     self.turns.reply_ended(heard)
                 case Guessed(call):
                     self.agent.guessed(call)
+                case SpeechUnheard():
+                    self._admit_deafness()
                 case Planned(parts):
                     self.agent.planned(parts)
                 case ToolFinished(job):
@@ -123,6 +131,13 @@ class Parts:
                         self.turns.action_finished(job.use)
                         self.finished_actions.append(job.use)
                     self.agent.read_ahead()
+
+    def _admit_deafness(self) -> None:
+        words = self.settings.gateway.not_heard.strip()
+        under_way = [turn.script for turn in (self.turns.active, *self.turns.waiting) if turn]
+        has_room = len(self.turns.waiting) < MAX_WAITING_TURNS
+        if words and words not in under_way and has_room and not self.turns.hung_up_by:
+            self.turns.say(words)
 
     def client_answered(self, answer: ClientResult) -> None:
         """An action's answer may come after its time is up, or after a resume."""

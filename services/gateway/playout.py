@@ -49,6 +49,7 @@ class Playout:
         self._held: deque[pb.ConverseResponse] = deque()
         self._rendered = 0.0  # by the tokens passed on
         self._received = 0.0
+        self._unspoken = 0, 0  # a stretch of the text
         self._passage_offset = 0  # in the text
         self._passage_start = 0.0
         self._answer_start = math.inf  # what comes before it is filler, which TTFA does not count
@@ -63,11 +64,17 @@ class Playout:
 
     @property
     def heard(self) -> str:
-        return heard_text(self.text, self._words, self._playback.heard(self._line.clock()))
+        seconds = self._playback.heard(self._line.clock())
+        return self._without_unspoken(heard_text(self.text, self._words, seconds))
 
     @property
-    def sent(self) -> str:
-        return heard_text(self.text, self._words, self._playback.sent)
+    def said(self) -> str:
+        """Once it has all played."""
+        return self._without_unspoken(self.text)
+
+    @property
+    def has_answer(self) -> bool:
+        return self._received > self._answer_start
 
     def post(self, **event: Any) -> None:
         """Ahead of whatever is held."""
@@ -103,11 +110,20 @@ class Playout:
         self._passage_offset = len(self.text)
         self._passage_start = self._received
 
+    def drop_unspoken(self) -> None:
+        """After speech has failed: the words that got no audio are no part of the reply."""
+        self._words = [word for word in self._words if word.start + word.end <= 2 * self._received]
+        spoken = heard_text(self.text, self._words, self._received)
+        self._unspoken = len(spoken), len(self.text)
+        self._rendered = self._received
+
     def begin_answer(self) -> None:
         """This passage is no filler."""
         self._answer_start = min(self._answer_start, self._passage_start)
 
     def end_passage(self) -> None:
+        if self._received == self._answer_start:  # its text made no sound
+            self._answer_start = math.inf
         if self._received:
             self._stop_buffering()
             self._release()
@@ -128,6 +144,7 @@ class Playout:
             await self._hold(alignment=alignment)
 
     async def add_audio(self, chunk: pb.AudioChunk) -> None:
+        self._line.sample_rate = chunk.sample_rate
         self._received += self._seconds(chunk)
         if self._received >= self._line.cushion():
             self._stop_buffering()
@@ -138,6 +155,12 @@ class Playout:
         self._stop_buffering()
         await self._hold(audio_ended=pb.AudioEnded())
         await self._wait(self._still_playing)
+
+    def _without_unspoken(self, text: str) -> str:
+        start, end = self._unspoken
+        if start == end:
+            return text
+        return f"{text[:start]} {text[end:].lstrip()}".strip()
 
     def _seconds(self, chunk: pb.AudioChunk) -> float:
         return len(chunk.data) / self._line.synthesizer.output.frame_bytes / chunk.sample_rate

@@ -1,6 +1,5 @@
 """One turn's reply. This handle owns all its work, and sends nothing until it is confirmed."""
 
-import contextlib
 import logging
 from collections import deque
 from collections.abc import AsyncIterable, AsyncIterator, Callable, Sequence
@@ -8,7 +7,7 @@ from collections.abc import AsyncIterable, AsyncIterator, Callable, Sequence
 from opentelemetry.trace import StatusCode
 from prometheus_client import Counter
 
-from antiphon.core.errors import AntiphonError
+from antiphon.core.errors import AntiphonError, UnavailableError
 from antiphon.net.rpc import code_name
 from antiphon.runtime.telemetry import traceparent
 from antiphon.v1 import gateway_pb2 as pb
@@ -47,6 +46,7 @@ class Reply:
         self.playout = Playout(line, turn.id, hops)
         self.asides: deque[tuple[str, Clip | None]] = deque()  # to be said between passages
         self.takes_asides = True
+        self.owes_answer = False  # so that silence is a failure
         self._line = line
         self._hops = hops
         self._closing = closing
@@ -180,22 +180,45 @@ class Reply:
         await (clip or self._line.synthesizer).speak(context, deltas, self)
         self.playout.end_passage()
 
+    async def _speak_all(self, context: StreamContext) -> None:
+        try:
+            while self.asides or self._passages.more:
+                await self._speak_passage(context)
+        finally:
+            self.takes_asides = False
+            await self._passages.aclose()
+
+    def _writers_failure(self) -> AntiphonError | None:
+        """Once all is spoken. The application may leave a turn unanswered, but an LLM may not."""
+        if self.turn.hangs_up:
+            return None
+        if self._passages.failure or self.playout.has_answer or not self.owes_answer:
+            return self._passages.failure
+        return UnavailableError("the LLM's reply has nothing that can be said")
+
+    async def _apologize(self, context: StreamContext, clip: Clip | None) -> None:
+        if self._line.apology.text and not self.turn.hangs_up:
+            self.asides = deque([(self._line.apology.text, clip)])
+            await self._speak_passage(context)
+
     async def _run(self) -> None:
+        line = self._line
         context = StreamContext()
-        context.CopyFrom(self._line.context)
+        context.CopyFrom(line.context)
         context.turn_id = self.turn.id
         context.traceparent = traceparent(self._span)
-        speech_failure = None
+        failures: list[AntiphonError] = []
         try:
-            async with contextlib.aclosing(self._passages):
-                while self.asides or self._passages.more:
-                    await self._speak_passage(context)
-                self.takes_asides = False
+            await self._speak_all(context)
+            if failure := self._writers_failure():
+                failures.append(failure)
+                await self._apologize(context, None)
         except AntiphonError as error:
-            speech_failure = error
-            self.takes_asides = False
+            failures = [*filter(None, failures or [self._passages.failure]), error]
+            self.playout.drop_unspoken()
+            if clip := line.apology.clip(line.synthesizer.output, line.sample_rate):
+                await self._apologize(context, clip)
         await self.playout.finish()
-        said = self.playout.sent if speech_failure else self.text
-        failures = [error for error in (self._passages.failure, speech_failure) if error]
+        said = self.playout.said
         self._end(said, "failed" if failures else "completed", failures)
         self._ended(said)

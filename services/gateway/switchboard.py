@@ -16,6 +16,7 @@ from antiphon.v1.gateway_pb2 import ConverseConfig, ConverseRequest, ConverseRes
 from antiphon.v1.saved_call_pb2 import SavedCall
 
 from .admission import Seats
+from .apology import Apology, recorded_apology
 from .clock import Clock, wait_at_most
 from .conversation import Conversation
 from .records.checkpoints import Checkpoints
@@ -72,8 +73,13 @@ class Switchboard:
         self._settings = settings
         self._clock = clock
         self._recordings = Recordings(settings)
+        self._apology: Apology | None = None
         self._streams: dict[str, _Stream] = {}  # by session id, until each is wound up
         self._winding_up: set[asyncio.Task[None]] = set()
+
+    async def warm_up(self) -> None:
+        """Once the stages are serving."""
+        self._apology = await recorded_apology(self._stages, self._settings)
 
     async def converse(
         self, requests: Requests[ConverseRequest], responses: Outbox[ConverseResponse]
@@ -102,6 +108,7 @@ class Switchboard:
                     self._settings,
                     self._clock,
                     keeping,
+                    self._apology,
                 )
                 stream = _Stream(context.session_id, conversation)
                 self._streams[stream.session_id] = stream

@@ -29,6 +29,7 @@ class Turn:
     item_id: str = field(default_factory=new_item_id)  # of the user's words in the history
     written: int = 0  # characters of the reply so far
     written_before: dict[str, int] = field(default_factory=dict)  # the same, at each call's result
+    llm_data: dict[str, str] = field(default_factory=dict)  # as in ToolUse, by the call's id
 
     def record(self, use: ToolUse) -> None:
         self.tools[use.id] = use

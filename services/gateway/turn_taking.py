@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from antiphon.core.errors import LimitError
+from antiphon.core.settings import MAX_TEXT_CHARS
 from antiphon.v1.common_pb2 import Transcript
 from antiphon.v1.llm_pb2 import ChatMessage
 from antiphon.v1.tools_pb2 import ToolUse
@@ -272,10 +273,10 @@ class TurnTaking:
             self._interrupt()
 
     def _interrupt(self) -> bool:
-        """Whether the turn was taken back, since nothing came of it."""
+        """Whether the turn was taken back, since nothing came of it and it can still grow."""
         turn, self._active = self._active, None
         assert turn
-        if (heard := self._agent.stop()) or turn.acted:
+        if (heard := self._agent.stop()) or turn.acted or len(turn.transcript) >= MAX_TEXT_CHARS:
             self.history.add_reply(turn, heard, interrupted=True)
             return False
         if turn.transcript:
@@ -304,7 +305,9 @@ class TurnTaking:
 
     def _take_in_waiting_words(self, turn: Turn) -> None:
         """All that the user says before any reply is one turn."""
-        for earlier in self.unanswered:
+        for earlier in reversed(self.unanswered):
+            if len(turn.transcript) + len(earlier.transcript) >= MAX_TEXT_CHARS:
+                return
             self.waiting.remove(earlier)
             turn.transcript = f"{earlier.transcript} {turn.transcript}"
             turn.confidence = min(turn.confidence, earlier.confidence)

@@ -12,8 +12,10 @@ from antiphon.core.sequences import shared_prefix
 from antiphon.core.settings import LlmSettings
 from antiphon.runtime.worker import Worker
 
+from .dialect import in_turns
 from .engine import HistoryWindow, Message, Offer, Send
 from .llama import KvCache, Llama
+from .reasoning import InlineReasoning
 
 _PREFILL_STEP = 32  # tokens a job: bounds how long a cancel, or another session, waits
 _PREFILL_SLACK = 2.0  # seconds; puts guesses about the next turn behind replies
@@ -42,6 +44,9 @@ class EmbeddedChat:
         self._window = HistoryWindow(self._budget, lambda messages: len(model.prompt(messages)))
         self._rng = np.random.default_rng()
 
+    def _prompt(self, messages: list[Message]) -> list[int]:
+        return self._model.prompt(in_turns(self._window.fit(messages)))
+
     def _step(self, tokens: list[int]) -> NDArray[np.float32] | None:
         """Compute a little more of `tokens`; return the next logits once all are in the cache.
 
@@ -57,10 +62,10 @@ class EmbeddedChat:
         return logits
 
     async def prefill(self, messages: list[Message]) -> None:
-        tokens = self._model.prompt(self._window.fit(messages))
+        tokens = self._prompt(messages)
         # Stop where the last message could still go on: what closes it would only be undone.
         longer = [*messages[:-1], messages[-1] | {"content": messages[-1]["content"] + " x"}]
-        tokens = tokens[: shared_prefix(tokens, self._model.prompt(self._window.fit(longer)))]
+        tokens = tokens[: shared_prefix(tokens, self._prompt(longer))]
         if self._cache.shared(tokens) < len(tokens) <= self._budget:
             await self._logits(tokens, time.monotonic() + _PREFILL_SLACK)
 
@@ -68,14 +73,17 @@ class EmbeddedChat:
         self, messages: list[Message], send: Send, offer: Offer | None = None
     ) -> str:
         settings, started = self._settings, time.monotonic()
-        tokens = self._model.prompt(self._window.fit(messages))
+        offer = offer or Offer([])
+        tokens = self._prompt(messages)
+        offer.trimmed = self._window.newly_dropped()
         if len(tokens) > self._budget:
             raise LimitError(
                 f"the prompt is {len(tokens)} tokens; llm.context_tokens leaves {self._budget}"
             )
-        used = (offer or Offer([])).tokens
+        used = offer.tokens
         used.prompt = len(tokens)
         decoder = DecodeStream(skip_special_tokens=True)  # holds back incomplete characters
+        reasoning = InlineReasoning(settings.starts_in_reasoning)
         for count in range(settings.max_tokens):
             deadline = started + max(0, count - _URGENT_TOKENS) * _SPEAKING_PACE
             logits = await self._logits(tokens, deadline)
@@ -84,6 +92,6 @@ class EmbeddedChat:
             if self._model.ends_reply(token):
                 return "stop"
             tokens = [*tokens, token]
-            if text := decoder.step(self._model.tokenizer, token):
+            if text := reasoning.push(decoder.step(self._model.tokenizer, token) or ""):
                 await send(text)
         return "length"

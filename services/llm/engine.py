@@ -12,11 +12,15 @@ Send = Callable[[str], Awaitable[None]]
 
 @dataclass
 class Offer:
-    """Tools that the model may call, and then the calls that it made and the tokens it used."""
+    """Tools that the model may call, and then all that came of the request but its words."""
 
     tools: list[dict[str, Any]]
     calls: list[dict[str, str]] = field(default_factory=list)  # id, name and arguments
     tokens: Tokens = field(default_factory=Tokens)  # so far, since a reply may be cancelled
+    trimmed: int = 0  # messages that were left out, if more than before
+    server: str = ""  # which one made the calls
+    attached: list[Message] = field(default_factory=list)  # by that server, to each call
+    attached_to_all: Message = field(default_factory=dict)
 
 
 class Chat(Protocol):
@@ -34,24 +38,34 @@ class Chat(Protocol):
 class HistoryWindow:
     """Forgets a session's oldest exchanges when the rest no longer fits.
 
-    It drops down to half the budget at once, so that the prompt keeps the same start, and a KV
+    It frees half of the room at once, so that the prompt keeps the same start, and a KV
     cache stays valid, for many turns.
     """
 
     def __init__(self, budget: int, size: Callable[[list[Message]], int]) -> None:
-        self._budget, self._size = budget, size
+        self.budget = budget
+        self._size = size
         self._dropped = 0  # messages
+        self._reported = 0
 
     def fit(self, messages: list[Message]) -> list[Message]:
-        """Always keeps the system prompt and the last exchange, even if they are too long."""
+        """Always keeps the system prompt, the last exchange and the question, however long."""
         system = [message for message in messages[:1] if message["role"] == "system"]
         history = messages[len(system) :]
         # Cutting only before the user's words keeps each tool call with its result.
-        starts = [0, *(at for at, message in enumerate(history) if message["role"] == "user")]
+        questions = [at for at, message in enumerate(history) if message["role"] == "user"]
+        starts = [0, *questions[:-1]]
         start = max(at for at in starts if at <= self._dropped)
-        if self._size(system + history[start:]) > self._budget:
+        if self._size(system + history[start:]) > self.budget:
+            goal = (self.budget + self._size(system)) // 2 if system else self.budget // 2
             for start in starts[starts.index(start) :]:  # noqa: B020
-                if self._size(system + history[start:]) <= self._budget // 2:
+                if self._size(system + history[start:]) <= goal:
                     break
         self._dropped = start
         return system + history[start:]
+
+    def newly_dropped(self) -> int:
+        """How many messages are left out, if that is more than when it was last asked; else 0."""
+        more = self._dropped > self._reported
+        self._reported = self._dropped
+        return self._dropped if more else 0

@@ -1,24 +1,41 @@
 """A chat model behind any OpenAI-compatible endpoint."""
 
+import asyncio
 import contextlib
-import json
+import copy
+import hashlib
 import logging
+import math
 import os
-import secrets
+import time
 from typing import Any
 
 import openai
 
 from antiphon.core.errors import InvalidInputError, UnavailableError
 from antiphon.core.settings import LlmSettings
-from antiphon.v1.llm_pb2 import Tokens
 
-from .engine import HistoryWindow, Message, Offer, Send
-from .markup import ToolMarkup
+from .completion import Completion
+from .dialect import Dialect, client_options, is_too_long
+from .engine import Message, Offer, Send
+from .failures import (
+    FilteredError,
+    RefusedError,
+    SilentError,
+    TooLongError,
+    TransientError,
+    UnreachableError,
+    UnusableReplyError,
+)
+from .remote_chat import CHARS_PER_TOKEN, RemoteChat, characters
 
-_CHARS_PER_TOKEN = 4  # the server's tokenizer is unknown
+__all__ = ["RemoteChat", "RemoteModel", "log"]
+
 _MAX_REASON_CHARS = 200
-_GREETING = [{"role": "user", "content": "Say hi."}]
+_FIRST_ANSWER_SECONDS = 30  # at start-up, when the server may be loading its model
+_IDLE_CONNECTION_SECONDS = 600
+_SURELY_OPEN_SECONDS = 4  # some servers close an idle connection after 5
+_GREETING = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Say hi."}]
 _PROBE_TOOL = {
     "type": "function",
     "function": {"name": "get_time", "parameters": {"type": "object", "properties": {}}},
@@ -27,108 +44,107 @@ _PROBE_TOOL = {
 log = logging.getLogger(__name__)
 
 
-class _TransientError(UnavailableError):
-    """The server is there, and may well answer the next request."""
-
-
-class _Answered(Exception):  # noqa: N818
-    """Ends the start-up check at the first word."""
-
-
-class _CallCollector:
-    """Joins tool-call deltas. Some servers give every call index 0, so a new id is a new call."""
-
-    def __init__(self) -> None:
-        self._calls: list[dict[str, str]] = []
-        self._open: dict[int | None, dict[str, str]] = {}
-
-    def add(self, delta: Any) -> None:
-        call, function = self._open.get(delta.index), delta.function
-        name = (function and function.name) or ""
-        renamed = not delta.id and name and call and call["name"] and call["arguments"]
-        if call is None or renamed or (delta.id and call["id"] and delta.id != call["id"]):
-            call = self._open[delta.index] = {"id": "", "name": "", "arguments": ""}
-            self._calls.append(call)
-        call["id"], call["name"] = call["id"] or delta.id or "", call["name"] or name
-        arguments = (function and function.arguments) or ""
-        call["arguments"] += arguments if isinstance(arguments, str) else json.dumps(arguments)
-
-    def calls(self) -> list[dict[str, str]]:
-        return [
-            call
-            | {
-                "id": call["id"] or f"call_{secrets.token_hex(6)}",
-                "arguments": call["arguments"] or "{}",
-            }
-            for call in self._calls
-        ]
-
-
-def _count(chunk: Any, used: Tokens) -> None:
-    """Until the server gives its count, which comes last, each delta is taken for one token."""
-    if chunk.usage and chunk.usage.prompt_tokens:
-        used.prompt = chunk.usage.prompt_tokens
-        used.completion = chunk.usage.completion_tokens or 0
-        used.estimated = False
-    elif used.estimated:
-        deltas = [choice.delta for choice in chunk.choices or () if choice.delta]
-        used.completion += any(delta.content or delta.tool_calls for delta in deltas)
+async def _ignore(_: str) -> None:
+    pass
 
 
 class RemoteModel:
-    def __init__(self, settings: LlmSettings) -> None:
+    def __init__(self, settings: LlmSettings, key: str | None = None) -> None:
+        """By default the key is the environment's. An empty one is none."""
+        if key is None:
+            key = os.environ.get("ANTIPHON_LLM_API_KEY") or os.environ.get("OPENAI_API_KEY")
         self.settings = settings
-        self.calls_tools = settings.calls_tools is not False
+        self.failed_at = -math.inf
+        self.context_chars = math.inf  # the room that its refusals have shown
         self._name = settings.model
-        self._asks_for_usage = False
-        self._key = os.environ.get("ANTIPHON_LLM_API_KEY") or os.environ.get("OPENAI_API_KEY")
+        self._key = key
+        limits = copy.copy(openai.DEFAULT_CONNECTION_LIMITS)
+        limits.keepalive_expiry = _IDLE_CONNECTION_SECONDS
+        self._http = openai.DefaultAsyncHttpxClient(limits=limits)
         self._client = openai.AsyncOpenAI(
-            base_url=settings.url,
-            api_key=self._key or "none",
-            timeout=settings.timeout_s,
+            **client_options(settings.url or "", key),
+            http_client=self._http,
+            timeout=None,
             max_retries=0,
         )
         self._server = f"the LLM server at {self._client.base_url.netloc.decode()}"
+        identity = hashlib.sha256(f"{settings.url} {settings.model}".encode()).hexdigest()[:8]
+        self._dialect = Dialect(identity, calls_tools=settings.calls_tools is not False)
+        self._connected_at = -math.inf  # when a connection was last left open
+        self._warming: asyncio.Task[None] | None = None
+
+    @property
+    def calls_tools(self) -> bool:
+        return self._dialect.calls_tools
+
+    @calls_tools.setter
+    def calls_tools(self, able: bool) -> None:
+        self._dialect.calls_tools = able
 
     async def check(self) -> None:
-        """Try the settings with one real request, so that a mistake shows at start-up."""
+        """Try the settings with real requests, so that a mistake shows at start-up."""
         self._name = self._name or await self._only_model()
-        try:
-            await self._probe(Offer([_PROBE_TOOL]) if self.calls_tools else None)
-        except UnavailableError as error:
-            if self.settings.calls_tools is not None:
-                raise
-            await self._probe(None)
-            self.calls_tools = False
-            log.warning("the predictor will choose the tools, because %s", error)
+        if failure := await self._probe([], max(self.settings.timeout_s, _FIRST_ANSWER_SECONDS)):
+            if not isinstance(failure, TransientError | SilentError):
+                raise failure
+            log.warning("%s", failure)
+            if isinstance(failure, SilentError) or await self._probe([]):
+                return
+        if self.calls_tools:
+            await self._try_tools()
         await self._try_usage()
+
+    def keep_warm(self) -> None:
+        """Has a connection ready, so that the next reply does not wait for a TLS handshake."""
+        is_warming = self._warming and not self._warming.done()
+        if not is_warming and time.monotonic() > self._connected_at + _SURELY_OPEN_SECONDS:
+            self._warming = asyncio.create_task(self._connect())
+
+    async def stream(self, messages: list[Message], send: Send, offer: Offer | None = None) -> str:
+        return await self._stream(messages, send, offer or Offer([]), self.settings.timeout_s)
+
+    async def _connect(self) -> None:
+        """Any answer will do, and so will none."""
+        with contextlib.suppress(Exception):
+            await self._http.head(self._client.base_url, timeout=self.settings.timeout_s)
+        self._connected_at = time.monotonic()
+
+    async def _probe(self, tools: list[Message], seconds: float = 0) -> UnavailableError | None:
+        """How the server failed, if it did. What the model wrote does not matter."""
+        try:
+            await self._stream(_GREETING, _ignore, Offer(tools), seconds or self.settings.timeout_s)
+        except (UnusableReplyError, FilteredError) as error:
+            if not tools:
+                log.warning("%s", error)
+        except UnavailableError as error:
+            return error
+        return None
+
+    async def _try_tools(self) -> None:
+        """llama.cpp with no tool template answers 500, as any server may once."""
+        failure = await self._probe([_PROBE_TOOL]) and await self._probe([_PROBE_TOOL])
+        if isinstance(failure, SilentError) or getattr(failure, "status", 0) == 429:
+            log.warning("%s", failure)
+        elif failure and self.settings.calls_tools:
+            raise UnavailableError(f"llm.calls_tools is true, but given a tool, {failure}")
+        elif failure:
+            self.calls_tools = False
+            log.warning("the predictor will choose the tools, because given one, %s", failure)
 
     async def _try_usage(self) -> None:
         """Some servers refuse the field that asks for a count of tokens, and others ignore it."""
-
-        async def ignore(_: str) -> None:
-            pass
-
-        self._asks_for_usage = True
+        self._dialect.counts_tokens = True
         trial = Offer([])
         with contextlib.suppress(UnavailableError):
-            await self.stream(_GREETING, ignore, trial)
-        self._asks_for_usage = not trial.tokens.estimated
-
-    async def _probe(self, offer: Offer | None) -> None:
-        async def stop_at_first_text(_: str) -> None:
-            raise _Answered
-
-        try:
-            await self.stream(_GREETING, stop_at_first_text, offer)
-        except _Answered:
-            pass
-        except _TransientError as error:
-            log.warning("%s", error)
+            await self.stream(_GREETING, _ignore, trial)
+        self._dialect.counts_tokens = not trial.tokens.estimated
 
     async def _only_model(self) -> str:
         try:
-            names = [model.id for model in (await self._client.models.list()).data]
+            listed = await self._client.models.list(timeout=_FIRST_ANSWER_SECONDS)
+            names = [model.id for model in listed.data]
+        except openai.APIConnectionError as error:
+            raise self._failure(error) from error
         except (openai.OpenAIError, AttributeError, TypeError, ValueError):
             names = []  # many small servers have no such route, and ignore the name
         if len(names) > 1:
@@ -140,78 +156,80 @@ class RemoteModel:
         explanation = body.get("message", body) if isinstance(body, dict) else body
         reason = " ".join(str(explanation or error).split()) or type(error).__name__
         reason = (reason.replace(self._key, "***") if self._key else reason)[:_MAX_REASON_CHARS]
-        if isinstance(error, openai.APIStatusError):
-            refused = 400 <= error.status_code < 429
-            message = f"{self._server} answered {error.status_code}: {reason}"
-            return UnavailableError(message) if refused else _TransientError(message)
-        if isinstance(error, openai.APITimeoutError):
-            return _TransientError(f"{self._server} sent nothing for {self.settings.timeout_s:g} s")
-        if isinstance(error, openai.APIConnectionError):
-            return UnavailableError(f"cannot reach {self._server}")
-        return _TransientError(f"{self._server} failed in mid-reply: {reason}")
+        if not isinstance(error, openai.APIStatusError):
+            if isinstance(error, openai.APIConnectionError):
+                return UnreachableError(f"cannot reach {self._server}")
+            kind = TooLongError if is_too_long(str(body)) else TransientError
+            return kind(f"{self._server} failed in mid-reply: {reason}")
+        message = f"{self._server} answered {error.status_code}: {reason}"
+        if error.status_code != 429 and is_too_long(str(body)):
+            return TooLongError(message)
+        if error.code == "content_filter":
+            return FilteredError(message)
+        if error.status_code < 429 and error.status_code != 408:
+            return RefusedError(message)
+        return TransientError(message, error.status_code, error.response.headers.get("Retry-After"))
 
-    async def stream(self, messages: list[Message], send: Send, offer: Offer | None = None) -> str:
-        settings, finish = self.settings, None
-        sampling = {"temperature": settings.temperature, "top_p": settings.top_p}
-        request: dict[str, Any] = {k: value for k, value in sampling.items() if value is not None}
-        if "max_completion_tokens" not in settings.extra:  # some servers refuse to get both
-            request["max_tokens"] = settings.max_tokens
-        request |= {"model": self._name, "messages": messages, "extra_body": settings.extra}
-        if offer and offer.tools:
-            request["tools"] = offer.tools
-        if self._asks_for_usage:
-            request["stream_options"] = {"include_usage": True}
-        collector, markup = _CallCollector(), ToolMarkup()
-        used = (offer or Offer([])).tokens
-        used.prompt = (
-            _characters(messages) + len(str(request.get("tools", "")))
-        ) // _CHARS_PER_TOKEN
-        used.estimated = True
+    async def _open(self, messages: list[Message], tools: list[Message]) -> Any:
+        self._name = self._name or await self._only_model()
+        while True:
+            dialect = copy.copy(self._dialect)  # another call may learn the same meanwhile
+            request = dialect.request(self.settings, messages, tools)
+            try:
+                return await self._client.chat.completions.create(
+                    stream=True, model=self._name, **request
+                )
+            except openai.APIStatusError as error:
+                if not (self._dialect.learn(str(error.body)) or self._dialect != dialect):
+                    raise
+
+    async def _read(
+        self, messages: list[Message], offer: Offer, reply: Completion, send: Send, seconds: float
+    ) -> None:
+        clock = asyncio.get_running_loop().time
+        async with (
+            asyncio.timeout(seconds) as limit,
+            await self._open(messages, offer.tools) as chunks,
+        ):
+            async for chunk in chunks:
+                if text := reply.take(chunk.to_dict(warnings=False)):
+                    due = limit.when()
+                    limit.reschedule(None)  # a listener that is slow is not the server's fault
+                    await send(text)
+                    limit.reschedule(due)
+                if reply.progressed:
+                    limit.reschedule(clock() + seconds)
+                if reply.over_limit:
+                    reply.finish = "length"
+                    return
+        self._connected_at = time.monotonic()
+
+    async def _stream(
+        self, messages: list[Message], send: Send, offer: Offer, seconds: float
+    ) -> str:
+        settings = self.settings
+        max_tokens = settings.extra.get("max_completion_tokens") or settings.max_tokens
+        reply = Completion(offer, max_tokens, settings.starts_in_reasoning)
+        offer.server = self._dialect.server
+        offer.tokens.prompt = (
+            characters(messages) + len(str(offer.tools or ""))
+        ) // CHARS_PER_TOKEN
+        offer.tokens.completion = 0
+        offer.tokens.estimated = True
+        self._connected_at = -math.inf  # a reply that is broken off takes its connection with it
         try:
-            async with await self._client.chat.completions.create(stream=True, **request) as chunks:
-                async for chunk in chunks:
-                    _count(chunk, used)
-                    for choice in chunk.choices or ():
-                        if choice.delta and (text := markup.push(choice.delta.content or "")):
-                            await send(text)
-                        for delta in (choice.delta and choice.delta.tool_calls) or ():
-                            collector.add(delta)
-                        finish = choice.finish_reason or finish
-        except _Answered:
+            await self._read(messages, offer, reply, send, seconds)
+        except TimeoutError:
+            what = "only reasoning" if reply.reasoned and not reply.has_words else "nothing to say"
+            raise SilentError(f"{self._server} sent {what} for {seconds:g} s") from None
+        except UnavailableError:
             raise
         except Exception as error:  # mid-stream, the client lets HTTP and JSON errors through
             raise self._failure(error) from error
-        if finish is None:
-            raise _TransientError(f"{self._server} ended its reply without a finish reason")
-        if text := markup.finish():
+        if text := reply.last_words():
             await send(text)
-        calls = collector.calls()
-        if calls and finish == "length":
-            raise _TransientError("the LLM's tool call was cut off: raise llm.max_tokens")
-        if markup.found and not calls:
-            raise _TransientError(
-                f"{self._server} sent a tool call as text: "
-                "turn on its tool parser, or set llm.calls_tools = false"
-            )
-        if offer:
-            offer.calls = calls
-        return "length" if finish == "length" else "stop"
-
-
-def _characters(messages: list[Message]) -> int:
-    return sum(len(m["content"] or "") + len(str(m.get("tool_calls", ""))) for m in messages)
-
-
-class RemoteChat:
-    def __init__(self, model: RemoteModel) -> None:
-        self._model = model
-        budget = (model.settings.context_tokens - model.settings.max_tokens) * _CHARS_PER_TOKEN
-        self._window = HistoryWindow(budget, _characters)
-
-    async def prefill(self, messages: list[Message]) -> None:
-        """A remote model keeps its own cache, and a request sent early could delay the real one."""
-
-    async def generate(
-        self, messages: list[Message], send: Send, offer: Offer | None = None
-    ) -> str:
-        return await self._model.stream(self._window.fit(messages), send, offer)
+        if fault := reply.fault():
+            kind = FilteredError if reply.is_filtered else UnusableReplyError
+            raise (kind if reply.finish else TransientError)(f"{self._server} {fault}")
+        reply.hand_over_calls()
+        return "length" if reply.finish == "length" else "stop"

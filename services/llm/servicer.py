@@ -1,9 +1,13 @@
 import asyncio
-from collections.abc import Callable
+import logging
+import os
+import secrets
+import time
+from collections.abc import Callable, Iterator
 from functools import partial
 
-from antiphon.core.errors import AntiphonError, InvalidInputError
-from antiphon.core.settings import DEFAULT_LLM
+from antiphon.core.errors import AntiphonError, InvalidInputError, UnavailableError
+from antiphon.core.settings import DEFAULT_LLM, FallbackSettings
 from antiphon.models.store import converted
 from antiphon.net.rpc import Outbox, task_group
 from antiphon.runtime.serving import Service
@@ -15,10 +19,25 @@ from antiphon.v1.llm_pb2 import Abilities, ChatRequest, ChatResponse
 from antiphon.v1.tools_pb2 import ToolCall, ToolUse
 
 from .engine import Chat, Message, Offer
-from .prompts import rendered, tool_definition
+from .prompts import llm_data, rendered, tool_definition, with_prompt
 
 _MAX_EMBEDDED_CONTEXT = 8192
 _NICENESS = 5  # it writes far faster than speech, so the other stages get the cores first
+
+log = logging.getLogger(__name__)
+
+
+def _key_of(fallback: FallbackSettings) -> str:
+    if fallback.api_key_env and not os.environ.get(fallback.api_key_env):
+        raise InvalidInputError(f"llm.fallbacks: the variable {fallback.api_key_env} is not set")
+    return os.environ[fallback.api_key_env] if fallback.api_key_env else ""
+
+
+def _calls_made(offer: Offer) -> Iterator[ToolUse]:
+    reply_id = secrets.token_hex(4)
+    for index, made in enumerate(offer.calls):
+        call = ToolCall(tool=made["name"], topic=made["name"], arguments=made["arguments"])
+        yield ToolUse(id=made["id"], call=call, llm_data=llm_data(offer, index, reply_id))
 
 
 class LlmService(Service):
@@ -29,26 +48,42 @@ class LlmService(Service):
 
     async def load(self) -> None:
         llm = self.settings.llm
-        if llm.max_tokens >= llm.context_tokens:
+        is_limited = not llm.url or "context_tokens" in llm.model_fields_set
+        if is_limited and llm.max_tokens >= llm.context_tokens:
             raise InvalidInputError("llm.max_tokens must be less than llm.context_tokens")
         await (self._load_remote() if llm.url else self._load_embedded())
 
     async def _load_remote(self) -> None:
+        """With fallbacks, it is enough that one server answers."""
         from .remote import RemoteChat, RemoteModel
 
-        model = RemoteModel(self.settings.llm)
-        await model.check()
-        self._new_chat = partial(RemoteChat, model)
-        self._calls_tools = model.calls_tools
+        llm = self.settings.llm
+        servers = [RemoteModel(llm)]
+        for fallback in llm.fallbacks:
+            own = fallback.model_dump(exclude={"api_key_env"})
+            servers.append(RemoteModel(llm.model_copy(update=own), _key_of(fallback)))
+        failures = []
+        for server in servers:
+            try:
+                await server.check()
+            except UnavailableError as error:
+                failures.append(str(error))
+                server.failed_at = time.monotonic()
+        if len(failures) == len(servers):
+            raise UnavailableError("; ".join(failures))
+        for failure in failures:
+            log.warning("%s", failure)
+        self._new_chat = partial(RemoteChat, servers[0], servers[1:])
+        self._calls_tools = servers[0].calls_tools
 
     async def _load_embedded(self) -> None:
         from .embedded import EmbeddedChat
         from .llama import Llama
 
         llm, worker = self.settings.llm, Worker(_NICENESS)
-        if llm.extra or llm.calls_tools:
-            key = "extra" if llm.extra else "calls_tools"
-            raise InvalidInputError(f"llm.{key} is for a remote LLM, but llm.url is not set")
+        for key in ("extra", "calls_tools", "fallbacks"):
+            if getattr(llm, key):
+                raise InvalidInputError(f"llm.{key} is for a remote LLM, but llm.url is not set")
         if llm.context_tokens > _MAX_EMBEDDED_CONTEXT:
             raise InvalidInputError(f"llm.context_tokens is at most {_MAX_EMBEDDED_CONTEXT} here")
 
@@ -69,18 +104,14 @@ class LlmService(Service):
             if not history.messages:
                 raise InvalidInputError("a history needs at least one message")
             prompt = history.system_prompt if history.HasField("system_prompt") else usual_prompt
-            system = [{"role": "system", "content": prompt}] if prompt else []
             search_chars = None if self._calls_tools else self.settings.llm.search_chars
-            return system + rendered(history.messages, search_chars)
+            return with_prompt(prompt, rendered(history.messages, search_chars))
 
         async def generate(request: ChatRequest, history: list[Message]) -> None:
             response = partial(ChatResponse, turn_id=request.turn_id)
             offer = Offer([tool_definition(tool) for tool in request.generate.tools])
-            opening = "<think>" if self.settings.llm.starts_in_reasoning else ""
 
             async def send(text: str) -> None:
-                nonlocal opening
-                text, opening = opening + text, ""
                 await responses.send(response(text=text))
 
             try:
@@ -89,10 +120,10 @@ class LlmService(Service):
                         reason = await chat.generate(history, send, offer)
                     finally:
                         responses.post(response(tokens=offer.tokens))
-                for made in offer.calls:
-                    name = made["name"]
-                    call = ToolCall(tool=name, topic=name, arguments=made["arguments"])
-                    await responses.send(response(tool_call=ToolUse(id=made["id"], call=call)))
+                        if offer.trimmed:
+                            responses.post(response(trimmed=offer.trimmed))
+                for use in _calls_made(offer):
+                    await responses.send(response(tool_call=use))
                 await responses.send(response(finished=reason))
             except AntiphonError as error:
                 await responses.send(response(failure=str(error)))

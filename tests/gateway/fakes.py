@@ -79,8 +79,10 @@ class Stages:
     def __init__(self, predictor):
         self.script = lambda history: ("It is very nice.", ())  # words, and (tool, arguments)
         self.first_word_seconds, self.calls_tools = 0.2, True
+        self.down = set()  # of services
         self.asked = []  # of the LLM
         self.heard, self.listening = None, None  # the conversation's asr stream, and its options
+        self._pipes = {}  # the last to each service
         self._handlers = {
             ("asr", ""): self._recognize,
             ("llm", ""): self._chat,
@@ -96,7 +98,19 @@ class Stages:
         pass
 
     def call(self, name, config, method=""):
-        return Call(lambda requests: Pipe(self._handlers[name, method], requests), name, config)
+        async def refuse(*_):
+            raise UnavailableError(f"the {name} service does not answer")
+
+        def dial(requests):
+            self._pipes[name] = Pipe(refuse if name in self.down else handler, requests)
+            return self._pipes[name]
+
+        handler = self._handlers[name, method]
+        return Call(dial, name, config)
+
+    def kill(self, name):
+        self.down.add(name)
+        self._pipes[name].cut()
 
     async def _recognize(self, requests, responses):
         config = requests.first.config
@@ -116,14 +130,19 @@ class Stages:
             self.asked.append(request.generate)
             text, calls = self.script(request.generate)
             await asyncio.sleep(self.first_word_seconds)
+            text, _, failure = text.partition("!FAILS ")
             for word in re.findall(r"\s*\S+", text):
                 post(text=word)
             for number, (name, arguments) in enumerate(calls):
                 post(
-                    tool_call=ToolUse(id=str(number), call=ToolCall(tool=name, arguments=arguments))
+                    tool_call=ToolUse(
+                        id=str(number),
+                        llm_data=f"signed {name}",
+                        call=ToolCall(tool=name, arguments=arguments),
+                    )
                 )
             post(tokens=Tokens(prompt=10, completion=len(text.split())))
-            post(finished="stop")
+            post(**{"failure": failure} if failure else {"finished": "stop"})
 
         responses.post(ChatResponse(abilities=Abilities(calls_tools=self.calls_tools)))
         running = None
@@ -141,7 +160,7 @@ class Stages:
         rate = config.format.sample_rate or RATES[voice]
         audio = encode(np.full(round(rate * WORD_SECONDS), LEVELS[voice], np.float32))
         text = "".join([request.text async for request in requests])
-        for number, word in enumerate(re.finditer(r"\S+", text)):
+        for number, word in enumerate(re.finditer(r"\S*\w\S*", text)):
             start = number * WORD_SECONDS
             timing = WordTiming(
                 text=word[0], offset=word.start(), start=start, end=start + WORD_SECONDS

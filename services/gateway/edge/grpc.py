@@ -65,6 +65,7 @@ class GatewayService(Service):
         self._switchboard = Switchboard(self._stages, store, self.settings)
         self.cleanup.push_async_callback(self._switchboard.close)
         await self._stages.wait_until_serving()
+        await self._switchboard.warm_up()
         if limits.page:
             from .http import serve_page
 

@@ -11,8 +11,10 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    SerializerFunctionWrapHandler,
     ValidationError,
     field_validator,
+    model_serializer,
     model_validator,
 )
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
@@ -45,6 +47,7 @@ Seconds = Annotated[float, Field(ge=0, le=30 * 86_400)]
 Device = Annotated[str, Field(pattern=r"^(auto|cpu|cuda|\w+ExecutionProvider)$")]
 Engine = Literal["antiphon", "piper", "supertonic"]
 Stage = Literal["asr", "predictor", "llm", "lm", "acoustic", "vocoder", "pronunciation"]
+Sentence = Annotated[str, Field(max_length=500)]
 Port = Annotated[int, Field(ge=0, le=65535)]  # 0 picks a free one
 Positive = Annotated[int, Field(gt=0)]
 Tenant = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]{1,64}$")]
@@ -90,6 +93,21 @@ class AsrSettings(Section):
     unfinished_silence_ms: Positive = 1500
 
 
+def _keeps_the_request(extra: dict[str, Any]) -> dict[str, Any]:
+    if taken := sorted(extra.keys() & {"messages", "model", "n", "stream", "tools"}):
+        raise ValueError(f"cannot set {taken[0]}")
+    return extra
+
+
+class FallbackSettings(Section):
+    url: Url
+    model: str | None = None
+    api_key_env: str | None = None  # the variable that holds its key; it never gets the first's
+    extra: Annotated[dict[str, Any], AfterValidator(_keeps_the_request)] = {}
+    calls_tools: bool | None = None
+    starts_in_reasoning: bool = False
+
+
 class LlmSettings(Section):
     enabled: bool = True
     url: Url | None = None  # an OpenAI-compatible base URL; unset runs the model in the mesh
@@ -98,20 +116,22 @@ class LlmSettings(Section):
     temperature: Annotated[float, Field(ge=0, le=2)] | None = None
     top_p: Annotated[float, Field(gt=0, le=1)] | None = None
     max_tokens: Positive = 200
-    context_tokens: Annotated[int, Field(ge=128)] = 2048
-    extra: dict[str, Any] = {}  # more fields for each remote request
-    timeout_s: Annotated[float, Field(gt=0)] = 30
+    context_tokens: Annotated[int, Field(ge=128)] = 2048  # unless set, a remote server's own
+    extra: Annotated[dict[str, Any], AfterValidator(_keeps_the_request)] = {}  # for each request
+    timeout_s: Annotated[float, Field(gt=0)] = 8  # with no word to say
+    fallbacks: tuple[FallbackSettings, ...] = ()  # in the order to try them
     threads: Positive = 2
     starts_in_reasoning: bool = False  # the model sends only the closing tag
     calls_tools: bool | None = None  # remote only; unset asks the server
     search_chars: Annotated[int, Field(ge=40)] = 240  # for a model that cannot call tools
 
-    @field_validator("extra")
-    @classmethod
-    def _keeps_the_request(cls, extra: dict[str, Any]) -> dict[str, Any]:
-        if taken := sorted(extra.keys() & {"messages", "model", "n", "stream", "tools"}):
-            raise ValueError(f"cannot set {taken[0]}")
-        return extra
+    @model_serializer(mode="wrap")
+    def _keep_unset(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """Settings are copied and sent to the services as dumps."""
+        fields: dict[str, Any] = dump(self)
+        if "context_tokens" not in self.model_fields_set:
+            fields.pop("context_tokens", None)
+        return fields
 
 
 class SupertonicSettings(Section):
@@ -221,6 +241,9 @@ class MeshTlsSettings(TlsSettings):
 
 class GatewaySettings(Section):
     greeting: str = ""
+    # Said when a turn fails, and when speech is lost because asr is down. Empty says nothing.
+    apology: Sentence = "Sorry, something went wrong on my side. Please try again."
+    not_heard: Sentence = "Sorry, I could not hear that. Please say it again in a moment."
     max_conversations: Positive = 4
     max_requests: Positive = 32  # speak and transcribe streams at once
     max_conversations_per_tenant: Positive | None = None

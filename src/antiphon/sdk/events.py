@@ -128,6 +128,13 @@ class Idle:
 
 
 @dataclass(frozen=True)
+class HistoryTrimmed:
+    """The start of the call no longer fits the LLM's context. The history itself is whole."""
+
+    messages: int  # left out so far
+
+
+@dataclass(frozen=True)
 class CallEnded:
     """The last event, if the call was hung up or was resumed elsewhere."""
 
@@ -184,6 +191,7 @@ Event = (
     | ToolEvent
     | Fault
     | Idle
+    | HistoryTrimmed
     | CallEnded
     | Reconnected
 )
@@ -265,6 +273,8 @@ def event_from(wire: gateway_pb2.ConverseResponse) -> Event | None:
             return TurnEnded(turn, ended.reply, ended.interrupted, ended.error, ended.code)
         case "fault":
             return Fault(wire.fault.error, wire.fault.code)
+        case "history_trimmed":
+            return HistoryTrimmed(wire.history_trimmed.messages)
         case "idle":
             return Idle(wire.idle.count)
         case "call_ended":

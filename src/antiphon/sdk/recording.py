@@ -97,6 +97,8 @@ class Replay:
         speech, started = answer.speech, self._starts[turn_id]
         if speech.audible_at is None or speech.first_packet_at is None:
             return
+        if turn_id not in self._latencies:  # it was only an apology
+            return
         first, last = (
             int(s * ASR_RATE) for s in (started.speech_start, started.speech_end + _VAD_ERROR)
         )

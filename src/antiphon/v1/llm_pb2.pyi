@@ -65,7 +65,7 @@ class Cancel(_message.Message):
     def __init__(self) -> None: ...
 
 class ChatResponse(_message.Message):
-    __slots__ = ("turn_id", "text", "finished", "failure", "abilities", "tool_call", "tokens")
+    __slots__ = ("turn_id", "text", "finished", "failure", "abilities", "tool_call", "tokens", "trimmed")
     TURN_ID_FIELD_NUMBER: _ClassVar[int]
     TEXT_FIELD_NUMBER: _ClassVar[int]
     FINISHED_FIELD_NUMBER: _ClassVar[int]
@@ -73,6 +73,7 @@ class ChatResponse(_message.Message):
     ABILITIES_FIELD_NUMBER: _ClassVar[int]
     TOOL_CALL_FIELD_NUMBER: _ClassVar[int]
     TOKENS_FIELD_NUMBER: _ClassVar[int]
+    TRIMMED_FIELD_NUMBER: _ClassVar[int]
     turn_id: int
     text: str
     finished: str
@@ -80,7 +81,8 @@ class ChatResponse(_message.Message):
     abilities: Abilities
     tool_call: _tools_pb2.ToolUse
     tokens: Tokens
-    def __init__(self, turn_id: _Optional[int] = ..., text: _Optional[str] = ..., finished: _Optional[str] = ..., failure: _Optional[str] = ..., abilities: _Optional[_Union[Abilities, _Mapping]] = ..., tool_call: _Optional[_Union[_tools_pb2.ToolUse, _Mapping]] = ..., tokens: _Optional[_Union[Tokens, _Mapping]] = ...) -> None: ...
+    trimmed: int
+    def __init__(self, turn_id: _Optional[int] = ..., text: _Optional[str] = ..., finished: _Optional[str] = ..., failure: _Optional[str] = ..., abilities: _Optional[_Union[Abilities, _Mapping]] = ..., tool_call: _Optional[_Union[_tools_pb2.ToolUse, _Mapping]] = ..., tokens: _Optional[_Union[Tokens, _Mapping]] = ..., trimmed: _Optional[int] = ...) -> None: ...
 
 class Tokens(_message.Message):
     __slots__ = ("prompt", "completion", "estimated")

@@ -70,14 +70,16 @@ class ToolResult(_message.Message):
     def __init__(self, text: _Optional[str] = ..., error: _Optional[str] = ..., cached: _Optional[bool] = ..., timed_out: _Optional[bool] = ..., pending: _Optional[bool] = ...) -> None: ...
 
 class ToolUse(_message.Message):
-    __slots__ = ("id", "call", "result")
+    __slots__ = ("id", "call", "result", "llm_data")
     ID_FIELD_NUMBER: _ClassVar[int]
     CALL_FIELD_NUMBER: _ClassVar[int]
     RESULT_FIELD_NUMBER: _ClassVar[int]
+    LLM_DATA_FIELD_NUMBER: _ClassVar[int]
     id: str
     call: ToolCall
     result: ToolResult
-    def __init__(self, id: _Optional[str] = ..., call: _Optional[_Union[ToolCall, _Mapping]] = ..., result: _Optional[_Union[ToolResult, _Mapping]] = ...) -> None: ...
+    llm_data: str
+    def __init__(self, id: _Optional[str] = ..., call: _Optional[_Union[ToolCall, _Mapping]] = ..., result: _Optional[_Union[ToolResult, _Mapping]] = ..., llm_data: _Optional[str] = ...) -> None: ...
 
 class ClientCall(_message.Message):
     __slots__ = ("id", "call")
