@@ -10,7 +10,7 @@ TORCH_CPU_INDEX ?= https://download.pytorch.org/whl/cpu
 # The tests start hundreds of processes, and with no bytecode each compiles all that it imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup serving demo test test-programs lint protos
+.PHONY: setup serving demo test test-llama-cpp test-programs lint protos
 
 # Everything: serving, and also torch and what training, the benchmarks and the tests need.
 setup: serving .venv/installed-dev
@@ -25,6 +25,12 @@ demo: serving
 test:
 	@$(MAKE) --no-print-directory --jobs 2 lint test-programs
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+test-llama-cpp: .venv/installed-dev
+	test -x .tools/llama/bin/llama-server || micromamba create --quiet --yes --override-channels \
+		--channel conda-forge --prefix "$(CURDIR)/.tools/llama" 'llama.cpp=*=cpu*'
+	$(PIP) gguf
+	LLAMA_SERVER=.tools/llama/bin/llama-server $(BIN)/pytest tests/llama_cpp
 
 # Without Chromium or micromamba, the tests that need them are skipped.
 test-programs:

@@ -116,6 +116,14 @@ class Dialect:
     limit_field: str = "max_tokens"
     has_system_role: bool = True
     is_strict: bool = False  # as Mistral is: words after every result, and ids of 9 characters
+    is_llama_cpp: bool = False
+
+    def notice(self, chunk: Message) -> None:
+        self.is_llama_cpp |= "timings" in chunk
+
+    def drops_tools(self, plain_tokens: int, tokens_with_tool: int) -> bool:
+        """llama.cpp takes tools that its template cannot show to the model, and says nothing."""
+        return self.is_llama_cpp and self.counts_tokens and tokens_with_tool <= plain_tokens
 
     def learn(self, refusal: str) -> bool:
         """Whether the request is worth making again, now that it will be different."""

@@ -84,15 +84,15 @@ class RemoteModel:
     async def check(self) -> None:
         """Try the settings with real requests, so that a mistake shows at start-up."""
         self._name = self._name or await self._only_model()
-        if failure := await self._probe([], max(self.settings.timeout_s, _FIRST_ANSWER_SECONDS)):
+        if failure := await self._probe(Offer([]), max(self.settings.timeout_s, _FIRST_ANSWER_SECONDS)):
             if not isinstance(failure, TransientError | SilentError):
                 raise failure
             log.warning("%s", failure)
-            if isinstance(failure, SilentError) or await self._probe([]):
+            if isinstance(failure, SilentError) or await self._probe(Offer([])):
                 return
+        plain_tokens = await self._try_usage()
         if self.calls_tools:
-            await self._try_tools()
-        await self._try_usage()
+            await self._try_tools(plain_tokens)
 
     def keep_warm(self) -> None:
         """Has a connection ready, so that the next reply does not wait for a TLS handshake."""
@@ -109,20 +109,23 @@ class RemoteModel:
             await self._http.head(self._client.base_url, timeout=self.settings.timeout_s)
         self._connected_at = time.monotonic()
 
-    async def _probe(self, tools: list[Message], seconds: float = 0) -> UnavailableError | None:
+    async def _probe(self, offer: Offer, seconds: float = 0) -> UnavailableError | None:
         """How the server failed, if it did. What the model wrote does not matter."""
         try:
-            await self._stream(_GREETING, _ignore, Offer(tools), seconds or self.settings.timeout_s)
+            await self._stream(_GREETING, _ignore, offer, seconds or self.settings.timeout_s)
         except (UnusableReplyError, FilteredError) as error:
-            if not tools:
+            if not offer.tools:
                 log.warning("%s", error)
         except UnavailableError as error:
             return error
         return None
 
-    async def _try_tools(self) -> None:
-        """llama.cpp with no tool template answers 500, as any server may once."""
-        failure = await self._probe([_PROBE_TOOL]) and await self._probe([_PROBE_TOOL])
+    async def _try_tools(self, plain_tokens: int) -> None:
+        """llama.cpp with no tool template may answer 500, as any server may once."""
+        trial = Offer([_PROBE_TOOL])
+        failure = await self._probe(trial) and await self._probe(trial)
+        if not failure and self._dialect.drops_tools(plain_tokens, trial.tokens.prompt):
+            failure = RefusedError(f"{self._server} ignores it: its chat template has no tools")
         if isinstance(failure, SilentError) or getattr(failure, "status", 0) == 429:
             log.warning("%s", failure)
         elif failure and self.settings.calls_tools:
@@ -131,13 +134,14 @@ class RemoteModel:
             self.calls_tools = False
             log.warning("the predictor will choose the tools, because given one, %s", failure)
 
-    async def _try_usage(self) -> None:
+    async def _try_usage(self) -> int:
         """Some servers refuse the field that asks for a count of tokens, and others ignore it."""
         self._dialect.counts_tokens = True
         trial = Offer([])
         with contextlib.suppress(UnavailableError):
             await self.stream(_GREETING, _ignore, trial)
         self._dialect.counts_tokens = not trial.tokens.estimated
+        return trial.tokens.prompt
 
     async def _only_model(self) -> str:
         try:
@@ -192,7 +196,9 @@ class RemoteModel:
             await self._open(messages, offer.tools) as chunks,
         ):
             async for chunk in chunks:
-                if text := reply.take(chunk.to_dict(warnings=False)):
+                fields = chunk.to_dict(warnings=False)
+                self._dialect.notice(fields)
+                if text := reply.take(fields):
                     due = limit.when()
                     limit.reschedule(None)  # a listener that is slow is not the server's fault
                     await send(text)

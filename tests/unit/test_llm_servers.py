@@ -291,6 +291,17 @@ async def test_a_500_to_tools_is_found_at_start_up_and_named(connect, caplog):
         await connect(Provider(gemma), calls_tools=True)
 
 
+@pytest.mark.parametrize(("extra", "a_tool"), [({"timings": {}}, 0), ({"timings": {}}, 40), ({}, 0)])
+async def test_a_llama_server_that_drops_tools_is_found_by_its_count(connect, extra, a_tool):
+    def answer(body):
+        chunk = {"choices": [{"delta": HELLO[0], "finish_reason": "stop"}], **extra}
+        chunk["usage"] = {"prompt_tokens": 20 + a_tool * ("tools" in body)}
+        return web.Response(text=f"data: {json.dumps(chunk)}\n\n")
+
+    session = await connect(Provider(answer))
+    assert session.service._calls_tools == bool(a_tool or not extra)
+
+
 async def test_one_500_at_start_up_does_not_turn_tools_off(connect):
     failures = [refusal(500, "busy")]
     provider = Provider(lambda body: failures.pop() if "tools" in body and failures else HELLO)
