@@ -31,6 +31,10 @@ def _check(item: ChatMessage) -> None:
         raise InvalidInputError("a call in an item needs the name of its tool")
 
 
+def is_unsettled(use: ToolUse) -> bool:
+    return use.result.pending or use.result.timed_out
+
+
 def _reply_items(turn: Turn, text: str, calls: Sequence[ToolUse]) -> Iterator[ChatMessage]:
     """Words and calls, in the order in which they happened."""
 
@@ -118,7 +122,7 @@ class History(UserList[ChatMessage]):
     def unsettled(self) -> list[ToolUse]:
         """The calls whose outcome is not known. Changing one changes the history."""
         uses = (use for item in self.data for use in item.tools)
-        return [use for use in uses if use.result.pending or use.result.timed_out]
+        return list(filter(is_unsettled, uses))
 
     def _require(self, ids: Collection[str]) -> None:
         known = {item.id for item in self.data}

@@ -11,7 +11,7 @@ from antiphon.net.rpc import Outbox
 from antiphon.tools.results import bounded
 from antiphon.v1.asr_pb2 import RecognizeConfig
 from antiphon.v1.common_pb2 import StreamContext
-from antiphon.v1.gateway_pb2 import ConverseConfig, ConverseResponse
+from antiphon.v1.gateway_pb2 import ConverseConfig, ConverseResponse, ToolEvent
 from antiphon.v1.llm_pb2 import ChatConfig
 from antiphon.v1.tools_pb2 import ClientResult, ToolResult, ToolSpec, ToolUse
 
@@ -144,11 +144,15 @@ class Parts:
         if self.tooling.ledger.awaits(answer.id):
             self.tooling.ledger.client_answered(answer)
             return
+        self.catch_up()
+        if not (use := self.turns.unsettled(answer.id)):
+            return
         limit = self.settings.tools.result_chars
         result = ToolResult(text=bounded(answer.result.text, limit))
         result.error = bounded(answer.result.error, limit)
-        self.catch_up()
-        self.turns.action_finished(ToolUse(id=answer.id, result=result))
+        use.result.CopyFrom(result)
+        event = ToolEvent(id=use.id, state=ToolEvent.STATE_USED, call=use.call, result=result)
+        self.events.post(ConverseResponse(tool=event))
 
     def history(self) -> History:
         """With as much of the reply under way as has been heard."""

@@ -214,7 +214,9 @@ class Reply:
                 failures.append(failure)
                 await self._apologize(context, None)
         except AntiphonError as error:
-            failures = [*filter(None, failures or [self._passages.failure]), error]
+            if self._passages.failure and not failures:
+                failures.append(self._passages.failure)
+            failures.append(error)
             self.playout.drop_unspoken()
             if clip := line.apology.clip(line.synthesizer.output, line.sample_rate):
                 await self._apologize(context, clip)

@@ -49,7 +49,7 @@ def with_engine(options: SpeechOptions, settings: VoiceSettings) -> SpeechOption
         )
     if options.steps > MAX_STEPS:
         raise InvalidInputError(f"steps must be from 1 to {MAX_STEPS}")
-    chosen = SpeechOptions(engine=_engine_for(options, settings))
+    chosen = SpeechOptions(engine=_engine_for(options, settings), seed=settings.seed)
     chosen.MergeFrom(options)
     return chosen
 

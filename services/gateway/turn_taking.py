@@ -12,7 +12,7 @@ from antiphon.v1.llm_pb2 import ChatMessage
 from antiphon.v1.tools_pb2 import ToolUse
 
 from .clip import Clip
-from .history import History
+from .history import History, is_unsettled
 from .overlaps import Overlap, is_echo, is_listening_noise, words_of
 from .turn import Turn
 
@@ -201,11 +201,14 @@ class TurnTaking:
 
     def action_finished(self, use: ToolUse) -> None:
         """Its result replaces the note that it was still running."""
+        if recorded := self.unsettled(use.id):
+            recorded.result.CopyFrom(use.result)
+
+    def unsettled(self, call_id: str) -> ToolUse | None:
+        """That call as it is recorded, if its outcome is not known."""
         recorded = self.history.unsettled()
-        recorded += self._active.tools.values() if self._active else ()
-        for other in recorded:
-            if other.id == use.id and (other.result.pending or other.result.timed_out):
-                other.result.CopyFrom(use.result)
+        recorded += filter(is_unsettled, self._active.tools.values()) if self._active else ()
+        return next((use for use in recorded if use.id == call_id), None)
 
     def expect_user(self) -> None:
         """Have the model read what it can before the user's next words."""

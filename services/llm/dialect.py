@@ -170,7 +170,7 @@ class Dialect:
         return in_turns(shaped)
 
     def _with_calls(self, message: Message, ids: dict[str, str]) -> Message:
-        shaped = message | {"tool_calls": []}
+        shaped: Message = message | {"tool_calls": []}
         for rendered in message["tool_calls"]:
             call = dict(rendered)
             attached = call.pop(ATTACHED, {})

@@ -84,7 +84,9 @@ class RemoteModel:
     async def check(self) -> None:
         """Try the settings with real requests, so that a mistake shows at start-up."""
         self._name = self._name or await self._only_model()
-        if failure := await self._probe(Offer([]), max(self.settings.timeout_s, _FIRST_ANSWER_SECONDS)):
+        if failure := await self._probe(
+            Offer([]), max(self.settings.timeout_s, _FIRST_ANSWER_SECONDS)
+        ):
             if not isinstance(failure, TransientError | SilentError):
                 raise failure
             log.warning("%s", failure)

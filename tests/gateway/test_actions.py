@@ -131,6 +131,7 @@ async def test_an_action_that_took_too_long_is_still_recorded(world):
         assert "no answer" in (await person.call.history())[1].tools[0].error
         await asyncio.sleep(20)
         assert said(await person.call.history())[1] == ("tool", ["Added tea."])
+    assert person.of(ToolEvent)[-1].result == "Added tea."
 
 
 @virtual

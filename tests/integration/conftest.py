@@ -1,6 +1,8 @@
 """One real mesh for the whole run. Its LLM is a scripted server, so that replies are known."""
 
+import json
 from concurrent import futures
+from pathlib import Path
 
 import grpc
 import pytest
@@ -11,6 +13,7 @@ from antiphon.core.settings import ALL_STAGES, load_settings
 from antiphon.mesh.data_dir import hold
 from antiphon.mesh.redis_server import redis_url
 from antiphon.mesh.supervisor import Mesh
+from antiphon.models.store import piper_voice
 from antiphon.testing.llm import ScriptedLlm
 from antiphon.testing.server import in_background
 
@@ -19,6 +22,11 @@ from antiphon.testing.server import in_background
 def _llm_server():
     with in_background(server := ScriptedLlm()) as url:
         yield server, url
+
+
+@pytest.fixture
+def llm_url(_llm_server):
+    return _llm_server[1]
 
 
 @pytest.fixture
@@ -65,12 +73,24 @@ def collector():
 
 
 @pytest.fixture(scope="session")
-def mesh(_llm_server, collector):
+def steady_piper(tmp_path_factory):
+    """Piper takes no seed, so this copy has no noise."""
+    source = piper_voice("en_US-john-medium")
+    model = tmp_path_factory.mktemp("piper") / source.name
+    model.symlink_to(source)
+    config = json.loads(Path(f"{source}.json").read_text())
+    config["inference"] |= {"noise_scale": 0, "noise_w": 0}
+    Path(f"{model}.json").write_text(json.dumps(config))
+    return str(model)
+
+
+@pytest.fixture(scope="session")
+def mesh(_llm_server, collector, steady_piper):
     settings = load_settings(
         port=0,
         llm={"url": _llm_server[1]},
         gateway={"max_conversations": 4},
-        voice={"piper": ["en_US-john-medium"]},
+        voice={"piper": [steady_piper], "seed": 0},
         otlp_endpoint=collector.url,
     )
     with Mesh(settings, ALL_STAGES) as running:

@@ -2,15 +2,17 @@
 
 import asyncio
 import io
+import itertools
 import json
 
 import aiohttp
+import numpy as np
 import pytest
 import soundfile
 from support import heard_in, spoken, words
 
 from antiphon import Audio, AudioFormat, InvalidInputError, Speech, TurnEnded, samples
-from antiphon.audio.pcm import encode
+from antiphon.audio.pcm import decode, encode
 from antiphon.testing import ScriptedCaller
 
 
@@ -48,6 +50,19 @@ async def test_a_file_is_played_at_the_voices_own_rate(client, whisper):
                 break
     assert (heard.sample_rate, event.reply) == (22_050, "A question.")
     assert heard_in(heard, whisper) == words("what is the capital of france")
+
+
+@pytest.mark.parametrize("voice", ["ljspeech", "john", "en_US-john-medium"])
+async def test_sentences_are_parted_by_a_pause_and_words_are_not(client, voice):
+    speech = await Speech.collect(
+        client.speak("The door is open. Is it cold? Sit down.", voice=voice)
+    )
+    loud = np.flatnonzero(np.abs(decode(bytes(speech.pcm))) > 0.01) / speech.sample_rate
+    silences = [(start, end) for start, end in itertools.pairwise(loud) if end - start > 0.17]
+    assert len(silences) == 2
+    for (start, end), following in zip(silences, (speech.words[4], speech.words[7]), strict=True):
+        assert end - start < 0.8
+        assert following.start == pytest.approx(end, abs=0.2)
 
 
 async def test_on_the_socket_a_bad_control_is_refused_and_the_call_goes_on(mesh, llm):

@@ -74,8 +74,10 @@ def private_redis(folder):
 
 
 @pytest.fixture(scope="module")
-def up():
-    with running("up", "--llm", SMALL_LLM) as process:
+def up(tmp_path_factory):
+    config = tmp_path_factory.mktemp("up") / "seeded.toml"
+    config.write_text("voice.seed = 0")
+    with running("up", "--llm", SMALL_LLM, "--config", config) as process:
         yield process
 
 

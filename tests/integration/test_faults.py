@@ -2,10 +2,11 @@
 
 import asyncio
 import contextlib
+import re
 import signal
 
 import pytest
-from support import eventually, kill_redis, serving, spoken
+from support import eventually, heard_in, kill_redis, serving, spoken, words
 
 from antiphon import (
     Audio,
@@ -15,6 +16,7 @@ from antiphon import (
     Latency,
     LimitError,
     Reconnected,
+    Speech,
     ToolEvent,
     Transcript,
     TurnEnded,
@@ -23,11 +25,21 @@ from antiphon import (
 from antiphon.audio.pcm import encode
 from antiphon.bench.caller import call
 from antiphon.bench.figures import metric_of
-from antiphon.core.settings import ALL_STAGES, STAGES, Settings, load_settings, validated
+from antiphon.core.settings import (
+    ALL_STAGES,
+    SPEECH_STAGES,
+    STAGES,
+    GatewaySettings,
+    Settings,
+    load_settings,
+    validated,
+)
 from antiphon.mesh.data_dir import hold
 from antiphon.mesh.redis_server import redis_url
 from antiphon.mesh.supervisor import Child, Mesh
 from antiphon.sdk.tools import tool
+from antiphon.testing import ScriptedCaller
+from antiphon.testing.llm import ScriptedLlm
 
 LONG = "This answer goes on for a while, so that there is time to break something. " * 4
 PATIENCE = 25  # seconds; anything longer is a hang
@@ -138,6 +150,12 @@ async def test_chaos_costs_at_most_the_turn_in_progress(fragile, llm, name):
                     "UNAVAILABLE",
                     True,
                 )
+            if name in (*SPEECH_STAGES, "llm"):
+                assert outcome.reply.endswith(GatewaySettings().apology)
+            if name == "asr" and not freeze:
+                assert (
+                    await next_event(caller, start, TurnEnded)
+                ).reply == GatewaySettings().not_heard
             llm.first_word_seconds = 0.02
             await works(caller, llm, by_voice=name == "asr")
         if name == "redis":  # the cache comes back by itself
@@ -235,18 +253,29 @@ async def test_a_client_that_stops_reading_or_sending_loses_its_seat(fragile):
         assert [event async for event in client.speak("Hello.")]
 
 
-async def test_a_stalled_llm_ends_the_turn(fragile, llm):
-    async with (
-        replica(fragile, "llm", llm={"timeout_s": 1}) as slow,
-        replica(fragile, "gateway", addresses={"llm": slow.address}) as gateway,
-        Client(gateway.address) as client,
-        call(client, tools=[hours]) as caller,
-    ):
+async def test_a_fallback_answers_for_a_killed_llm_and_an_apology_for_a_stalled_one(
+    fragile, llm_url, llm, whisper
+):
+    async with contextlib.AsyncExitStack() as stack, contextlib.AsyncExitStack() as first:
+        url = await first.enter_async_context(ScriptedLlm("First.", 0).serving())
+        servers = {"url": url, "fallbacks": [{"url": llm_url}], "timeout_s": 1}
+        stage = await stack.enter_async_context(replica(fragile, "llm", llm=servers))
+        gateway = replica(fragile, "gateway", addresses={"llm": stage.address})
+        client = Client((await stack.enter_async_context(gateway)).address)
+        await stack.enter_async_context(client)
+        conversation = await stack.enter_async_context(client.converse(barge_in=False, seed=0))
+        caller = await stack.enter_async_context(ScriptedCaller(client, conversation))
+        assert (await caller.send_text("Hello.")).text == "First."
+        await first.aclose()
+        assert (await caller.send_text("Hello.")).text == llm.reply
         llm.first_word_seconds = 600
-        await caller.conversation.send_text("Hello.")
-        assert (await next_event(caller, 0, TurnEnded)).code == "UNAVAILABLE"
+        failed = await caller.send_text("Hello.")
+        assert re.search("nothing to say for 1 s.*cannot reach", failed.error)
+        assert heard_in(Speech(bytearray(failed.audio)), whisper) == words(
+            GatewaySettings().apology
+        )
         llm.first_word_seconds = 0
-        await works(caller, llm, by_voice=False)
+        assert (await caller.send_text("Hello.")).text == llm.reply
 
 
 async def test_transcripts_reach_a_trace_when_the_operator_asks(fragile, llm, collector):

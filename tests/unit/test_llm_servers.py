@@ -291,7 +291,9 @@ async def test_a_500_to_tools_is_found_at_start_up_and_named(connect, caplog):
         await connect(Provider(gemma), calls_tools=True)
 
 
-@pytest.mark.parametrize(("extra", "a_tool"), [({"timings": {}}, 0), ({"timings": {}}, 40), ({}, 0)])
+@pytest.mark.parametrize(
+    ("extra", "a_tool"), [({"timings": {}}, 0), ({"timings": {}}, 40), ({}, 0)]
+)
 async def test_a_llama_server_that_drops_tools_is_found_by_its_count(connect, extra, a_tool):
     def answer(body):
         chunk = {"choices": [{"delta": HELLO[0], "finish_reason": "stop"}], **extra}

@@ -150,6 +150,7 @@ class VoiceSettings(Section):
     others: tuple[str, ...] = ("ljspeech", "john")
     speed: Annotated[float, Field(ge=MIN_SPEED, le=MAX_SPEED)] = 1.0
     temperature: Annotated[float, Field(ge=0, le=2)] = 0.7
+    seed: Annotated[int, Field(ge=0, lt=2**64)] | None = None  # for requests that give none
     draft_modules: Annotated[int, Field(ge=0)] = 3
     steps: Annotated[int, Field(ge=1, le=MAX_STEPS)] = 2
     noise: Annotated[float, Field(ge=0, le=2)] = 0.7

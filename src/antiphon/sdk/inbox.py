@@ -78,7 +78,7 @@ class Inbox:
 
     def _take(self, response: pb.ConverseResponse) -> None:
         match response.WhichOneof("kind"):
-            case "ready":
+            case "ready" if self.outage:
                 self._resumed(response.ready)
             case "client_call":
                 self._runs.start(response.client_call)
