@@ -67,6 +67,22 @@ def test_big_endian_wav(tmp_path, question):
     np.testing.assert_allclose(read_audio(tmp_path / "a.wav"), question, atol=1e-6)
 
 
+def test_big_endian_wav_is_resampled(tmp_path, question):
+    stereo = np.outer(soxr.resample(question, 16000, 44100), [1, 1])
+    soundfile.write(tmp_path / "a.wav", stereo, 44100, "PCM_24", endian="BIG")
+    np.testing.assert_allclose(
+        read_audio(tmp_path / "a.wav")[:30_000], question[:30_000], atol=0.05
+    )
+
+
+@pytest.mark.parametrize("endian", ["LITTLE", "BIG"])
+@pytest.mark.parametrize("rate", [1, 2_000_001])
+def test_a_rate_that_would_take_gigabytes_is_refused(tmp_path, rate, endian):
+    soundfile.write(tmp_path / "a.wav", np.zeros(4000), rate, endian=endian)
+    with pytest.raises(InvalidInputError, match="sample rate"):
+        read_audio(tmp_path / "a.wav")
+
+
 def test_metadata_is_not_played(tmp_path):
     content = wav(
         chunk(b"LIST", b"INFO" + b"x" * 23),

@@ -1,63 +1,73 @@
 """Decodes any common audio file."""
 
-import io
 import re
 import struct
 from collections.abc import Iterator
+from typing import IO
 
 import av
 import numpy as np
 
 from ..core.errors import InvalidInputError
-from .pcm import ASR_RATE, Samples
+from .pcm import ASR_RATE, Resampler, Samples, check_file_rate
 
 # Playlist formats are left out: they would make FFmpeg open other files and URLs.
 _CONTAINERS = "wav,w64,aiff,au,caf,flac,mp3,aac,ogg,mov,matroska,asf,wv,amr"
 _CHUNK_ID = re.compile(rb"[\w ]{4}|(?:ID3|TAG).", re.DOTALL)
+_MAX_CHUNKS = 1000  # before a WAV's samples
 _UNREADABLE = "it is corrupt, or not audio"
 
 
-def _wav_length_is_wrong(data: bytes) -> bool:
+def _read_at(file: IO[bytes], position: int, size: int) -> bytes:
+    file.seek(position)
+    return file.read(size)
+
+
+def _wav_length_is_wrong(file: IO[bytes]) -> bool:
     """Whether more audio follows the declared end of `data`, as when a recorder was cut off."""
-    if not data.startswith(b"RIFF"):
-        return False
     position = 12
-    while position + 8 <= len(data):
-        name, size = struct.unpack_from("<4sI", data, position)
+    for _ in range(_MAX_CHUNKS):
+        if len(header := _read_at(file, position, 8)) < 8:
+            break
+        name, size = struct.unpack("<4sI", header)
         end = position + 8 + size
         if name == b"data":
-            following = data[end : end + 4], data[end + 1 : end + 5]  # with or without a pad byte
-            return len(data) - end > 8 and not any(map(_CHUNK_ID.fullmatch, following))
+            rest = _read_at(file, end, 9)
+            following = rest[:4], rest[1:5]  # with or without a pad byte
+            return len(rest) > 8 and not any(map(_CHUNK_ID.fullmatch, following))
         position = end + size % 2
     return False
 
 
-def _little_endian(wav: bytes) -> bytes:
-    """FFmpeg misreads big-endian (RIFX) WAV."""
+def _big_endian_wav(file: IO[bytes]) -> Iterator[Samples]:
+    """FFmpeg misreads these (RIFX)."""
     import soundfile
 
-    rewritten = io.BytesIO()
     try:
-        samples, rate = soundfile.read(io.BytesIO(wav), dtype="float32")
+        with soundfile.SoundFile(file) as sound:
+            check_file_rate(sound.samplerate)
+            if not sound.frames:
+                raise InvalidInputError("it holds no audio samples")
+            resamplers = [Resampler(sound.samplerate, ASR_RATE) for _ in range(sound.channels)]
+            last = False
+            while not last:
+                block = sound.read(sound.samplerate // 10, "float32", always_2d=True)
+                last = not len(block)
+                channels = zip(resamplers, block.T, strict=True)
+                yield np.stack([resampler.push(samples, last) for resampler, samples in channels])
     except soundfile.SoundFileError:
         raise InvalidInputError(_UNREADABLE) from None
-    soundfile.write(rewritten, samples, rate, "FLOAT", format="WAV")
-    return rewritten.getvalue()
 
 
-def _decoded(data: bytes) -> Iterator[Samples]:
-    options = {"format_whitelist": _CONTAINERS}
-    if data.startswith(b"RIFX"):
-        data = _little_endian(data)
-    elif _wav_length_is_wrong(data):
-        options["ignore_length"] = "1"
-    with av.open(io.BytesIO(data), "r", options=options, metadata_errors="ignore") as container:
+def _decoded(file: IO[bytes], options: dict[str, str]) -> Iterator[Samples]:
+    with av.open(file, "r", options=options, metadata_errors="ignore") as container:
         if not container.streams.audio:
             raise InvalidInputError("it has no audio track")
         stream = container.streams.audio[0]
         resampler = av.AudioResampler("flt", rate=ASR_RATE, threads=1)
         frame = None
         for frame in container.decode(stream):
+            check_file_rate(frame.sample_rate)
             yield from map(_channels, resampler.resample(frame))
         if frame is None:
             raise InvalidInputError("it holds no audio samples")
@@ -68,9 +78,14 @@ def _channels(frame: av.AudioFrame) -> Samples:
     return frame.to_ndarray().astype(np.float32).reshape(frame.samples, -1).T
 
 
-def blocks(data: bytes) -> Iterator[Samples]:
+def blocks(file: IO[bytes]) -> Iterator[Samples]:
     """[channels, samples] at 16 kHz."""
+    magic = _read_at(file, 0, 4)
+    options = {"format_whitelist": _CONTAINERS}
+    if magic == b"RIFF" and _wav_length_is_wrong(file):
+        options["ignore_length"] = "1"
+    file.seek(0)
     try:
-        yield from _decoded(data)
-    except av.FFmpegError as error:
+        yield from _big_endian_wav(file) if magic == b"RIFX" else _decoded(file, options)
+    except (av.FFmpegError, ValueError, OSError) as error:  # or a seek to outside the file
         raise InvalidInputError(_UNREADABLE) from error

@@ -2,9 +2,10 @@
 
 import io
 import wave
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from importlib.util import find_spec
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 
@@ -14,23 +15,74 @@ from .pcm import ASR_RATE, Samples, encode
 
 MAX_SECONDS = 2 * 3600
 _MAX_BYTES = 2 << 30
+_BLOCK_VALUES = 1 << 17  # in all channels: 8 s of mono
 _CANCELLED = 0.1  # a mix with less than this share of the loudest channel's power has lost it
 
 
-def _decoded(data: bytes) -> Iterator[Samples]:
-    """Blocks of [channels, samples] at 16 kHz."""
+def _decoded(file: IO[bytes]) -> Iterator[Samples]:
     if find_spec("av"):
         from .ffmpeg import blocks
     else:
         from .sndfile import blocks
 
+    if not file.seek(0, io.SEEK_END):
+        raise InvalidInputError("the file is empty")
+    file.seek(0)
     samples = 0
-    for block in blocks(data):
+    for block in blocks(file):
         samples += block.shape[1]
         if samples > MAX_SECONDS * ASR_RATE:
             raise LimitError(f"it is longer than {MAX_SECONDS // 3600} hours")
         if block.size:
             yield block
+
+
+def _joined(pieces: list[Samples]) -> Samples:
+    if len({len(piece) for piece in pieces}) > 1:
+        raise InvalidInputError("its number of channels changes")
+    joined = np.ascontiguousarray(np.concatenate(pieces, axis=1))
+    return np.nan_to_num(joined, copy=False, posinf=0, neginf=0)
+
+
+def channel_blocks(file: IO[bytes], name: str) -> Generator[Samples, None, None]:
+    """A file from its start, as [channels, samples] at 16 kHz. `name` is for errors."""
+    pieces: list[Samples] = []
+    values = 0
+    try:
+        for piece in _decoded(file):
+            if values >= _BLOCK_VALUES:
+                yield _joined(pieces)
+                pieces = [pieces[0][:, :0]]  # keeps the number of channels
+                values = 0
+            pieces.append(piece)
+            values += piece.size
+        if pieces:
+            yield _joined(pieces)
+    except (InvalidInputError, LimitError) as error:
+        raise type(error)(f"cannot read {name}: {error}") from None
+
+
+class Downmix:
+    """Makes a file mono. The gain and channel depend on all of it, so `measure` it all first."""
+
+    def __init__(self) -> None:
+        self.samples = 0
+        self._peak = 1.0  # float files may pass full scale
+        self._mix_energy = 0.0
+        self._channel_energies = np.zeros(1)
+
+    def measure(self, block: Samples) -> None:
+        wide = block.astype(np.float64)
+        self.samples += block.shape[1]
+        self._peak = max(self._peak, float(np.abs(block).max()))
+        self._mix_energy += float(np.square(wide.mean(0)).sum())
+        self._channel_energies = self._channel_energies + np.square(wide).sum(1)
+
+    def mono(self, block: Samples) -> Samples:
+        scaled = block / np.float32(self._peak)
+        if self._mix_energy >= _CANCELLED * self._channel_energies.max():
+            return scaled.mean(0)
+        return scaled[self._channel_energies.argmax()]
 
 
 def read_audio(path: str | Path) -> Samples:
@@ -45,20 +97,16 @@ def read_audio(path: str | Path) -> Samples:
 
 
 def decode_audio(data: bytes, name: str) -> Samples:
-    """A whole file's bytes as 16 kHz mono. `name` is for errors."""
-    try:
-        if not data:
-            raise InvalidInputError("the file is empty")
-        if not (blocks := list(_decoded(data))):
-            return np.zeros(1, np.float32)  # shorter than the resampler's filter
-    except (InvalidInputError, LimitError) as error:
-        raise type(error)(f"cannot read {name}: {error}") from None
-    channels = np.nan_to_num(np.concatenate(blocks, axis=1), posinf=0, neginf=0)
-    channels /= max(1.0, np.abs(channels).max())  # float files may pass full scale
-    mix, power = channels.mean(0), np.square(channels).mean(1)
-    mono: Samples = (
-        mix if np.square(mix).mean() >= _CANCELLED * power.max() else channels[power.argmax()]
-    )
+    """A whole file's bytes as 16 kHz mono. It is decoded twice, so that only the result is held."""
+    file = io.BytesIO(data)
+    downmix = Downmix()
+    for block in channel_blocks(file, name):
+        downmix.measure(block)
+    mono = np.zeros(max(1, downmix.samples), np.float32)  # the resampler's filter may leave none
+    position = 0
+    for block in channel_blocks(file, name):
+        mono[position : position + block.shape[1]] = downmix.mono(block)
+        position += block.shape[1]
     return mono
 
 

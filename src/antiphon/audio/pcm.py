@@ -15,6 +15,7 @@ Encoding = Literal["pcm16", "mulaw", "alaw"]
 
 ASR_RATE = 16_000
 MIN_RATE, MAX_RATE = 8_000, 192_000
+_MIN_FILE_RATE, _MAX_FILE_RATE = 1_000, 768_000
 _WIRE: dict[Encoding, common_pb2.Encoding] = {
     "pcm16": common_pb2.ENCODING_PCM16,
     "mulaw": common_pb2.ENCODING_MULAW,
@@ -93,6 +94,14 @@ def decode(data: bytes, encoding: Encoding = "pcm16") -> Samples:
     if encoding == "pcm16":
         return np.frombuffer(data, "<i2").astype(np.float32) / _FULL_SCALE
     return _g711_levels(encoding)[np.frombuffer(data, np.uint8)].astype(np.float32) / _FULL_SCALE
+
+
+def check_file_rate(rate: int) -> None:
+    """Far outside these, resampling one small block would take gigabytes."""
+    if not _MIN_FILE_RATE <= rate <= _MAX_FILE_RATE:
+        raise InvalidInputError(
+            f"its sample rate must be from {_MIN_FILE_RATE} to {_MAX_FILE_RATE} Hz, not {rate}"
+        )
 
 
 class Resampler:

@@ -1,22 +1,23 @@
 """Decodes WAV, FLAC, MP3 and Ogg for the light client, which FFmpeg would nearly double in size."""
 
-import io
 from collections.abc import Iterator
+from typing import IO
 
 import numpy as np
 import soundfile
 import soxr
 
 from ..core.errors import InvalidInputError
-from .pcm import ASR_RATE, Samples
+from .pcm import ASR_RATE, Samples, check_file_rate
 
 _BLOCK_FRAMES = 1 << 16
 
 
-def blocks(data: bytes) -> Iterator[Samples]:
+def blocks(source: IO[bytes]) -> Iterator[Samples]:
     """[channels, samples] at 16 kHz."""
     try:
-        with soundfile.SoundFile(io.BytesIO(data)) as file:
+        with soundfile.SoundFile(source) as file:
+            check_file_rate(file.samplerate)
             if not file.frames:
                 raise InvalidInputError("it holds no audio samples")
             resampler = soxr.ResampleStream(file.samplerate, ASR_RATE, file.channels)
