@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from support import noise, words
 
 from antiphon import AntiphonError, InvalidInputError, LimitError
-from antiphon.audio import files
+from antiphon.audio import ffmpeg, files
 from antiphon.audio.files import read_audio, write_wav
 from antiphon.audio.pcm import encode
 
@@ -128,6 +128,22 @@ def test_a_file_past_the_limit_is_refused(tmp_path, monkeypatch):
     write_wav(tmp_path / "a.wav", bytes(64000), 16000)
     with pytest.raises(LimitError, match="longer than"):
         read_audio(tmp_path / "a.wav")
+
+
+@pytest.mark.parametrize("name", ["a.flac", "a.ogg", "a.mp3"])
+def test_a_long_file_is_refused_without_being_decoded(tmp_path, monkeypatch, name):
+    monkeypatch.setattr(files, "MAX_SECONDS", 2)
+    monkeypatch.setattr(ffmpeg, "blocks", None)
+    soundfile.write(tmp_path / name, np.zeros(5 * 16000), 16000)
+    with pytest.raises(LimitError, match="longer than"):
+        read_audio(tmp_path / name)
+
+
+def test_a_header_that_claims_too_much_is_no_reason_to_refuse(tmp_path):
+    soundfile.write(tmp_path / "a.flac", np.zeros(16000), 16000)
+    content = bytearray((tmp_path / "a.flac").read_bytes())
+    content[22] = 0xFF  # in the count of samples, which is now 74 hours
+    assert len(files.decode_audio(bytes(content), "a.flac")) == 16000
 
 
 @given(st.dictionaries(st.integers(0, 60), st.integers(0, 255), max_size=4), st.integers(0, 700))

@@ -1,5 +1,7 @@
 """Decodes any common audio file."""
 
+import contextlib
+import itertools
 import re
 import struct
 from collections.abc import Iterator
@@ -76,6 +78,22 @@ def _decoded(file: IO[bytes], options: dict[str, str]) -> Iterator[Samples]:
 
 def _channels(frame: av.AudioFrame) -> Samples:
     return frame.to_ndarray().astype(np.float32).reshape(frame.samples, -1).T
+
+
+def is_surely_longer(file: IO[bytes], seconds: float) -> bool:
+    """Without decoding. A header may be wrong, so its packets are counted too."""
+    options = {"format_whitelist": _CONTAINERS}
+    file.seek(0)
+    with (
+        contextlib.suppress(av.FFmpegError, LookupError, ValueError, OSError),  # `blocks` says why
+        av.open(file, "r", options=options, metadata_errors="ignore") as container,
+    ):
+        stream = container.streams.audio[0]
+        if stream.time_base and (container.duration or 0) > seconds * av.time_base:
+            limit = int((seconds + 1) / stream.time_base)  # a codec's padding is not played
+            ends = itertools.accumulate(packet.duration or 0 for packet in container.demux(stream))
+            return any(end > limit for end in ends)
+    return False
 
 
 def blocks(file: IO[bytes]) -> Iterator[Samples]:

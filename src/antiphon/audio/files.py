@@ -20,19 +20,22 @@ _CANCELLED = 0.1  # a mix with less than this share of the loudest channel's pow
 
 
 def _decoded(file: IO[bytes]) -> Iterator[Samples]:
+    too_long = LimitError(f"it is longer than {MAX_SECONDS // 3600} hours")
+    if not file.seek(0, io.SEEK_END):
+        raise InvalidInputError("the file is empty")
     if find_spec("av"):
-        from .ffmpeg import blocks
+        from .ffmpeg import blocks, is_surely_longer
+
+        if is_surely_longer(file, MAX_SECONDS):
+            raise too_long
     else:
         from .sndfile import blocks
 
-    if not file.seek(0, io.SEEK_END):
-        raise InvalidInputError("the file is empty")
-    file.seek(0)
     samples = 0
     for block in blocks(file):
         samples += block.shape[1]
         if samples > MAX_SECONDS * ASR_RATE:
-            raise LimitError(f"it is longer than {MAX_SECONDS // 3600} hours")
+            raise too_long
         if block.size:
             yield block
 

@@ -13,15 +13,16 @@ from .pcm import ASR_RATE, Samples, check_file_rate
 _BLOCK_FRAMES = 1 << 16
 
 
-def blocks(source: IO[bytes]) -> Iterator[Samples]:
+def blocks(file: IO[bytes]) -> Iterator[Samples]:
     """[channels, samples] at 16 kHz."""
+    file.seek(0)
     try:
-        with soundfile.SoundFile(source) as file:
-            check_file_rate(file.samplerate)
-            if not file.frames:
+        with soundfile.SoundFile(file) as sound:
+            check_file_rate(sound.samplerate)
+            if not sound.frames:
                 raise InvalidInputError("it holds no audio samples")
-            resampler = soxr.ResampleStream(file.samplerate, ASR_RATE, file.channels)
-            while len(block := file.read(_BLOCK_FRAMES, "float32", always_2d=True)):
+            resampler = soxr.ResampleStream(sound.samplerate, ASR_RATE, sound.channels)
+            while len(block := sound.read(_BLOCK_FRAMES, "float32", always_2d=True)):
                 yield resampler.resample_chunk(np.nan_to_num(block, posinf=0, neginf=0)).T
             yield resampler.resample_chunk(block, last=True).T
     except soundfile.SoundFileError:
