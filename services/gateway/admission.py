@@ -11,7 +11,7 @@ from contextvars import ContextVar
 import jwt
 from prometheus_client import Gauge
 
-from antiphon.core.errors import AuthenticationError, InvalidInputError, LimitError
+from antiphon.core.errors import AuthenticationError, BusyError, InvalidInputError
 from antiphon.core.settings import DEFAULT_TENANT, GatewaySettings
 from antiphon.runtime.streams import TENANT
 from antiphon.runtime.telemetry import span, traceparent
@@ -86,7 +86,7 @@ class Tenants:
         tenant, now = self.identify(authorization), time.monotonic()
         left, then = self._allowances.get(tenant, (self._rate, now))
         if (left := min(self._rate, left + (now - then) * self._rate / 60)) < 1:
-            raise LimitError(f"too many requests: gateway.streams_per_minute is {self._rate}")
+            raise BusyError(f"too many requests: gateway.streams_per_minute is {self._rate}")
         self._allowances[tenant] = left - 1, now
         _AUTHORIZATION.set(authorization)
         return tenant
@@ -95,8 +95,12 @@ class Tenants:
 class Seats:
     """Refuses new streams past a limit, so that those admitted keep their speed."""
 
-    def __init__(self, kind: str, limit: int, tenant_limit: int | None = None) -> None:
-        self._kind, self._limit, self._tenant_limit = kind, limit, tenant_limit or limit
+    def __init__(
+        self, kind: str, limit: int, tenant_limit: int | None = None, setting: str = ""
+    ) -> None:
+        self._setting = f"gateway.{setting or f'max_{kind}'}"
+        self._limit = limit
+        self._tenant_limit = tenant_limit or limit
         self._by_tenant: Counter[str] = Counter()
         _SEATS.labels(kind).set(limit)
         _TAKEN.labels(kind).set_function(lambda: self.taken)
@@ -106,20 +110,25 @@ class Seats:
         return sum(list(self._by_tenant.values()))  # the metrics thread reads this too
 
     @contextmanager
-    def take(self, method: str, session_id: str = "") -> Iterator[StreamContext]:
-        tenant, setting = TENANT.get(), f"gateway.max_{self._kind}"
+    def hold(self) -> Iterator[None]:
+        tenant = TENANT.get()
+        setting = self._setting
         if self.taken >= self._limit:
-            raise LimitError(f"the server is full: {setting} is {self._limit}")
+            raise BusyError(f"the server is full: {setting} is {self._limit}")
         if self._by_tenant[tenant] >= self._tenant_limit:
-            raise LimitError(f"the tenant is full: {setting}_per_tenant is {self._tenant_limit}")
+            raise BusyError(f"the tenant is full: {setting}_per_tenant is {self._tenant_limit}")
         self._by_tenant[tenant] += 1
         try:
-            with span(method) as session:
-                context = StreamContext(
-                    tenant=tenant, session_id=session_id or secrets.token_hex(8)
-                )
-                context.traceparent = traceparent(session)
-                session.set_attributes({"session.id": context.session_id, "tenant": tenant})
-                yield context
+            yield
         finally:
             self._by_tenant[tenant] -= 1
+
+    @contextmanager
+    def take(self, method: str, session_id: str = "") -> Iterator[StreamContext]:
+        """Holds a seat for a new session, and starts its trace."""
+        with self.hold(), span(method) as session:
+            tenant = TENANT.get()
+            context = StreamContext(tenant=tenant, session_id=session_id or secrets.token_hex(8))
+            context.traceparent = traceparent(session)
+            session.set_attributes({"session.id": context.session_id, "tenant": tenant})
+            yield context

@@ -4,24 +4,25 @@ from collections.abc import AsyncIterator
 from functools import partial
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 from aiohttp import typedefs, web
 from google.protobuf.message import Message
 
 from antiphon.core.errors import AuthenticationError, InvalidInputError
-from antiphon.core.settings import Settings
 from antiphon.net.ports import claim_port, host_port
 from antiphon.net.tls import https_context
-from antiphon.runtime.exposure import is_loopback
 from antiphon.runtime.serving import Service
 from antiphon.runtime.streams import Handler, Write
 from antiphon.v1.gateway_pb2 import ConverseRequest
 from antiphon.v1.pronunciation_pb2 import PronounceRequest
 
-from ..admission import Tenants
-from .openai_audio import MAX_UPLOAD_BYTES, OpenAiRoutes, error_response
+from ..admission import Seats, Tenants
+from .openai_audio import OpenAiRoutes
+from .openai_models import ModelRoutes
+from .origins import add_cors_headers, is_preflight, origin_allowed, preflight_response
+from .responses import error_response
 from .rest import recording_route, token_route
+from .uploads import MAX_UPLOAD_BYTES
 from .websocket import authorization, over_socket
 
 _PAGE = Path(__file__).parents[1] / "page"
@@ -29,26 +30,15 @@ _HEADERS = {"Content-Security-Policy": "default-src 'self'; frame-ancestors 'non
 _OPEN_TO_TOKENS = ("/v1/converse", "/v1/tenant")
 
 
-def _origin_allowed(request: web.Request, settings: Settings) -> bool:
-    """Any site can make a visitor's browser open a socket or post a form, so only ours may."""
-    origin = request.headers.get("Origin")
-    if origin is None or origin in settings.gateway.allowed_origins:
-        return True
-    try:
-        parts = urlsplit(origin)
-    except ValueError:
-        return False
-    rebound = is_loopback(settings.host) and not is_loopback(parts.hostname or "")
-    return parts.netloc == request.host and not rebound
-
-
 def _application(gateway: Service, tenants: Tenants) -> web.Application:
     @web.middleware
     async def guard(request: web.Request, handler: typedefs.Handler) -> web.StreamResponse:
         """Before any body is read."""
         if request.path.startswith("/v1/"):
-            if not _origin_allowed(request, gateway.settings):
+            if not origin_allowed(request, gateway.settings):
                 raise web.HTTPForbidden(text="this origin is not in gateway.allowed_origins")
+            if is_preflight(request):  # a browser sends it without the key
+                return preflight_response(request)
             try:
                 tenants.identify(authorization(request))
                 if request.path not in _OPEN_TO_TOKENS:
@@ -76,10 +66,14 @@ def _application(gateway: Service, tenants: Tenants) -> web.Application:
     async def tenant(request: web.Request) -> web.StreamResponse:
         return web.json_response({"tenant": tenants.identify(authorization(request))})
 
+    settings = gateway.settings
+    uploads = Seats("uploads", settings.gateway.max_requests, setting="max_requests")
     audio = OpenAiRoutes(
-        method("Speak"), method("Transcribe"), gateway.settings.asr.language, serve
+        method("Speak"), method("Transcribe"), settings.asr.language, serve, uploads
     )
+    models = ModelRoutes(settings)
     application = web.Application(middlewares=[guard], client_max_size=MAX_UPLOAD_BYTES)
+    application.on_response_prepare.append(partial(add_cors_headers, settings))
     application.add_routes(
         [
             web.get("/", index),
@@ -93,6 +87,8 @@ def _application(gateway: Service, tenants: Tenants) -> web.Application:
             ),
             web.post("/v1/audio/speech", audio.speech),
             web.post("/v1/audio/transcriptions", audio.transcriptions),
+            web.get("/v1/models", models.all),
+            web.get("/v1/models/{name}", models.one),
             web.static("/page", _PAGE),
         ]
     )

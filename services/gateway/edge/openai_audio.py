@@ -1,83 +1,76 @@
 """OpenAI's audio routes, on top of the Speak and Transcribe streams."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+import base64
+import json
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import aclosing, closing, nullcontext
 from typing import Any, Literal
 
 from aiohttp import web
 from pydantic import BaseModel, Field
 
 from antiphon.audio.containers import CONTAINERS, ContainerWriter
-from antiphon.audio.files import decode_audio
-from antiphon.audio.pcm import ASR_RATE, AudioFormat, encode
-from antiphon.core.errors import (
-    AntiphonError,
-    AuthenticationError,
-    InvalidInputError,
-    LimitError,
-    ModelError,
-)
+from antiphon.audio.pcm import AudioFormat
+from antiphon.core.errors import AntiphonError, InvalidInputError, LimitError
 from antiphon.core.settings import ENGINES, MAX_TEXT_CHARS, validated
-from antiphon.runtime.streams import Handler, Write, respond
+from antiphon.net.rpc import Outbox
+from antiphon.runtime.streams import Handler, Requests, Write, respond
 from antiphon.v1 import gateway_pb2 as pb
 from antiphon.v1.common_pb2 import ListenOptions, SpeechOptions, Transcript
 
-MAX_UPLOAD_BYTES = 25 << 20
+from ..admission import Seats
+from .openai_transcripts import subtitles, verbose, whole_text
+from .responses import EVENT_STREAM, Serve, Streamed, event, json_bytes
+from .uploads import Upload
+
 _RATE = 24_000  # OpenAI's, which its clients assume for raw samples
 _PROMPT_CHARS = 300  # the end of a prompt that is kept; it fits the vocabulary's limit
 # Programs written for OpenAI send one of these, and get the server's default.
 _OPENAI_VOICES = (
     "alloy ash ballad cedar coral echo fable marin nova onyx sage shimmer verse".split()
 )
-_STATUS: dict[type[AntiphonError], int] = {
-    AuthenticationError: 401,
-    InvalidInputError: 400,
-    ModelError: 400,
-    LimitError: 429,
-}
-
-# Admits an HTTP request to the handler of the gateway's method of that name.
-Serve = Callable[[str, Handler, web.Request, AsyncIterator[Any], Write], Awaitable[None]]
+_UNBILLED = {"input_tokens": 0, "output_tokens": 0, "total_tokens": 0}  # a required field
 
 
 class _SpeechBody(BaseModel):
-    input: str = Field(min_length=1, max_length=MAX_TEXT_CHARS)
+    input: str = Field(min_length=1)
     model: str = ""  # an engine's name chooses it; anything else is ignored
-    voice: str = Field("", max_length=200)
+    voice: str = Field(default="", max_length=200)
     response_format: Literal["mp3", "opus", "aac", "flac", "wav", "pcm"] = "mp3"
     speed: float | None = None
-    stream_format: Literal["audio"] = "audio"
-    language: str = Field("", max_length=35)
+    stream_format: Literal["audio", "sse"] = "audio"
+    language: str = Field(default="", max_length=35)
 
 
 class _TranscriptionBody(BaseModel):
-    language: str = Field("", max_length=35)
+    language: str = Field(default="", max_length=35)
     prompt: str = ""
     response_format: Literal["json", "text", "verbose_json", "srt", "vtt"] = "json"
-    stream: Literal["false"] = "false"
+    stream: bool = False
+    timestamp_granularities: list[Literal["word", "segment"]] = []
+
+    @property
+    def with_words(self) -> bool:
+        return self.response_format == "verbose_json" and "word" in self.timestamp_granularities
+
+    def listen_options(self) -> ListenOptions:
+        return ListenOptions(
+            language=self.language,
+            vocabulary=[self.prompt[-_PROMPT_CHARS:]] if self.prompt.strip() else [],
+            word_times=self.with_words,
+        )
 
 
-def _error(status: int, message: str) -> web.Response:
-    kind = "invalid_request_error" if status < 429 else "server_error"
-    fields = {"message": message, "type": kind, "param": None, "code": None}
-    return web.json_response({"error": fields}, status=status)
-
-
-def error_response(error: AntiphonError) -> web.Response:
-    return _error(_STATUS.get(type(error), 503), str(error))
-
-
-def _subtitles(finals: Sequence[Transcript], srt: bool) -> str:
-    def clock(seconds: float) -> str:
-        whole, milliseconds = divmod(round(seconds * 1000), 1000)
-        time = f"{whole // 3600:02}:{whole // 60 % 60:02}:{whole % 60:02}"
-        return f"{time}{',' if srt else '.'}{milliseconds:03}"
-
-    cues = [
-        f"{number}\n{clock(final.start)} --> {clock(final.end)}\n{final.text}\n\n"
-        for number, final in enumerate(finals, 1)
-    ]
-    return "".join(cues if srt else ["WEBVTT\n\n", *cues])
+async def _speech_body(request: web.Request) -> _SpeechBody:
+    try:
+        fields = dict(json.loads(await json_bytes(request)))
+    except (ValueError, TypeError, RecursionError):
+        raise InvalidInputError("the body must be a JSON object") from None
+    body = validated(_SpeechBody, fields)
+    if len(body.input) > MAX_TEXT_CHARS:
+        raise LimitError(f"input is longer than {MAX_TEXT_CHARS} characters")
+    return body
 
 
 async def _serve_anyone(
@@ -88,47 +81,46 @@ async def _serve_anyone(
 
 class OpenAiRoutes:
     def __init__(
-        self, speak: Handler, transcribe: Handler, language: str, serve: Serve = _serve_anyone
+        self,
+        speak: Handler,
+        transcribe: Handler,
+        language: str,
+        serve: Serve = _serve_anyone,
+        uploads: Seats | None = None,
     ) -> None:
-        self._speak, self._transcribe = speak, transcribe
-        self._serve, self._language = serve, language
+        self._speak = speak
+        self._transcribe = transcribe
+        self._language = language
+        self._serve = serve
+        self._uploads = uploads
 
     async def speech(self, request: web.Request) -> web.StreamResponse:
-        """The status waits for the first audio, so that a mistake can still be a 400."""
-        response = web.StreamResponse()
+        output = Streamed(request)
         try:
-            await self._stream_speech(request, response)
-        except ConnectionError:
-            pass  # the client has left
-        except web.HTTPRequestEntityTooLarge:
-            return _error(413, f"the body is larger than {MAX_UPLOAD_BYTES >> 20} MB")
-        except AntiphonError as error:
-            if not response.prepared:
-                return error_response(error)
-            if request.transport:  # so that the client does not take half a file for the whole
-                request.transport.abort()
-        return response
+            await self._speech(request, output)
+        except (AntiphonError, ConnectionError) as error:
+            return output.broken_off(error)
+        return output.response
 
-    async def _stream_speech(self, request: web.Request, response: web.StreamResponse) -> None:
-        try:
-            fields = dict(await request.json())
-        except (ValueError, TypeError, RecursionError):
-            raise InvalidInputError("the body must be a JSON object") from None
-        body = validated(_SpeechBody, fields)
+    async def _speech(self, request: web.Request, output: Streamed) -> None:
+        body = await _speech_body(request)
         options = SpeechOptions(speed=body.speed, language=body.language)
         options.engine = body.model if body.model in ENGINES else ""
         options.voice = "" if body.voice in _OPENAI_VOICES else body.voice
         writer = ContainerWriter(body.response_format, _RATE)
-        response.content_type = CONTAINERS[body.response_format].media_type
+        as_events = body.stream_format == "sse"
+        media_type = CONTAINERS[body.response_format].media_type
+        output.response.content_type = EVENT_STREAM if as_events else media_type
 
         async def requests() -> AsyncIterator[pb.SpeakRequest]:
-            output = AudioFormat(_RATE).to_proto()
-            yield pb.SpeakRequest(config=pb.SpeakConfig(output=output, speech=options))
+            samples = AudioFormat(_RATE).to_proto()
+            yield pb.SpeakRequest(config=pb.SpeakConfig(output=samples, speech=options))
             yield pb.SpeakRequest(text=body.input)
 
         async def send(data: bytes) -> None:
-            await response.prepare(request)
-            await response.write(data)
+            if data and as_events:
+                data = event("speech.audio.delta", audio=base64.b64encode(data).decode())
+            await output.send(data)
 
         async def write(made: pb.SpeakResponse) -> None:
             if made.audio.data:
@@ -136,50 +128,63 @@ class OpenAiRoutes:
 
         await self._serve("Speak", self._speak, request, requests(), write)
         await send(writer.finish())
+        if as_events:
+            await output.send(event("speech.audio.done", usage=_UNBILLED))
 
-    async def transcriptions(self, request: web.Request) -> web.Response:
+    async def transcriptions(self, request: web.Request) -> web.StreamResponse:
+        output = Streamed(request)
+        output.response.content_type = EVENT_STREAM
         try:
-            return await self._transcription(request)
-        except web.HTTPRequestEntityTooLarge:
-            return _error(413, f"the upload is larger than {MAX_UPLOAD_BYTES >> 20} MB")
-        except AntiphonError as error:
-            return error_response(error)
+            with closing(Upload()) as upload:
+                return await self._transcription(request, upload, output)
+        except (AntiphonError, ConnectionError) as error:
+            return output.broken_off(error)
 
-    async def _transcription(self, request: web.Request) -> web.Response:
-        try:
-            form = await request.post()
-        except (ValueError, LookupError):
-            raise InvalidInputError("the body must be a multipart form") from None
-        if not isinstance(upload := form.get("file"), web.FileField):
-            raise InvalidInputError("file: an audio file is required")
-        body = validated(_TranscriptionBody, {k: v for k, v in form.items() if isinstance(v, str)})
-        with upload.file:
-            samples = await asyncio.to_thread(lambda: decode_audio(upload.file.read(), "file"))
-        vocabulary = [body.prompt[-_PROMPT_CHARS:]] if body.prompt.strip() else []
-        listen = ListenOptions(language=body.language, vocabulary=vocabulary)
+    async def _transcription(
+        self, request: web.Request, upload: Upload, output: Streamed
+    ) -> web.StreamResponse:
+        body = _TranscriptionBody()
         finals: list[Transcript] = []
 
-        async def requests() -> AsyncIterator[pb.TranscribeRequest]:
-            config = pb.TranscribeConfig(input=AudioFormat().to_proto(), listen=listen)
-            yield pb.TranscribeRequest(config=config)
-            for start in range(0, len(samples), ASR_RATE):
-                yield pb.TranscribeRequest(audio=encode(samples[start : start + ASR_RATE]))
+        async def once_admitted(
+            requests: Requests[pb.TranscribeRequest], responses: Outbox[pb.TranscribeResponse]
+        ) -> None:
+            nonlocal body
+            with self._uploads.hold() if self._uploads else nullcontext():
+                await upload.receive(request)
+                body = validated(_TranscriptionBody, upload.fields)
+                requests.first.config.listen.CopyFrom(body.listen_options())
+                await self._transcribe(requests, responses)
+
+        async def messages() -> AsyncGenerator[pb.TranscribeRequest, None]:
+            yield pb.TranscribeRequest(config=pb.TranscribeConfig(input=AudioFormat().to_proto()))
+            async with aclosing(upload.pcm()) as pieces:
+                async for piece in pieces:
+                    yield pb.TranscribeRequest(audio=piece)
 
         async def write(heard: pb.TranscribeResponse) -> None:
-            if heard.transcript.final and heard.transcript.text:
-                finals.append(heard.transcript)
+            if not (heard.transcript.final and heard.transcript.text):
+                return
+            if body.stream:
+                delta = f" {heard.transcript.text}" if finals else heard.transcript.text
+                await output.send(event("transcript.text.delta", delta=delta))
+            finals.append(heard.transcript)
 
-        await self._serve("Transcribe", self._transcribe, request, requests(), write)
-        result: dict[str, Any] = {"text": " ".join(final.text for final in finals)}
+        async with aclosing(messages()) as stream:
+            await self._serve("Transcribe", once_admitted, request, stream, write)
+        if body.stream:
+            await output.send(event("transcript.text.done", text=whole_text(finals)))
+            return output.response
+        return self._formatted(body, finals, upload.seconds)
+
+    def _formatted(
+        self, body: _TranscriptionBody, finals: list[Transcript], seconds: float
+    ) -> web.Response:
         if body.response_format == "text":
-            return web.Response(text=result["text"] + "\n")
+            return web.Response(text=whole_text(finals) + "\n")
         if body.response_format in ("srt", "vtt"):
-            return web.Response(text=_subtitles(finals, srt=body.response_format == "srt"))
+            return web.Response(text=subtitles(finals, srt=body.response_format == "srt"))
         if body.response_format == "verbose_json":
-            result["language"] = body.language or self._language
-            result["duration"] = len(samples) / ASR_RATE
-            result["segments"] = [
-                {"id": number, "start": final.start, "end": final.end, "text": final.text}
-                for number, final in enumerate(finals)
-            ]
-        return web.json_response(result)
+            language = body.language or self._language
+            return web.json_response(verbose(finals, language, seconds, body.with_words))
+        return web.json_response({"text": whole_text(finals)})

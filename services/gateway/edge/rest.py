@@ -10,7 +10,7 @@ from antiphon.core.errors import AntiphonError, InvalidInputError
 from antiphon.runtime.streams import Handler
 from antiphon.v1 import gateway_pb2 as pb
 
-from .openai_audio import Serve, error_response
+from .responses import Serve, Streamed, error_response, json_bytes
 from .websocket import as_json
 
 
@@ -25,9 +25,9 @@ async def token_route(serve: Serve, handler: Handler, request: web.Request) -> w
         answers.append(answer)
 
     try:
-        config = json_format.Parse(await request.read() or b"{}", pb.TokenConfig())
+        config = json_format.Parse(await json_bytes(request) or b"{}", pb.TokenConfig())
         await serve("Token", handler, request, _only(pb.TokenRequest(config=config)), write)
-    except json_format.ParseError:
+    except (json_format.ParseError, UnicodeDecodeError):
         return error_response(InvalidInputError('the body must be empty, or like {"seconds": 60}'))
     except AntiphonError as error:
         return error_response(error)
@@ -39,18 +39,14 @@ async def recording_route(
 ) -> web.StreamResponse:
     transcript = request.match_info["kind"] == "jsonl"
     config = pb.RecordingConfig(session_id=request.match_info["session"], transcript=transcript)
-    response = web.StreamResponse()
-    response.content_type = "application/jsonl" if transcript else "audio/wav"
+    output = Streamed(request)
+    output.response.content_type = "application/jsonl" if transcript else "audio/wav"
 
     async def write(piece: pb.RecordingResponse) -> None:
-        await response.prepare(request)
-        await response.write(piece.data)
+        await output.send(piece.data)
 
     try:
         await serve("Recording", handler, request, _only(pb.RecordingRequest(config=config)), write)
     except (AntiphonError, ConnectionError) as error:
-        if isinstance(error, AntiphonError) and not response.prepared:
-            return error_response(error)
-        if request.transport:  # so that the client does not take half a file for the whole
-            request.transport.abort()
-    return response
+        return output.broken_off(error)
+    return output.response

@@ -11,7 +11,7 @@ from aiohttp import WSCloseCode, WSMsgType, web
 from google.protobuf import json_format
 from google.protobuf.message import Message
 
-from antiphon.core.errors import AntiphonError, InvalidInputError
+from antiphon.core.errors import AntiphonError, InvalidInputError, LimitError
 from antiphon.net.rpc import code_name
 from antiphon.runtime.streams import Write
 from antiphon.v1.gateway_pb2 import ConverseRequest
@@ -20,10 +20,35 @@ from ..controls import CONTROLS, refusal
 
 _MAX_MESSAGE_BYTES = 1 << 20
 _HEARTBEAT_SECONDS, _GOODBYE_SECONDS = 10, 1
+_LINGER_SECONDS = 0.5
 # A browser cannot add a header to a socket, so it offers its key, in base64url, as a subprotocol.
 _PROTOCOL, _KEY_PROTOCOL = "antiphon", "bearer."
 _FIELDS = ConverseRequest.DESCRIPTOR.fields_by_name
 _CONTROL_KEYS = CONTROLS | {_FIELDS[name].json_name for name in CONTROLS}
+
+
+class _Socket(web.WebSocketResponse):
+    """aiohttp closes a socket at once when a message is too large. This one first says why."""
+
+    overflowed = False
+
+    async def close(
+        self, *, code: int = WSCloseCode.OK, message: bytes = b"", drain: bool = True
+    ) -> bool:
+        if code == WSCloseCode.MESSAGE_TOO_BIG and not self.overflowed:
+            self.overflowed = True
+            return False
+        return await super().close(code=code, message=message, drain=drain)
+
+    async def refuse(self, error: AntiphonError) -> None:
+        async with asyncio.timeout(_GOODBYE_SECONDS):
+            await self.send_json({"error": {"code": code_name(error), "message": str(error)}})
+        if self.overflowed:
+            # Closing while the rest still arrives would reset the connection, and lose the error.
+            await asyncio.sleep(_LINGER_SECONDS)
+        code = WSCloseCode.MESSAGE_TOO_BIG if self.overflowed else WSCloseCode.POLICY_VIOLATION
+        async with asyncio.timeout(_GOODBYE_SECONDS):
+            await self.close(code=code)
 
 
 def authorization(request: web.Request) -> str:
@@ -68,10 +93,10 @@ def _request_id(fields: dict[str, Any]) -> int | None:
     return int(given) if isinstance(given, int) and 0 <= given < 2**32 else None
 
 
-async def _requests(
-    socket: web.WebSocketResponse, kind: type[Message], write: Write
-) -> AsyncIterator[Message]:
+async def _requests(socket: _Socket, kind: type[Message], write: Write) -> AsyncIterator[Message]:
     async for message in socket:
+        if socket.overflowed:
+            raise LimitError(f"a WebSocket message is larger than {_MAX_MESSAGE_BYTES >> 20} MiB")
         if message.type is WSMsgType.BINARY:
             if kind is not ConverseRequest:
                 raise InvalidInputError("this socket takes only JSON")
@@ -95,9 +120,9 @@ async def over_socket(
     kind: type[Message],
     request: web.Request,
 ) -> web.StreamResponse:
-    socket = web.WebSocketResponse(
+    socket = _Socket(
         heartbeat=_HEARTBEAT_SECONDS,
-        max_msg_size=_MAX_MESSAGE_BYTES,
+        max_msg_size=_MAX_MESSAGE_BYTES + 1,  # the least size that aiohttp refuses
         compress=False,
         protocols=[_PROTOCOL],
     )
@@ -110,9 +135,7 @@ async def over_socket(
         try:
             await serve(request, _requests(socket, kind, write), write)
         except AntiphonError as error:
-            async with asyncio.timeout(_GOODBYE_SECONDS):
-                await socket.send_json({"error": {"code": code_name(error), "message": str(error)}})
-                await socket.close(code=WSCloseCode.POLICY_VIOLATION)
+            await socket.refuse(error)
     except (ConnectionError, TimeoutError):
         if request.transport:
             request.transport.abort()

@@ -13,6 +13,10 @@ class LimitError(AntiphonError):
     """A stated limit was passed."""
 
 
+class BusyError(LimitError):
+    """The limit is on load, so the same request may succeed later. Clients see a LimitError."""
+
+
 class ModelError(AntiphonError):
     """A model or a voice is missing or cannot be used."""
 

@@ -13,6 +13,7 @@ import grpc
 from ..core.errors import (
     AntiphonError,
     AuthenticationError,
+    BusyError,
     InternalError,
     InvalidInputError,
     LimitError,
@@ -26,12 +27,14 @@ Response = TypeVar("Response")
 
 STATUS_CODES: dict[type[AntiphonError], grpc.StatusCode] = {
     AuthenticationError: grpc.StatusCode.UNAUTHENTICATED,
+    BusyError: grpc.StatusCode.RESOURCE_EXHAUSTED,
     InternalError: grpc.StatusCode.INTERNAL,
     InvalidInputError: grpc.StatusCode.INVALID_ARGUMENT,
     LimitError: grpc.StatusCode.RESOURCE_EXHAUSTED,
     ModelError: grpc.StatusCode.FAILED_PRECONDITION,
     UnavailableError: grpc.StatusCode.UNAVAILABLE,
 }
+_ERRORS = {code: kind for kind, code in STATUS_CODES.items()}  # of two with one code, the later
 ERROR_TRAILER = "antiphon-error"  # marks a status that our own code chose, with its message
 MAX_MESSAGE_BYTES = 4 << 20
 Options = list[tuple[str, Any]]
@@ -210,9 +213,9 @@ class Call(Generic[Request, Response]):
 
     def _translated(self, error: grpc.aio.AioRpcError) -> AntiphonError:
         ours = any(key == ERROR_TRAILER for key, _ in error.trailing_metadata() or ())
-        for kind, code in STATUS_CODES.items():
-            if error.code() == code and (ours or kind is LimitError):
-                return kind(error.details())
+        kind = _ERRORS.get(error.code())
+        if kind and (ours or kind is LimitError):
+            return kind(error.details())
         if ours:
             return AntiphonError(f"{self._peer}: {error.details()}")
         if (
