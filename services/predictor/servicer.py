@@ -13,10 +13,11 @@ from antiphon.runtime.telemetry import latency_histogram, span
 from antiphon.tools.classifier import SentenceEncoder, load_classifier
 from antiphon.tools.corrections import Tagger, load_tagger
 from antiphon.tools.identity import WEB_SEARCH
+from antiphon.tools.schemas import Budget
 from antiphon.tools.specs import MAX_TOOLS, Signature
 from antiphon.tools.topics import Classifier, by_rules
 from antiphon.v1 import predictor_pb2 as pb
-from antiphon.v1.tools_pb2 import ToolCall, ToolSpec
+from antiphon.v1.tools_pb2 import ToolCall
 
 from . import web
 from .cache import ResultCache
@@ -74,20 +75,24 @@ class PredictorService(Service):
             self._loading = asyncio.create_task(asyncio.to_thread(self._load_models))
         return await asyncio.shield(self._loading)
 
-    def _catalog(self, config: pb.PredictConfig) -> list[Signature]:
+    async def _catalog(self, config: pb.PredictConfig) -> list[Signature]:
         if len(config.tools) > MAX_TOOLS:
             raise LimitError(f"a session has at most {MAX_TOOLS} tools of its own")
         catalog = [tool.signature for tool in self._tools.values()]
         if config.assume_search and WEB_SEARCH not in self._tools:
             catalog.append(web.SIGNATURE)
-        catalog += map(Signature, config.tools)
+        budget = Budget()
+        for spec in config.tools:
+            # A large schema takes a fifth of a second, which other sessions should not wait.
+            catalog.append(await asyncio.to_thread(Signature, spec, budget))
         _check_names(catalog)
         return catalog
 
     async def predict(
         self, requests: Requests[pb.PredictRequest], responses: Outbox[pb.PredictResponse]
     ) -> None:
-        settings, catalog = self.settings.speculation, self._catalog(requests.first.config)
+        settings = self.settings.speculation
+        catalog = await self._catalog(requests.first.config)
         classify = await self._classifier() if web.SIGNATURE in catalog else None
         covered = self._documents.coverage if self._documents else None
         router = Router(settings, catalog, classify, covered, self._tagger if classify else None)
@@ -127,8 +132,10 @@ class PredictorService(Service):
 
     @staticmethod
     def _client_tool(
-        spec: ToolSpec, requests: Requests[pb.RunRequest], responses: Outbox[pb.RunResponse]
+        signature: Signature, requests: Requests[pb.RunRequest], responses: Outbox[pb.RunResponse]
     ) -> Tool:
+        spec = signature.spec
+
         async def run(arguments: Arguments) -> str:
             call = ToolCall(tool=spec.name, arguments=json.dumps(arguments))
             responses.post(pb.RunResponse(run_on_client=call))
@@ -138,7 +145,7 @@ class PredictorService(Service):
                 return request.client_result.text
             raise ToolError("the client left without answering")
 
-        return Tool(Signature(spec), run, f"client {spec.description} {spec.parameters}")
+        return Tool(signature, run, f"client {spec.description} {spec.parameters}")
 
     async def run(
         self, requests: Requests[pb.RunRequest], responses: Outbox[pb.RunResponse]
@@ -146,7 +153,8 @@ class PredictorService(Service):
         config = requests.first.config
         tool = self._tools.get(config.call.tool)
         if config.HasField("client_tool"):
-            tool = self._client_tool(config.client_tool, requests, responses)
+            signature = await asyncio.to_thread(Signature, config.client_tool)
+            tool = self._client_tool(signature, requests, responses)
         with span("tool", config.context.traceparent) as running:
             running.set_attributes({"tool.name": config.call.tool[:64], "tool.early": config.early})
             result = await self._runner.run(tool, config)
