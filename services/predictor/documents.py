@@ -1,12 +1,13 @@
 """Search over a folder of text and Markdown files, with SQLite's full-text index."""
 
-import codecs
 import hashlib
 import logging
 import re
 import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
+
+from bs4.dammit import UnicodeDammit
 
 from antiphon.core.errors import InvalidInputError, LimitError
 from antiphon.tools.english import content_words
@@ -16,6 +17,7 @@ from .tool import Arguments, Tool, search_signature
 
 _SIGNATURE = search_signature(DOCUMENT_SEARCH, "Search this organisation's own documents.")
 _SUFFIXES = ".md", ".markdown", ".txt", ".rst"
+_ENCODINGS = ["utf-8", "cp1252"]  # of a file with no byte order mark
 _MAX_BYTES = 50 << 20
 _PASSAGE_CHARS = 300
 _PASSAGES = 3
@@ -26,15 +28,6 @@ _ASKING_WORDS = frozenset(
 )
 
 log = logging.getLogger(__name__)
-
-
-def _decoded(data: bytes) -> str:
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", "replace")
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return data.decode("cp1252", "replace")
 
 
 def passages(text: str, title: str) -> Iterator[tuple[str, str]]:
@@ -91,7 +84,8 @@ class Documents:
             except OSError as error:
                 raise InvalidInputError(f"cannot read {path}: {error.strerror}") from None
             self._digest.update(data)
-            rows = passages(_decoded(data), re.sub("[_-]", " ", path.stem))
+            text = UnicodeDammit(data, user_encodings=_ENCODINGS).unicode_markup
+            rows = passages(text or "", re.sub("[_-]", " ", path.stem))
             self._index.executemany("INSERT INTO passages VALUES (?, ?)", rows)
 
     def tool(self) -> Tool:

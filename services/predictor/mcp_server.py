@@ -1,38 +1,23 @@
 """The tools of one MCP server, over a connection that is opened again if it breaks."""
 
 import asyncio
+import base64
 import contextlib
 import json
 import logging
-import os
 from functools import partial
-from typing import Any
 
-import httpx2
-from mcp import Client, MCPError, StdioServerParameters, types
-from mcp.client.streamable_http import streamable_http_client
+from mcp import MCPError, SessionNotFoundError, types
 
-from antiphon.core.errors import InvalidInputError, UnavailableError
+from antiphon.core.errors import InvalidInputError, LimitError, UnavailableError
 from antiphon.core.settings import McpSettings, McpToolSettings
 from antiphon.tools.specs import Signature
 from antiphon.v1.tools_pb2 import Caller, ToolSpec
 
+from .mcp_connection import Connection, cause
 from .tool import Arguments, Tool, ToolError
 
-_START_SECONDS = 60  # a launcher such as npx may first download the server
-
 log = logging.getLogger(__name__)
-
-
-def _cause(error: BaseException) -> str:
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
-    return (str(error).strip().splitlines() or [type(error).__name__])[0][:200]
-
-
-def _expanded(values: dict[str, str]) -> dict[str, str]:
-    """So that a secret can stay out of the config file: "Bearer ${TOKEN}"."""
-    return {name: os.path.expandvars(value) for name, value in values.items()}
 
 
 def _from_context(context: dict[str, str], arguments: Arguments, caller: Caller) -> Arguments:
@@ -42,70 +27,91 @@ def _from_context(context: dict[str, str], arguments: Arguments, caller: Caller)
     return arguments | {argument: known[key] for argument, key in context.items()}
 
 
+def _text(block: types.ContentBlock) -> str | None:
+    if isinstance(block, types.TextContent):
+        return block.text
+    if isinstance(block, types.ResourceLink):
+        label = block.title or block.name
+        return ": ".join(filter(None, [label, block.description, block.uri]))
+    if not isinstance(block, types.EmbeddedResource):
+        return None
+    if isinstance(block.resource, types.TextResourceContents):
+        return block.resource.text
+    media_type = block.resource.mime_type or ""
+    if media_type.startswith(("text/", "application/json")):
+        with contextlib.suppress(ValueError):
+            return base64.b64decode(block.resource.blob).decode("utf-8-sig")
+    return None
+
+
+def _result_text(result: types.CallToolResult) -> str:
+    texts = [_text(block) for block in result.content]
+    text = "\n".join(filter(None, texts))
+    if result.is_error:
+        raise ToolError(text or "the tool failed")
+    if not text and result.structured_content is not None:
+        return json.dumps(result.structured_content, ensure_ascii=False)
+    if not text and None in texts:  # no text at all would be taken for "Done."
+        return "The tool returned an image, a sound or a file, which cannot be read out."
+    return text
+
+
 class McpServer:
     def __init__(self, name: str, settings: McpSettings) -> None:
-        self._name, self._settings = name, settings
-        self._client: asyncio.Future[Client] | None = None
-        self._holder: asyncio.Task[None] | None = None
+        self._name = name
+        self._settings = settings
+        self._connections: list[Connection] = []  # all but the last are closing
 
-    async def _hold(self, connected: "asyncio.Future[Client]") -> None:
-        """The SDK needs one task to both open and close a connection."""
-        settings = self._settings
-        try:
-            async with contextlib.AsyncExitStack() as stack:
-                server: Any
-                if settings.url:
-                    http = httpx2.AsyncClient(headers=_expanded(settings.headers), timeout=None)
-                    await stack.enter_async_context(http)
-                    server = streamable_http_client(settings.url, http_client=http)
-                else:
-                    program, *arguments = settings.command
-                    server = StdioServerParameters(
-                        command=program, args=arguments, env=_expanded(settings.env)
-                    )
-                connected.set_result(await stack.enter_async_context(Client(server)))
-                await asyncio.Event().wait()
-        except Exception as error:
-            if not connected.done():
-                connected.set_exception(ToolError(f"cannot connect: {_cause(error)}"))
-
-    async def _connected(self) -> Client:
-        if self._client is None or self._holder is None or self._holder.done():
-            self._client = asyncio.get_running_loop().create_future()
-            self._holder = asyncio.create_task(self._hold(self._client))
-        return await asyncio.shield(self._client)
+    def _connection(self) -> Connection:
+        if not (self._connections and self._connections[-1].usable):
+            self._connections = [old for old in self._connections if not old.holder.done()]
+            self._connections.append(Connection(self._settings))
+        return self._connections[-1]
 
     async def close(self) -> None:
-        holder, self._holder = self._holder, None
-        if holder:
+        holders = [connection.holder for connection in self._connections]
+        self._connections = []
+        for holder in holders:
             holder.cancel()
-            await asyncio.wait([holder])
+        if holders:
+            await asyncio.wait(holders)
 
     async def tools(self) -> list[Tool]:
-        key, cursor = f"tools.mcp.{self._name}", None
-        offered: dict[str, types.Tool] = {}
+        key = f"tools.mcp.{self._name}"
+        connection = self._connection()
         try:
-            async with asyncio.timeout(_START_SECONDS):
-                client = await self._connected()
-                while True:
-                    page = await client.list_tools(cursor=cursor)
-                    offered |= {tool.name: tool for tool in page.tools}
-                    if not (cursor := page.next_cursor):
-                        break
-        except (ToolError, MCPError, TimeoutError) as error:
-            raise UnavailableError(f"{key}: {_cause(error)}") from None
-        if unknown := sorted(self._settings.tools.keys() - offered.keys()):
+            async with connection.client():
+                offered, skipped = connection.offered, dict(connection.malformed)
+        except ToolError as error:
+            raise UnavailableError(f"{key}: {error}") from None
+        if unknown := sorted(self._settings.tools.keys() - offered.keys() - skipped.keys()):
             raise InvalidInputError(f"{key} has no tool {unknown[0]}; it has {', '.join(offered)}")
-        chosen = self._settings.tools or dict.fromkeys(offered, McpToolSettings())
-        return [self._tool(offered[name], settings) for name, settings in chosen.items()]
+        chosen = self._settings.tools or dict.fromkeys([*offered, *skipped], McpToolSettings())
+        tools = []
+        for name, settings in chosen.items():
+            if fault := self._fault(offered[name]) if name in offered else skipped[name]:
+                log.warning("%s: skipped the tool %r (%s)", key, name[:80], fault)
+            else:
+                tools.append(self._tool(offered[name], settings))
+        return tools
+
+    def _fault(self, offered: types.Tool) -> str | None:
+        """What is wrong with the server's declaration. A mistake in our settings is still fatal."""
+        try:
+            self._tool(offered, McpToolSettings())
+        except (InvalidInputError, LimitError) as error:
+            return str(error)
+        except (AttributeError, TypeError):
+            return "its properties must be an object, and required a list"
+        return None
 
     def _tool(self, offered: types.Tool, settings: McpToolSettings) -> Tool:
         schema, hidden = dict(offered.input_schema), settings.context
-        properties = schema.get("properties", {})
+        properties = schema.get("properties") or {}
         if unknown := sorted(hidden.keys() - properties.keys()):
             raise InvalidInputError(f"tool {offered.name} has no argument {unknown[0]}")
         schema["properties"] = {k: value for k, value in properties.items() if k not in hidden}
-        schema["required"] = [name for name in schema.get("required", []) if name not in hidden]
+        schema["required"] = [name for name in schema.get("required") or () if name not in hidden]
         hinted = bool(offered.annotations and offered.annotations.read_only_hint)
         spec = ToolSpec(
             name=offered.name.replace(".", "_"),
@@ -120,18 +126,20 @@ class McpServer:
         run = partial(self._call, offered.name)
         return Tool(Signature(spec), run, f"mcp {self._name}", partial(_from_context, hidden))
 
-    async def _call(self, tool: str, arguments: Arguments) -> str:
-        client = await self._connected()
-        try:
-            result = await client.call_tool(tool, arguments)
-        except Exception as error:  # a broken transport raises whatever its library does
-            if not isinstance(error, MCPError) or error.code == types.CONNECTION_CLOSED:
-                log.warning("MCP server %s: %s; it will be reconnected", self._name, _cause(error))
-                await self.close()
-            raise ToolError(_cause(error)) from None
-        text = "\n".join(b.text for b in result.content if isinstance(b, types.TextContent))
-        if result.is_error:
-            raise ToolError(text or "the tool failed")
-        if not text and result.structured_content is not None:
-            return json.dumps(result.structured_content, ensure_ascii=False)
-        return text
+    async def _call(self, tool: str, arguments: Arguments, may_retry: bool = True) -> str:
+        connection = self._connection()
+        async with connection.client() as client:
+            try:
+                result = await client.call_tool(tool, arguments)
+            except SessionNotFoundError as error:
+                connection.retire()
+                if not may_retry:
+                    raise ToolError(cause(error)) from None
+                # The server refused it unread, so even an action may be sent again.
+                return await self._call(tool, arguments, may_retry=False)
+            except Exception as error:  # a broken transport raises whatever its library does
+                if not isinstance(error, MCPError) or error.code == types.CONNECTION_CLOSED:
+                    log.warning("MCP server %s: %s; reconnecting", self._name, cause(error))
+                    connection.retire()
+                raise ToolError(cause(error)) from None
+        return _result_text(result)

@@ -1,6 +1,7 @@
 """Web search by Exa or SearXNG."""
 
 import json
+import math
 import os
 import re
 from typing import Any
@@ -35,16 +36,27 @@ _EXPIRY_SECONDS: dict[str, float] = {
     "facts": 3600,
 }
 _LOCAL_TOPICS = "weather", "places", "traffic", "events"
+_TIMELESS_TOPICS = "recipes", "facts"
 _NAMES_A_PLACE = re.compile(
     r"\b(in|at|near|around) (?!me\b|here\b|my\b|the (morn|after|even))", re.I
 )
 _EXA_URL = "https://api.exa.ai"
+_CRAWL_MS = 2000  # for Exa to fetch a page again, while a caller waits
 _MAX_BODY_BYTES = 2 << 20
 _HINTS = {
     ("exa", 401): "check EXA_API_KEY",
     ("exa", 402): "its credits are spent",
     ("searxng", 403): "add json to search.formats in its settings",
 }
+
+
+def _infobox(box: dict[str, Any]) -> tuple[str, str]:
+    facts = [
+        f"{fact['label']}: {fact['value']}"
+        for fact in box.get("attributes") or ()
+        if fact.get("label") and isinstance(fact.get("value"), str | int | float)
+    ]
+    return box.get("infobox") or "", "; ".join(filter(None, [box.get("content"), *facts]))
 
 
 class WebSearch:
@@ -87,8 +99,16 @@ class WebSearch:
             raise ToolError(f"cannot reach {provider}") from None
         return json.loads(body)
 
+    def _freshness(self, query: str) -> dict[str, int]:
+        """Exa's copy of a page may be of any age, unless it is told otherwise."""
+        expiry = self._expiry({"query": query})
+        if expiry and self._classify(query).topic in _TIMELESS_TOPICS:
+            return {}
+        return {"maxAgeHours": math.ceil(expiry / 3600), "livecrawlTimeout": _CRAWL_MS}
+
     async def _exa(self, query: str) -> list[tuple[str, str]]:
-        contents = {"highlights": {"maxCharacters": self._result_chars // self._settings.results}}
+        highlights = {"maxCharacters": self._result_chars // self._settings.results}
+        contents = {"highlights": highlights, **self._freshness(query)}
         body = {"query": query, "type": "fast", "numResults": self._settings.results}
         found = await self._post(
             json=body | {"contents": contents}, headers={"x-api-key": self._key}
@@ -104,6 +124,7 @@ class WebSearch:
         found = await self._post(data={"q": plain, "format": "json"})
         answers = [a.get("answer") if isinstance(a, dict) else a for a in found.get("answers", [])]
         hits = [("", answer) for answer in answers if answer]
+        hits += [hit for hit in map(_infobox, found.get("infoboxes") or ()) if hit[1]]
         hits += [(hit.get("title") or "", hit.get("content") or "") for hit in found["results"]]
         if not hits and found.get("unresponsive_engines"):
             raise ToolError("none of searxng's engines answered")

@@ -188,6 +188,23 @@ async def test_exa_gets_its_key_and_asks_for_short_highlights(replicas, monkeypa
     assert "highlights" in body["contents"]
 
 
+async def test_exa_is_asked_for_fresh_pages_where_the_topic_changes(monkeypatch):
+    monkeypatch.setenv("EXA_API_KEY", "secret")
+    async with search_tool("exa", {"results": []}) as (tool, seen):
+        for query in ("latest news", "weather in Bath", "a recipe for soup"):
+            await tool.run({"query": query})
+    assert [body["contents"].get("maxAgeHours") for _, body in seen] == [1, 1, None]
+
+
+async def test_a_searxng_infobox_comes_before_the_pages():
+    facts = [{"label": "Born", "value": "1815"}, {"label": "Portrait", "image": {"src": "a.png"}}]
+    boxes = [{"infobox": "Empty"}, {"infobox": "Ada", "content": "A writer", "attributes": facts}]
+    for pages, text in ([], ""), ([{"title": "Page"}], "\nPage"):
+        reply = {"results": pages, "infoboxes": boxes, "unresponsive_engines": [["x", "timeout"]]}
+        async with search_tool("searxng", reply) as (tool, _):
+            assert await tool.run({"query": "Ada"}) == f"Ada: A writer; Born: 1815{text}"
+
+
 @pytest.mark.parametrize(
     ("reply", "status", "cause"),
     [
@@ -219,6 +236,16 @@ async def test_documents_are_found_whatever_their_encoding(replicas, tmp_path):
     assert documents.coverage("why do dogs bark at cats") < 0.5
     with pytest.raises(InvalidInputError, match="not a folder"):
         Documents(tmp_path / "hours.md")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
+@pytest.mark.parametrize(
+    "text", ["Soup £5", "| Soup | `….` | 72°F |", "<meta charset=koi8-r> soup é"]
+)
+async def test_a_short_or_odd_document_is_not_misread(tmp_path, text, encoding):
+    (tmp_path / "menu.md").write_text(text, encoding=encoding)
+    (tmp_path / "empty.md").write_text("", encoding=encoding)
+    assert await Documents(tmp_path).tool().run({"query": "soup"}) == f"menu: {text}"
 
 
 async def test_an_mcp_tool_gets_the_caller_from_the_application_and_outlives_a_crash(replicas):
