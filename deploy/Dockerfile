@@ -44,7 +44,9 @@ FROM runtime AS with-models
 # As for --llm. "none" leaves the embedded LLM out, for a mesh that has a remote one.
 ARG LLM=
 COPY deploy/antiphon.toml /etc/antiphon/antiphon.toml
-# Once converted, a checkpoint is never read again.
-RUN antiphon models pull --config /etc/antiphon/antiphon.toml ${LLM:+--llm "$LLM"} \
-    && find "$HF_HOME" -maxdepth 2 -name 'models--*' ! -name '*--piper-voices' -exec rm -r {} +
+# Once converted, a checkpoint is never read again. Shared blobs would outlive its folder.
+RUN HF_HUB_DISABLE_SHARED_BLOBS=1 \
+        antiphon models pull --config /etc/antiphon/antiphon.toml ${LLM:+--llm "$LLM"} \
+    && find "$HF_HOME" -maxdepth 2 -name 'models--*' ! -name '*--piper-voices' -exec rm -r {} + \
+    && rm -rf "$HF_HOME/xet"
 ENV HF_HUB_OFFLINE=1

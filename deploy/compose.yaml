@@ -139,14 +139,19 @@ services:
     <<: *gpu-service
     command: serve llm --config /etc/antiphon/antiphon.toml
     networks: {default: {aliases: [llm]}}
+    environment:
+      <<: *stage-environment
+      ANTIPHON_DEVICE: cuda
+      ANTIPHON_LLM_API_KEY:
 
   redis:
     image: redis:7.4
     restart: unless-stopped
     # Only cached tool results and saved calls have a TTL, so no taught pronunciation is ever evicted.
+    # The size holds them, and pronunciation.capacity entries with recordings of 2.5 s.
     command: >-
       redis-server --port 6379 --dir /data --appendonly yes --appendfsync always
-      --maxmemory 256mb --maxmemory-policy volatile-lru
+      --maxmemory 1gb --maxmemory-policy volatile-lru
     volumes: ["redis:/data"]
     healthcheck:
       test: [CMD, redis-cli, ping]

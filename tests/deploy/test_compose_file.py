@@ -56,6 +56,13 @@ def test_each_service_may_listen_and_has_time_to_drain(services, check_settings)
         assert int(service["stop_grace_period"].removesuffix("s")) > settings.drain_s
 
 
+def test_the_gpu_llm_has_the_settings_and_the_key_of_the_one_that_it_replaces():
+    services = compose_services("gpu", ANTIPHON_LLM_API_KEY="secret")
+    usual = services["llm"]["environment"]
+    assert usual["ANTIPHON_LLM_API_KEY"] == "secret"
+    assert services["llm-gpu"]["environment"] == usual | {"ANTIPHON_DEVICE": "cuda"}
+
+
 def test_the_gateway_stops_before_the_stages(services):
     assert set(services["gateway"]["depends_on"]) == set(ALL_STAGES)
 

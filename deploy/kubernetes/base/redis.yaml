@@ -31,10 +31,11 @@ spec:
         - name: redis
           image: redis:7.4
           command: [redis-server]
-          # Only cached tool results have a TTL, so no taught pronunciation is ever evicted.
+          # Only cached tool results and saved calls have a TTL, so no pronunciation is evicted.
+          # The size holds them, and pronunciation.capacity entries with recordings of 2.5 s.
           args: [
             --port, "6379", --dir, /data, --appendonly, "yes", --appendfsync, always,
-            --maxmemory, 256mb, --maxmemory-policy, volatile-lru,
+            --maxmemory, 1gb, --maxmemory-policy, volatile-lru,
           ]
           ports:
             - {name: redis, containerPort: 6379}
@@ -44,8 +45,8 @@ spec:
           livenessProbe:
             tcpSocket: {port: redis}
           resources:
-            requests: {cpu: 50m, memory: 320Mi}
-            limits: {memory: 768Mi} # rewriting the file forks the server
+            requests: {cpu: 50m, memory: 1280Mi}
+            limits: {memory: 2Gi} # rewriting the file forks the server
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
@@ -57,4 +58,4 @@ spec:
       spec:
         accessModes: [ReadWriteOnce]
         resources:
-          requests: {storage: 2Gi}
+          requests: {storage: 4Gi} # the file doubles before it is rewritten beside itself

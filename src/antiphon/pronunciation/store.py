@@ -24,6 +24,16 @@ _PREFIX = "antiphon:v1"
 _TENANTS = CHANGES = f"{_PREFIX}:pronunciation-tenants"  # a hash of stamps, and a channel
 _PARTS = ("entries", "recordings", "stamps")
 _TIMEOUT_SECONDS, _FSYNC_MS = 4, 3000
+_MEMORY_SHARE = 0.9  # of Redis's maxmemory; with no more, saved calls would be evicted
+# A full Redis refuses every transaction, but runs a script whose first write frees memory.
+_REMOVE = """
+for index = 4, #ARGV do
+    for part = 1, 3 do redis.call('HDEL', KEYS[part], ARGV[index]) end
+    redis.call('ZREM', KEYS[4], ARGV[index])
+end
+redis.call('HSET', KEYS[5], ARGV[1], ARGV[2])
+redis.call('PUBLISH', ARGV[3], ARGV[1])
+"""
 
 log = logging.getLogger(__name__)
 
@@ -116,11 +126,27 @@ class Store:
                 pipeline.hdel(_key(tenant, part), *ids)
             pipeline.zrem(_key(tenant, "used"), *ids)
 
+    def _check_memory(self, more_bytes: int) -> None:
+        """Entries never expire, so they alone could take all the room of what does."""
+        with contextlib.suppress(redis.ResponseError):  # hosted servers may refuse either command
+            memory = self.redis.info("memory")
+            limit = _MEMORY_SHARE * memory.get("maxmemory", 0)
+            if not limit or memory["used_memory"] + more_bytes <= limit:
+                return
+            keys = [_key(tenant, part) for tenant in self.tenant_stamps() for part in _PARTS]
+            held = sum(self.redis.memory_usage(key, samples=0) or 0 for key in keys)
+            if held + more_bytes > limit:
+                raise LimitError(
+                    f"the memory is full: pronunciations may take {_MEMORY_SHARE:.0%} of Redis's "
+                    f"maxmemory, which is {memory['maxmemory'] >> 20} MB"
+                )
+
     @_reachable()
     def make_room(
         self, tenant: str, ids: Collection[str], limits: PronunciationSettings
     ) -> list[str]:
         """The entries that must go for `ids` to fit. Nothing is changed."""
+        self._check_memory(0)
         held = {name.decode() for name in self.redis.hkeys(_key(tenant, "stamps"))}
         if (excess := len(held | {*ids}) - limits.capacity) <= 0 or held >= {*ids}:
             return []
@@ -139,6 +165,7 @@ class Store:
 
         def queue(pipeline: Any) -> None:
             evicted = self.make_room(tenant, by_id, limits)
+            self._check_memory(sum(entry.ByteSize() for entry in by_id.values()))
             pipeline.multi()
             self._delete(pipeline, tenant, evicted)
             for name, entry in by_id.items():
@@ -167,11 +194,12 @@ class Store:
         self._change(tenant, queue)
 
     def remove(self, tenant: str, ids: Collection[str]) -> None:
-        def queue(pipeline: Any) -> None:
-            pipeline.multi()
-            self._delete(pipeline, tenant, ids)
-
-        self._change(tenant, queue)
+        if not ids:
+            return
+        keys = [*(_key(tenant, part) for part in (*_PARTS, "used")), _TENANTS]
+        with _reachable(), self.redis.client() as connection:
+            connection.eval(_REMOVE, len(keys), *keys, tenant, secrets.token_hex(8), CHANGES, *ids)
+            self._wait_for_disk(connection)
 
     @_reachable()
     def mark_used(self, tenant: str, ids: Collection[str]) -> None:

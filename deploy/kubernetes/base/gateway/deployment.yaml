@@ -29,3 +29,6 @@ spec:
           lifecycle:
             preStop:
               sleep: {seconds: 5} # for the ingress to stop sending it new calls
+      volumes:
+        - name: tmp
+          emptyDir: {sizeLimit: 1Gi} # gateway.max_requests uploads of 25 MB wait here
