@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from support import noise, words
 
 from antiphon import AntiphonError, InvalidInputError, LimitError
-from antiphon.audio import files
+from antiphon.audio import ffmpeg, files
 from antiphon.audio.files import read_audio, write_wav
 from antiphon.audio.pcm import encode
 
@@ -67,6 +67,22 @@ def test_big_endian_wav(tmp_path, question):
     np.testing.assert_allclose(read_audio(tmp_path / "a.wav"), question, atol=1e-6)
 
 
+def test_big_endian_wav_is_resampled(tmp_path, question):
+    stereo = np.outer(soxr.resample(question, 16000, 44100), [1, 1])
+    soundfile.write(tmp_path / "a.wav", stereo, 44100, "PCM_24", endian="BIG")
+    np.testing.assert_allclose(
+        read_audio(tmp_path / "a.wav")[:30_000], question[:30_000], atol=0.05
+    )
+
+
+@pytest.mark.parametrize("endian", ["LITTLE", "BIG"])
+@pytest.mark.parametrize("rate", [1, 2_000_001])
+def test_a_rate_that_would_take_gigabytes_is_refused(tmp_path, rate, endian):
+    soundfile.write(tmp_path / "a.wav", np.zeros(4000), rate, endian=endian)
+    with pytest.raises(InvalidInputError, match="sample rate"):
+        read_audio(tmp_path / "a.wav")
+
+
 def test_metadata_is_not_played(tmp_path):
     content = wav(
         chunk(b"LIST", b"INFO" + b"x" * 23),
@@ -112,6 +128,22 @@ def test_a_file_past_the_limit_is_refused(tmp_path, monkeypatch):
     write_wav(tmp_path / "a.wav", bytes(64000), 16000)
     with pytest.raises(LimitError, match="longer than"):
         read_audio(tmp_path / "a.wav")
+
+
+@pytest.mark.parametrize("name", ["a.flac", "a.ogg", "a.mp3"])
+def test_a_long_file_is_refused_without_being_decoded(tmp_path, monkeypatch, name):
+    monkeypatch.setattr(files, "MAX_SECONDS", 2)
+    monkeypatch.setattr(ffmpeg, "blocks", None)
+    soundfile.write(tmp_path / name, np.zeros(5 * 16000), 16000)
+    with pytest.raises(LimitError, match="longer than"):
+        read_audio(tmp_path / name)
+
+
+def test_a_header_that_claims_too_much_is_no_reason_to_refuse(tmp_path):
+    soundfile.write(tmp_path / "a.flac", np.zeros(16000), 16000)
+    content = bytearray((tmp_path / "a.flac").read_bytes())
+    content[22] = 0xFF  # in the count of samples, which is now 74 hours
+    assert len(files.decode_audio(bytes(content), "a.flac")) == 16000
 
 
 @given(st.dictionaries(st.integers(0, 60), st.integers(0, 255), max_size=4), st.integers(0, 700))
