@@ -94,6 +94,8 @@ class Conversation:
     def _start(self, job: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         task = self._parts.line.tasks.create_task(job)
         self._jobs.append(task)
+        if self._turns.closed:  # by a reader whose own cancellation is still on its way
+            task.cancel()
         return task
 
     def _post(self, **event: Any) -> None:

@@ -8,8 +8,6 @@ from support import heard_in, words
 from antiphon import Audio, InvalidInputError, Speech, TurnEnded, samples
 from antiphon.audio.files import decode_audio
 from antiphon.bench.caller import call
-from antiphon.core.settings import SPEECH_STAGES, load_settings
-from antiphon.mesh.supervisor import Mesh
 
 TEXT = "Your table by the window is ready."
 
@@ -25,18 +23,9 @@ async def api(mesh):
         yield client
 
 
-@pytest.fixture(scope="module")
-async def steady_api():
-    """The route takes no seed, and sampled speech is now and then misheard."""
-    settings = load_settings(port=0, voice={"temperature": 0, "noise": 0})
-    with Mesh(settings, SPEECH_STAGES) as mesh:
-        async with openai_client(mesh) as client:
-            yield client
-
-
 @pytest.mark.parametrize("kind", ["mp3", "opus", "aac", "flac", "wav", "pcm"])
-async def test_each_format_reads_back(steady_api, whisper, kind):
-    made = await steady_api.audio.speech.create(
+async def test_each_format_reads_back(api, whisper, kind):
+    made = await api.audio.speech.create(
         model="tts-1", voice="alloy", input=TEXT, response_format=kind
     )
     if kind == "pcm":

@@ -14,6 +14,7 @@ from google.protobuf.message import Message
 
 from ..core.errors import (
     AntiphonError,
+    BusyError,
     InternalError,
     InvalidInputError,
     LimitError,
@@ -143,8 +144,8 @@ class Streams:
             if self._cut:
                 raise UnavailableError("the server has shut down") from None
             if writing_since < math.inf:
-                raise LimitError(f"the client read nothing for {self.slow_reader_s:g} s") from None
-            raise LimitError(f"nothing was sent either way for {self.idle_s:g} s") from None
+                raise BusyError(f"the client read nothing for {self.slow_reader_s:g} s") from None
+            raise BusyError(f"nothing was sent either way for {self.idle_s:g} s") from None
         finally:
             timer.cancel()
             self._open.discard(deadline)
