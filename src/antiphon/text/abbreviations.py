@@ -1,14 +1,13 @@
-"""Abbreviations, acronyms and Roman numerals."""
+"""Abbreviations and acronyms."""
 
 import re
 
 from .context import Context, Said
-from .numbers import number, ordinal
+from .context import abbreviation_table as _table
+from .roman import read_roman
+from .streets import follows_house_number
 
-
-def _table(text: str) -> dict[str, str]:
-    return dict(entry.strip().split(" ", 1) for entry in text.split(";"))
-
+__all__ = ["read_abbreviation", "read_roman"]
 
 _INSIDE_A_SENTENCE = _table(
     "mr mister; mrs missus; ms miz; dr doctor; prof professor; st saint; mt mount; jr junior;"
@@ -33,17 +32,6 @@ _SENTENCE_OPENERS = frozenset("A And But He I If In It It's She The Then They Th
 _SPELLED = frozenset("US IT WHO ETA EPA SAT ADA IRA CAD UPS OPS".split())
 _SAID_AS_WORDS = frozenset("PIN RAM ROM LAN SIM GIF ZIP".split())
 
-_ROMAN = re.compile(r"(?=.)(L?X{0,3}|XL)(IX|IV|V?I{0,3})")
-_ROMAN_VALUES = {"I": 1, "V": 5, "X": 10, "L": 50}
-_COUNTED = frozenset(
-    "act appendix article book bowl chapter class episode grade level part phase section stage "
-    "title type volume war".split()
-)
-_RULERS = frozenset(
-    "Alexander Benedict Catherine Charles Edward Elizabeth Francis Frederick George Henry James "
-    "John Leo Louis Mary Napoleon Nicholas Paul Peter Philip Pius Ramesses Richard William".split()
-)
-
 
 def _read_street(context: Context) -> Said:
     street, title = _STREETS[context.token.core]
@@ -53,7 +41,7 @@ def _read_street(context: Context) -> Said:
     following = context.ahead(".").core
     numbered = any(context.behind(distance).core[:1].isdecimal() for distance in (1, 2))
     is_name = following[:1].isupper() and following not in _SENTENCE_OPENERS
-    if is_name and not numbered:
+    if is_name and not numbered and not follows_house_number(context):
         return Said(title, stop="abbreviates")
     return Said(street, stop="either")
 
@@ -79,27 +67,3 @@ def read_abbreviation(context: Context) -> Said | None:
         shouted = context.before.isupper() and context.before not in ("A", "I")
         return Said(key if shouted and core in ("US", "IT", "WHO") else ".".join(core) + ".")
     return None
-
-
-def read_roman(context: Context) -> Said | None:
-    numeral, possessive, _ = context.token.core.partition("'s")
-    if not _ROMAN.fullmatch(numeral) or numeral == "L":
-        return None
-    values = [_ROMAN_VALUES[letter] for letter in numeral]
-    total = sum(-v if v < after else v for v, after in zip(values, [*values[1:], 0], strict=True))
-    before, earlier = context.before, context.behind(2).core
-    if numeral == "I":  # nearly always the pronoun
-        if before in _RULERS and earlier in ("King", "Queen", "Pope", "Emperor"):
-            return Said(f"the first{possessive}")
-        is_heading = before in ("Act", "Chapter", "Part", "Phase", "Title", "Type", "Volume")
-        return (
-            Said("one" + possessive)
-            if is_heading or (earlier, before) == ("World", "War")
-            else None
-        )
-    if before in _RULERS:
-        return Said(f"the {ordinal(total)}{possessive}")
-    # Left alone, espeak-ng says "roman two".
-    if before.lower() in _COUNTED or re.fullmatch("II|III|VII|VIII|XII|XIII", numeral):
-        return Said(number(total) + possessive)
-    return Said("I.V.") if numeral == "IV" else None

@@ -1,4 +1,4 @@
-"""Phone numbers, codes, web and e-mail addresses: what is read out rather than counted."""
+"""Phone numbers, web and e-mail addresses: what is read out rather than counted."""
 
 import re
 
@@ -19,10 +19,9 @@ _PHONE = re.compile(
     r"|1-8\d\d(?:-[A-Z\d]{1,8}){1,3}"
 )
 _IP = re.compile(r"\d{1,3}(?:\.\d{1,3}){3}")
-_GROUP = re.compile(r"\d{1,8}(?:-\d{2,6}){0,3}")
+_GROUP = re.compile(r"(?:0\))?\d{1,8}(?:-\d{2,6}){0,3}")
 _SERVICES = frozenset("911 999 112 111 988 211 311 411".split())
 _DIALS = frozenset("call calling called dial dialing dialed text phone ring".split())
-_CODES = frozenset("code pin zip extension ext otp passcode".split())
 
 
 def _host(address: str) -> str:
@@ -87,10 +86,6 @@ def read_address(context: Context) -> Said | None:
         return None
     cues = [context.behind(distance).core.lower() for distance in (1, 2)]
     if core in _SERVICES and (_DIALS.intersection(cues) or (core == "911" and not cues[0])):
-        return Said(digits(core))
-    cue = cues[cues[0] == "is"]
-    after_state = len(core) == 5 and re.fullmatch("[A-Z]{2}", context.before)
-    if (cue in _CODES and len(core) > 2) or (cue in _DIALS and len(core) > 6) or after_state:
         return Said(digits(core))
     if core == "911" and not context.ahead().core.endswith("s"):  # but "911 pages"
         return Said(digits(core))

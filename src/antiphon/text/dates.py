@@ -2,28 +2,25 @@
 
 import re
 
-from .context import Context, Said
+from .calendar_names import MONTH_NAMES, MONTHS, WEEKDAYS, read_calendar_name
+from .context import Context, Said, word_set
 from .numbers import YEAR, number, ordinal, pair, year
 
-_NAMES = (
-    "January February March April May June July August September October November December"
-).split()
-MONTHS = {name.lower()[:size]: name for name in _NAMES for size in (3, 9)} | {"sept": "September"}
-WEEKDAYS = {
-    short: name
-    for name in "Monday Tuesday Wednesday Thursday Friday Saturday Sunday".split()
-    for short in (name[:3], name)
-} | {"Tues": "Tuesday", "Thurs": "Thursday"}
+__all__ = ["MONTHS", "WEEKDAYS", "read_date", "whole_date"]
+
 _ALSO_VERBS = frozenset({"may", "march", "mar"})
 _DAY = r"(0?[1-9]|[12]\d|3[01])(?:st|nd|rd|th)?"
 _DAYS = re.compile(rf"{_DAY}(?:-{_DAY})?")
 _FIGURES = re.compile(r"(\d{1,4}|[A-Za-z]{3,9})([-/.])(\d\d?|[A-Za-z]{3,9})\2(\d{1,4})")
 _ERAS = frozenset({"AD", "A.D", "BC", "B.C", "BCE", "CE"})
+_EXPIRES = word_set("exp expiration expire expired expires expiring expiry thru valid")
+_CARDS = word_set("amex card cards credit debit exp expiration expiry mastercard thru visa")
+_BEFORE_A_DATE = word_set("after before by from since starting through till")
 
 
 def _month(written: str) -> str:
     if written.isdecimal():
-        return _NAMES[int(written) - 1] if 1 <= int(written) <= 12 else ""
+        return MONTH_NAMES[int(written) - 1] if 1 <= int(written) <= 12 else ""
     return MONTHS.get(written.lower(), "")
 
 
@@ -60,13 +57,38 @@ def _read_day(context: Context, days: str) -> Said | None:
     return Said(f"{'' if context.before.lower() == 'the' else 'the '}{days} of")
 
 
+def _read_two_fields(context: Context) -> Said | None:
+    """ "11/28" is a month with a year or a day, if it is no fraction."""
+    if not (
+        match := re.fullmatch(r"(0?[1-9]|1[0-2])([/-])(\d\d?|(?:19|20)\d\d)", context.token.core)
+    ):
+        return None
+    first, separator, second = match.groups()
+    month, before = _month(first), context.before.lower()
+    expires = context.mentions(_EXPIRES, 5) and len(second) > 1
+    if len(second) == 4:
+        is_date = (separator == "/" and second != "2000") or expires or first[0] == "0"
+        return Said(f"{month} {year(second)}") if is_date else None
+    if separator == "-":
+        return None
+    is_day = 1 <= int(second) <= 31
+    if expires and (context.mentions(_CARDS) or not is_day):
+        return Said(f"{month} {year('20' + second)}")
+    is_fraction = int(first) < int(second) <= 10 or second == "16"
+    is_announced = before in _BEFORE_A_DATE or context.behind().core in WEEKDAYS
+    if is_day and (before in ("on", "until", "due") or (is_announced and not is_fraction)):
+        return Said(f"{month} {ordinal(second)}")
+    if expires or (first[0] == "0" and len(second) == 2):  # these words are right for either
+        return Said(f"{pair(first)} {pair(second)}")
+    return None
+
+
 def read_date(context: Context) -> Said | None:
-    core, trail = context.token.core, context.token.trail
+    core = context.token.core
     if words := whole_date(core):
         return Said(words)
-    month, _, day = core.partition("/")
-    if context.before.lower() in ("on", "until", "due") and _month(month) and _DAYS.fullmatch(day):
-        return Said(f"{_month(month)} {ordinal(day)}") if day.isdecimal() else None
+    if said := _read_two_fields(context):
+        return said
     if days := _DAYS.fullmatch(core):
         return _read_day(context, " to ".join(ordinal(day) for day in days.groups() if day))
     if re.fullmatch(r"[1-9]\d[1-9]|[1-9][1-9]0", core) and context.ahead().core in _ERAS:
@@ -77,8 +99,4 @@ def read_date(context: Context) -> Said | None:
             return Said(name, stop="either")
         if context.ahead(".").core[:1].isdecimal():
             return Said(name, stop="abbreviates")
-    if WEEKDAYS.get(core, core) != core:
-        following = context.ahead(".," if trail.startswith(".,") else trail[:1]).core
-        if following.lower() in MONTHS or (following[:1].isdecimal() and core != "Sun"):
-            return Said(WEEKDAYS[core], stop="abbreviates")
-    return None
+    return read_calendar_name(context)

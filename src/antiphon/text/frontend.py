@@ -1,6 +1,8 @@
 """Text deltas to phonemized words. Training and serving both use this, so they cannot differ."""
 
 import functools
+import re
+from collections import deque
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Protocol
@@ -9,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .espeak import phonemize
+from .homographs import homograph_sound
 from .reader import SENTENCE_MARKS, Reader, Reading
 
 SENTENCE_START, SENTENCE_END = "^", "$"
@@ -16,6 +19,10 @@ _NEEDS_NEXT_WORD = frozenset({"the", "to"})  # their vowel changes before anothe
 _VOWELS = frozenset("aeiouæɐɑɒɔəɛɜɪʊʌ")
 # Stand-ins for the unseen next word, so that espeak-ng gives a word's weak, mid-sentence form.
 _BEFORE_CONSONANT, _BEFORE_VOWEL = "pot", "egg"
+_CLAUSE_WORDS = 8  # kept to tell a homograph's part of speech
+_LETTERED = frozenset(
+    "block gate group letter option plan row seat terminal type vitamin zone".split()
+)
 
 
 @dataclass(frozen=True)
@@ -45,6 +52,14 @@ def _pronounce(before: str, spoken: str, after: str, voice: str) -> str:
     return " ".join(groups[bool(before) : len(groups) - bool(after)])
 
 
+def _with_letter_a(reading: Reading, before: str) -> str:
+    """espeak-ng takes "A" for the article unless a hyphen follows it."""
+    is_prose = reading.text.startswith("<sub") or (
+        reading.spoken == "A" and "<say-as" not in reading.text and before.lower() not in _LETTERED
+    )
+    return reading.spoken if is_prose else re.sub(r"(?<!\S)A(?=,? |$)", "A-", reading.spoken)
+
+
 class FrontEnd:
     """One text stream. A word comes out as soon as the `Reader` is sure of it."""
 
@@ -57,6 +72,7 @@ class FrontEnd:
         self._reader, self._taught = Reader(), taught
         self._held: Reading | None = None
         self._before = ""  # the last word said in this clause
+        self._clause: deque[str] = deque(maxlen=_CLAUSE_WORDS)  # in lower case
         self._in_sentence = False
 
     def push(self, delta: str) -> list[Word]:
@@ -89,11 +105,15 @@ class FrontEnd:
         return [self._say(held, after)] if held else []
 
     def _say(self, reading: Reading, after: str) -> Word:
-        *groups, last = reading.spoken.split(", ")  # a phone number has pauses inside it
+        spoken = _with_letter_a(reading, self._before)
+        *groups, last = spoken.split(", ")  # a phone number has pauses inside it
         ipa = [_pronounce("", group, "", self._voice) for group in groups]
-        ipa.append(_pronounce("" if groups else self._before, last, after, self._voice))
+        homograph = homograph_sound(last, list(self._clause), self._voice)
+        ipa.append(
+            homograph or _pronounce("" if groups else self._before, last, after, self._voice)
+        )
         opening = " " if self._in_sentence else SENTENCE_START
-        self._before = last.split()[-1]
+        self._before = reading.spoken.split()[-1]
         self._in_sentence = True
         return self._word(reading, opening + ", ".join(ipa))
 
@@ -119,7 +139,9 @@ class FrontEnd:
         symbols = ipa + reading.mark + (SENTENCE_END if ends_sentence else "")
         ids = tuple(self._ids[symbol] for symbol in symbols if symbol in self._ids)
         self.unknown_phonemes += len(symbols) - len(ids)
+        self._clause.extend(reading.spoken.lower().split())
         if reading.mark:
+            self._clause.clear()
             self._before, self._in_sentence = "", not ends_sentence
         spoken = reading.spoken and reading.spoken.removesuffix(reading.mark) + reading.mark
         return Word(reading.text, reading.start, spoken, ids, ends_sentence)

@@ -6,8 +6,11 @@ It decides character by character, so the result cannot depend on where the delt
 import re
 from collections.abc import Callable, Iterator
 
+from .ssml import UNFINISHED_TAG, Directive, parse_tag
+
 # (as written, as shown). Hidden markup shows nothing; what shows as white space parts two tokens.
 Char = tuple[str, str]
+Piece = Char | Directive  # a directive comes before its opening tag, and after its closing one
 
 _MAX_PENDING = 300  # characters; anything longer is text after all
 _REASONING = "think|thinking|reasoning"
@@ -19,7 +22,8 @@ _ATTRIBUTES = r"(?: +[\w-]+=[^<>\n]*| */?)"
 
 _MAY_BE_MARKUP = re.compile(
     rf"{_KNOWN_TAG}(?: +[\w-]*|{_ATTRIBUTES})|</?(?:[a-z][\w-]*/?)?|<!-?|<\|[\w|]*"
-    r"|\[(?:x|\^[\w-]*|\d{1,3}(?:[,–-] ?\d{0,3}){0,9})?|【(?:\d[^【】\n]*)?|``?",
+    r"|\[(?:x|\^[\w-]*|\d{1,3}(?:[,–-] ?\d{0,3}){0,9})?|【(?:\d[^【】\n]*)?|``?"
+    rf"|{UNFINISHED_TAG}",
     re.IGNORECASE,
 )
 _SILENT = re.compile(
@@ -33,9 +37,17 @@ _CLOSES_REASONING = re.compile(rf"</(?:{_REASONING})>\Z", re.IGNORECASE)
 _TAIL = len("</reasoning>")
 
 
+def _ssml_pieces(tag: str, directive: Directive) -> Iterator[Piece]:
+    if directive.kind not in ("end", "silent"):
+        yield directive
+    yield from ((char, "") for char in tag)
+    if directive.kind in ("end", "break"):
+        yield Directive("end")
+
+
 class Markup:
     def __init__(self) -> None:
-        self._state: Callable[[str], Iterator[Char]] = self._text
+        self._state: Callable[[str], Iterator[Piece]] = self._text
         self._pending = ""  # may yet turn out to be markup
         self._tail = ""  # the latest characters, the current one included
         self._depth = 0  # of parentheses in a link's target
@@ -45,16 +57,16 @@ class Markup:
     def in_reasoning(self) -> bool:
         return self._state == self._reasoning
 
-    def push(self, delta: str) -> Iterator[Char]:
+    def push(self, delta: str) -> Iterator[Piece]:
         for char in delta:
             self._tail = (self._tail + char)[-_TAIL:]
             yield from self._state(char)
 
-    def finish(self) -> Iterator[Char]:
+    def finish(self) -> Iterator[Piece]:
         pending, self._pending = self._pending, ""
         return ((char, char) for char in pending)
 
-    def _text(self, char: str) -> Iterator[Char]:
+    def _text(self, char: str) -> Iterator[Piece]:
         held, self._pending = self._pending, ""
         seen = held + char
         if len(seen) <= _MAX_PENDING and _MAY_BE_MARKUP.fullmatch(seen):
@@ -65,6 +77,8 @@ class Markup:
         elif seen == "```":
             self._state = self._fence
             yield from ((c, "") for c in seen)
+        elif char == ">" and (directive := parse_tag(seen)):
+            yield from _ssml_pieces(seen, directive)
         elif _SILENT.fullmatch(seen):
             gap = "\f" if _BLOCK_TAG.match(seen) else " " if _CLOSES_REASONING.match(seen) else ""
             yield from ((c, gap) for c in held)
@@ -78,17 +92,17 @@ class Markup:
         else:
             yield char, char
 
-    def _reasoning(self, char: str) -> Iterator[Char]:
+    def _reasoning(self, char: str) -> Iterator[Piece]:
         if char == ">" and _CLOSES_REASONING.search(self._tail):
             self._state = self._text
         yield char, " "
 
-    def _comment(self, char: str) -> Iterator[Char]:
+    def _comment(self, char: str) -> Iterator[Piece]:
         if self._tail.endswith("-->"):
             self._state = self._text
         yield char, " "
 
-    def _fence(self, char: str) -> Iterator[Char]:
+    def _fence(self, char: str) -> Iterator[Piece]:
         """The name of a code block's language; with no line break after it, it is inline code."""
         if len(self._pending) < _MAX_PENDING and (char.isalnum() or char in "+#-\r"):
             self._pending += char
@@ -97,7 +111,7 @@ class Markup:
         yield from ((c, "" if char == "\n" else c) for c in name)
         yield from [(char, "\f")] if char == "\n" else self._text(char)
 
-    def _link_target(self, char: str) -> Iterator[Char]:
+    def _link_target(self, char: str) -> Iterator[Piece]:
         after_space = self._tail[-2] == " "
         self._in_title |= after_space and char in "\"'"
         if char == "\n" or (after_space and not self._in_title):  # it was never closed

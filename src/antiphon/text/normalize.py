@@ -3,15 +3,23 @@
 import re
 from dataclasses import replace
 
-from .abbreviations import read_abbreviation, read_roman
+from .abbreviations import read_abbreviation
 from .addresses import read_address
+from .calendar_names import calendar_name
+from .codes import read_code, read_label
 from .context import Context, Said
+from .currencies import SIGNS, currency
 from .dates import read_date
-from .measures import read_unit, spaced_unit
+from .dimensions import read_dimensions
+from .durations import read_duration
+from .measures import is_plural, read_unit, spaced_unit
 from .money import read_money
-from .numbers import NUMBER, YEAR, number, ordinal
+from .numbers import NUMBER, YEAR, digits, number, ordinal
+from .roman import read_roman
+from .streets import read_place
 from .symbols import mixed, sayable, spell_out
 from .times import read_time
+from .tokens import Token
 
 _OPERATORS = {
     "*": "times",
@@ -25,18 +33,23 @@ _OPERATORS = {
     "!=": "is not",
 }
 _PREFIXES = {"~": "about", "<": "less than", ">": "more than", "#": "number"}
-_PLURAL_LOOKALIKES = frozenset("as does has his is its marks this was".split())
 _BEFORE_A_YEAR = frozenset("after before by during early from in late of since the until".split())
 _STARTS_A_NUMBER = re.compile(r"-?[$£€¥]?\.?\d")
+_TILDE_RANGE = re.compile(r"(?<=[\w%°.])[~～〜](?=[\w$£€¥])")
 
 
 def _read_operator(context: Context) -> Said | None:
     """A sign on its own is arithmetic between numbers, and markdown or a pause elsewhere."""
     sign, before = context.token.shown, context.before
-    if sign != "-" and sign not in _OPERATORS:
+    if sign not in ("-", "~", "～", "〜") and sign not in _OPERATORS:
         return None
     after_number = any(char.isdecimal() for char in before)
+    after_day = calendar_name(context.behind().core)
+    if sign in "~～〜":
+        return Said("to") if after_number or after_day else None
     if sign == "-":
+        if after_day and calendar_name(context.ahead().core, after_day):
+            return Said("to")
         if not (after_number and _STARTS_A_NUMBER.match(context.ahead().core)):
             return Said("", mark=",")
         is_sum = context.ahead(distance=2).core in ("=", "is", "equals")
@@ -46,6 +59,26 @@ def _read_operator(context: Context) -> Said | None:
     if after_number or (before and sign[0] in "<>!") or len(before) == 1:
         return Said(_OPERATORS[sign])
     return Said("", mark="" if sign in "/^" else ",")
+
+
+def _read_thousands(context: Context) -> Said | None:
+    """A later group of a number that is grouped by spaces: "2 450,00 €", "1 250 000"."""
+    group = re.fullmatch(r"(\d{3})(?:,(\d\d))?", context.token.core)
+    if not group or not re.fullmatch(r"\d{1,3}", context.before) or context.last.opens:
+        return None
+    following = context.ahead().core
+    is_million = bool(re.fullmatch(r"\d{3}(?:,\d\d)?", following)) and not group[2]
+    is_sure = group[2] or group[1][0] == "0" or following == "000"
+    if not (is_sure or following in SIGNS):
+        return None
+    scale = "" if context.before == "000" else "million" if is_million else "thousand"
+    words = f"{scale} {number(int(group[1])) if int(group[1]) else ''}"
+    if group[2] in (None, "00"):
+        return Said(words)
+    if following in SIGNS and (minor := currency(following).minor):
+        cents = f"{number(int(group[2]))} {minor.form(group[2] == '01')}"
+        return Said(words, f"{currency(following).major.many} and {cents}")
+    return Said(f"{words} point {digits(group[2])}")
 
 
 def _read_count(context: Context) -> Said | None:
@@ -61,11 +94,10 @@ def _read_count(context: Context) -> Said | None:
         return Said(f"the {ordinal(match[1])} quarter of {spell_out(match[2])}")
     if re.fullmatch(YEAR, core) and before.lower() not in _BEFORE_A_YEAR:
         word = context.ahead().core
-        is_plural = word.islower() and word.endswith("s") and word not in _PLURAL_LOOKALIKES
         if word == "s" and core.endswith("0"):
             words = spell_out(core + word).split()
             return Said(" ".join(words[:-1]), words[-1])
-        if spaced_unit(word) or word in ("people", "feet") or (is_plural and core < "1900"):
+        if spaced_unit(word) or word in ("people", "feet") or (is_plural(word) and core < "1900"):
             return Said(number(core))
     unquoted = not any('"' in token.lead for token in (*context.past, context.token))
     if re.fullmatch(NUMBER, core) and context.token.trail.startswith('"') and unquoted:
@@ -74,16 +106,33 @@ def _read_count(context: Context) -> Said | None:
 
 
 _RULES = (
+    read_dimensions,
     _read_operator,
+    read_label,
     read_address,
+    _read_thousands,
     read_money,
+    read_code,
+    read_duration,
     read_time,
     read_date,
+    read_place,
     read_unit,
     read_roman,
     read_abbreviation,
     _read_count,
 )
+
+
+def with_plain_range(token: Token) -> Token:
+    """ "10~15" as "10-15", which is how the rules know a range."""
+    is_range = any(char.isdecimal() for char in token.core) or calendar_name(token.core[:3])
+    return replace(token, core=_TILDE_RANGE.sub("-", token.core)) if is_range else token
+
+
+def sayable_groups(words: str) -> str:
+    """As `sayable`, but the pauses between groups stay."""
+    return ", ".join(filter(None, map(sayable, words.split(", "))))
 
 
 def normalize(context: Context) -> Said:
@@ -92,7 +141,7 @@ def normalize(context: Context) -> Said:
     said = next(filter(None, (rule(context) for rule in _RULES)), None)
     if said is None:
         said = Said(spell_out(token.core).replace(",", " "))
-    words = ", ".join(filter(None, map(sayable, said.words.split(", "))))
+    words = sayable_groups(said.words)
     prefix = _PREFIXES.get(token.lead[-1:]) if token.lead[-2:] != "~~" else None
     if prefix and words and _STARTS_A_NUMBER.match(token.core):
         words = f"{prefix} {words}"

@@ -5,8 +5,15 @@ import re
 
 from num2words import num2words
 
-INTEGER = r"(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)"
+# In thousands, or in India's lakhs and crores: "2,50,000".
+INTEGER = r"(?:\d{1,3}(?:,\d{3})+(?!\d)|\d\d?(?:,\d\d){1,6},\d{3}(?!\d)|\d+)"
 NUMBER = rf"(?:{INTEGER}(?:\.\d+)?|(?<![\w.])\.\d+)"
+# "2.450,75", "1.250.000" and "1'250.50" can mean nothing else.
+FOREIGN_NUMBER = (
+    r"(?:[1-9]\d{0,2}(?:(?:\.\d{3})+,\d\d?|(?:\.\d{3}){2,}|(?:'\d{3})+(?:\.\d+)?)(?!\d))"
+)
+_DECIMAL_COMMA = r"(?:\d+,\d\d?(?![\d,]))"
+AMOUNT = rf"(?:{FOREIGN_NUMBER}|{_DECIMAL_COMMA}|{NUMBER})"  # beside a currency
 YEAR = r"(?:1[1-9]|20)\d\d"
 SCALES = ("thousand", "million", "billion", "trillion")
 SHORT_SCALES = dict(zip("kmbt", SCALES, strict=True)) | {"mn": "million", "bn": "billion"}
@@ -21,6 +28,13 @@ def _words(value: int, form: str = "cardinal") -> str:
 
 def digits(written: str) -> str:
     return " ".join(_words(int(char)) for char in written if char.isdecimal())
+
+
+def plain_amount(written: str) -> str:
+    """An `AMOUNT` with its separators as English has them."""
+    if re.search(r",\d\d?$", written) or written.count(".") > 1:
+        return written.translate(str.maketrans(".,", ",."))
+    return written.replace("'", ",")
 
 
 def number(written: str | int) -> str:

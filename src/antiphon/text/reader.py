@@ -9,10 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .addresses import web_address
-from .context import Context, Said, UndecidedError
+from .context import NOTHING_SAID, Context, Said, UndecidedError
 from .dates import MONTHS, WEEKDAYS
 from .markup import Markup
-from .normalize import normalize
+from .normalize import normalize, sayable_groups, with_plain_range
+from .say_as import say_in_any_language, say_in_english
+from .ssml import Directive
 from .times import is_zone
 from .tokens import Token, TokenSplitter, closing_mark
 
@@ -23,7 +25,8 @@ LOST_THOUGHT = "Sorry, I lost my train of thought."
 LONG_SENTENCE, LONGEST_SENTENCE = 35, 45
 _CONJUNCTIONS = frozenset("although and because but or so then when where which while".split())
 _LIST_MARKER = re.compile(r"[-*+•>]|#{1,6}|\d{1,2}[.)]|\|.*")
-_LOOK_BEHIND = 6  # tokens
+_LOOK_BEHIND = 10  # tokens
+_SENTENCE_BREAK = 0.5  # seconds; a shorter `<break>` is a comma
 _MARKDOWN = re.compile(r"!\[|[\[\]`|_]|\*\*+|~~|(?<!\d)\*")
 
 
@@ -78,6 +81,7 @@ class Reader:
         self._splitter = TokenSplitter()
         self._waiting: deque[Token] = deque()
         self._past: deque[Token] = deque(maxlen=_LOOK_BEHIND)
+        self._last = NOTHING_SAID
         self._out: list[Reading] = []
         self._words = 0  # said in this sentence
         self._in_clause = False
@@ -108,17 +112,20 @@ class Reader:
 
     def _take(self, tokens: Iterable[Token]) -> None:
         for token in tokens:
-            self._waiting.append(token)
+            self._waiting.append(with_plain_range(token) if self._english else token)
             self._read_waiting(finished=False)
 
     def _read_waiting(self, finished: bool) -> None:
         while self._waiting:
             token = self._waiting[0]
             self._break_before(token)
+            if token.directive:
+                self._obey(self._waiting.popleft(), token.directive)
+                continue
             if token.newlines and self._in_list_item and token.shown in "-*+•>":
                 self._waiting.popleft()
                 continue
-            context = Context(self._past, self._waiting, finished)
+            context = Context(self._past, self._waiting, finished, self._last)
             try:
                 said = normalize(context) if self._english else _unchanged(context)
             except UndecidedError:
@@ -127,6 +134,30 @@ class Reader:
                 self._say(self._waiting.popleft(), Said(said.words, stop="abbreviates"))
                 said = replace(said, words=said.next_words)
             self._say(self._waiting.popleft(), said)
+
+    def _obey(self, token: Token, directive: Directive) -> None:
+        if directive.kind == "break":
+            mark = "." if directive.seconds >= _SENTENCE_BREAK else ","
+            self._pause(
+                closing_mark(token.trail).strip(",;:") or (mark if directive.seconds else "")
+            )
+            return
+        if directive.kind == "sub":
+            words = self._read_alone(directive.value)
+        elif self._english:
+            words = sayable_groups(say_in_english(token.core, directive))
+        else:
+            words = say_in_any_language(token.core, directive)
+        if directive.kind == "say-as" and not words:
+            words = self._read_alone(token.core)
+        self._say(token, Said(words))
+
+    def _read_alone(self, text: str) -> str:
+        """By the usual rules, as one run of words with a comma for each pause."""
+        reader = Reader(english=self._english, fallback="")
+        readings = reader.push(text) + reader.finish()
+        words = " ".join(reading.spoken + ("," if reading.mark else "") for reading in readings)
+        return re.sub(r"(?: *,)+(?= |$)", ",", words).strip(", ")
 
     def _break_before(self, token: Token) -> None:
         """Runs again for a token that was held back, and then does nothing new."""
@@ -148,7 +179,10 @@ class Reader:
             trail = trail[1:]
             self._may_have_ended = said.stop == "either"
         mark = closing_mark(trail if token.core else token.lead.strip(">") + trail) or said.mark
+        if said.pause_before:
+            self._pause(",")
         self._past.append(token)
+        self._last = said
         if not said.words:
             self._pause(mark)
             return
@@ -170,3 +204,4 @@ class Reader:
         if reading.mark in SENTENCE_MARKS:
             self._words = 0
             self._past.clear()
+            self._last = NOTHING_SAID

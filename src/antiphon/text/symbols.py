@@ -6,9 +6,22 @@ import unicodedata
 from collections.abc import Callable
 
 from .dates import whole_date
-from .measures import plural, unit
+from .measures import plural, unit, unit_name
 from .money import MONEY, say_money
-from .numbers import INTEGER, NUMBER, SHORT_SCALES, YEAR, decade, fraction, number, ordinal, year
+from .numbers import (
+    FOREIGN_NUMBER,
+    INTEGER,
+    NUMBER,
+    SHORT_SCALES,
+    YEAR,
+    decade,
+    fraction,
+    number,
+    ordinal,
+    plain_amount,
+    year,
+)
+from .roman import NUMERAL_CHARACTERS, numeral_value
 from .times import CLOCK, clock
 
 _SIGNS = {
@@ -61,8 +74,8 @@ def _slash(match: re.Match[str]) -> str:
 
 
 def _quantity(match: re.Match[str]) -> str:
-    name = unit(match[2])
-    return f"{number(match[1])} {name if match[1] == '1' else plural(name)}" if name else match[0]
+    name = unit_name(match[2])
+    return f"{number(match[1])} {name.form(match[1] == '1')}" if name else match[0]
 
 
 # Applied in order.
@@ -71,6 +84,8 @@ _RULES: list[tuple[re.Pattern[str], Callable[[re.Match[str]], str]]] = [
     for pattern, say in [
         (r"(?<![\w%°.)-])-(?=[$£€¥]?\.?\d)", lambda _: "minus"),
         (MONEY.pattern, say_money),
+        (rf"(?<![\d.,]){FOREIGN_NUMBER}(?!\.\d)", lambda m: number(plain_amount(m[0]))),
+        (NUMERAL_CHARACTERS.pattern, lambda m: number(numeral_value(m[0]))),
         (r"\b(\d{4}-\d\d-\d\d)(?:T|\b)", lambda m: whole_date(m[1]) or m[1]),
         (rf"\b({YEAR})[-/]({YEAR}|\d\d)\b", lambda m: f"{year(m[1])} to {year(m[2])}"),
         (r"(?:(?<=[\d%])|(?<=\ds)|(?<=°[CF]))-(?=\d)", lambda _: "to"),

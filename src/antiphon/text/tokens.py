@@ -6,10 +6,12 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from .markup import Char
+from .markup import Piece
+from .ssml import Directive
 
 MAX_TOKEN_CHARS = 64  # a longer run is cut, so that text without spaces cannot stall speech
 _MAX_URL_CHARS = 2000
+MAX_FORCED_CHARS = 200  # an SSML element that is still open then ends at the next white space
 _URL = re.compile(r"(?:https?://|www\.)\w")
 _WIDE_MARKS = "。！？，、；："  # no space follows these
 _STRAIGHTEN = str.maketrans(
@@ -35,6 +37,7 @@ class Token:
     lead: str = ""  # lead, core and trail make up the text, less hidden markup and emoji
     core: str = ""
     trail: str = ""
+    directive: Directive | None = None  # of an SSML element, whose whole content is the core
 
     @property
     def shown(self) -> str:
@@ -48,10 +51,14 @@ def closing_mark(trail: str) -> str:
     return "," if set(trail) & set("—)|") else ""
 
 
-def _parts(shown: str) -> tuple[str, str, str]:
+def _cleaned(shown: str) -> str:
     shown = _ENTITY.sub(lambda match: html.unescape(match[0]), shown)
     shown = _CONTROL.sub(" ", _EMOJI.sub(" ", _INVISIBLE.sub("", shown)))
-    shown = unicodedata.normalize("NFC", shown).translate(_STRAIGHTEN).strip()
+    return unicodedata.normalize("NFC", shown).translate(_STRAIGHTEN).strip()
+
+
+def _parts(shown: str) -> tuple[str, str, str]:
+    shown = _cleaned(shown)
     rest = shown.lstrip(_OPENERS)
     core = rest.rstrip(_CLOSERS)
     return shown[: len(shown) - len(rest)], core, rest[len(core) :]
@@ -63,27 +70,67 @@ class TokenSplitter:
         self._shown = ""
         self._offset = 0
         self._newlines = 1  # the text starts on a new line
+        self._directive: Directive | None = None
+        self._content: str | None = None  # of the directive's element, once that has closed
 
-    def push(self, chars: Iterable[Char]) -> Iterator[Token]:
-        for written, shown in chars:
-            parts_tokens = written.isspace() or shown.isspace()
-            if parts_tokens or self._is_full():
-                yield from self.finish()
-            self._offset += 1
-            if parts_tokens:
-                self._newlines += {"\n": 1, "\f": 2}.get(shown, 0)
-                continue
-            self._written.append(written)
-            self._shown += shown
-            if shown and shown in _WIDE_MARKS:
-                yield from self.finish()
+    def push(self, chars: Iterable[Piece]) -> Iterator[Token]:
+        for piece in chars:
+            if isinstance(piece, Directive):
+                yield from self._direct(piece)
+            elif self._in_element and not self._is_overlong(piece[1]):
+                self._add(*piece)
+            else:
+                yield from self._push_char(*piece)
 
     def finish(self) -> Iterator[Token]:
         text, shown = "".join(self._written), self._shown
+        directive, content = self._directive, self._content
         self._written, self._shown = [], ""
-        if shown:
-            newlines, self._newlines = self._newlines, 0
-            yield Token(text, self._offset - len(text), newlines, *_parts(shown))
+        self._directive = self._content = None
+        if not (shown or directive):
+            return
+        if not directive:
+            parts = _parts(shown)
+        elif content is None:
+            parts = "", *_parts(shown)[1:]
+        else:
+            parts = "", _cleaned(content), _cleaned(shown)
+        newlines, self._newlines = self._newlines, 0
+        yield Token(text, self._offset - len(text), newlines, *parts, directive)
+
+    @property
+    def _in_element(self) -> bool:
+        return self._directive is not None and self._content is None
+
+    def _is_overlong(self, shown: str) -> bool:
+        limit = MAX_FORCED_CHARS + (0 if shown.isspace() else MAX_TOKEN_CHARS)
+        return len(self._shown) >= limit
+
+    def _direct(self, directive: Directive) -> Iterator[Token]:
+        if directive.kind != "end":
+            yield from self.finish()
+            self._directive = directive
+        elif self._in_element:
+            self._content, self._shown = self._shown, ""
+
+    def _add(self, written: str, shown: str) -> None:
+        self._offset += 1
+        self._written.append(written)
+        self._shown += shown
+
+    def _push_char(self, written: str, shown: str) -> Iterator[Token]:
+        if written.isspace() or shown.isspace():
+            yield from self.finish()
+            self._offset += 1
+            self._newlines += {"\n": 1, "\f": 2}.get(shown, 0)
+            return
+        # Only punctuation joins an element that has closed.
+        leaves_element = self._directive and shown.translate(_STRAIGHTEN).strip(_CLOSERS)
+        if leaves_element or self._is_full():
+            yield from self.finish()
+        self._add(written, shown)
+        if shown and shown in _WIDE_MARKS:
+            yield from self.finish()
 
     def _is_full(self) -> bool:
         size = len(self._shown)
