@@ -1,3 +1,4 @@
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -5,6 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import cut, cut_sizes
 
+from antiphon.services.lm.chunks import Chunker
+from antiphon.services.lm.engine import TokenStream
+from antiphon.services.lm.model import SpeechModel
 from antiphon.text.espeak import phonemize
 from antiphon.text.frontend import FrontEnd
 
@@ -98,6 +102,38 @@ def test_text_with_nothing_to_say(read, text):
 def test_word_by_word_phonemes_equal_whole_sentence_phonemes(ipa):
     for text in ["The egg is a good thing to eat", "I have read it", "We want to record a song"]:
         assert ipa(text + ".") == "^" + " ".join(phonemize(text, "en")) + ".$"
+
+
+@pytest.mark.parametrize(
+    ("text", "sounds"),
+    [
+        ("I have read your record, and will record it.", "ɹˈɛd ɹˈɛkɔːd ɹɪkˈɔːd"),
+        ("Have you read it? Did you read it? She read it.", "ɹˈɛd ɹˈiːd ɹˈɛd"),
+        ("Record a new record. It records medical records.", "ɹɪkˈɔːd ɹˈɛkɔːd ɹɪkˈɔːdz ɹˈɛkɔːdz"),
+        ("When does the shop close? It is very close.", "klˈəʊz klˈəʊs"),
+        ("My parents live there. It is live. She lives two lives.", "lˈɪv lˈaɪv lˈɪvz"),
+        ("Devices that use it are for personal use.", "jˈuːz jˈuːs"),
+        ("We can also refund it. A full refund.", "ɹɪfˈʌnd ɹˈiːfʌnd"),
+        ("Excuse me. No excuse.", "ɛkskjˈuːz ɛkskjˈuːs"),
+        ("Let me import the import.", "ɪmpˈɔːt ˈɪmpɔːt"),
+        ("I estimate a duplicate update.", "ˈɛstɪmˌeɪt djˈuːplɪkət ˈʌpdeɪt"),
+        ("She wound it on the wound.", "wˈaʊnd wˈuːnd"),
+        ("Lead on. It is made of lead.", "lˈiːd lˈɛd"),
+        ("Seat 14A is at gate A now. A man.", "ˈeɪ ˈeɪ ɐ"),
+    ],
+)
+def test_a_spelling_sounds_as_it_is_used(ipa, text, sounds):
+    words = iter(re.split(r"[ ^$.,?]+", ipa(text)))
+    assert [sound for sound in sounds.split() if sound in words] == sounds.split()  # in order
+
+
+@pytest.mark.parametrize("seconds", [0.5, 2])
+def test_a_break_lasts_about_as_long_as_asked(voice, seconds):
+    chunker = Chunker(TokenStream(SpeechModel(voice), 1.0, 0.7, 3, 0), voice, 0.1)
+    first = chunker.next([f'Wait. <break time="{seconds}s"/> Go.', None])
+    chunks = [first, *iter(lambda: chunker.next([]), None)]
+    wait, go = (word for chunk in chunks for word in chunk.words)
+    assert go.start - wait.end == pytest.approx(seconds, abs=0.2)
 
 
 def test_curly_quotes_and_other_scripts(ipa):

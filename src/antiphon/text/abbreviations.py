@@ -2,7 +2,7 @@
 
 import re
 
-from .context import Context, Said
+from .context import Context, Said, word_set
 from .context import abbreviation_table as _table
 from .roman import read_roman
 from .streets import follows_house_number
@@ -22,6 +22,8 @@ _BEFORE_A_NUMBER = _table(
     "no number; nos numbers; fig figure; vol volume; ch chapter; pp pages; p page; ext extension;"
     "apt apartment; ste suite; est established; ca circa"
 )
+_LABELS = _table("Acct account; Conf confirmation; Exp expires; Ref reference; Tel telephone")
+_NUMBERED = word_set("account booking flight invoice order phone policy ref reference serial")
 _WITHOUT_A_STOP = _table(
     "Mr mister; Mrs missus; vs versus; w/ with; w/o without; Ave avenue; Blvd boulevard; Rd road;"
     "N/A not applicable; n/a not applicable; 24/7 twenty four seven; 9/11 nine eleven"
@@ -53,6 +55,10 @@ def read_abbreviation(context: Context) -> Said | None:
     if context.token.trail.startswith("."):
         if key in _BEFORE_A_NUMBER and core != "no" and context.ahead(".").core[:1].isdecimal():
             return Said(_BEFORE_A_NUMBER[key], stop="abbreviates")
+        if core == "no" and context.before.lower() in _NUMBERED:
+            return Said("number", stop="abbreviates")
+        if core in _LABELS:
+            return Said(_LABELS[core], stop="abbreviates")
         if key in _INSIDE_A_SENTENCE:
             return Said(_INSIDE_A_SENTENCE[key], stop="abbreviates")
         if key in _MAY_END_ONE:

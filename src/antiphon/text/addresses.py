@@ -19,7 +19,7 @@ _PHONE = re.compile(
     r"|1-8\d\d(?:-[A-Z\d]{1,8}){1,3}"
 )
 _IP = re.compile(r"\d{1,3}(?:\.\d{1,3}){3}")
-_GROUP = re.compile(r"(?:0\))?\d{1,8}(?:-\d{2,6}){0,3}")
+_GROUP = re.compile(r"\d{1,8}(?:-\d{2,6}){0,3}")
 _SERVICES = frozenset("911 999 112 111 988 211 311 411".split())
 _DIALS = frozenset("call calling called dial dialing dialed text phone ring".split())
 
@@ -80,7 +80,8 @@ def read_address(context: Context) -> Said | None:
     if re.fullmatch(r"\+\d{1,3}(?:[-(]\d{3})?|\d{3}", core):
         following = context.ahead(")")
         is_prefix = core.startswith("+") or token.shown == f"({core})"
-        if re.fullmatch(_LOCAL, following.core) or (is_prefix and _is_group(following)):
+        goes_on = _is_group(following) or following.shown.startswith("(0)")
+        if re.fullmatch(_LOCAL, following.core) or (is_prefix and goes_on):
             return Said(_groups(core), mark=",")
     if not core.isdecimal():
         return None

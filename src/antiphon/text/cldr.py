@@ -30,7 +30,7 @@ def weekday_names(width: str = "wide") -> list[str]:
 @functools.cache
 def currency_codes() -> frozenset[str]:
     """The ISO 4217 codes that are legal tender somewhere."""
-    lands = _LOCALE.territories
+    lands = map(str, _LOCALE.territories)
     return frozenset(code for land in lands for code in numbers.get_territory_currencies(land))
 
 

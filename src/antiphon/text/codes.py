@@ -32,7 +32,7 @@ _PHONES = word_set(
 )
 _OWNERS = word_set("her his my our security that their this your")
 _COPULAS = word_set("are be is it's reads was were")
-_LINKS = _COPULAS | word_set("again has now should still will would") | {""}
+_LINKS = _COPULAS | word_set("again now should still will would") | {""}
 _PHONE_LINKS = _LINKS | word_set("1 at back directly free her him me number on them us")
 _QUANTITIES = word_set(
     "amount average balance cost count discount distance fee limit population price total value "
@@ -41,9 +41,10 @@ _QUANTITIES = word_set(
 _VERBS = word_set("arrives belongs boards departs expires includes lands leaves needs ships works")
 _PLACES = word_set(
     "aisle apartment apt bay berth block bus cabin carriage coach concourse door exit flat floor "
-    "form gate level locker platform room rooms route row rows seat seats section size stand ste "
+    "form gate level locker platform room rooms route row rows seat seats section stand ste "
     "suite table terminal unit ward zone"
 )
+_ASSIGNED = word_set("apartment berth flat gate platform room row seat seats suite")
 _VENUES = word_set("arena hall it stadium theater theatre venue which")  # "it seats 20K"
 _LABEL = re.compile(r"(\d{1,4})([A-Za-z])(?:([-/])(\d{0,4})([A-Za-z]))?")
 _GROUP = re.compile(r"\d{1,8}(?:-\d{2,6}){0,3}")
@@ -75,16 +76,17 @@ def _cue(context: Context) -> _Cue:
         return "named" if context.mentions(owners - _OWNERS | {"number", "visa"}) else "distant"
     if noun == "ending" or (noun, qualifier) == ("four", "last"):
         return "named"
-    if noun in _NUMBERED or noun == "number":
-        return "linked" if is_linked else "beside"
     if not is_linked:
-        return "beside" if context.token.lead.endswith("#") else ""
+        is_numbered = noun in _NUMBERED or noun == "number" or context.token.lead.endswith("#")
+        return "beside" if is_numbered else ""
     if context.mentions(_QUANTITIES):
         return ""
     for word, earlier in itertools.pairwise(words):
+        if word in ("and", "but", "address"):
+            break
         if word in _CODES or (word == "number" and earlier in owners):
             return "distant"
-    return ""
+    return "linked" if noun in _NUMBERED or noun == "number" else ""
 
 
 def _is_dialled(context: Context) -> bool:
@@ -104,6 +106,8 @@ def _continues_code(context: Context) -> bool:
         return False
     if re.fullmatch(r"\d[A-Z]{2}|(?=.*[A-Z])(?=.*\d)[A-Z\d]{4}", core):  # postcodes, IBANs
         return core[-2:] not in ("AM", "PM")
+    if re.fullmatch("[A-Z]{4}", core):
+        return context.mentions({"iban"})
     if re.fullmatch(r"[12]?\d", core):  # "24 hours a day", "9 am"
         is_time = context.ahead().core.lower() in ("am", "pm", "a.m", "p.m")
         return not is_time and not _counts_next_word(context)
@@ -120,9 +124,9 @@ def _starts_groups(context: Context, cue: _Cue) -> bool:
         return (announced or is_alone) and bool(re.fullmatch(r"(?!000)\d{2,4}", following))
     if len(core) != 2:
         return False
-    if context.recent(3)[-2:] == ["code", "sort"] or context.recent(2) == ["code", "sort"]:
+    if cue == "named" and context.mentions({"sort"}, 3):
         return True
-    if core <= "31" and (announced or core[0] == "0"):
+    if core <= "31" and (cue == "named" or core[0] == "0"):
         return bool(re.fullmatch(r"\d{2,4}", context.ahead().core))
     return False
 
@@ -135,10 +139,13 @@ def _are_digits_a_code(context: Context, cue: _Cue) -> bool:
         return True
     if len(core) < 3:
         return False
+    if cue == "named" and len(core) == 3 and context.before in _COPULAS:
+        return not _counts_next_word(context)  # "the discount with this code is 150 dollars"
     if cue == "named" or (len(core) == 5 and follows_state(context)):
         return True
     is_round = core.endswith("00")
-    if len(core) > 3 and _is_dialled(context):
+    is_price = len(core) < 5 and context.before in _COPULAS  # "the phone is 1299"
+    if len(core) > 3 and _is_dialled(context) and not is_price:
         return len(core) > 6 or not is_round or core in ("1300", "1800")
     is_year = bool(re.fullmatch(YEAR, core))
     if not cue or (is_year and context.before in ("in", "with")):
@@ -160,10 +167,10 @@ def _are_groups_a_code(context: Context, cue: _Cue) -> bool:
         return True
     if not re.fullmatch(r"[\d-]+", core):
         return False
+    if len(groups) > 2 or (cue == "named" and len(core) > 5):  # but "the PIN is 4-6 digits"
+        return True
     is_long = len(core) > 6 and not core.endswith("00")
-    return (
-        len(groups) > 2 or cue == "named" or (is_long and (cue == "beside" or _is_dialled(context)))
-    )
+    return is_long and (cue == "beside" or _is_dialled(context))
 
 
 def _is_mixture_a_code(context: Context, cue: _Cue) -> bool:
@@ -192,6 +199,8 @@ def _is_code(context: Context) -> bool:
     core = context.token.core
     if core.isdecimal():
         return _are_digits_a_code(context, _cue(context))
+    if re.fullmatch(r"0\)\d+", core):  # "+44 (0)20"
+        return True
     if re.fullmatch(r"\d+(?:[-./]\d+)+", core):
         return _are_groups_a_code(context, _cue(context))
     if re.fullmatch("[A-Z]{5,8}", core):  # a reference is spelled, and a coupon is a word
@@ -221,17 +230,14 @@ def _names_a_place(context: Context, is_capital: bool) -> bool:
         return is_capital or recent[0] in ("seat", "seats", "gate", "apartment", "apt", "flat")
     if not is_capital:
         return False
-    if context.last.opens == "label" or (
-        recent[0] in ("and", "or", "to")
-        and _LABEL.fullmatch(context.behind(2).core)
-        and context.mentions(_PLACES)
-    ):
+    is_joined = recent[0] in ("and", "or", "to") and _LABEL.fullmatch(context.behind(2).core)
+    if context.last.opens == "label" or (is_joined and context.mentions(_PLACES)):
         return True
-    if context.mentions(_QUANTITIES | word_set("costs peaked stood valued views worth")):
+    if context.mentions(_QUANTITIES | word_set("costs peaked revenue stood valued views worth")):
         return False
     is_house = recent[0] == "at" and context.token.core[-1] in "ABCD"
     is_seat = context.mentions(word_set("gate seat seated sit sitting"))
-    return is_house or is_seat or (recent[0] in _COPULAS and recent[1] in _PLACES)
+    return is_house or is_seat or (recent[0] in _COPULAS and recent[1] in _ASSIGNED)
 
 
 def read_label(context: Context) -> Said | None:

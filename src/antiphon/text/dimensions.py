@@ -1,4 +1,4 @@
-"""Sizes with two or three sides: "10x12 ft", "3 m × 4 m"."""
+"""Sizes with two or three sides: "10x12 ft", "3 m x 4 m"."""
 
 import re
 
@@ -13,6 +13,14 @@ _SIZES = word_set(
     "bag bed bedroom box desk dimensions frame garden kitchen luggage measure measures measuring "
     "paper photo plot print resolution room rug screen sheet size sized sizes table tile unit"
 )
+_SUMS = word_set("answer area equals product result so that that's total what what's which")
+
+
+def _is_size(context: Context, distance: int) -> bool:
+    """`distance` is that of the word before the first side."""
+    lead_in = context.behind(distance).core
+    describes = lead_in in ("is", "are", "about") and not context.mentions(_SUMS)
+    return describes or is_article(lead_in) or context.mentions(_SIZES)
 
 
 def _has_length(word: str) -> bool:
@@ -33,9 +41,9 @@ def _read_cross(context: Context) -> Said | None:
     if not before[-1:].isdecimal():
         return None
     if context.token.core == "×":
-        return Said("by") if context.mentions(_SIZES) else None
+        return Said("by") if _is_size(context, 2) else None
     after = context.ahead().core
-    is_size = context.mentions(_SIZES) or _has_length(after) or is_article(context.behind(2).core)
+    is_size = _is_size(context, 2) or _has_length(after)
     return Said("by") if after[:1].isdecimal() and is_size else None
 
 
@@ -55,7 +63,7 @@ def read_dimensions(context: Context) -> Said | None:
     if not all(_has_length(side[0]) for side in sides if side[2]):
         return None
     symbols = [side[2] for side in sides]
-    if "×" in core and len(sides) == 2 and not any(symbols) and not context.mentions(_SIZES):
+    if "×" in core and len(sides) == 2 and not any(symbols) and not _is_size(context, 1):
         return None
     if trail[:1] in _MARKS and not context.in_quotation:  # it was taken for a closing quote
         symbols[-1] = symbols[-1] or trail[0]

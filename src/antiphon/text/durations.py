@@ -19,6 +19,7 @@ _SMALLER = dict(zip(_SYMBOLS, list(_SYMBOLS)[1:], strict=False))
 _PART = re.compile(r"(\d{1,4}(?:\.\d{1,3})?)([a-z]*)")
 _PARTS = re.compile(r"(?:\d{1,4}(?:\.\d{1,3})?[a-z]{1,4}){1,5}(?:[0-5]\d)?")
 _RANGE = re.compile(r"(\d{1,3})-(\d{1,3}[dms])")
+_MOST_MINUTES = 100  # "it takes 200m of cable"
 _TAKES_TIME = word_set(
     "delay delayed duration eta every hold lasted lasting lasts layover runtime take takes taking "
     "time timeout timer took wait waited waiting"
@@ -34,19 +35,21 @@ def _unit_behind(context: Context, distance: int) -> str:
     """The unit of a duration that ends `distance` tokens back: "3h", "3 hours", "3h and"."""
     if context.behind(distance).core == "and":
         distance += 1
-    word = context.behind(distance).core
+    word = context.behind(distance).core.lower()
     if match := re.search(r"\d([a-z]+)$", word):
         return _UNIT_OF.get(match[1], "")
     counted = context.behind(distance + 1).core[-1:].isdecimal()
     return _UNIT_OF.get(word, word.removesuffix("s")) if counted else ""
 
 
-def _is_expected(context: Context, unit: str, distance: int) -> bool:
+def _is_expected(context: Context, count: str, unit: str, distance: int) -> bool:
+    """`distance` is that of the word before `count`."""
     if _SMALLER.get(_unit_behind(context, distance)) == unit:
         return True
     words = [word for word in context.recent()[distance - 1 :] if word not in _LINKS]
-    # "Every 20m" and "take a 20m cable" may as well be meters.
-    return bool(words) and words[0] in _TAKES_TIME and (words[0], unit) != ("every", "minute")
+    if unit == "minute" and (float(count) >= _MOST_MINUTES or words[:1] == ["every"]):
+        return False
+    return bool(words) and words[0] in _TAKES_TIME
 
 
 def _name(unit: str, singular: bool) -> str:
@@ -78,11 +81,13 @@ def read_duration(context: Context) -> Said | None:
     core, before = context.token.core, context.before
     if core in ("m", "d") and before.isdecimal():
         unit = _UNIT_OF[core]
-        return Said(_name(unit, before == "1")) if _is_expected(context, unit, 2) else None
+        return Said(_name(unit, before == "1")) if _is_expected(context, before, unit, 2) else None
+    if re.match(r"\d+H", core) or _unit_behind(context, 1) == "hour":
+        core = core.lower()
     span = _RANGE.fullmatch(core)
     written = span[2] if span else core
     parts = _parts(written)
-    if not parts or (len(parts) == 1 and not _is_expected(context, parts[0][1], 1)):
+    if not parts or (len(parts) == 1 and not _is_expected(context, *parts[0], distance=1)):
         return None
     words = say_duration(written, is_article(before))
     return Said(f"{number(span[1])} to {words}" if span else words)

@@ -19,6 +19,7 @@ _NEEDS_NEXT_WORD = frozenset({"the", "to"})  # their vowel changes before anothe
 _VOWELS = frozenset("aeiouæɐɑɒɔəɛɜɪʊʌ")
 # Stand-ins for the unseen next word, so that espeak-ng gives a word's weak, mid-sentence form.
 _BEFORE_CONSONANT, _BEFORE_VOWEL = "pot", "egg"
+_SENTENCE_GAP, _EMPTY_SENTENCE = 0.32, 0.22  # seconds, as the shipped voice says them
 _CLAUSE_WORDS = 8  # kept to tell a homograph's part of speech
 _LETTERED = frozenset(
     "block gate group letter option plan row seat terminal type vitamin zone".split()
@@ -87,7 +88,7 @@ class FrontEnd:
 
     def _read(self, reading: Reading) -> list[Word]:
         if not reading.spoken:
-            return [*self._release(""), self._word(reading, "")]
+            return [*self._release(""), *self._pause(reading)]
         words = []
         if self._held:
             taught = "".join(sound.ipa for sound in reading.sounds)
@@ -99,6 +100,14 @@ class FrontEnd:
             self._held = reading
             return words
         return [*words, self._say(reading, "" if reading.mark else _BEFORE_CONSONANT)]
+
+    def _pause(self, reading: Reading) -> list[Word]:
+        """A long one is made of sentence ends with nothing in them, which are silent."""
+        if not reading.pause:
+            return [self._word(reading, "")]
+        words = [self._word(reading, "")] if self._in_sentence else []
+        count = round((reading.pause - _SENTENCE_GAP) / _EMPTY_SENTENCE)
+        return words + [Word("", 0, "", (self._ids[SENTENCE_END],), True)] * count
 
     def _release(self, after: str) -> list[Word]:
         held, self._held = self._held, None

@@ -1,41 +1,40 @@
 """Words whose sound depends on their part of speech, which the words before them show."""
 
+import functools
+import itertools
 import re
 from collections.abc import Sequence
-from typing import Literal
 
 from .context import word_set
 from .espeak import phonemize
 
-Use = Literal["noun", "verb", "past"]  # "noun" stands for adjectives too
-
-_USUALLY_NOUNS = word_set(
-    "abuse addict advocate affect alternate appropriate approximate associate attribute bow "
-    "compound compress conduct conflict console construct content contest contract contrast "
+# "Noun" stands for an adjective too.
+_HOMOGRAPHS = word_set(
+    "abuse advocate alternate appropriate approximate associate attribute bow "
+    "compound conduct conflict console construct content contest contract contrast "
     "convict coordinate decrease defect delegate deliberate desert discount duplicate elaborate "
     "entrance escort estimate excuse export extract graduate house import increase insult "
-    "intimate moderate object perfect permit present progress project protest rebel record refill "
+    "moderate object perfect permit present progress project protest rebel record refill "
     "refund reject rewrite separate subject survey suspect tear transfer transport update upgrade "
-    "use wind close convert digest insert invite live produce recall refuse reset"
+    "use wind close convert digest insert live produce recall refuse reset"
 )
 # At the start of a sentence these are commands. Others are more often nouns there: "Wind is".
 _COMMANDS = word_set(
-    "alternate close compress conduct construct convert coordinate delegate duplicate elaborate "
-    "estimate excuse export extract import increase decrease insert invite permit present produce "
-    "recall record refill refund refuse reject reset rewrite separate tear transfer update "
-    "upgrade use"
+    "close conduct construct convert coordinate decrease delegate estimate excuse export extract "
+    "import increase insert permit present produce recall record refill refund refuse reject reset "
+    "rewrite tear transfer update upgrade use"
 )
-_USUALLY_VERBS = word_set("convert insert invite live produce recall refuse reject reset use")
+_USUALLY_VERBS = word_set("convert insert live produce recall refuse reject reset use")
 _ADJECTIVES = word_set(
-    "alternate appropriate approximate close deliberate duplicate elaborate intimate live "
+    "alternate appropriate approximate close deliberate duplicate elaborate live "
     "moderate perfect present separate subject"
 )
 _PASTS = {"read": "red", "reread": "re-red", "misread": "miss-red", "wound": "wowned"}
 _OF_METAL = word_set("contain containing contains made traces")  # "made of lead"
 
 _ADVERBS = word_set(
-    "all already also always both even ever first just never not now often once only quite sometimes "
-    "soon still then too very yet"
+    "all already also always both even ever first just never not now often once only quite "
+    "sometimes soon still then too very yet"
 )
 _SUBJECTS = word_set("i we you they who people")
 _THIRD_PERSONS = word_set("he she it nobody everybody everyone somebody someone")
@@ -49,103 +48,128 @@ _BE = word_set(
     "looks seem seems she's stay that's they're was wasn't we're went were weren't you're"
 )
 _DETERMINERS = word_set(
-    "a an another any each every her his its many my no one our several some the their these "
+    "a an another any each every her his its many my no our several some the their these "
     "those whose your"
 )
+_QUALIFIERS = word_set("fresh full hard human local organic password save saved saves whole")
 _PREPOSITIONS = word_set("about at by for from in into of on per under with without")
 _OBJECTS = word_set("her him it me them us you")
 _TAKES_BARE_VERB = word_set("help helps let lets make makes")
 _BEFORE_TO_A_NOUN = word_set("access according back close due next prior subject thanks")
 _PAST_TIME = word_set("ago earlier last yesterday")
-_VOWEL = re.compile("[aeiouæɐɑɒɔəɛɜɪʊʌᵻ]")
+_IRREGULAR_PLURALS = word_set("children men staff women")
+_VOWELS = "aeiouæɐɑɒɔəɛɜɪʊʌᵻ"
 
 
 def _stem(word: str) -> str:
     """The homograph that `word` is, or is the -s form of; else empty."""
-    known = _USUALLY_NOUNS
-    return word if word in known else word[:-1] if word[:-1] in known and word[-1] == "s" else ""
+    return next((form for form in (word, word.removesuffix("s")) if form in _HOMOGRAPHS), "")
 
 
 def _is_adverb(word: str) -> bool:
     return word in _ADVERBS or (word.endswith("ly") and word not in ("family", "daily", "monthly"))
 
 
-def _tense(word: str, previous: str, earlier: str, clause: Sequence[str]) -> Use:
+def _is_past(word: str, clause: Sequence[str]) -> bool:
     """For "read" and "wound"."""
-    inverted = previous in _SUBJECTS | _THIRD_PERSONS
-    helper = earlier if inverted and earlier in _MODALS | _HAVE | _BE else previous
+    earlier, previous = ["", "", *clause][-2:]
+    has_subject = previous in _SUBJECTS | _THIRD_PERSONS
+    helper = earlier if has_subject and earlier in _MODALS | _HAVE | _BE else previous
     if helper in _MODALS or helper.endswith("'ll") or earlier in _TAKES_BARE_VERB:
-        return "verb"
-    if helper in _HAVE | _BE or helper.endswith(("'ve", "'s")) or previous in ("as", "well"):
-        return "past"
-    if previous in _THIRD_PERSONS or (inverted and _PAST_TIME.intersection(clause)):
-        return "past"
-    if word == "wound":
-        return "past" if inverted else "noun"
-    is_joined = previous in ("and", "or") and _HAVE.intersection(clause)
-    return "past" if is_joined and not _MODALS.intersection(clause) else "verb"
+        return False
+    if word == "wound" and helper.endswith("'s") and helper not in _BE:  # "the dog's wound"
+        return False
+    if helper in _HAVE | _BE or helper.endswith(("'ve", "'s")):
+        return True
+    if word == "wound" or previous in _THIRD_PERSONS:
+        return has_subject
+    if has_subject:
+        return bool(_PAST_TIME.intersection(clause))
+    is_joined = previous in ("and", "or") and bool(_HAVE.intersection(clause))
+    return previous == "as" or (is_joined and not _MODALS.intersection(clause))
 
 
-def _part_of_speech(word: str, previous: str, earlier: str, clause: Sequence[str]) -> Use:
-    stem = _stem(word)
-    is_inflected = word != stem
-    if earlier in _TAKES_BARE_VERB and previous in _OBJECTS:
-        return "noun" if earlier.startswith("make") and stem in _ADJECTIVES else "verb"
-    if previous in _DETERMINERS | _PREPOSITIONS | _BE | _HAVE or previous.endswith("'s"):
-        return "verb" if previous == "let's" else "noun"
-    if previous == "to" and (earlier in _BEFORE_TO_A_NOUN or is_inflected):
-        return "noun"
-    if previous in _MODALS or previous.endswith(("'ll", "'d")):
-        return "verb"
+def _is_plural(word: str) -> bool:
+    return word in _IRREGULAR_PLURALS or (word.endswith("s") and not word.endswith(("ss", "us")))
+
+
+def _is_verb_after_pronoun(is_inflected: bool, previous: str, earlier: str) -> bool:
+    if earlier in _BE:  # "are you close"
+        return False
     if previous in _SUBJECTS:
-        return "noun" if earlier in _BE or is_inflected else "verb"
-    if previous in _THIRD_PERSONS or previous in ("that", "this", "which"):
-        is_question = earlier in _MODALS - {"to"} and previous in _THIRD_PERSONS
-        is_verb = is_question or (is_inflected and earlier not in _BE)
-        return "verb" if is_verb else "noun"
-    if not previous or (previous in ("and", "or") and not _DETERMINERS.intersection(clause[-3:])):
-        return "verb" if word in _COMMANDS else "noun"
-    if previous in ("and", "or"):
-        follows_verb = bool(_MODALS.intersection(clause)) or clause[0] in _COMMANDS
-        return (
-            "verb" if word in _COMMANDS and (follows_verb or word in ("close", "use")) else "noun"
-        )
-    # After some other word: a subject, as in "stores close", or an adjective, as in "a new record".
-    is_plural = previous.endswith("s") and not previous.endswith(("ss", "us"))
-    if is_inflected:
-        return "verb" if stem in _USUALLY_VERBS | {"close"} and not is_plural else "noun"
-    if len(clause) > 2 and clause[-3] in _MODALS - {"to"} and earlier in ("the", "your", "my"):
-        return "verb" if stem in _USUALLY_VERBS | {"close"} else "noun"  # "does the shop close"
-    if is_plural and stem in _COMMANDS | _USUALLY_VERBS:
-        return "verb"
-    return (
-        "verb"
-        if stem in _USUALLY_VERBS - {"use", "live"} and earlier not in _DETERMINERS
-        else "noun"
-    )
+        return not is_inflected  # but "send you updates"
+    if previous in _THIRD_PERSONS:
+        return is_inflected or earlier in _MODALS - {"to"}  # "will it close"
+    return is_inflected or (previous != "this" and _is_plural(earlier))  # "devices that use"
+
+
+def _is_verb_after_conjunction(word: str, clause: Sequence[str]) -> bool:
+    if word in ("close", "use") or not _DETERMINERS.intersection(clause[-3:]):
+        return word in _COMMANDS
+    joins_verbs = bool(_MODALS.intersection(clause)) or clause[0] in _COMMANDS
+    return word in _COMMANDS and joins_verbs and clause[-3:-2] not in (["a"], ["an"])
+
+
+def _is_verb_after_other_word(word: str, clause: Sequence[str]) -> bool:
+    """That word is a subject, as in "stores close", or an adjective, as in "a new record"."""
+    stem, is_plural = _stem(word), _is_plural(clause[-1])
+    if word != stem:
+        return stem in _USUALLY_VERBS | {"close"} and not is_plural
+    if is_plural:
+        return stem in _COMMANDS | _USUALLY_VERBS
+    pairs = itertools.pairwise(clause)
+    if any(first in _MODALS - {"to"} and second in _DETERMINERS for first, second in pairs):
+        return stem in _USUALLY_VERBS | {"close"}  # "when does the shop close"
+    return stem in _USUALLY_VERBS - {"use", "live"} and not _DETERMINERS.intersection(clause[-2:])
+
+
+def _is_verb(word: str, clause: Sequence[str]) -> bool:
+    stem = _stem(word)
+    earlier, previous = ["", "", *clause][-2:]
+    if not previous:
+        return word in _COMMANDS
+    if earlier in _TAKES_BARE_VERB and previous in _OBJECTS:
+        return not (earlier.startswith("make") and stem in _ADJECTIVES)
+    if previous == "to":
+        return word == stem and earlier not in _BEFORE_TO_A_NOUN
+    if previous in _MODALS or previous.endswith(("'ll", "'d")):
+        return True
+    if previous in _BE:
+        return word == "content"  # the adjective sounds like the verb
+    if previous in _DETERMINERS | _QUALIFIERS | _PREPOSITIONS | _HAVE or previous.endswith("'s"):
+        return False
+    if previous in _SUBJECTS | _THIRD_PERSONS | {"that", "this", "which"}:
+        return _is_verb_after_pronoun(word != stem, previous, earlier)
+    if previous in ("and", "or", "but"):
+        return _is_verb_after_conjunction(word, clause)
+    return _is_verb_after_other_word(word, clause)
 
 
 def _sound_after(carrier: str, word: str, voice: str) -> str:
     return phonemize(f"{carrier} {word} pot", voice)[1]
 
 
+def _unstressed(ipa: str) -> str:
+    return re.sub("[ˈˌ]", "", ipa)
+
+
+@functools.cache
 def _verb_sound(stem: str, voice: str) -> str:
-    """espeak-ng knows more verbs by their -ing form than after "to"."""
     verb = _sound_after("to", stem, voice)
-    if verb != _sound_after("the", stem, voice) or stem.endswith("ate"):
-        return verb
-    doubled = "t" if stem.endswith("set") else ""
-    return phonemize(f"{stem.removesuffix('e')}{doubled}ing", voice)[0].removesuffix("ɪŋ")
+    if stem == "excuse":
+        return verb[:-1] + "z"
+    if stem in ("decrease", "discount", "insult", "subject"):  # espeak-ng has only the noun
+        return re.sub(f"[{_VOWELS}]+[^{_VOWELS}]*$", r"ˈ\g<0>", _unstressed(verb), count=1)
+    return verb
 
 
+@functools.cache
 def _noun_sound(stem: str, voice: str) -> str:
     noun = _sound_after("the", stem, voice)
-    if stem.endswith("ate"):
-        return re.sub("ˌ?eɪt$", "ət", noun)
-    if stem in ("import", "refill", "reject", "reset", "rewrite"):  # espeak-ng has only the verb
-        unstressed = re.sub("^ɹ[ɪᵻ]", "ɹiː", re.sub("[ˈˌ]", "", noun))
-        return _VOWEL.sub(r"ˈ\g<0>", unstressed, count=1)
-    return noun
+    if stem in ("import", "refill", "reject", "reset", "rewrite"):  # it has only the verb
+        lengthened = re.sub("^ɹ[ɪᵻ]", "ɹiː", _unstressed(noun))
+        return re.sub(f"[{_VOWELS}]", r"ˈ\g<0>", lengthened, count=1)
+    return re.sub("ˌeɪt$", "ət", noun)  # "a duplicate"
 
 
 def _with_s(ipa: str) -> str:
@@ -159,14 +183,13 @@ def homograph_sound(word: str, before: Sequence[str], voice: str) -> str:
     if not (stem or word in _PASTS or word == "lead"):
         return ""
     clause = [earlier for earlier in before if not _is_adverb(earlier)]
-    earlier, previous = ["", "", *clause][-2:]
     if word == "lead":
-        return phonemize("led", voice)[0] if _OF_METAL & {previous, earlier} else ""
+        return phonemize("led", voice)[0] if _OF_METAL.intersection(clause[-2:]) else ""
     if word in _PASTS:
-        is_past = _tense(word, previous, earlier, clause) == "past"
+        is_past = _is_past(word, clause)
         return "".join(phonemize(_PASTS[word] if is_past else word, voice))
     is_graded = stem in _ADJECTIVES and before[-1:] in (["very"], ["too"], ["quite"])
-    is_verb = not is_graded and _part_of_speech(word, previous, earlier, clause) == "verb"
+    is_verb = not is_graded and _is_verb(word, clause)
     if word != stem and not is_verb and stem in ("house", "live"):
         return ""  # their plurals are irregular
     sound = _verb_sound(stem, voice) if is_verb else _noun_sound(stem, voice)

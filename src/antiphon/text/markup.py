@@ -10,7 +10,8 @@ from .ssml import UNFINISHED_TAG, Directive, parse_tag
 
 # (as written, as shown). Hidden markup shows nothing; what shows as white space parts two tokens.
 Char = tuple[str, str]
-Piece = Char | Directive  # a directive comes before its opening tag, and after its closing one
+# A directive comes before its opening tag, after its closing one, and in place of a silent one.
+Piece = Char | Directive
 
 _MAX_PENDING = 300  # characters; anything longer is text after all
 _REASONING = "think|thinking|reasoning"
@@ -31,18 +32,11 @@ _SILENT = re.compile(
     re.IGNORECASE,
 )
 _BLOCK_TAG = re.compile(rf"</?(?:{_BLOCKS})\b", re.IGNORECASE)
+_SENTENCE_TAG = re.compile(r"</?s\b")  # outside SSML it strikes text through
 _CELL_END = re.compile(r"</t[dh]>", re.IGNORECASE)
 _OPENS_REASONING = re.compile(rf"<(?:{_REASONING})(?: [^<>]*)?(?<!/)>", re.IGNORECASE)
 _CLOSES_REASONING = re.compile(rf"</(?:{_REASONING})>\Z", re.IGNORECASE)
 _TAIL = len("</reasoning>")
-
-
-def _ssml_pieces(tag: str, directive: Directive) -> Iterator[Piece]:
-    if directive.kind not in ("end", "silent"):
-        yield directive
-    yield from ((char, "") for char in tag)
-    if directive.kind in ("end", "break"):
-        yield Directive("end")
 
 
 class Markup:
@@ -52,6 +46,7 @@ class Markup:
         self._tail = ""  # the latest characters, the current one included
         self._depth = 0  # of parentheses in a link's target
         self._in_title = False
+        self._in_speak = False
 
     @property
     def in_reasoning(self) -> bool:
@@ -78,9 +73,10 @@ class Markup:
             self._state = self._fence
             yield from ((c, "") for c in seen)
         elif char == ">" and (directive := parse_tag(seen)):
-            yield from _ssml_pieces(seen, directive)
+            yield from self._ssml(seen, directive)
         elif _SILENT.fullmatch(seen):
-            gap = "\f" if _BLOCK_TAG.match(seen) else " " if _CLOSES_REASONING.match(seen) else ""
+            is_block = _BLOCK_TAG.match(seen) or (self._in_speak and _SENTENCE_TAG.match(seen))
+            gap = "\f" if is_block else " " if _CLOSES_REASONING.match(seen) else ""
             yield from ((c, gap) for c in held)
             yield char, "|" if _CELL_END.match(seen) else gap
         elif held:
@@ -91,6 +87,15 @@ class Markup:
             yield char, ""
         else:
             yield char, char
+
+    def _ssml(self, tag: str, directive: Directive) -> Iterator[Piece]:
+        self._in_speak |= tag.lower().startswith("<speak")
+        if directive.kind != "end":
+            yield directive
+        if directive.kind != "silent":
+            yield from ((char, "") for char in tag)
+        if directive.kind in ("end", "break"):
+            yield Directive("end")
 
     def _reasoning(self, char: str) -> Iterator[Piece]:
         if char == ">" and _CLOSES_REASONING.search(self._tail):

@@ -127,7 +127,8 @@ def _read_spaced(context: Context) -> Said | None:
     if not name or (core in _NOT_ALONE and earlier != "ft"):
         return None
     is_part = re.fullmatch(r"\d/\d|[½⅓⅔¼¾⅛]", before) and not earlier.isdigit()
-    singular = bool(is_part) or before in ("1", "-1") or is_article(earlier)
+    lead_in = context.behind(4).core if earlier in ("x", "×") else earlier  # "a 10 x 12 ft rug"
+    singular = bool(is_part) or before in ("1", "-1") or is_article(lead_in)
     return Said(name.form(singular), stop="either" if core in _DOTTED else "ends")
 
 

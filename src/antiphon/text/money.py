@@ -113,7 +113,7 @@ def _read_sign(context: Context) -> Said | None:
     in_a_year = re.fullmatch(YEAR, context.before) and context.behind(2).core.lower() == "in"
     if is_quantity(context.before) and not in_a_year:
         singular = context.before == "1" or is_article(context.behind(2).core)
-        return Said(currency(sign).major.form(singular))
+        return Said(currency(sign.lstrip("-")).major.form(singular))
     amount = context.ahead("." if sign in ("Rs", "Rp", "SFr", "kr") else "").core
     minus, match = _join(sign, amount)
     if not match:
@@ -161,7 +161,7 @@ def read_money(context: Context) -> Said | None:
     core = context.token.core
     if context.last.opens == "amount":
         return _read_rest(context)
-    if _names_money(context, core):
+    if _names_money(context, core) or (core[:1] == "-" and core[1:] in SIGNS):
         return _read_sign(context)
     if not any(char.isdecimal() for char in core):
         return None

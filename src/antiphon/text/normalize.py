@@ -34,6 +34,7 @@ _OPERATORS = {
 }
 _PREFIXES = {"~": "about", "<": "less than", ">": "more than", "#": "number"}
 _BEFORE_A_YEAR = frozenset("after before by during early from in late of since the until".split())
+_COUNTS = frozenset("amount balance cost count fee population price total".split())
 _STARTS_A_NUMBER = re.compile(r"-?[$£€¥]?\.?\d")
 _TILDE_RANGE = re.compile(r"(?<=[\w%°.])[~～〜](?=[\w$£€¥])")
 
@@ -92,6 +93,8 @@ def _read_count(context: Context) -> Said | None:
             return Said(f"{number(match[1])} out of {number(match[2])}")
     if match := re.fullmatch(r"([1-4])Q(\d\d|\d{4})", core):
         return Said(f"the {ordinal(match[1])} quarter of {spell_out(match[2])}")
+    if re.fullmatch(YEAR, core) and before in ("is", "was") and context.mentions(_COUNTS, 4):
+        return Said(number(core))
     if re.fullmatch(YEAR, core) and before.lower() not in _BEFORE_A_YEAR:
         word = context.ahead().core
         if word == "s" and core.endswith("0"):
@@ -138,6 +141,10 @@ def sayable_groups(words: str) -> str:
 def normalize(context: Context) -> Said:
     """Raises `UndecidedError` if the reading depends on a token that has not arrived."""
     token = context.token
+    if token.core[:1].isdecimal() and _TILDE_RANGE.search(
+        token.text
+    ):  # no date, so it need not wait
+        context = replace(context, waiting=[token], finished=True)
     said = next(filter(None, (rule(context) for rule in _RULES)), None)
     if said is None:
         said = Said(spell_out(token.core).replace(",", " "))

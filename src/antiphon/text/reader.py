@@ -26,6 +26,7 @@ LONG_SENTENCE, LONGEST_SENTENCE = 35, 45
 _CONJUNCTIONS = frozenset("although and because but or so then when where which while".split())
 _LIST_MARKER = re.compile(r"[-*+•>]|#{1,6}|\d{1,2}[.)]|\|.*")
 _LOOK_BEHIND = 10  # tokens
+LONGEST_BREAK = 10.0  # seconds, for all the breaks between two words
 _SENTENCE_BREAK = 0.5  # seconds; a shorter `<break>` is a comma
 _MARKDOWN = re.compile(r"!\[|[\[\]`|_]|\*\*+|~~|(?<!\d)\*")
 
@@ -48,6 +49,7 @@ class Reading:
     spoken: str
     mark: str  # one of ".?!;:," or empty
     sounds: tuple[Sound, ...] = ()  # said in place of `spoken`
+    pause: float = 0.0  # seconds of silence asked for after the mark, on a reading with no words
 
 
 def _unchanged(context: Context) -> Said:
@@ -84,6 +86,7 @@ class Reader:
         self._last = NOTHING_SAID
         self._out: list[Reading] = []
         self._words = 0  # said in this sentence
+        self._silence = 0.0  # seconds of breaks since the last word
         self._in_clause = False
         self._in_list_item = False
         self._may_have_ended = False
@@ -135,12 +138,21 @@ class Reader:
                 said = replace(said, words=said.next_words)
             self._say(self._waiting.popleft(), said)
 
+    def _take_break(self, token: Token, seconds: float) -> None:
+        written = closing_mark(token.trail)
+        seconds = min(seconds, LONGEST_BREAK - self._silence)
+        if seconds < _SENTENCE_BREAK or not self._has_spoken:
+            self._pause(written or ("," if seconds else ""))
+            return
+        self._silence += seconds
+        past, last = self._past.copy(), self._last
+        self._emit(Reading("", 0, "", written if written in SENTENCE_MARKS else ".", pause=seconds))
+        if written not in SENTENCE_MARKS:  # "The code is <break/> 5082" is still a code
+            self._past, self._last = past, last
+
     def _obey(self, token: Token, directive: Directive) -> None:
         if directive.kind == "break":
-            mark = "." if directive.seconds >= _SENTENCE_BREAK else ","
-            self._pause(
-                closing_mark(token.trail).strip(",;:") or (mark if directive.seconds else "")
-            )
+            self._take_break(token, directive.seconds)
             return
         if directive.kind == "sub":
             words = self._read_alone(directive.value)
@@ -150,7 +162,8 @@ class Reader:
             words = say_in_any_language(token.core, directive)
         if directive.kind == "say-as" and not words:
             words = self._read_alone(token.core)
-        self._say(token, Said(words))
+        possessive = "'s" if words and token.trail.startswith("'s") else ""
+        self._say(token, Said(words + possessive))
 
     def _read_alone(self, text: str) -> str:
         """By the usual rules, as one run of words with a comma for each pause."""
@@ -177,7 +190,7 @@ class Reader:
         trail = token.trail
         if said.stop != "ends" and trail.startswith("."):
             trail = trail[1:]
-            self._may_have_ended = said.stop == "either"
+            self._may_have_ended = said.stop == "either" and not closing_mark(trail)
         mark = closing_mark(trail if token.core else token.lead.strip(">") + trail) or said.mark
         if said.pause_before:
             self._pause(",")
@@ -192,6 +205,7 @@ class Reader:
         ):
             mark = "."
         self._has_spoken = True
+        self._silence = 0.0
         self._emit(Reading(token.text, token.start, said.words, mark))
 
     def _pause(self, mark: str) -> None:

@@ -11,7 +11,7 @@ _ROMAN = re.compile(r"(?=.)(L?X{0,3}|XL)(IX|IV|V?I{0,3})")
 _YEAR = re.compile(r"(?=.{4})(?:MCM|MM)(?:XC|XL|L?X{0,3})(?:IX|IV|V?I{0,3})")
 _VALUES = {"I": 1, "V": 5, "X": 10, "L": 50, "C": 100, "D": 500, "M": 1000}
 _COUNTED = word_set(
-    "act annex appendix article book bowl category chapter class division episode grade level mark "
+    "act annex appendix article book bowl category chapter class division episode grade level "
     "part phase psalm round scene schedule season section stage tier title type vol volume war"
 )
 _RULERS = word_set(

@@ -32,7 +32,7 @@ class Directive:
     """What a tag asks for. "end" closes a `say-as` or a `sub`."""
 
     kind: Literal["say-as", "sub", "break", "end", "silent"]
-    value: str = ""  # `interpret-as`, or the alias
+    value: str = ""  # `interpret-as`, the alias, or a silent tag as it was written
     format: str = ""
     seconds: float = 0.0
 
@@ -52,7 +52,7 @@ def parse_tag(written: str) -> Directive | None:
         key.lower(): html.unescape("".join(values)) for key, *values in _ATTRIBUTE.findall(tag[3])
     }
     if closes:
-        return Directive("end" if name in ("say-as", "sub") else "silent")
+        return Directive("end") if name in ("say-as", "sub") else Directive("silent", written)
     if name == "break":
         return Directive("break", seconds=_seconds(attributes))
     if name == "say-as" and not is_empty:
@@ -60,4 +60,4 @@ def parse_tag(written: str) -> Directive | None:
         return Directive("say-as", kind.lower(), order.lower())
     if name == "sub" and "alias" in attributes and not is_empty:  # else it is HTML's subscript
         return Directive("sub", attributes["alias"])
-    return Directive("silent")
+    return Directive("silent", written)

@@ -3,6 +3,7 @@
 import re
 
 from .context import Context, Said, abbreviation_table, word_set
+from .numbers import digits, number, pair
 
 _COMPASS = abbreviation_table(
     "N North; S South; E East; W West; NE Northeast; NW Northwest; SE Southeast; SW Southwest"
@@ -39,7 +40,7 @@ _GOES_SOMEWHERE = word_set(
 _POWER = word_set(
     "adapter amp amplifier bulb bulbs capped charge charger charges charging consumes consumption "
     "draw draws heater idles lamp laptop led microwave motor output panel peaks power rated rating "
-    "run running runs speaker supply use uses wattage"
+    "run running runs set speaker supply use uses wattage"
 )
 _NOT_A_HOUSE = word_set("a an gate latitude longitude room row seat size")
 _HOUSE_NUMBER = re.compile(r"\d{1,5}[A-Z]?")
@@ -76,11 +77,13 @@ def _is_compass_point(context: Context) -> bool:
     if before in ("on", "onto", "along", "down"):
         return (dotted or len(point) == 2) and context.mentions(_GOES_SOMEWHERE | {"are", "we're"})
     earlier = context.behind(2).core.lower()
+    if before in ("and", "&"):  # a corner
+        return earlier in _STREET_WORDS
     if not _HOUSE_NUMBER.fullmatch(before) or earlier in _NOT_A_HOUSE:
         return False
     if point == "W" and context.mentions(_POWER):
         return False
-    if earlier == "at" or context.mentions(_GOES_SOMEWHERE):
+    if earlier == "at" or point in ("NE", "NW", "SW") or context.mentions(_GOES_SOMEWHERE):
         return True
     opens_clause = not earlier or bool(context.behind(2).trail)
     if point == "W":
@@ -90,6 +93,11 @@ def _is_compass_point(context: Context) -> bool:
     return dotted or opens_clause or earlier in ("to", "from")
 
 
+def _ends_street_name(context: Context) -> bool:
+    is_place = follows_house_number(context) or context.mentions({"at", "on", "onto"}, 4)
+    return is_place and _is_name(context.before)
+
+
 def _is_state(context: Context) -> bool:
     code, city = context.token.core, context.behind()
     if not (city.core.istitle() and city.core[0].isalpha()) or city.trail not in ("", ","):
@@ -97,6 +105,8 @@ def _is_state(context: Context) -> bool:
     is_sure = code not in _DOUBTFUL_STATES
     if city.trail and is_sure:
         return len(context.past) > 1 or city.core not in ("Yes", "No", "Sure", "Well", "Thanks")
+    if code in ("NJ", "NY", "TX"):
+        return True
     if code == "OK" and "?" in context.token.trail:
         return False
     names = 1
@@ -108,21 +118,32 @@ def _is_state(context: Context) -> bool:
         return is_sure or bool(city.trail) or in_address
     if not (is_sure or city.trail):
         return False
-    is_degree = code in ("MA", "MD", "MS", "PA")  # after a first and a last name
-    if context.mentions(_GOES_SOMEWHERE):
-        return opener in ("to", "from", "is", "visit")
-    return opener in ("to", "from") and not (is_degree and names > 1)
+    if code in ("MA", "MD", "MS", "PA") and names > 1:  # a degree after a first and a last name
+        return False
+    is_destination = opener in ("is", "visit") and context.mentions(_GOES_SOMEWHERE)
+    return is_destination or opener in ("to", "from")
+
+
+def _read_house_number(context: Context) -> Said | None:
+    """A long one goes in pairs or in digits: "seventy two seventy seven"."""
+    core = context.token.core
+    if context.token.trail or not context.mentions({"address", "located"}, 2):
+        return None
+    if len(core) == 5:
+        return Said(digits(core))
+    return None if core.endswith("00") else Said(f"{number(core[:2])} {pair(core[2:])}")
 
 
 def read_place(context: Context) -> Said | None:
     core = context.token.core
+    if re.fullmatch(r"[1-9]\d{3,4}", core):
+        return _read_house_number(context)
     point = core.replace(".", "")
     if point in _COMPASS and _is_compass_point(context):
         ends_address = context.behind().core.lower() in _STREET_WORDS
         return Said(_COMPASS[point], stop="either" if ends_address else "abbreviates")
-    if core in _KINDS and _is_name(context.before):
-        if follows_house_number(context) or context.mentions(word_set("at on onto"), 4):
-            return Said(_KINDS[core], stop="either")
+    if core in _KINDS and _ends_street_name(context):
+        return Said(_KINDS[core], stop="either")
     if core in _INSIDE_A_BUILDING and context.mentions(_STREET_WORDS, 3):
         return Said(_INSIDE_A_BUILDING[core], stop="abbreviates")
     if core in _STATES and _is_state(context):

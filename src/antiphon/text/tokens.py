@@ -69,6 +69,7 @@ class TokenSplitter:
         self._written: list[str] = []
         self._shown = ""
         self._offset = 0
+        self._start = self._end = 0  # of the text of the token being gathered
         self._newlines = 1  # the text starts on a new line
         self._directive: Directive | None = None
         self._content: str | None = None  # of the directive's element, once that has closed
@@ -96,7 +97,7 @@ class TokenSplitter:
         else:
             parts = "", _cleaned(content), _cleaned(shown)
         newlines, self._newlines = self._newlines, 0
-        yield Token(text, self._offset - len(text), newlines, *parts, directive)
+        yield Token(text, self._start, newlines, *parts, directive)
 
     @property
     def _in_element(self) -> bool:
@@ -107,15 +108,30 @@ class TokenSplitter:
         return len(self._shown) >= limit
 
     def _direct(self, directive: Directive) -> Iterator[Token]:
-        if directive.kind != "end":
+        if directive.kind == "silent":
+            self._skip(directive.value)
+        elif directive.kind != "end":
             yield from self.finish()
             self._directive = directive
         elif self._in_element:
             self._content, self._shown = self._shown, ""
 
+    def _skip(self, tag: str) -> None:
+        """Outside an element, the tag stays out of a token's text, where names are looked for."""
+        if self._in_element:
+            self._add(tag, "")
+            return
+        if not (self._shown or self._directive):
+            self._written = []
+        self._offset += len(tag)
+
     def _add(self, written: str, shown: str) -> None:
-        self._offset += 1
-        self._written.append(written)
+        if not self._written:
+            self._start = self._end = self._offset
+        if self._end == self._offset:  # else a skipped tag has ended the text
+            self._written.append(written)
+            self._end += len(written)
+        self._offset += len(written)
         self._shown += shown
 
     def _push_char(self, written: str, shown: str) -> Iterator[Token]:
@@ -124,8 +140,9 @@ class TokenSplitter:
             self._offset += 1
             self._newlines += {"\n": 1, "\f": 2}.get(shown, 0)
             return
-        # Only punctuation joins an element that has closed.
-        leaves_element = self._directive and shown.translate(_STRAIGHTEN).strip(_CLOSERS)
+        # Only punctuation or "'s" joins an element that has closed.
+        trail = (self._shown + shown).translate(_STRAIGHTEN) if self._directive else ""
+        leaves_element = trail.removeprefix("'s").strip(_CLOSERS)
         if leaves_element or self._is_full():
             yield from self.finish()
         self._add(written, shown)
