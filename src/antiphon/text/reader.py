@@ -9,10 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .addresses import web_address
-from .context import Context, Said, UndecidedError
+from .context import NOTHING_SAID, Context, Said, UndecidedError
 from .dates import MONTHS, WEEKDAYS
 from .markup import Markup
-from .normalize import normalize
+from .normalize import normalize, sayable_groups, with_plain_range
+from .say_as import say_in_any_language, say_in_english
+from .ssml import Directive
 from .times import is_zone
 from .tokens import Token, TokenSplitter, closing_mark
 
@@ -23,7 +25,9 @@ LOST_THOUGHT = "Sorry, I lost my train of thought."
 LONG_SENTENCE, LONGEST_SENTENCE = 35, 45
 _CONJUNCTIONS = frozenset("although and because but or so then when where which while".split())
 _LIST_MARKER = re.compile(r"[-*+•>]|#{1,6}|\d{1,2}[.)]|\|.*")
-_LOOK_BEHIND = 6  # tokens
+_LOOK_BEHIND = 10  # tokens
+LONGEST_BREAK = 10.0  # seconds, for all the breaks between two words
+_SENTENCE_BREAK = 0.5  # seconds; a shorter `<break>` is a comma
 _MARKDOWN = re.compile(r"!\[|[\[\]`|_]|\*\*+|~~|(?<!\d)\*")
 
 
@@ -45,6 +49,7 @@ class Reading:
     spoken: str
     mark: str  # one of ".?!;:," or empty
     sounds: tuple[Sound, ...] = ()  # said in place of `spoken`
+    pause: float = 0.0  # seconds of silence asked for after the mark, on a reading with no words
 
 
 def _unchanged(context: Context) -> Said:
@@ -78,8 +83,10 @@ class Reader:
         self._splitter = TokenSplitter()
         self._waiting: deque[Token] = deque()
         self._past: deque[Token] = deque(maxlen=_LOOK_BEHIND)
+        self._last = NOTHING_SAID
         self._out: list[Reading] = []
         self._words = 0  # said in this sentence
+        self._silence = 0.0  # seconds of breaks since the last word
         self._in_clause = False
         self._in_list_item = False
         self._may_have_ended = False
@@ -108,17 +115,20 @@ class Reader:
 
     def _take(self, tokens: Iterable[Token]) -> None:
         for token in tokens:
-            self._waiting.append(token)
+            self._waiting.append(with_plain_range(token) if self._english else token)
             self._read_waiting(finished=False)
 
     def _read_waiting(self, finished: bool) -> None:
         while self._waiting:
             token = self._waiting[0]
             self._break_before(token)
+            if token.directive:
+                self._obey(self._waiting.popleft(), token.directive)
+                continue
             if token.newlines and self._in_list_item and token.shown in "-*+•>":
                 self._waiting.popleft()
                 continue
-            context = Context(self._past, self._waiting, finished)
+            context = Context(self._past, self._waiting, finished, self._last)
             try:
                 said = normalize(context) if self._english else _unchanged(context)
             except UndecidedError:
@@ -127,6 +137,40 @@ class Reader:
                 self._say(self._waiting.popleft(), Said(said.words, stop="abbreviates"))
                 said = replace(said, words=said.next_words)
             self._say(self._waiting.popleft(), said)
+
+    def _take_break(self, token: Token, seconds: float) -> None:
+        written = closing_mark(token.trail)
+        seconds = min(seconds, LONGEST_BREAK - self._silence)
+        if seconds < _SENTENCE_BREAK or not self._has_spoken:
+            self._pause(written or ("," if seconds else ""))
+            return
+        self._silence += seconds
+        past, last = self._past.copy(), self._last
+        self._emit(Reading("", 0, "", written if written in SENTENCE_MARKS else ".", pause=seconds))
+        if written not in SENTENCE_MARKS:  # "The code is <break/> 5082" is still a code
+            self._past, self._last = past, last
+
+    def _obey(self, token: Token, directive: Directive) -> None:
+        if directive.kind == "break":
+            self._take_break(token, directive.seconds)
+            return
+        if directive.kind == "sub":
+            words = self._read_alone(directive.value)
+        elif self._english:
+            words = sayable_groups(say_in_english(token.core, directive))
+        else:
+            words = say_in_any_language(token.core, directive)
+        if directive.kind == "say-as" and not words:
+            words = self._read_alone(token.core)
+        possessive = "'s" if words and token.trail.startswith("'s") else ""
+        self._say(token, Said(words + possessive))
+
+    def _read_alone(self, text: str) -> str:
+        """By the usual rules, as one run of words with a comma for each pause."""
+        reader = Reader(english=self._english, fallback="")
+        readings = reader.push(text) + reader.finish()
+        words = " ".join(reading.spoken + ("," if reading.mark else "") for reading in readings)
+        return re.sub(r"(?: *,)+(?= |$)", ",", words).strip(", ")
 
     def _break_before(self, token: Token) -> None:
         """Runs again for a token that was held back, and then does nothing new."""
@@ -146,9 +190,12 @@ class Reader:
         trail = token.trail
         if said.stop != "ends" and trail.startswith("."):
             trail = trail[1:]
-            self._may_have_ended = said.stop == "either"
+            self._may_have_ended = said.stop == "either" and not closing_mark(trail)
         mark = closing_mark(trail if token.core else token.lead.strip(">") + trail) or said.mark
+        if said.pause_before:
+            self._pause(",")
         self._past.append(token)
+        self._last = said
         if not said.words:
             self._pause(mark)
             return
@@ -158,6 +205,7 @@ class Reader:
         ):
             mark = "."
         self._has_spoken = True
+        self._silence = 0.0
         self._emit(Reading(token.text, token.start, said.words, mark))
 
     def _pause(self, mark: str) -> None:
@@ -170,3 +218,4 @@ class Reader:
         if reading.mark in SENTENCE_MARKS:
             self._words = 0
             self._past.clear()
+            self._last = NOTHING_SAID
