@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from antiphon.audio.pcm import ASR_RATE, decode
+from antiphon.audio.pcm import decode
 from antiphon.core.errors import InvalidInputError
 from antiphon.pronunciation.letters import unwritten
-from antiphon.pronunciation.listener import FRAME_SECONDS, Heard, Listener
+from antiphon.pronunciation.listener import Heard, Listener
 from antiphon.pronunciation.phones import (
     PHONES,
     PRIMARY,
@@ -26,13 +26,13 @@ from antiphon.pronunciation.spelling import find, folded
 from antiphon.v1.pronunciation_pb2 import Lesson
 from antiphon.voice.folder import Voice
 
+from .audible import BLOCK, block_levels, check_audible
 from .reading import default_slots
 from .search import Floats, align, likeliest
 
 Sound = tuple[int, ...]  # indices of PHONES
 
-_HOP = round(FRAME_SECONDS * ASR_RATE)
-_SILENT_LEVEL, _SOUNDING_SHARE = 10 ** (-60 / 20), 10 ** (-30 / 20)  # of full scale; of the peak
+_SOUNDING_SHARE = 10 ** (-30 / 20)  # of the peak
 _MARGIN_FRAMES = 8
 _UNWRITTEN_COST = 4.0  # nats
 _EDIT_COST = 2.5  # nats for each phone that differs from a reading
@@ -58,14 +58,13 @@ def _classes(text: str, voice: Voice) -> list[int]:
 
 def _trimmed(recording: bytes) -> Floats:
     """With the same quiet at either end, since the listener normalises by the whole clip."""
+    check_audible(recording)
     audio = decode(recording)
-    blocks = audio[: len(audio) // _HOP * _HOP].reshape(-1, _HOP)
-    if len(blocks) < _MARGIN_FRAMES or (levels := blocks.std(1)).max() < _SILENT_LEVEL:
-        raise InvalidInputError("the recording is silent, or too short to hold a word")
+    levels = block_levels(audio)
     floor = min(2.5 * np.percentile(levels, 10), levels.max() / 8)
     sounding = np.flatnonzero(levels > max(floor, _SOUNDING_SHARE * levels.max()))
-    padded = np.pad(audio, _MARGIN_FRAMES * _HOP)  # a clip cut close would lose its consonants
-    return padded[sounding[0] * _HOP : (sounding[-1] + 1 + 2 * _MARGIN_FRAMES) * _HOP]
+    padded = np.pad(audio, _MARGIN_FRAMES * BLOCK)  # a clip cut close would lose its consonants
+    return padded[sounding[0] * BLOCK : (sounding[-1] + 1 + 2 * _MARGIN_FRAMES) * BLOCK]
 
 
 def _with_blanks(phones: list[int]) -> list[int]:

@@ -22,6 +22,7 @@ from antiphon.v1.common_pb2 import End, SpeechOptions
 from antiphon.voice.folder import Voice
 from antiphon.voice.library import VoiceLibrary
 
+from .audible import check_audible
 from .backlog import Backlog
 from .reading import default_slots, spelled_slots
 from .studio import Studio
@@ -59,6 +60,8 @@ class PronunciationService(Service):
     async def _teach(self, tenant: str, teach: pb.Teach, responses: Responses) -> None:
         lesson, limits = teach.lesson, self.settings.pronunciation
         check_lesson(lesson)
+        if lesson.recording:
+            check_audible(lesson.recording)
         voice = self._voices.choose(SpeechOptions(voice=teach.voice))
         await asyncio.to_thread(self._store.make_room, tenant, [entry_id(lesson)], limits)
         # A word that has entries may be taught back to its default sound, as in one context.

@@ -5,7 +5,7 @@ import contextlib
 import importlib.util
 import os
 import sys
-from collections.abc import Awaitable, Callable, Generator
+from collections.abc import Generator
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,10 +16,12 @@ from antiphon.runtime.worker import Worker
 from antiphon.v1.pronunciation_pb2 import LearningProgress, Lesson, Perturbation
 from antiphon.voice.folder import Voice
 
+from .download import Report, reporting_download
+
 if TYPE_CHECKING:
     from .learner import Learner
 
-Report = Callable[[LearningProgress], Awaitable[None]]
+__all__ = ["Report", "Studio"]
 
 _NICENESS = 19
 
@@ -62,7 +64,10 @@ class Studio:
                 "learning from a recording needs torch: run `make setup`, or install the [train] "
                 "extra; a respelling or IPA works without"
             )
-        async with self._turn:
+        async with contextlib.AsyncExitStack() as stack:
+            if report and not self._learner:
+                stack.enter_context(reporting_download(report))
+            await stack.enter_async_context(self._turn)
             steps = await self._worker.run(partial(self._start, lesson, voice, must_improve))
             while isinstance(
                 made := await self._worker.run(partial(_advance, steps)), LearningProgress
