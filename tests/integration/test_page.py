@@ -46,6 +46,27 @@ async def test_the_page_holds_a_conversation(page_url, llm, question, tmp_path):
 
 
 @needs_chromium
+async def test_two_quick_turns_are_both_answered_and_push_to_talk_keeps_them(page_url, llm):
+    llm.reply, llm.first_word_seconds = "Yes.", 0.5
+    async with async_playwright() as playwright, await chromium(playwright) as browser:
+        page = await browser.new_page()
+        await page.goto(page_url)
+        await page.evaluate(
+            """() => ["One?", "Two?"].forEach((words) => {
+              text.value = words;
+              typed.requestSubmit();
+            })"""
+        )
+        await expect(page.locator(".ended .reply")).to_have_text(["Yes."] * 2, timeout=30_000)
+        await page.check("#push-to-talk")
+        await page.fill("#text", "Three?")
+        await page.press("#text", "Enter")
+        await expect(page.locator(".reply").nth(2)).to_have_text("Yes.", timeout=30_000)
+    said = [message["content"] for message in llm.requests[-1]["messages"]]
+    assert said[-5:] == ["One?", "Yes.", "Two?", "Yes.", "Three?"]
+
+
+@needs_chromium
 async def test_the_page_lists_tool_calls_as_text(page_url, llm):
     pending = [[("search_documents", {"query": "<b>hours</b>"})]]
     llm.script = lambda _: ("", pending.pop()) if pending else (llm.reply, ())

@@ -234,6 +234,11 @@ async def test_on_the_page_a_word_is_clicked_and_said(ours, taught, llm, tmp_pat
         await expect(page.locator("#teach-status")).to_contain_text("Learned: /t")
         await page.click("#teach-before")
         await expect(page.locator(".reply")).to_have_text("Tadhg")
+        await page.fill("#teach-respelling", "teeg")
+        await page.press("#teach-respelling", "Enter")
+        await expect(page.locator("#teach-status")).to_contain_text("tˈiːɡ", timeout=30_000)
+        await page.click("#teach-undo")
+        await expect(page.locator("#teach-status")).to_contain_text("Undone", timeout=30_000)
     assert errors == []
     assert [(e.word, e.source) for e in await ours.pronunciations.list()] == [
         ("Tadhg", "recording")

@@ -1,138 +1,160 @@
+// Joins the parts, and keeps the controls in step with them.
+
+import { onHold, onPress } from "./buttons.js";
+import { Call } from "./call.js";
+import { Log } from "./log.js";
+import { Microphone } from "./microphone.js";
 import { Mouth } from "./mouth.js";
-import { Session } from "./session.js";
-import { keyIsAccepted, setKey } from "./socket.js";
-import { Teacher, wordAt } from "./teach.js";
-import { ToolList } from "./tools.js";
-import { TurnView } from "./turn.js";
+import { Notices } from "./notices.js";
+import { onWordClick, selectedText } from "./selection.js";
+import { SignIn } from "./sign-in.js";
+import { Teacher } from "./teach.js";
 
 const byId = (id) => document.getElementById(id);
-const turns = new Map();
-const tools = new ToolList(byId("guesses"));
+const log = new Log(byId("turns"), byId("guesses"));
 const mouth = new Mouth(byId("mouth"));
-const teacher = new Teacher(byId("teach"), (busy) => session && (session.muted = busy));
-let session = null;
+const notices = new Notices(byId("notices"));
+const microphone = new Microphone({ echoCancellation: true, noiseSuppression: true }, onMicrophoneLost);
+const signIn = new SignIn(byId("sign-in"), byId("sign-out"), onSignedOut);
+const teacher = new Teacher(byId("teach"), { toggled: onTeachToggled, news: onTeachNews, failed: () => signIn.check() });
+let call = null;
+let muted = false;
 
-function setStatus(text, failed = false) {
-  byId("status").textContent = text;
-  byId("status").classList.toggle("failed", failed);
+function setText(id, text) {
+  if (byId(id).textContent !== text) byId(id).textContent = text; // a screen reader would say it again
 }
 
-function showIdle() {
-  setStatus(session.microphone ? "Listening" : "Connected, with the microphone off");
+function status() {
+  const turn = log.current;
+  if (!call) return microphone.request ? "Allow the microphone" : "Not connected";
+  if (!call.connected) return call.begun ? "Reconnecting" : "Connecting";
+  if (turn?.paused) return "Paused: listening";
+  if (turn) return turn.seconds ? "Speaking" : "Thinking";
+  if (!microphone.stream) return "Microphone off";
+  if (muted) return "Muted";
+  return call.pushToTalk && !call.held ? "Hold to talk" : "Listening";
+}
+
+function refresh() {
+  const turn = log.current;
+  if (call) call.muted = muted || byId("teach").open;
+  setText("status", status());
+  setText("mute", muted ? "Unmute" : "Mute");
+  setText("waiting", call?.waitingTexts.join("\n") ?? "");
+  byId("start").hidden = Boolean(microphone.stream);
+  byId("mute").hidden = !microphone.stream;
+  byId("end").hidden = !call;
+  byId("hold").hidden = !(microphone.stream && call?.pushToTalk);
+  byId("interrupt").disabled = !turn;
+  mouth.follow(turn && !turn.paused ? turn.visemes : [], turn?.seconds);
 }
 
 function showTranscript({ text, stable, final }) {
-  byId("stable").textContent = final ? "" : stable;
-  byId("unstable").textContent = final ? "" : text.slice(stable.length);
+  setText("stable", final ? "" : stable);
+  setText("unstable", final ? "" : text.slice(stable.length));
 }
 
-function onEvent(message) {
-  if (message.error) return setStatus(message.error.message, true);
-  if (message.fault) return setStatus(message.fault.error, true);
-  if (message.transcript) return showTranscript(message.transcript);
-  if (message.tool) return tools.show(message.tool);
-  if (message.turn_ended) tools.release();
-  if (message.turn_ended || message.paused) mouth.show("sil");
-  if (message.ready || message.turn_ended) showIdle();
-  if (message.latency || message.resumed) setStatus("Speaking");
-  if (message.paused) setStatus("Paused: listening");
-  if (message.turn_started) {
-    const earlier = turns.get(message.turn_started.continues_turn_id);
-    earlier?.element.remove();
-    turns.set(message.turn_id, new TurnView(message.turn_started));
-    tools.adopt(turns.get(message.turn_id).part(".tools"), ...(earlier?.part(".tools").children ?? []));
-    byId("hint").hidden = true;
-    byId("turns").append(turns.get(message.turn_id).element);
-  }
-  const turn = turns.get(message.turn_id);
-  if (!turn || message.audio) return;
-  if (message.reply_text) turn.text += message.reply_text;
-  if (message.alignment) turn.words.push(...message.alignment.words);
-  if (message.alignment) turn.visemes.push(...message.alignment.visemes);
-  if (message.latency) turn.showLatency(message.latency);
-  if (message.turn_ended) turn.end(message.turn_ended);
-  turn.render();
-  byId("turns").scrollTop = byId("turns").scrollHeight;
+function onMessage(message) {
+  if (message.ready) notices.clear("line");
+  if (message.turn_started) notices.clear("fault");
+  if (message.fault) notices.show("fault", message.fault.error);
+  if (message.transcript) showTranscript(message.transcript);
+  refresh();
 }
 
-function onPlayed({ turn_id, seconds }) {
-  const turn = turns.get(turn_id);
-  turn.seconds = Math.max(turn.seconds, seconds);
-  turn.render();
-  mouth.follow(session?.paused ? [] : turn.visemes, turn.seconds);
-}
-
-function onClosed() {
-  session = null;
-  turns.clear();
-  tools.clear();
-  mouth.show("sil");
-  if (!byId("status").classList.contains("failed")) setStatus("Not connected");
+async function onLineLost(reason) {
+  const what = call.begun ? "The connection was lost" : "The server cannot be reached";
+  const why = reason ? `: ${reason}` : "";
+  if (!signIn.asking) notices.show("line", `${what}${why}. Trying again; what you type is kept.`);
   showTranscript({ final: true });
-  byId("start").textContent = "Start talking";
-  byId("hold").hidden = true;
-  byId("push-to-talk").disabled = false;
+  refresh();
+  await signIn.check();
+  if (signIn.asking) notices.clear("line"); // the form says why
 }
 
-function connected() {
-  if (!session) {
-    const handlers = { event: onEvent, played: onPlayed, closed: onClosed };
-    session = new Session(handlers, byId("push-to-talk").checked);
-    session.ready.catch(() => {
-      setStatus("Audio needs localhost or HTTPS", true);
-      session.close();
-    });
-    byId("push-to-talk").disabled = true;
-    setStatus("Connecting");
-  }
-  return session;
+function onCallEnded(problem) {
+  call = null;
+  muted = false;
+  microphone.close();
+  if (problem) notices.show("line", `The call ended: ${problem}.`);
+  else notices.clear("line");
+  showTranscript({ final: true });
+  refresh();
 }
 
-byId("start").onclick = async () => {
-  if (session?.microphone) return session.close();
-  try {
-    await connected().useMicrophone();
-  } catch (error) {
-    return setStatus(`No microphone: ${error.message}`, true);
-  }
-  if (!session) return;
-  byId("start").textContent = "Stop";
-  byId("hold").hidden = !session.pushToTalk;
-  showIdle();
+// Words that were typed and never taken go back where they can be sent again.
+function giveBack(text) {
+  byId("text").value = `${text} ${byId("text").value}`.trim();
+}
+
+function onMicrophoneLost(reason) {
+  call?.hold(false);
+  call?.duplex.listenTo(null);
+  notices.show("microphone", `${reason} You can still type.`);
+  refresh();
+}
+
+function onSignedOut() {
+  call?.end();
+  log.clear();
+}
+
+function onTeachToggled() {
+  if (byId("teach").open) notices.clear("teach");
+  refresh();
+}
+
+function onTeachNews(text, failed) {
+  notices.show("teach", text, { failed });
+}
+
+function currentCall() {
+  call ??= new Call(log, byId("push-to-talk").checked, {
+    message: onMessage,
+    changed: refresh,
+    lost: onLineLost,
+    refused: giveBack,
+    ended: onCallEnded,
+  });
+  return call;
+}
+
+onPress(byId("start"), async () => {
+  const opening = microphone.open();
+  refresh();
+  if (!(await opening)) return;
+  notices.clear("microphone");
+  currentCall().duplex.listenTo(microphone.stream);
+  refresh();
+  byId("hold").focus();
+});
+onPress(byId("mute"), () => {
+  muted = !muted;
+  refresh();
+});
+onPress(byId("end"), () => call?.end());
+onPress(byId("interrupt"), () => call?.interrupt());
+onHold(byId("hold"), (down) => {
+  call?.hold(down);
+  refresh();
+});
+byId("push-to-talk").onchange = ({ target }) => {
+  call?.setPushToTalk(target.checked);
+  showTranscript({ final: true });
+  refresh();
+  byId("hold").focus(); // or Space would untick the box
 };
-
-function hold(down) {
-  if (!session?.pushToTalk || session.sending === down) return;
-  session.sending = down;
-  if (!down) session.send({ commit: {} });
-}
-byId("hold").onpointerdown = () => hold(true);
-byId("hold").onkeydown = ({ key }) => key === " " && hold(true);
-for (const release of ["pointerup", "pointerleave", "keyup", "blur"]) {
-  byId("hold").addEventListener(release, () => hold(false));
-}
 
 byId("typed").onsubmit = (event) => {
   event.preventDefault();
   const text = byId("text").value.trim();
-  if (text) connected().send({ text });
   byId("text").value = "";
+  if (!text) return;
+  currentCall().type(text);
+  log.scroll.toEnd();
+  refresh();
 };
 
-byId("turns").onclick = (event) => {
-  const paragraph = event.target.closest(".reply, .user");
-  const word = paragraph && wordAt(event, paragraph);
-  if (word) teacher.open(word);
-};
-byId("teach-open").onclick = () => teacher.open("");
-
-async function checkKey() {
-  byId("sign-in").hidden = await keyIsAccepted();
-  setStatus(byId("sign-in").hidden ? "Not connected" : "This server needs a valid API key", !byId("sign-in").hidden);
-}
-byId("sign-in").onsubmit = (event) => {
-  event.preventDefault();
-  setKey(byId("key").value);
-  checkKey();
-};
-keyIsAccepted().then((accepted) => accepted || checkKey());
+onWordClick(byId("turns"), ".reply, .user", (word) => teacher.open(word));
+byId("teach-open").onclick = () => teacher.open(selectedText());
+signIn.check();

@@ -1,84 +1,162 @@
-// One conversation: the socket, the microphone and the speaker.
+// One conversation, over as many lines as it takes.
 
-import { openSocket, samplesFrom } from "./socket.js";
+import { Duplex } from "./duplex.js";
+import { Line } from "./line.js";
+import { TypedTurns } from "./typed.js";
 
-export class Session {
-  sending = true; // whether the microphone goes out
-  muted = false; // silence goes out in its place
-  waiting = []; // messages from before the socket opened
+const FIRST_RETRY_MS = 250;
+const LONGEST_RETRY_MS = 3000;
+const GIVE_UP_MS = 5 * 60 * 1000;
+const UNREACHABLE = "the server cannot be reached";
 
-  // `on` has event(message), played(report) and closed().
-  constructor(on, pushToTalk) {
-    this.on = on;
+export class Call {
+  duplex = new Duplex();
+  line = null;
+  token = ""; // resumes the call, if the server keeps calls
+  begun = false; // some line has been ready
+  opening = false; // this one has not
+  ended = false;
+  failures = 0; // lines in a row
+  held = false; // the push-to-talk button
+  muted = false; // silence goes out in place of the microphone
+
+  // `log` shows the turns. `on` has message(message), changed(), lost(reason), refused(text)
+  // and ended(problem).
+  constructor(log, pushToTalk, on) {
+    this.log = log;
     this.pushToTalk = pushToTalk;
-    this.sending = !pushToTalk;
-    this.context = new AudioContext({ latencyHint: "interactive" });
-    this.ready = this.connect();
+    this.on = on;
+    this.typed = new TypedTurns({ send: (message) => this.line.send(message), refused: on.refused });
+    this.start();
   }
 
-  async connect() {
-    await this.context.audioWorklet.addModule("page/worklet.js");
-    this.audio = new AudioWorkletNode(this.context, "duplex", { outputChannelCount: [1] });
-    this.audio.connect(this.context.destination);
-    this.audio.port.onmessage = ({ data }) => this.fromAudio(data);
-    this.socket = openSocket("v1/converse");
-    this.socket.onmessage = ({ data }) => this.fromServer(JSON.parse(data));
-    this.socket.onclose = () => this.close();
-    this.socket.onopen = () => {
-      const format = { sample_rate: this.context.sampleRate };
-      this.send({ config: { input: format, output: format, listen: { push_to_talk: this.pushToTalk } } });
-      this.waiting.splice(0).forEach((message) => this.send(message));
-    };
-  }
-
-  async useMicrophone() {
-    if (!navigator.mediaDevices) throw new Error("the microphone needs localhost or HTTPS");
-    const wanted = { echoCancellation: true, noiseSuppression: true, channelCount: 1 };
-    this.microphone = await navigator.mediaDevices.getUserMedia({ audio: wanted });
-    await this.ready;
-    if (this.closed) return this.stopMicrophone();
-    this.context.createMediaStreamSource(this.microphone).connect(this.audio);
-  }
-
-  get open() {
-    return this.socket?.readyState === WebSocket.OPEN;
-  }
-
-  send(message) {
-    if (this.open) this.socket.send(JSON.stringify(message));
-    else this.waiting.push(message);
-  }
-
-  fromAudio({ packet, played }) {
-    if (packet && this.sending && this.open) this.socket.send(this.muted ? packet.fill(0) : packet);
-    if (played && this.open) {
-      this.send({ played });
-      this.on.played(played);
+  async start() {
+    try {
+      await this.duplex.start({
+        packet: (samples) => this.sendAudio(samples),
+        played: (report) => this.played(report),
+      });
+    } catch {
+      return this.end(isSecureContext ? UNREACHABLE : "audio needs localhost or HTTPS");
     }
+    this.connect();
   }
 
-  fromServer(message) {
-    const { turn_id: turn, audio, paused, resumed, turn_ended: ended } = message;
-    if (message.latency) this.send({ received: turn });
-    if (audio) this.audio.port.postMessage({ turn, samples: samplesFrom(audio.data) });
-    if (ended?.interrupted) this.audio.port.postMessage({ drop: turn });
-    if (paused || resumed || ended) {
-      this.paused = Boolean(paused);
-      this.audio.port.postMessage({ paused: this.paused });
+  get connected() {
+    return Boolean(this.line?.ready);
+  }
+
+  // Typed, and neither shown as a turn nor on its way to becoming one.
+  get waitingTexts() {
+    const waiting = this.typed.waiting.filter(({ requestId }) => !(requestId && this.connected));
+    return waiting.map(({ text }) => text);
+  }
+
+  type(text) {
+    this.typed.add(text, { connected: this.connected, replyHeard: Boolean(this.log.current?.heard) });
+  }
+
+  interrupt() {
+    this.line?.send({ interrupt: {} });
+  }
+
+  hold(down) {
+    if (this.held === down) return;
+    this.held = down;
+    if (down || !this.connected) return;
+    this.log.releasedAt = this.line.seconds;
+    this.line.send({ commit: {} });
+  }
+
+  // A resumed call keeps its options, so this takes a new one that starts from the history.
+  setPushToTalk(pushToTalk) {
+    this.pushToTalk = pushToTalk;
+    this.held = false;
+    this.token = "";
+    if (!this.line) return;
+    this.dropLine("Interrupted");
+    this.connect();
+  }
+
+  end(problem = "") {
+    if (this.ended) return;
+    this.ended = true;
+    clearTimeout(this.retry);
+    this.line?.close();
+    this.duplex.close();
+    this.log.endCall();
+    if (this.waitingTexts.length) this.on.refused(this.waitingTexts.join(" "));
+    this.on.ended(problem);
+  }
+
+  config() {
+    const format = { sample_rate: this.duplex.sampleRate };
+    const config = { input: format, output: format, listen: { push_to_talk: this.pushToTalk } };
+    if (this.token) return { ...config, resume_token: this.token };
+    if (this.begun) return { ...config, history: this.log.history(), greeting: "" };
+    return config;
+  }
+
+  connect() {
+    if (this.ended) return;
+    this.line = new Line(this.config(), {
+      message: (message) => this.receive(message),
+      closed: (error) => this.recover(error),
+    });
+    this.opening = true;
+  }
+
+  receive(message) {
+    if (message.call_ended) return this.end();
+    if (message.ready) this.begin(message.ready);
+    if (message.latency) this.line.send({ received: message.turn_id });
+    this.duplex.follow(message);
+    this.log.follow(message);
+    this.typed.follow(message);
+    this.on.message(message);
+  }
+
+  begin(ready) {
+    this.token = ready.resume_token;
+    this.begun = true;
+    this.opening = false;
+    this.failures = 0;
+    this.line.send({ played: {} }); // from now on, only what this page reports counts as heard
+  }
+
+  sendAudio(samples) {
+    if (this.held || !this.pushToTalk) this.line?.sendAudio(this.muted ? samples.fill(0) : samples);
+  }
+
+  played(report) {
+    if (!this.connected) return;
+    this.line.send({ played: report });
+    this.log.played(report);
+    this.on.changed();
+  }
+
+  dropLine(note) {
+    this.line.close();
+    this.line = null;
+    this.duplex.reset();
+    const unanswered = this.log.loseLine(note);
+    if (unanswered) this.typed.putBack(unanswered.transcript, unanswered.id);
+  }
+
+  recover(error) {
+    const goingOn = this.begun && this.opening;
+    if (error?.code === "INVALID_ARGUMENT" && this.opening && this.token) {
+      this.token = ""; // it has expired, or this server never knew it
+      return this.connect();
     }
-    this.on.event(message);
-  }
-
-  stopMicrophone() {
-    this.microphone?.getTracks().forEach((track) => track.stop());
-  }
-
-  close() {
-    if (this.closed) return;
-    this.closed = true;
-    this.socket?.close();
-    this.stopMicrophone();
-    this.context.close();
-    this.on.closed();
+    // The last line's seat may not be free yet.
+    const passing = !error || error.code === "UNAVAILABLE" || (goingOn && error.code === "RESOURCE_EXHAUSTED");
+    if (!passing) return this.end(error.message);
+    if (!this.failures) this.giveUpAt = Date.now() + GIVE_UP_MS;
+    if (Date.now() > this.giveUpAt) return this.end(error?.message ?? UNREACHABLE);
+    this.dropLine("Cut off: the connection was lost");
+    const wait = Math.min(LONGEST_RETRY_MS, FIRST_RETRY_MS * 2 ** this.failures++);
+    this.retry = setTimeout(() => this.connect(), wait);
+    this.on.lost(error?.message);
   }
 }

@@ -2,6 +2,8 @@
 
 const key = () => sessionStorage.getItem("key") ?? "";
 
+export const hasKey = () => Boolean(key());
+
 export const setKey = (value) => sessionStorage.setItem("key", value.replace(/[^!-~]/g, ""));
 
 export async function keyIsAccepted() {

@@ -1,70 +1,58 @@
-// The dialog that teaches a word: say it or respell it, then hear it before and after.
+// The dialog that teaches a word: say it or respell it, hear it before and after, or undo it.
 
-import { openSocket, samplesFrom } from "./socket.js";
+import { onPress } from "./buttons.js";
+import * as memory from "./memory.js";
+import { Recorder, play } from "./recorder.js";
 
-const RATE = 16000;
-const LONGEST_MS = 5000;
-
-async function pcmBase64(blob) {
-  const decoded = await new OfflineAudioContext(1, 1, RATE).decodeAudioData(await blob.arrayBuffer());
-  const pcm = Int16Array.from(decoded.getChannelData(0), (x) => Math.max(-1, Math.min(1, x)) * 32767);
-  return btoa(Array.from(new Uint8Array(pcm.buffer), (byte) => String.fromCharCode(byte)).join(""));
-}
-
-function play(base64, sampleRate) {
-  const [context, samples] = [new AudioContext(), samplesFrom(base64)];
-  const buffer = new AudioBuffer({ length: samples.length || 1, sampleRate });
-  buffer.copyToChannel(samples, 0);
-  const source = new AudioBufferSourceNode(context, { buffer });
-  source.onended = () => context.close();
-  source.connect(context.destination);
-  source.start();
-}
-
-// The word under a click, without a possessive ending; or the text that is selected.
-export function wordAt({ clientX, clientY }, paragraph) {
-  const selected = getSelection().toString().trim();
-  if (selected) return selected;
-  const caret = document.caretPositionFromPoint?.(clientX, clientY);
-  const range = caret ? null : document.caretRangeFromPoint(clientX, clientY);
-  const node = caret?.offsetNode ?? range?.startContainer;
-  if (!paragraph.contains(node)) return "";
-  const before = document.createRange();
-  before.setStart(paragraph, 0);
-  before.setEnd(node, caret?.offset ?? range.startOffset);
-  const at = before.toString().length;
-  const words = [...paragraph.textContent.matchAll(/[\p{L}\p{M}\p{N}]+(['’-][\p{L}\p{M}\p{N}]+)*/gu)];
-  const found = words.find(({ index, 0: word }) => index <= at && at <= index + word.length);
-  return found?.[0].replace(/['’]s$/, "") ?? "";
+function describe(word, { stage, share }) {
+  if (stage !== "downloading") return `Learning “${word}”: ${stage}`;
+  return `Downloading the listening model (380 MB, only this once): ${Math.round(100 * share)}%`;
 }
 
 export class Teacher {
-  // `busy(flag)` is told while the dialog is open, so that the conversation does not listen.
-  constructor(dialog, busy) {
-    Object.assign(this, { dialog, busy });
-    this.part("record").onclick = () => (this.recorder ? this.recorder.stop() : this.record());
+  learning = false; // which goes on if the dialog is closed
+  unseen = false; // a lesson ended while it was closed
+
+  // `on` has toggled(), failed(), and news(text, failed) for what happens while it is closed.
+  constructor(dialog, on) {
+    this.dialog = dialog;
+    this.on = on;
+    this.recorder = new Recorder({
+      started: () => this.show("Recording"),
+      recorded: (recording) => this.teach({ recording }),
+      failed: (reason) => this.show(reason, { failed: true }),
+    });
+    onPress(this.part("record"), () => {
+      if (this.recorder.media || this.part("word").reportValidity()) this.recorder.toggle();
+    });
     this.part("respell").onsubmit = (event) => {
       event.preventDefault();
       this.teach({ respelling: this.part("respelling").value });
     };
     this.part("close").onclick = () => dialog.close();
     dialog.onclose = () => {
-      this.recorder?.stop();
-      this.socket?.close();
-      busy(false);
+      this.recorder.cancel();
+      if (this.learning) on.news(this.part("status").textContent, false);
+      on.toggled();
     };
+    addEventListener("beforeunload", (event) => this.learning && event.preventDefault());
   }
 
   part(name) {
     return this.dialog.querySelector(`#teach-${name}`);
   }
 
+  // With no word, it shows a lesson that ended unseen, so that it can be heard or undone.
   open(word) {
-    this.part("word").value = word;
-    this.part("respelling").value = "";
-    this.show("Press Record and say it once, or spell it as it sounds.");
-    this.busy(true);
     this.dialog.showModal();
+    if (!this.learning && (word || !this.unseen)) {
+      this.part("word").value = word;
+      this.part("respelling").value = "";
+      this.show("Press Record and say it once, or spell it as it sounds.");
+    }
+    this.unseen = false;
+    this.on.toggled();
+    this.listWords();
   }
 
   show(text, { share, failed = false, taught } = {}) {
@@ -72,51 +60,66 @@ export class Teacher {
     this.part("status").classList.toggle("failed", failed);
     this.part("progress").hidden = share === undefined;
     this.part("progress").value = share ?? 0;
-    for (const when of ["before", "after"]) {
-      this.part(when).hidden = !taught;
-      this.part(when).onclick = () => play(taught[when], taught.sample_rate);
-    }
+    this.part("record").textContent = this.recorder.media ? "Stop" : "Record";
+    this.part("fields").disabled = this.learning;
+    for (const name of ["before", "after", "undo"]) this.part(name).hidden = !taught;
+    this.part("before").onclick = () => play(taught.before, taught.sample_rate);
+    this.part("after").onclick = () => play(taught.after, taught.sample_rate);
+    onPress(this.part("undo"), () => this.change(taught.undo(), `Undone: “${taught.entry.lesson.word}” is as it was.`));
+    if (this.dialog.open) return;
+    this.unseen = true;
+    this.on.news(text, failed);
   }
 
-  async record() {
-    let microphone;
+  async teach(sound) {
+    const word = this.part("word").value.trim();
+    const progressed = (progress) => this.show(describe(word, progress), { share: progress.share });
+    this.recorder.cancel();
+    this.learning = true;
+    progressed({ stage: "sending", share: 0 });
     try {
-      microphone = await navigator.mediaDevices.getUserMedia({ audio: { channelCount: 1 } });
+      const taught = await memory.teach({ word, ...sound }, progressed).finally(() => (this.learning = false));
+      this.show(`Learned: /${taught.entry.phonemes}/ for “${word}”`, { taught });
+      if (this.dialog.open) play(taught.after, taught.sample_rate);
     } catch (error) {
-      return this.show(`No microphone: ${error.message}`, { failed: true });
+      this.fail(`“${word}” was not learned: ${error.message}`);
     }
-    const recorder = (this.recorder = new MediaRecorder(microphone));
-    const limit = setTimeout(() => recorder.stop(), LONGEST_MS);
-    recorder.ondataavailable = async ({ data }) => {
-      clearTimeout(limit);
-      microphone.getTracks().forEach((track) => track.stop());
-      [this.recorder, this.part("record").textContent] = [null, "Record"];
-      const recording = await pcmBase64(data).catch(() => "");
-      if (this.dialog.open) this.teach({ recording });
-    };
-    recorder.start();
-    this.part("record").textContent = "Stop";
-    this.show("Recording");
+    this.listWords();
   }
 
-  teach(sound) {
-    this.socket?.close();
-    const socket = (this.socket = openSocket("v1/pronounce"));
-    const lesson = { word: this.part("word").value.trim(), ...sound };
-    let answered = false;
-    this.show("Sending", { share: 0 });
-    socket.onopen = () => [{ config: {} }, { teach: { lesson } }].forEach((m) => socket.send(JSON.stringify(m)));
-    socket.onmessage = ({ data }) => {
-      const { progress, taught, error, done } = JSON.parse(data);
-      answered ||= Boolean(taught || error);
-      if (progress) this.show(`Learning: ${progress.stage}`, { share: progress.share });
-      if (error) this.show(error.message, { failed: true });
-      if (taught) this.show(`Learned: /${taught.entry.phonemes}/`, { taught });
-      if (taught) play(taught.after, taught.sample_rate);
-      if (done) socket.close();
-    };
-    socket.onclose = () => {
-      if (!answered && socket === this.socket) this.show("The connection was lost", { failed: true });
-    };
+  async change(command, outcome) {
+    try {
+      await command;
+      this.show(outcome);
+    } catch (error) {
+      this.fail(error.message);
+    }
+    this.listWords();
+  }
+
+  fail(text) {
+    this.show(text, { failed: true });
+    this.on.failed();
+  }
+
+  async listWords() {
+    const summary = this.part("taught").querySelector("summary");
+    try {
+      const entries = await memory.list();
+      summary.textContent = `Taught words (${entries.length})`;
+      this.part("words").replaceChildren(...entries.map((entry) => this.row(entry)));
+    } catch (error) {
+      summary.textContent = `Taught words cannot be listed: ${error.message}`;
+      this.part("words").replaceChildren();
+    }
+  }
+
+  row({ lesson, phonemes }) {
+    const row = document.getElementById("taught-word").content.firstElementChild.cloneNode(true);
+    const [label, button] = row.children;
+    label.textContent = `${lesson.word} /${phonemes}/${lesson.context && ` in “${lesson.context}”`}`;
+    button.ariaLabel = `Remove ${lesson.word}`;
+    onPress(button, () => this.change(memory.remove(lesson), `Removed “${lesson.word}”.`));
+    return row;
   }
 }

@@ -17,7 +17,15 @@ class Duplex extends AudioWorkletProcessor {
       if (data.samples) this.queue.push(data);
       if (data.drop) this.queue = this.queue.filter((chunk) => chunk.turn !== data.drop);
       if ("paused" in data) this.paused = data.paused;
+      if (data.reset) this.reset();
     };
+  }
+
+  reset() {
+    this.queue = [];
+    this.paused = false;
+    this.turn = 0;
+    this.reported = this.played;
   }
 
   process([[microphone]], [[speaker]]) {

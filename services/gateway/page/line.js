@@ -1,0 +1,71 @@
+// One socket of a call. It notices a server that has gone silent without closing.
+
+import { openSocket } from "./socket.js";
+
+const PROBE_MS = 5000;
+const DEAD_MS = 15000;
+const FRAME_TOO_BIG = 1009;
+
+export class Line {
+  ready = false;
+  seconds = 0; // of audio sent: the input's audio clock
+  timers = [];
+
+  // `on` has message(message) and closed(error). There is no error if the line just dropped.
+  constructor(config, on) {
+    this.config = config;
+    this.on = on;
+    this.socket = openSocket("v1/converse");
+    this.socket.onopen = () => this.socket.send(JSON.stringify({ config }));
+    this.socket.onmessage = ({ data }) => this.receive(JSON.parse(data));
+    this.socket.onclose = ({ code }) =>
+      this.fail(code === FRAME_TOO_BIG ? { message: "the message is too long" } : null);
+    this.expectAnswer();
+  }
+
+  send(message) {
+    if (!this.ready) return;
+    this.socket.send(JSON.stringify(message));
+    this.expectAnswer();
+  }
+
+  sendAudio(samples) {
+    if (!this.ready) return;
+    this.seconds += samples.length / this.config.input.sample_rate;
+    this.socket.send(samples);
+    this.expectAnswer();
+  }
+
+  receive(message) {
+    this.stopTimers();
+    if (message.error) return this.fail(message.error);
+    if (message.ready) this.ready = true;
+    this.on.message(message);
+  }
+
+  // A page cannot see a socket's pings, so it asks for something that is always answered.
+  expectAnswer() {
+    if (this.timers.length) return;
+    this.timers = [
+      setTimeout(() => this.send({ get_usage: {} }), PROBE_MS),
+      setTimeout(() => this.fail(null), DEAD_MS),
+    ];
+  }
+
+  stopTimers() {
+    this.timers.splice(0).forEach(clearTimeout);
+  }
+
+  fail(error) {
+    this.close();
+    this.on.closed(error);
+  }
+
+  close() {
+    this.ready = false;
+    this.stopTimers();
+    this.socket.onmessage = null;
+    this.socket.onclose = null;
+    this.socket.close();
+  }
+}
