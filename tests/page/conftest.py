@@ -11,8 +11,8 @@ expect.set_options(timeout=20_000)
 # Keeps every track that the page is given. `window.asking`, if set, delays the answer.
 WATCH_MICROPHONES = """
 window.tracks = [];
-const devices = navigator.mediaDevices ?? {}; // a blank page has none
-const ask = devices.getUserMedia?.bind(devices);
+const devices = navigator.mediaDevices;
+const ask = devices.getUserMedia.bind(devices);
 devices.getUserMedia = async (wanted) => {
   const stream = await ask(wanted);
   tracks.push(...stream.getTracks());
@@ -56,6 +56,6 @@ async def page(tab, server):
     await tab.set_viewport_size({"width": 800, "height": 600})
     await tab.goto(server.url)
     yield tab
-    await tab.goto("about:blank")
+    await tab.goto(server.url + "page/icon.svg")  # another site would take a new process
     tab.remove_listener("pageerror", note)
     assert errors == []

@@ -52,10 +52,16 @@ async def test_pressing_start_twice_opens_one_microphone_and_ending_releases_it(
     assert await page.evaluate("tracks.length") == 2
 
 
-async def test_pressing_record_twice_opens_one_microphone_and_closing_releases_it(page, server):
+async def test_pressing_record_twice_opens_one_microphone_and_stopping_releases_it(page, server):
     await page.click("#teach-open")
     await page.fill("#teach-word", "Niamh")
     await page.dblclick("#teach-record")
+    await expect(page.locator("#teach-status")).to_have_text("Recording")
+    await page.wait_for_timeout(300)  # of sound
+    await page.click("#teach-record")
+    await released(page)
+    await server.learn(await server.lesson(), "niːv")
+    await page.click("#teach-record")
     await expect(page.locator("#teach-status")).to_have_text("Recording")
     await page.click("#teach-close")
     await released(page)
@@ -64,12 +70,12 @@ async def test_pressing_record_twice_opens_one_microphone_and_closing_releases_i
     await page.fill("#teach-word", "Niamh")
     await page.click("#teach-record")
     await page.click("#teach-record")
-    await page.wait_for_function("() => tracks.length > 1")
+    await page.wait_for_function("() => tracks.length > 2")
     await page.click("#teach-close")
     await page.evaluate("allow()")
     await released(page)
-    assert await page.evaluate("tracks.length") == 2
-    assert server.lessons == []
+    assert await page.evaluate("tracks.length") == 3
+    assert len(server.lessons) == 1
 
 
 async def test_mute_sends_silence_and_keeps_the_call(page, server):
@@ -142,14 +148,15 @@ async def test_only_letting_go_ends_a_held_turn(page, line):
     assert len(line.of("commit")) == 4
 
 
-async def test_held_silence_is_not_shown_as_delay(page, line):
+@pytest.mark.parametrize("speech_end", [0.1, 0.25])
+async def test_held_silence_is_not_shown_as_delay(page, line, speech_end):
     await page.keyboard.down("Space")
     await eventually(lambda: line.seconds > 0.4)
     await page.keyboard.up("Space")
     await eventually(lambda: line.of("commit"))
     hops = {"asr": 100, "endpointing": 1000 * (line.seconds - 0.3), "vocoder": 40}
     rows = [{"name": name, "milliseconds": length} for name, length in hops.items()]
-    await line.start("Hello.", speech_end=0.1)
+    await line.start("Hello.", speech_end=speech_end)
     await line.event(latency={"input_position": 0.2, "hops": rows})
     await expect(page.locator("figcaption")).to_have_text("First audio sent after 40 ms")
     await expect(page.locator(".waterfall span")).to_have_text(["vocoder"])

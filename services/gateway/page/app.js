@@ -16,7 +16,11 @@ const mouth = new Mouth(byId("mouth"));
 const notices = new Notices(byId("notices"));
 const microphone = new Microphone({ echoCancellation: true, noiseSuppression: true }, onMicrophoneLost);
 const signIn = new SignIn(byId("sign-in"), byId("sign-out"), onSignedOut);
-const teacher = new Teacher(byId("teach"), { toggled: onTeachToggled, news: onTeachNews, failed: () => signIn.check() });
+const teacher = new Teacher(byId("teach"), {
+  toggled: onTeachToggled,
+  news: onTeachNews,
+  failed: () => signIn.check(),
+});
 let call = null;
 let muted = false;
 

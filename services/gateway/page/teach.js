@@ -65,7 +65,7 @@ export class Teacher {
     for (const name of ["before", "after", "undo"]) this.part(name).hidden = !taught;
     this.part("before").onclick = () => play(taught.before, taught.sample_rate);
     this.part("after").onclick = () => play(taught.after, taught.sample_rate);
-    onPress(this.part("undo"), () => this.change(taught.undo(), `Undone: “${taught.entry.lesson.word}” is as it was.`));
+    onPress(this.part("undo"), () => this.undo(taught));
     if (this.dialog.open) return;
     this.unseen = true;
     this.on.news(text, failed);
@@ -85,6 +85,10 @@ export class Teacher {
       this.fail(`“${word}” was not learned: ${error.message}`);
     }
     this.listWords();
+  }
+
+  undo({ undo, entry }) {
+    this.change(undo(), `Undone: “${entry.lesson.word}” is as it was.`);
   }
 
   async change(command, outcome) {

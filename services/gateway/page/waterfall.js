@@ -14,8 +14,9 @@ function withoutFirst(milliseconds, rows) {
 // From the end of speech; with push to talk, from letting go, since only then does the user wait.
 function stretches({ input_position: position, hops }, speechEnd, releasedAt) {
   if (!speechEnd) return hops;
-  const pause = { name: "pause", milliseconds: Math.max(0, position - speechEnd) * 1000 };
-  return withoutFirst(Math.max(0, releasedAt - speechEnd) * 1000, [pause, ...hops]);
+  const start = Math.min(position, speechEnd); // the hops of an early draft begin before the VAD's end
+  const pause = { name: "pause", milliseconds: (position - start) * 1000 };
+  return withoutFirst(Math.max(0, releasedAt - start) * 1000, [pause, ...hops]);
 }
 
 // `speechEnd` and `releasedAt` are on the input's audio clock, or 0.
