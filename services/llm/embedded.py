@@ -4,6 +4,7 @@ import time
 from functools import partial
 
 import numpy as np
+from jinja2 import TemplateError
 from numpy.typing import NDArray
 from tokenizers.decoders import DecodeStream
 
@@ -41,11 +42,18 @@ class EmbeddedChat:
         self._model, self._worker, self._settings = model, worker, settings
         self._cache = KvCache(model, settings.context_tokens)
         self._budget = settings.context_tokens - settings.max_tokens
-        self._window = HistoryWindow(self._budget, lambda messages: len(model.prompt(messages)))
+        self._window = HistoryWindow(self._budget, lambda messages: len(self._tokens(messages)))
         self._rng = np.random.default_rng()
 
     def _prompt(self, messages: list[Message]) -> list[int]:
-        return self._model.prompt(in_turns(self._window.fit(messages)))
+        return self._tokens(self._window.fit(messages))
+
+    def _tokens(self, messages: list[Message]) -> list[int]:
+        """Roles alternate only if they must: a small model may then repeat its greeting."""
+        try:
+            return self._model.prompt(messages)
+        except TemplateError:
+            return self._model.prompt(in_turns(messages))
 
     def _step(self, tokens: list[int]) -> NDArray[np.float32] | None:
         """Compute a little more of `tokens`; return the next logits once all are in the cache.
