@@ -1,6 +1,7 @@
 """One stream's audio to text, with Whisper and whatever the cue adds."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from onnxruntime import RunOptions
@@ -22,8 +23,9 @@ def read(
     audio: Floats,
     guess: Sequence[int],
     stop: RunOptions | None,
+    timed: bool = False,
 ) -> Hypothesis:
-    """A reading that can be stopped is Whisper's alone."""
+    """A reading that can be stopped is Whisper's alone. A `timed` one has `words`."""
     prompt, expect = whisper.prompt(vocabulary, cue.prompt), cue.listening_for
     memory = whisper.encode(audio, stop)
     reading = whisper.decode(memory, prompt, guess, stop, language)
@@ -31,5 +33,9 @@ def read(
         return reading
     if expect.choices:
         likelihood = partial(whisper.likelihood, memory, prompt=prompt, language=language)
-        return chosen(reading, expect.choices, likelihood)
-    return dictation.corrected(audio, memory, reading, expect) if dictation else reading
+        reading = chosen(reading, expect.choices, likelihood)
+    elif dictation:
+        reading = dictation.corrected(audio, memory, reading, expect)
+    if timed:
+        reading = replace(reading, words=whisper.align(audio, memory, reading.text, language))
+    return reading

@@ -6,7 +6,7 @@ Partials and early readings are best effort: they are skipped when behind, and c
 
 import asyncio
 from collections import deque
-from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,14 +14,16 @@ import numpy as np
 from onnxruntime import RunOptions
 
 from antiphon.core.settings import AsrSettings
+from antiphon.recognition.alignment import Word
 from antiphon.recognition.features import RATE, Floats
 from antiphon.recognition.foreground import Foreground, voiced_level
 from antiphon.recognition.vad import FRAME, PAUSE_FRAMES, SPEECH, VadStream, is_speech
 from antiphon.recognition.whisper import Hypothesis
 from antiphon.v1.asr_pb2 import RecognizeResponse, SpeechStarted
-from antiphon.v1.common_pb2 import Transcript
+from antiphon.v1.common_pb2 import Transcript, WordTiming
 
 from .dips import Dips
+from .skipped import TimedReader, read_fully
 from .utterance import Utterance
 from .waiting import FixedWaits, Waits
 
@@ -35,6 +37,7 @@ _PRE_ROLL_FRAMES = 16  # kept from before the onset, since the VAD fires late on
 _PARTIAL_SPACING = 0.2  # times the segment's length: keeps the cost of partials flat
 _DRAFT_LEAD_MS = 600  # a reply takes about this long to get ready, so none is begun sooner
 _GOING_ON_FRAMES = 4  # of voice after a draft; a creak or a last consonant is shorter
+_SHORT_TURN_FRAMES = 6 * RATE // FRAME  # of speech; its reply does not wait for a check for skips
 
 
 @dataclass(frozen=True)
@@ -62,6 +65,7 @@ class _Attempt:
 @dataclass
 class _Pause:
     text: str
+    words: list[Word]
     draft_after_ms: float
     wait_ms: float | None = None  # once the sound has been judged
 
@@ -77,11 +81,16 @@ class Recognizer:
         eager: bool = False,
         waits: Waits | None = None,
         answering: Answering | None = None,
+        read_timed: TimedReader | None = None,
+        word_times: bool = False,
     ) -> None:
+        """With `read_timed`, speech that a reading skips is found and read again."""
         self._vad, self._transcribe, self._settings = vad, transcribe, settings
         self._push_to_talk, self._emit = push_to_talk, emit
         self.waits = waits or FixedWaits(settings, settings.patience)
         self._answering = answering
+        self._read_timed = read_timed
+        self._word_times = word_times
         self._spacing_scale = 0.5 if eager else 1
         self._position = self._utterances = self._voiced = self._partial_position = 0  # frames
         self._padding = 0  # samples added by commits, which the caller's clock does not count
@@ -138,6 +147,19 @@ class Recognizer:
             end=self._seconds(utterance.speech_end),
             confidence=round(utterance.confidence, 2) if final and text else 0,
         )
+
+    def _timings(self, transcript: Transcript, words: Sequence[Word]) -> Iterator[WordTiming]:
+        """On the caller's clock, and within the transcript's own times."""
+
+        def clock(seconds: float) -> float:
+            return min(max(seconds - self._padding / RATE, transcript.start), transcript.end)
+
+        offset = 0
+        for word in words:
+            offset = transcript.text.index(word.text, offset)
+            start, end = clock(word.start), clock(word.end)
+            yield WordTiming(text=word.text, offset=offset, start=start, end=end)
+            offset += len(word.text)
 
     def _send(self, **event: Any) -> None:
         self._emit(RecognizeResponse(position=self._seconds(self._position), **event))
@@ -199,7 +221,13 @@ class Recognizer:
         if not utterance.has_open_speech():
             return ""
         audio = self._speech(utterance, until)
-        utterance.guess = await self._transcribe(audio, utterance.guess.tokens, None)
+        scores = utterance.scores()[: len(audio) // FRAME]
+        guess = utterance.guess.tokens
+        hurried = self._answering and (scores >= SPEECH).sum() < _SHORT_TURN_FRAMES
+        if self._read_timed and not hurried:
+            utterance.guess = await read_fully(self._read_timed, audio, scores, guess)
+        else:
+            utterance.guess = await self._transcribe(audio, guess, None)
         return utterance.guess.text
 
     def _draft_after_ms(self, utterance: Utterance, text: str) -> float:
@@ -211,7 +239,8 @@ class Recognizer:
                 await self._early.task
             self.stop_partial()
             text = utterance.text(await self._read(utterance, self._position))
-            self._paused, self._drafted = _Pause(text, self._draft_after_ms(utterance, text)), False
+            self._paused = _Pause(text, utterance.words(), self._draft_after_ms(utterance, text))
+            self._drafted = False
             self._send(pause=self._transcript(utterance, text))
         return self._paused
 
@@ -233,8 +262,11 @@ class Recognizer:
             self._send(draft=self._transcript(utterance, text))
 
     async def _finish(self, utterance: Utterance) -> None:
-        text = (await self._pause(utterance)).text
-        self._send(transcript=self._transcript(utterance, text, stable=text, final=True))
+        pause = await self._pause(utterance)
+        final = self._transcript(utterance, pause.text, stable=pause.text, final=True)
+        if self._word_times:
+            final.words.extend(self._timings(final, pause.words))
+        self._send(transcript=final)
         self._utterance, self._voiced = None, 0
 
     def _start_early(self, utterance: Utterance) -> None:

@@ -18,7 +18,7 @@ from antiphon.recognition.features import RATE, Floats
 from antiphon.recognition.foreground import Foreground
 from antiphon.recognition.prosody import Prosody
 from antiphon.recognition.turn_words import TurnWords
-from antiphon.recognition.vad import VadStream, load_vad
+from antiphon.recognition.vad import KeenVadStream, load_vad
 from antiphon.recognition.whisper import Hypothesis, Whisper
 from antiphon.runtime.serving import Service
 from antiphon.runtime.streams import Requests
@@ -36,6 +36,7 @@ from .waiting import FixedWaits, LearnedWaits, Waits
 Result = TypeVar("Result")
 
 _PARTIAL_NICENESS = 15
+_MOST_VAD_GAIN = 30  # in a conversation, faint sound is more likely an echo or a neighbour
 
 
 class AsrService(Service):
@@ -116,13 +117,26 @@ class AsrService(Service):
             responses.post(response)
 
         def reading(
-            whisper: Whisper, audio: Floats, guess: Sequence[int], stop: RunOptions | None
+            whisper: Whisper,
+            audio: Floats,
+            guess: Sequence[int],
+            stop: RunOptions | None,
+            timed: bool = False,
         ) -> Callable[[], Hypothesis]:
             dictation = self._dictation if self._is_english(options) else None
             vocabulary = self._vocabulary(options)
             now = dataclasses.replace(cue)
             return partial(
-                read, whisper, dictation, vocabulary, options.language, now, audio, guess, stop
+                read,
+                whisper,
+                dictation,
+                vocabulary,
+                options.language,
+                now,
+                audio,
+                guess,
+                stop,
+                timed,
             )
 
         async def read_early(
@@ -130,16 +144,19 @@ class AsrService(Service):
         ) -> Hypothesis:
             return await self._urgently(reading(self._whisper, audio, guess, stop))
 
-        async def transcribe(
-            audio: Floats, guess: Sequence[int], stop: RunOptions | None
-        ) -> Hypothesis:
-            if stop is not None:
-                job = reading(self._partial_whisper, audio, guess, stop)
-                return await self._partial_worker.run(job)
+        async def read_now(audio: Floats, guess: Sequence[int], timed: bool) -> Hypothesis:
             turn = config.trace_seed and derived_traceparent(config.trace_seed, utterance)
             with span("asr.transcribe", turn or config.context.traceparent) as decoding:
                 decoding.set_attribute("audio.seconds", len(audio) / RATE)
-                return await self._urgently(reading(self._whisper, audio, guess, None))
+                return await self._urgently(reading(self._whisper, audio, guess, None, timed))
+
+        async def transcribe(
+            audio: Floats, guess: Sequence[int], stop: RunOptions | None
+        ) -> Hypothesis:
+            if stop is None:
+                return await read_now(audio, guess, timed=False)
+            job = reading(self._partial_whisper, audio, guess, stop)
+            return await self._partial_worker.run(job)
 
         def told(situation: asr_pb2.Situation) -> None:
             foreground.agent_speaking = situation.agent_speaking
@@ -154,7 +171,7 @@ class AsrService(Service):
         answering = Answering(read_early, lambda: not self._jobs, foreground if gated else None)
         decoder = StreamDecoder(AudioFormat())
         recognizer = Recognizer(
-            VadStream(self._vad),
+            KeenVadStream(self._vad, 1 if config.conversation else _MOST_VAD_GAIN),
             transcribe,
             settings,
             options.push_to_talk,
@@ -162,6 +179,8 @@ class AsrService(Service):
             config.eager,
             self._waits(config, cue),
             answering if config.conversation else None,
+            read_timed=partial(read_now, timed=True),
+            word_times=options.word_times and not config.conversation,
         )
         waiting: Outbox[asr_pb2.RecognizeRequest] = Outbox()
 

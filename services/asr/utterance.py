@@ -6,13 +6,15 @@ from difflib import SequenceMatcher
 import numpy as np
 
 from antiphon.core.sequences import shared_prefix
+from antiphon.recognition.alignment import Word
 from antiphon.recognition.features import RATE, Floats
 from antiphon.recognition.vad import FRAME
 from antiphon.recognition.whisper import Hypothesis
 
+from .skipped import quietest
+
 _LONGEST_SEGMENT = 20 * RATE // FRAME  # frames
 _CUT_SEARCH = 12 * RATE // FRAME
-_CUT_WEIGHTS = (1, 2, 4, 2, 1)  # the frame cut at must be quiet, and so should its neighbours
 _MOST_DRIFT = 6  # words that a new reading may have gained or lost before the stable ones end
 _LETTERS_COMPARED = 30
 
@@ -50,6 +52,7 @@ class Utterance:
         self._frames = list(frames)  # the open segment: (samples, probability of speech)
         self._first = position - len(self._frames)
         self._settled = ""  # the text of earlier segments
+        self._settled_words: list[Word] = []
         self._settled_confidence = 1.0
 
     def append(self, samples: Floats, score: float) -> None:
@@ -64,11 +67,20 @@ class Utterance:
         frames = self._frames[: max(0, until - self._first)]
         return np.concatenate([np.zeros(0, np.float32), *(samples for samples, _ in frames)])
 
+    def scores(self) -> Floats:
+        """The probability of speech for each frame of the open segment."""
+        return np.array([score for _, score in self._frames], np.float32)
+
     def has_open_speech(self) -> bool:
         return self.speech_end > self._first
 
     def text(self, open_segment: str) -> str:
         return f"{self._settled} {open_segment}".strip()
+
+    def words(self) -> list[Word]:
+        """Of the readings that were timed, in seconds since the stream began."""
+        seconds = self._first * FRAME / RATE
+        return self._settled_words + [word.later(seconds) for word in self.guess.words]
 
     @property
     def confidence(self) -> float:
@@ -79,14 +91,13 @@ class Utterance:
         """Once the segment is too long for one pass: the quietest recent place to end it."""
         if len(self._frames) < _LONGEST_SEGMENT:
             return None
-        recent = self._frames[-_CUT_SEARCH:]
-        level = np.array([np.sqrt(np.square(samples).mean()) for samples, _ in recent])
-        cost = np.array([score for _, score in recent]) + level / (level.mean() + 1e-9)
-        quietest = int(np.convolve(cost, _CUT_WEIGHTS, "valid").argmin()) + len(_CUT_WEIGHTS) // 2
-        return self._first + len(self._frames) - _CUT_SEARCH + quietest
+        end = self._first + len(self._frames)
+        audio = self.audio(end)[-_CUT_SEARCH * FRAME :]
+        return end - _CUT_SEARCH + quietest(audio, self.scores()[-_CUT_SEARCH:])
 
     def settle(self, cut: int, text: str) -> None:
         self.stable = self._settled = self.text(text)
+        self._settled_words = self.words()
         self._settled_confidence = self.confidence
         del self._frames[: cut - self._first]
         self._first, self.guess = cut, Hypothesis()

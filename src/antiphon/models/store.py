@@ -17,8 +17,11 @@ Kind = Literal["whisper", "llama", "bert", "wav2vec2"]
 
 SPEECH_ENCODER = "facebook/wav2vec2-base-960h"  # hears the recordings of taught words
 
-_CONVERSIONS = {"bert": 2}  # 1 unless listed; raise it when a converter's output changes
-_CHECKPOINT_FILES = ["*config.json", "model*.safetensors", "tokenizer.json", "chat_template.jinja"]
+_CONVERSIONS = {"bert": 2, "whisper": 2}  # 1 unless listed; raised when the output changes
+_TEXT_FILES = ["*config.json", "tokenizer.json", "chat_template.jinja"]
+# A repository may hold its weights several times. The first of these that it has is enough:
+# one file, its shards, or a variant such as model.fp16.safetensors.
+_WEIGHTS = ("model.safetensors", "model-*.safetensors", "model*.safetensors")
 _PIPER_REPOSITORY = "rhasspy/piper-voices"
 _PIPER_NAME = re.compile(r"(([a-z]{2,3})_[A-Z]{2})-(\w+)-(\w+)")
 
@@ -40,14 +43,19 @@ def _download(name: str, fetch: Callable[[], str]) -> Path:
         ) from error
 
 
+def _snapshot(repository: str) -> str:
+    from huggingface_hub import snapshot_download
+
+    for weights in _WEIGHTS:
+        folder = snapshot_download(repository, allow_patterns=[*_TEXT_FILES, weights])
+        if any(Path(folder).glob(weights)):
+            break
+    return folder
+
+
 def checkpoint(name: str, reads_text: bool = True) -> Path:
     """The folder of a model given by folder or by Hugging Face name."""
-    if Path(name).is_dir():
-        folder = Path(name)
-    else:
-        from huggingface_hub import snapshot_download
-
-        folder = _download(name, lambda: snapshot_download(name, allow_patterns=_CHECKPOINT_FILES))
+    folder = Path(name) if Path(name).is_dir() else _download(name, lambda: _snapshot(name))
     for required in ("config.json", "tokenizer.json")[: 1 + reads_text]:
         if not (folder / required).is_file():
             raise ModelError(f"model {name!r} has no {required}")

@@ -9,7 +9,8 @@ and values [heads, T + P, head_dim], in the same order.
 
 Decoder inputs: `embedded` [T, dim], `mask` [T, S + T], `bias`, `first_row` [1], and for each layer
 `cached_keys{i}`, `cached_values{i}`, `keys{i}` and `values{i}`. Outputs: logits from `first_row`
-on, then each layer's extended cache.
+on, then each layer's extended cache, then each layer's attention to the audio [heads, T, positions].
+The layers compute that attention anyway, so a run that does not ask for it pays nothing.
 """
 
 import shutil
@@ -45,10 +46,16 @@ class _Layers:
         per_head = self.g.op("Reshape", x, self.g.ints(-1, self.heads, self.head_dim))
         return self.g.op("Transpose", per_head, perm=axes)
 
-    def attend(self, x: str, name: str, keys: str, values: str, bias: str) -> str:
+    def attention(self, x: str, name: str, keys: str, bias: str) -> str:
         g = self.g
         query = self.split_heads(self.linear(x, f"{name}.q_proj", self.head_dim**-0.5), _VALUE_AXES)
-        weights = g.op("Softmax", g.op("Add", g.op("MatMul", query, keys), bias))
+        return g.op("Softmax", g.op("Add", g.op("MatMul", query, keys), bias))
+
+    def attend(self, x: str, name: str, keys: str, values: str, bias: str) -> str:
+        return self.mix(self.attention(x, name, keys, bias), name, values)
+
+    def mix(self, weights: str, name: str, values: str) -> str:
+        g = self.g
         mixed = g.op("Transpose", g.op("MatMul", weights, values), perm=_VALUE_AXES)
         return self.linear(g.op("Reshape", mixed, g.ints(-1, self.dim)), f"{name}.out_proj")
 
@@ -94,6 +101,7 @@ def _build_decoder(net: _Layers) -> None:
     bias, first_row = g.input("bias", [None]), g.input("first_row", [1], TensorProto.INT64)
     key_shape, value_shape = [net.heads, net.head_dim, None], [net.heads, None, net.head_dim]
     caches = []
+    attentions = []
     for index in range(net.weights.config["decoder_layers"]):
         layer = f"model.decoder.layers.{index}"
         normed = net.norm(x, f"{layer}.self_attn_layer_norm")
@@ -105,10 +113,11 @@ def _build_decoder(net: _Layers) -> None:
         x = g.op("Add", x, net.attend(normed, f"{layer}.self_attn", keys, values, mask))
         keys, values = g.input(f"keys{index}", key_shape), g.input(f"values{index}", value_shape)
         normed = net.norm(x, f"{layer}.encoder_attn_layer_norm")
-        x = g.op("Add", x, net.attend(normed, f"{layer}.encoder_attn", keys, values, bias))
+        attentions.append(net.attention(normed, f"{layer}.encoder_attn", keys, bias))
+        x = g.op("Add", x, net.mix(attentions[-1], f"{layer}.encoder_attn", values))
         x = net.feed_forward(x, layer)
     x = net.norm(g.op("Slice", x, first_row, g.op("Shape", x, end=1)), "model.decoder.layer_norm")
-    for value in (net.linear(x, "model.decoder.embed_tokens"), *caches):
+    for value in (net.linear(x, "model.decoder.embed_tokens"), *caches, *attentions):
         g.output(value)
 
 
@@ -116,10 +125,12 @@ def convert(source: Path, target: Path) -> None:
     weights = Checkpoint(source)
     if weights.config.get("model_type") != "whisper":
         raise ModelError("asr.model must be a Whisper checkpoint in Hugging Face format")
+    for name in _TEXT_FILES:
+        if not (source / name).is_file():
+            raise ModelError(f"the Whisper checkpoint in {source} has no {name}")
+        shutil.copyfile(source / name, target / name)
     for name, build in (("encoder", _build_encoder), ("decoder", _build_decoder)):
         with build_graph(target / f"{name}.onnx") as builder:
             build(_Layers(builder, weights))
     np.save(target / "embeddings.npy", weights["model.decoder.embed_tokens.weight"].astype("f2"))
     np.save(target / "positions.npy", weights["model.decoder.embed_positions.weight"])
-    for name in _TEXT_FILES:
-        shutil.copyfile(source / name, target / name)

@@ -1,5 +1,7 @@
 """Silero VAD over a stream of any packet size. The model file is its makers' (MIT)."""
 
+from collections import deque
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +14,11 @@ FRAME = 512  # samples: 32 ms
 _CONTEXT = 64  # earlier samples that the model must see before each frame
 SPEECH, _SILENCE = 0.5, 0.35  # scores that start and stop speech
 PAUSE_FRAMES = 3
+_RESTART_FRAMES = 32
+_PEAK_FRAMES = 16
+_USUAL_PEAK = 0.3
+
+State = dict[str, Floats]
 
 
 def is_speech(score: float, silent_frames: int) -> bool:
@@ -23,12 +30,22 @@ def load_vad() -> Session:
     return open_session(Path(__file__).parent / "silero" / "silero_vad_16k_sequence.onnx")
 
 
+def _fresh_state() -> State:
+    return {name: np.zeros((1, 1, 128), np.float32) for name in "hc"}
+
+
+def _run(model: Session, frames: Floats, state: State) -> tuple[list[float], State]:
+    """`frames` is [frames, context + frame]."""
+    scores, *after = model.run(None, {"input": frames, **state})
+    return scores.tolist(), dict(zip("hc", after, strict=True))
+
+
 class VadStream:
     """One caller's state."""
 
     def __init__(self, model: Session) -> None:
         self._model = model
-        self._state = {name: np.zeros((1, 1, 128), np.float32) for name in "hc"}
+        self._state = _fresh_state()
         self._samples = np.zeros(_CONTEXT, np.float32)
 
     @property
@@ -43,6 +60,52 @@ class VadStream:
             return []
         frames = sliding_window_view(self._samples, _CONTEXT + FRAME)[::FRAME].copy()
         self._samples = self._samples[len(frames) * FRAME :]
-        scores, *state = self._model.run(None, {"input": frames, **self._state})
-        self._state = dict(zip("hc", state, strict=True))
-        return list(zip(frames[:, _CONTEXT:], scores.tolist(), strict=True))
+        return list(zip(frames[:, _CONTEXT:], self._scores(frames), strict=True))
+
+    def _scores(self, frames: Floats) -> list[float]:
+        scores, self._state = _run(self._model, frames, self._state)
+        return scores
+
+
+class KeenVadStream(VadStream):
+    """Also hears the speech that Silero goes deaf to.
+
+    Its state adapts to a stream, and can then miss a quieter voice, or letters on a phone line,
+    for many seconds. So a second state listens too, which remembers only the last second or two.
+    That one counts only in the first's pauses, so speech that both hear ends when it would have.
+    """
+
+    def __init__(self, model: Session, most_gain: float = 1.0) -> None:
+        """The second state hears faint sound up to `most_gain` times louder."""
+        super().__init__(model)
+        self._most_gain = most_gain
+        self._second_state = _fresh_state()
+        self._since_restart: list[Floats] = []  # frames, as the second state heard them
+        self._peaks: deque[float] = deque(maxlen=_PEAK_FRAMES)
+        self._silent_frames = 0  # in a row, by the first state
+
+    def _scores(self, frames: Floats) -> list[float]:
+        scores = []
+        for first, second in zip(super()._scores(frames), self._second_scores(frames), strict=True):
+            self._silent_frames = 0 if first >= SPEECH else self._silent_frames + 1
+            missed = self._silent_frames > PAUSE_FRAMES and second >= SPEECH
+            scores.append(second if missed else first)
+        return scores
+
+    def _second_scores(self, frames: Floats) -> Iterator[float]:
+        while len(frames):
+            block, frames = np.split(frames, [_RESTART_FRAMES - len(self._since_restart)])
+            raised = [self._raised(frame) for frame in block]
+            scores, self._second_state = _run(self._model, np.stack(raised), self._second_state)
+            self._since_restart += raised
+            if len(self._since_restart) == _RESTART_FRAMES:
+                # A state that has heard nothing takes any hum for speech, so it hears these again.
+                recent = np.stack(self._since_restart)
+                _, self._second_state = _run(self._model, recent, _fresh_state())
+                self._since_restart.clear()
+            yield from scores
+
+    def _raised(self, frame: Floats) -> Floats:
+        self._peaks.append(float(np.abs(frame).max()))
+        peak = max(*self._peaks, _USUAL_PEAK / self._most_gain)
+        return frame * np.float32(max(1.0, _USUAL_PEAK / peak))

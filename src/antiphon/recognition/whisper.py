@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 from onnxruntime import RunOptions
 from tokenizers import Tokenizer
 
@@ -15,16 +16,18 @@ from ..core.errors import InvalidInputError
 from ..core.settings import Device
 from ..models.onnx_runtime import open_session, session_options
 from ..text.languages import primary_language
+from .alignment import POSITION, Word, alignment_heads, timed_words
 from .encoder import Encoder, Memory
 from .features import RATE, Floats
 
-_TOKENS_PER_SECOND, _SPARE_TOKENS = 7, 10  # speech is about 4 a second
+_TOKENS_PER_SECOND, _SPARE_TOKENS = 7, 10  # English is about 4 a second
 _MAX_TOKENS = 224
 _MAX_PROMPT_TOKENS = 200
 _MAX_CUE_TOKENS = 64
 _MOST_DRIFT, _REJOINED_TOKENS = 4, 10
 _LOOP = re.compile(r"(\b\w.{0,80}?\W+)\1{3,}", re.IGNORECASE)
 _NO_SPEECH, _UNSURE = 0.6, -1.0  # Whisper's own thresholds: a probability, a mean log probability
+_REPETITIVE = 2.4  # and a compression ratio
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,7 @@ class Hypothesis:
     text: str = ""
     tokens: tuple[int, ...] = ()
     confidence: float = field(default=0.0, compare=False)
+    words: tuple[Word, ...] = ()  # once it has been aligned
 
 
 def _log_softmax(logits: Floats) -> Floats:
@@ -51,9 +55,11 @@ class Whisper:
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._tokenizer.encode_special_tokens = True  # a vocabulary entry is only ever text
         config = json.loads((folder / "generation_config.json").read_bytes())
-        self._end, self._previous = config["eos_token_id"], config["prev_sot_token_id"]
+        self._end = config["eos_token_id"]
+        self._previous = self._tokenizer.token_to_id("<|startofprev|>")
         self._no_speech = config["no_timestamps_token_id"] - 1
-        self._suppressed = np.array([t for t in config["suppress_tokens"] if t < self._end])
+        suppressed = config.get("suppress_tokens") or []
+        self._suppressed = np.array([t for t in suppressed if 0 <= t < self._end], np.intp)
         self._closers = np.array([self._end, *map(self._tokenizer.token_to_id, ".?!")])
         self._config, self._language = config, language
         self.fingerprint = f"{zlib.crc32(self._positions):08x}"  # tells checkpoints apart
@@ -65,6 +71,12 @@ class Whisper:
             for value in self._decoder.get_inputs()
             if value.name.startswith("cached")
         }
+        depth = len(self._empty_cache) // 2
+        outputs = [output.name for output in self._decoder.get_outputs()]
+        self._step_outputs = outputs[:-depth]
+        self._attention_outputs = outputs[-depth:]
+        heads = len(self._empty_cache["cached_keys0"])
+        self._alignment_heads = alignment_heads(config.get("alignment_heads") or [], depth, heads)
 
     def start_tokens(self, language: str) -> list[int]:
         config, language = self._config, primary_language(language or self._language)
@@ -89,6 +101,19 @@ class Whisper:
             ids += self._tokens(cue)[-room:]
         return [self._previous, *ids] if ids else []
 
+    def _inputs(
+        self, tokens: Sequence[int], cache: dict[str, Floats], memory: Memory, first_row: int
+    ) -> dict[str, NDArray[np.generic]]:
+        past, count = cache["cached_keys0"].shape[2], len(tokens)
+        return {
+            "embedded": self._embeddings[list(tokens)] + self._positions[past : past + count],
+            "mask": np.triu(np.full((count, past + count), -1e9, np.float32), past + 1),
+            "bias": memory.bias,
+            "first_row": np.array([first_row]),
+            **cache,
+            **memory.layers,
+        }
+
     def _extend(
         self,
         tokens: Sequence[int],
@@ -98,15 +123,9 @@ class Whisper:
         options: RunOptions | None,
     ) -> Floats:
         """Append `tokens` to `cache`; return the logits after each, from `first_row` on."""
-        past, count = cache["cached_keys0"].shape[2], len(tokens)
-        inputs = {
-            "embedded": self._embeddings[list(tokens)] + self._positions[past : past + count],
-            "mask": np.triu(np.full((count, past + count), -1e9, np.float32), past + 1),
-            "bias": memory.bias,
-            "first_row": np.array([first_row]),
-        }
+        inputs = self._inputs(tokens, cache, memory, first_row)
         logits: Floats
-        logits, *extended = self._decoder.run(None, inputs | cache | memory.layers, options)
+        logits, *extended = self._decoder.run(self._step_outputs, inputs, options)
         cache.update(zip(list(cache), extended, strict=True))
         return logits
 
@@ -145,7 +164,8 @@ class Whisper:
         rows = rows[len(start) - 1 :]
         tokens: list[int] = []
         log_probabilities: list[float] = []
-        while len(tokens) < limit:
+        looped = False
+        while len(tokens) < _MAX_TOKENS and not looped:
             logits, rows = rows[0, : self._end + 1], rows[1:]
             logits[self._suppressed] = -np.inf
             token = int(logits.argmax())
@@ -157,17 +177,25 @@ class Whisper:
             else:
                 kept = len(opening) + len(tokens)
                 cache = {n: t[..., :kept] if "keys" in n else t[:, :kept] for n, t in cache.items()}
-                ahead = _rejoined(guess, token, len(tokens))[: limit - len(tokens) - 1]
+                ahead = _rejoined(guess, token, len(tokens))[: _MAX_TOKENS - len(tokens) - 1]
                 rows = self._extend([token, *ahead], cache, memory, 0, options)
             tokens.append(token)
+            looped = len(tokens) >= limit and self._rambles(tokens, log_probabilities)
         if no_speech > _NO_SPEECH and sum(log_probabilities) / (len(tokens) + 1) < _UNSURE:
             return Hypothesis()
         text = self._tokenizer.decode(tokens).strip()
-        if len(tokens) == limit:  # more words than the audio can hold: the decoder has looped
+        if looped:
             text = cut_loop(text)
         if not any(char.isalnum() for char in text):
             return Hypothesis("", tuple(tokens))
         return Hypothesis(text, tuple(tokens), self._confidence(tokens, log_probabilities))
+
+    def _rambles(self, tokens: Sequence[int], log_probabilities: Sequence[float]) -> bool:
+        """Of more tokens than such audio usually holds. Fast talk and many scripts need them."""
+        text = self._tokenizer.decode(tokens)
+        if np.mean(log_probabilities) < _UNSURE or _LOOP.search(text + " "):
+            return True
+        return len(text.encode()) > _REPETITIVE * len(zlib.compress(text.encode()))
 
     def _confidence(self, tokens: Sequence[int], log_probabilities: Sequence[float]) -> float:
         """The geometric mean, leaving out punctuation, which is always in doubt."""
@@ -188,6 +216,24 @@ class Whisper:
         *rows, last = self._extend([*opening, *tokens], cache, memory, len(opening) - 1, None)
         said = sum(_log_softmax(row)[token] for row, token in zip(rows, tokens, strict=True))
         return float(said + np.logaddexp.reduce(_log_softmax(last)[self._closers]))
+
+    def align(
+        self, audio: Floats, memory: Memory, text: str, language: str = ""
+    ) -> tuple[Word, ...]:
+        """When each word of `text` is said, from one pass of the decoder over all of it."""
+        if not text:
+            return ()
+        start = self.start_tokens(language)
+        encoding = self._tokenizer.encode(f" {text}", add_special_tokens=False)
+        tokens = [*start, *encoding.ids][: len(self._positions)]
+        inputs = self._inputs(tokens, self._empty_cache, memory, len(tokens) - 1)
+        layers = self._decoder.run(self._attention_outputs, inputs)
+        attention = np.mean([layers[layer][head] for layer, head in self._alignment_heads], axis=0)
+        # A row attends to the sound of the token that it predicts. The last predicts the end.
+        attention = attention[len(start) - 1 :, : max(1, len(audio) // POSITION)]
+        # Less the space that was put before the text.
+        spans = [(max(0, first - 1), end - 1) for first, end in encoding.offsets]
+        return timed_words(text, spans[: len(attention) - 1], attention, audio)
 
 
 def _rejoined(guess: Sequence[int], token: int, position: int) -> Sequence[int]:

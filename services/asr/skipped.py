@@ -1,0 +1,105 @@
+"""Finds speech that a reading has no words for, and reads it apart from its neighbours.
+
+Given two voices or two levels in one window, Whisper often writes down only one of them, and is
+sure of itself. Alone, the other is read as well as any speech.
+"""
+
+import itertools
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+
+import numpy as np
+
+from antiphon.recognition.alignment import Word
+from antiphon.recognition.features import RATE, Floats
+from antiphon.recognition.vad import FRAME, SPEECH
+from antiphon.recognition.whisper import Hypothesis
+
+# (audio, guessed tokens) -> a hypothesis with `words`
+TimedReader = Callable[[Floats, Sequence[int]], Awaitable[Hypothesis]]
+Span = tuple[int, int]  # frames
+
+_CUT_WEIGHTS = (1, 2, 4, 2, 1)  # the frame cut at must be quiet, and so should its neighbours
+_MOST_ROUNDS = 3  # of parts within parts
+_SURE = 0.5  # a reading's confidence
+
+# In frames.
+_SHORTEST_WORD = 10
+_SURELY_WORDS = 40  # of speech; no tail of a word is as long
+_SHORTEST_HALVED = 3 * RATE // FRAME  # of speech with no words at all
+_CUT_SEARCH = 16
+
+
+def quietest(audio: Floats, scores: Floats) -> int:
+    """The best frame to cut at. `scores` has each frame's probability of speech."""
+    level = np.sqrt(np.square(audio).reshape(-1, FRAME).mean(1))
+    cost = scores + level / (level.mean() + 1e-9)
+    return int(np.convolve(cost, _CUT_WEIGHTS, "valid").argmin()) + len(_CUT_WEIGHTS) // 2
+
+
+def _gaps(audio: Floats, scores: Floats, words: Sequence[Word]) -> Iterator[Span]:
+    """Stretches with speech but no words, cut where it is quiet."""
+
+    def cut(first: int, last: int) -> int:
+        return first + quietest(audio[first * FRAME : last * FRAME], scores[first:last])
+
+    total = len(scores)
+    if not words:  # the same audio would only be read in the same way
+        if _speech_frames(scores) >= _SHORTEST_HALVED:
+            middle = cut(total // 3, 2 * total // 3)
+            yield from ((0, middle), (middle, total))
+        return
+    edges = [round(time * RATE / FRAME) for word in words for time in (word.start, word.end)]
+    for start, end in zip([0, *edges[1::2]], [*edges[::2], total], strict=True):
+        if _speech_frames(scores[start:end]) >= _SHORTEST_WORD:
+            search = min(_CUT_SEARCH, (end - start) // 2)
+            first = cut(start, start + search) if start > 0 else 0
+            last = cut(end - search, end) if end < total else total
+            yield first, last
+
+
+def _speech_frames(scores: Floats) -> int:
+    return int((scores >= SPEECH).sum())
+
+
+def _joined(parts: dict[Span, Hypothesis], tokens: tuple[int, ...]) -> Hypothesis:
+    spans = sorted(span for span in parts if parts[span].text)
+    words = [word.later(span[0] * FRAME / RATE) for span in spans for word in parts[span].words]
+    text = " ".join(parts[span].text for span in spans)
+    confidence = min(parts[span].confidence for span in spans)
+    return Hypothesis(text, tokens, confidence, tuple(words))
+
+
+async def read_fully(
+    read: TimedReader,
+    audio: Floats,
+    scores: Floats,
+    guess: Sequence[int] = (),
+    rounds: int = _MOST_ROUNDS,
+) -> Hypothesis:
+    """`scores` has the probability of speech for each frame of `audio`."""
+
+    async def read_part(start: int, end: int) -> Hypothesis:
+        if not _speech_frames(scores[start:end]):
+            return Hypothesis()
+        piece = audio[start * FRAME : end * FRAME]
+        return await read_fully(read, piece, scores[start:end], (), rounds - 1)
+
+    whole = await read(audio, guess)
+    if not rounds:
+        return whole
+    parts: dict[Span, Hypothesis] = {}
+    for start, end in _gaps(audio, scores, whole.words):
+        part = await read_part(start, end)
+        is_long = _speech_frames(scores[start:end]) >= _SURELY_WORDS
+        # Whisper finds words in a breath or the tail of a word too, but doubts them.
+        if part.text and (is_long or part.confidence >= _SURE):
+            parts[start, end] = part
+    if not parts:
+        return whole
+    # The rest is read again too, so that no word at a cut is written twice.
+    cuts = sorted({0, len(scores), *itertools.chain(*parts)})
+    for span in itertools.pairwise(cuts):
+        if span not in parts:
+            parts[span] = await read_part(*span)
+    joined = _joined(parts, whole.tokens)
+    return joined if len(joined.words) > len(whole.words) else whole
