@@ -18,7 +18,7 @@ from antiphon.recognition.features import RATE, Floats
 from antiphon.recognition.foreground import Foreground
 from antiphon.recognition.prosody import Prosody
 from antiphon.recognition.turn_words import TurnWords
-from antiphon.recognition.vad import KeenVadStream, load_vad
+from antiphon.recognition.vad import KeenVadStream, VadStream, load_vad
 from antiphon.recognition.whisper import Hypothesis, Whisper
 from antiphon.runtime.serving import Service
 from antiphon.runtime.streams import Requests
@@ -36,7 +36,7 @@ from .waiting import FixedWaits, LearnedWaits, Waits
 Result = TypeVar("Result")
 
 _PARTIAL_NICENESS = 15
-_MOST_VAD_GAIN = 30  # in a conversation, faint sound is more likely an echo or a neighbour
+_MOST_VAD_GAIN = 30
 
 
 class AsrService(Service):
@@ -86,6 +86,12 @@ class AsrService(Service):
         check_listening(options)
         self._whisper.prompt(self._vocabulary(options))
         self._whisper.start_tokens(options.language)
+
+    def _vad_stream(self, conversation: bool, gated: bool) -> VadStream:
+        if not conversation:
+            return KeenVadStream(self._vad, _MOST_VAD_GAIN)
+        # No gain, which would raise the agent's echo. The gate itself follows a voice that is lost.
+        return VadStream(self._vad) if gated else KeenVadStream(self._vad)
 
     def _waits(self, config: asr_pb2.RecognizeConfig, cue: Cue) -> Waits:
         settings = self.settings.asr
@@ -171,7 +177,7 @@ class AsrService(Service):
         answering = Answering(read_early, lambda: not self._jobs, foreground if gated else None)
         decoder = StreamDecoder(AudioFormat())
         recognizer = Recognizer(
-            KeenVadStream(self._vad, 1 if config.conversation else _MOST_VAD_GAIN),
+            self._vad_stream(config.conversation, gated),
             transcribe,
             settings,
             options.push_to_talk,

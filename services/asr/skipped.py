@@ -21,12 +21,12 @@ Span = tuple[int, int]  # frames
 _CUT_WEIGHTS = (1, 2, 4, 2, 1)  # the frame cut at must be quiet, and so should its neighbours
 _MOST_ROUNDS = 3  # of parts within parts
 _SURE = 0.5  # a reading's confidence
+_MUCH_THE_SAME = 0.75  # of the audio's length
 
 # In frames.
 _SHORTEST_WORD = 10
 _SURELY_WORDS = 40  # of speech; no tail of a word is as long
-_SHORTEST_HALVED = 3 * RATE // FRAME  # of speech with no words at all
-_CUT_SEARCH = 16
+_CUT_SEARCH = 5  # on each side of a gap's edge; further in, a cut could take off a word
 
 
 def quietest(audio: Floats, scores: Floats) -> int:
@@ -36,25 +36,42 @@ def quietest(audio: Floats, scores: Floats) -> int:
     return int(np.convolve(cost, _CUT_WEIGHTS, "valid").argmin()) + len(_CUT_WEIGHTS) // 2
 
 
+def _cut(audio: Floats, scores: Floats, start: int, end: int) -> int:
+    return start + quietest(audio[start * FRAME : end * FRAME], scores[start:end])
+
+
 def _gaps(audio: Floats, scores: Floats, words: Sequence[Word]) -> Iterator[Span]:
     """Stretches with speech but no words, cut where it is quiet."""
-
-    def cut(first: int, last: int) -> int:
-        return first + quietest(audio[first * FRAME : last * FRAME], scores[first:last])
-
     total = len(scores)
-    if not words:  # the same audio would only be read in the same way
-        if _speech_frames(scores) >= _SHORTEST_HALVED:
-            middle = cut(total // 3, 2 * total // 3)
-            yield from ((0, middle), (middle, total))
-        return
+
+    def near(edge: int) -> int:
+        if edge < _CUT_SEARCH:
+            return 0
+        if edge > total - _CUT_SEARCH:
+            return total
+        return _cut(audio, scores, edge - _CUT_SEARCH, edge + _CUT_SEARCH)
+
     edges = [round(time * RATE / FRAME) for word in words for time in (word.start, word.end)]
+    last = 0
     for start, end in zip([0, *edges[1::2]], [*edges[::2], total], strict=True):
         if _speech_frames(scores[start:end]) >= _SHORTEST_WORD:
-            search = min(_CUT_SEARCH, (end - start) // 2)
-            first = cut(start, start + search) if start > 0 else 0
-            last = cut(end - search, end) if end < total else total
+            first = max(near(start), last)  # around a short word, two gaps could overlap
+            last = near(end)
             yield first, last
+
+
+def _to_read(audio: Floats, scores: Floats, words: Sequence[Word], again: bool) -> Iterator[Span]:
+    """A gap is halved if Whisper has already failed on much the same audio."""
+    for start, end in _gaps(audio, scores, words):
+        share = (end - start) / len(scores)
+        failed = share == 1 or (again and share > _MUCH_THE_SAME)
+        least = 2 * _SHORTEST_WORD if words else _SURELY_WORDS
+        if failed and _speech_frames(scores[start:end]) >= least:
+            third = (end - start) // 3
+            middle = _cut(audio, scores, start + third, end - third)
+            yield from ((start, middle), (middle, end))
+        elif share < 1:
+            yield start, end
 
 
 def _speech_frames(scores: Floats) -> int:
@@ -88,7 +105,7 @@ async def read_fully(
     if not rounds:
         return whole
     parts: dict[Span, Hypothesis] = {}
-    for start, end in _gaps(audio, scores, whole.words):
+    for start, end in _to_read(audio, scores, whole.words, again=rounds < _MOST_ROUNDS):
         part = await read_part(start, end)
         is_long = _speech_frames(scores[start:end]) >= _SURELY_WORDS
         # Whisper finds words in a breath or the tail of a word too, but doubts them.

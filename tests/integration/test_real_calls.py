@@ -23,7 +23,8 @@ def url(mesh):
 @pytest.mark.parametrize("answer", ["Okay.", "The window seat."])
 async def test_an_answer_over_the_end_of_a_question_is_a_turn(url, llm, answer):
     speech = spoken(answer)
-    async with dial(url, greeting="Would you like the aisle or the window seat?") as phone:
+    question = "Would you like the aisle or the window seat?"
+    async with dial(url, greeting=question, speech={"seed": 0}) as phone:
         assert await phone.until(lambda: len(phone.audible) > 2, 30)
         await asyncio.sleep(0.9)
         await phone.speak(speech)
@@ -44,7 +45,9 @@ async def test_a_date_with_a_pause_is_one_turn_and_its_requests_are_counted(mesh
 async def test_a_spelled_name_on_a_phone_line(client, told_by):
     greeting = "How do you spell that?" if told_by == "question" else "Go ahead."
     events = []
-    async with client.converse(input_format=PHONE, greeting=greeting, barge_in=False) as call:
+    async with client.converse(
+        input_format=PHONE, greeting=greeting, barge_in=False, seed=0
+    ) as call:
         if told_by == "application":
             await call.expect("letters", length=4)
         async for event in call:
@@ -70,7 +73,10 @@ async def test_a_session_sets_its_own_patience(client):
 async def test_with_push_to_talk_okay_over_a_reply_is_a_turn(client):
     greeting = "Take the stairs. Turn left and walk to the very end of the hall, and then wait."
     turns = []
-    async with asyncio.timeout(30), client.converse(push_to_talk=True, greeting=greeting) as call:
+    async with (
+        asyncio.timeout(30),
+        client.converse(push_to_talk=True, greeting=greeting, seed=0) as call,
+    ):
         async for event in call:
             if hasattr(event, "hops") and len(turns) == 1:
                 await call.send_audio(encode(join(0.2, "Okay.")))

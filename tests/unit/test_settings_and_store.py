@@ -7,10 +7,11 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from huggingface_hub.utils import filter_repo_objects
 
 from antiphon import InvalidInputError, ModelError
 from antiphon.core.settings import load_settings
-from antiphon.models.store import cached, converted
+from antiphon.models.store import cached, checkpoint, converted
 from antiphon.runtime.worker import Worker
 from antiphon.voice.folder import Voice
 
@@ -72,6 +73,31 @@ def test_a_folder_that_is_not_a_model(model_folder, tmp_path):
         converted("whisper", model_folder)
     with pytest.raises(ModelError, match="not a folder"):
         converted("whisper", str(tmp_path / "missing"))
+
+
+SHARDS = ["model-00001-of-00002.safetensors", "model-00002-of-00002.safetensors"]
+FP32_SHARDS = [name.replace("model", "model.fp32") for name in SHARDS]  # as whisper-large-v3 has
+
+
+@pytest.mark.parametrize(
+    ("needed", "copies"),
+    [
+        (["model.safetensors"], [*FP32_SHARDS, "pytorch_model.bin", "flax_model.msgpack"]),
+        (["model.safetensors"], SHARDS),
+        (SHARDS, FP32_SHARDS),
+        (["model.fp16.safetensors"], ["pytorch_model.bin"]),
+    ],
+)
+def test_one_copy_of_the_weights_is_downloaded(tmp_path, monkeypatch, needed, copies):
+    needed = [*needed, "config.json", "generation_config.json", "tokenizer.json"]
+
+    def download(_, allow_patterns):
+        for name in filter_repo_objects([*copies, *needed], allow_patterns=allow_patterns):
+            (tmp_path / name).touch()
+        return str(tmp_path)
+
+    monkeypatch.setattr("huggingface_hub.snapshot_download", download)
+    assert {path.name for path in checkpoint("some/whisper").iterdir()} == set(needed)
 
 
 def test_a_missing_damaged_or_newer_voice(tmp_path, voice):

@@ -1,12 +1,17 @@
+import json
+
 import numpy as np
 import pytest
 from support import RATE, cut, join, noise, silence, spoken, words
 from transformers import WhisperFeatureExtractor
 
 from antiphon import InvalidInputError
+from antiphon.models.store import converted
+from antiphon.recognition.alignment import alignment_heads
 from antiphon.recognition.features import log_mel
-from antiphon.recognition.vad import FRAME, VadStream, load_vad
-from antiphon.recognition.whisper import cut_loop
+from antiphon.recognition.vad import FRAME, KeenVadStream, VadStream, load_vad
+from antiphon.recognition.whisper import Whisper, cut_loop
+from antiphon.training.rooms import over_the_phone
 
 
 def scores(stream, pieces):
@@ -19,6 +24,23 @@ def test_vad_scores_do_not_depend_on_packets(packet):
     whole = scores(VadStream(model), [speech])
     np.testing.assert_allclose(scores(VadStream(model), cut(speech, [packet])), whole, atol=1e-5)
     assert (whole > 0.5).mean() > 0.8
+
+
+def test_letters_on_a_phone_line_are_heard_to_the_end_in_any_packets():
+    groups = 2 * ["S, Z, Y,", "M, A, N,", "S, K, I.", "B, B, E,", "E, E, D,", "T, P, V."]
+    audio = over_the_phone(join(*(part for group in groups for part in (group, 0.7))))
+    model, last = load_vad(), slice(-4 * RATE // FRAME, None)
+    keen = scores(KeenVadStream(model, 30), [audio])
+    assert (scores(VadStream(model), [audio])[last] >= 0.5).sum() < 10
+    assert (keen[last] >= 0.5).sum() > 20
+    in_pieces = scores(KeenVadStream(model, 30), cut(audio, [320, 0, 40_000, 7]))
+    np.testing.assert_allclose(in_pieces, keen, atol=1e-4)
+
+
+def test_the_keen_vad_keeps_the_edges_of_plain_speech():
+    model, audio = load_vad(), join(1, "Please set a timer for nine minutes.", 1)
+    plain, keen = (scores(vad, [audio]) for vad in (VadStream(model), KeenVadStream(model, 30)))
+    np.testing.assert_array_equal(keen >= 0.5, plain >= 0.5)
 
 
 def test_callers_do_not_share_vad_state(question):
@@ -88,3 +110,24 @@ def test_a_vocabulary_fixes_a_name(whisper):
 @pytest.mark.parametrize("sound", [silence(3), noise(3, 0.1), noise(3, 0.003)])
 def test_the_vad_hears_no_speech_in_silence_or_noise(sound):
     assert scores(VadStream(load_vad()), [sound]).max() < 0.5
+    assert scores(KeenVadStream(load_vad(), 30), [sound]).max() < 0.5
+
+
+@pytest.mark.parametrize("sparse", [{"suppress_tokens": []}, {"suppress_tokens": None}, {}])
+def test_a_checkpoint_with_a_sparse_generation_config(tmp_path, question, sparse):
+    for file in converted("whisper", "openai/whisper-base").iterdir():
+        (tmp_path / file.name).symlink_to(file)
+    config = json.loads((path := tmp_path / "generation_config.json").read_text())
+    for key in ("suppress_tokens", "prev_sot_token_id", "alignment_heads"):
+        del config[key]
+    path.unlink()
+    path.write_text(json.dumps(config | sparse))
+    whisper = Whisper(tmp_path, question, "en", threads=2)
+    memory = whisper.encode(question)
+    text = whisper.decode(memory, whisper.prompt(["France"])).text
+    assert words(text) == words("What is the capital of France")
+    assert [word.text for word in whisper.align(question, memory, text)] == text.split()
+
+
+def test_a_distilled_checkpoint_does_not_use_its_teachers_alignment_heads():
+    assert alignment_heads([[1, 0], [25, 6]], depth=2, heads=2) == [(1, 0), (1, 1)]

@@ -15,6 +15,7 @@ _CONTEXT = 64  # earlier samples that the model must see before each frame
 SPEECH, _SILENCE = 0.5, 0.35  # scores that start and stop speech
 PAUSE_FRAMES = 3
 _RESTART_FRAMES = 32
+_LAG_FRAMES = 3  # the two states may disagree by this much on where a word begins or ends
 _PEAK_FRAMES = 16
 _USUAL_PEAK = 0.3
 
@@ -72,7 +73,7 @@ class KeenVadStream(VadStream):
 
     Its state adapts to a stream, and can then miss a quieter voice, or letters on a phone line,
     for many seconds. So a second state listens too, which remembers only the last second or two.
-    That one counts only in the first's pauses, so speech that both hear ends when it would have.
+    It counts only once the first is more than late, so speech that both hear keeps its edges.
     """
 
     def __init__(self, model: Session, most_gain: float = 1.0) -> None:
@@ -82,14 +83,13 @@ class KeenVadStream(VadStream):
         self._second_state = _fresh_state()
         self._since_restart: list[Floats] = []  # frames, as the second state heard them
         self._peaks: deque[float] = deque(maxlen=_PEAK_FRAMES)
-        self._silent_frames = 0  # in a row, by the first state
+        self._missed_frames = 0  # in a row, that only the second state took for speech
 
     def _scores(self, frames: Floats) -> list[float]:
         scores = []
         for first, second in zip(super()._scores(frames), self._second_scores(frames), strict=True):
-            self._silent_frames = 0 if first >= SPEECH else self._silent_frames + 1
-            missed = self._silent_frames > PAUSE_FRAMES and second >= SPEECH
-            scores.append(second if missed else first)
+            self._missed_frames = self._missed_frames + 1 if first < SPEECH <= second else 0
+            scores.append(second if self._missed_frames > _LAG_FRAMES else first)
         return scores
 
     def _second_scores(self, frames: Floats) -> Iterator[float]:

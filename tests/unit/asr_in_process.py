@@ -1,0 +1,66 @@
+"""The asr service with its real models and no mesh, and more voices for it to hear."""
+
+import asyncio
+import functools
+
+import numpy as np
+import soxr
+from support import RATE, cut, teacher, vocode_whole
+
+from antiphon.audio.pcm import encode
+from antiphon.core.settings import load_settings
+from antiphon.runtime.streams import respond
+from antiphon.services.asr.servicer import AsrService
+from antiphon.text.frontend import FrontEnd
+from antiphon.v1.asr_pb2 import RecognizeConfig, RecognizeRequest, Situation
+from antiphon.v1.common_pb2 import Commit, End, ListenOptions
+
+COMMIT = RecognizeRequest(commit=Commit())
+
+
+@functools.cache
+def _service():
+    service = AsrService(load_settings())
+    asyncio.run(service.load())
+    return service
+
+
+def finals(*parts, conversation=False, **options):
+    """Each part is audio or a request. Finals with no words are left out."""
+    service, responses = _service(), []
+
+    async def requests():
+        config = RecognizeConfig(conversation=conversation, options=ListenOptions(**options))
+        yield RecognizeRequest(config=config)
+        for part in parts:
+            if isinstance(part, RecognizeRequest):
+                yield part
+                continue
+            for packet in cut(encode(part), [8 * RATE]):
+                yield RecognizeRequest(audio=packet)
+        yield RecognizeRequest(end=End())
+
+    async def write(response):
+        responses.append(response)
+
+    asyncio.run(respond(service.recognize, requests(), write))
+    return [r.transcript for r in responses if r.transcript.final and r.transcript.text]
+
+
+def text_of(transcripts):
+    return " ".join(transcript.text for transcript in transcripts)
+
+
+def situation(**fields):
+    return RecognizeRequest(situation=Situation(**fields))
+
+
+@functools.cache
+def spoken_by_a_woman(text):
+    """Like `spoken`, the same in every run."""
+    piper = teacher()
+    front_end = FrontEnd(piper.phoneme_ids, piper.espeak_voice)
+    phonemes = [p for word in front_end.push(text) + front_end.finish() for p in word.phonemes]
+    latents = piper.say(phonemes, 1.0, (0, 0), 0)[0]
+    audio = soxr.resample(vocode_whole(piper, latents), piper.sample_rate, RATE)
+    return audio * 0.5 / np.abs(audio).max()
