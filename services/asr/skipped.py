@@ -21,17 +21,25 @@ Span = tuple[int, int]  # frames
 _CUT_WEIGHTS = (1, 2, 4, 2, 1)  # the frame cut at must be quiet, and so should its neighbours
 _MOST_ROUNDS = 3  # of parts within parts
 _SURE = 0.5  # a reading's confidence
+_MOST_IMAGINED_WORDS = 2  # in a breath or a knock, as in "Thank you."
+_TAIL_SHARE = 0.1  # of a word's level: 20 dB down
 _MUCH_THE_SAME = 0.75  # of the audio's length
 
 # In frames.
 _SHORTEST_WORD = 10
 _SURELY_WORDS = 40  # of speech; no tail of a word is as long
+_LONGEST_TAIL = 25
 _CUT_SEARCH = 5  # on each side of a gap's edge; further in, a cut could take off a word
+
+
+def _levels(audio: Floats) -> Floats:
+    levels: Floats = np.sqrt(np.square(audio).reshape(-1, FRAME).mean(1))
+    return levels
 
 
 def quietest(audio: Floats, scores: Floats) -> int:
     """The best frame to cut at. `scores` has each frame's probability of speech."""
-    level = np.sqrt(np.square(audio).reshape(-1, FRAME).mean(1))
+    level = _levels(audio)
     cost = scores + level / (level.mean() + 1e-9)
     return int(np.convolve(cost, _CUT_WEIGHTS, "valid").argmin()) + len(_CUT_WEIGHTS) // 2
 
@@ -40,9 +48,18 @@ def _cut(audio: Floats, scores: Floats, start: int, end: int) -> int:
     return start + quietest(audio[start * FRAME : end * FRAME], scores[start:end])
 
 
+def _after_tail(levels: Floats, scores: Floats, end: int) -> int:
+    """Where a word that was timed to `end` stops sounding, if it is only drawn out."""
+    loudest = levels[max(0, end - _SHORTEST_WORD) : end].max(initial=0)
+    tail = slice(end, end + _LONGEST_TAIL)
+    stopped = (scores[tail] < SPEECH) | (levels[tail] < _TAIL_SHARE * loudest)
+    return end + int(stopped.argmax()) if end and stopped.any() else end
+
+
 def _gaps(audio: Floats, scores: Floats, words: Sequence[Word]) -> Iterator[Span]:
     """Stretches with speech but no words, cut where it is quiet."""
     total = len(scores)
+    levels = _levels(audio)
 
     def near(edge: int) -> int:
         if edge < _CUT_SEARCH:
@@ -53,7 +70,8 @@ def _gaps(audio: Floats, scores: Floats, words: Sequence[Word]) -> Iterator[Span
 
     edges = [round(time * RATE / FRAME) for word in words for time in (word.start, word.end)]
     last = 0
-    for start, end in zip([0, *edges[1::2]], [*edges[::2], total], strict=True):
+    for word_end, end in zip([0, *edges[1::2]], [*edges[::2], total], strict=True):
+        start = _after_tail(levels, scores, word_end)
         if _speech_frames(scores[start:end]) >= _SHORTEST_WORD:
             first = max(near(start), last)  # around a short word, two gaps could overlap
             last = near(end)
@@ -104,12 +122,14 @@ async def read_fully(
     whole = await read(audio, guess)
     if not rounds:
         return whole
+    again = rounds < _MOST_ROUNDS
     parts: dict[Span, Hypothesis] = {}
-    for start, end in _to_read(audio, scores, whole.words, again=rounds < _MOST_ROUNDS):
+    for start, end in _to_read(audio, scores, whole.words, again):
         part = await read_part(start, end)
         is_long = _speech_frames(scores[start:end]) >= _SURELY_WORDS
+        is_wordy = again and len(part.words) > _MOST_IMAGINED_WORDS
         # Whisper finds words in a breath or the tail of a word too, but doubts them.
-        if part.text and (is_long or part.confidence >= _SURE):
+        if part.text and (is_long or is_wordy or part.confidence >= _SURE):
             parts[start, end] = part
     if not parts:
         return whole
