@@ -9,7 +9,7 @@ and values [heads, T + P, head_dim], in the same order.
 
 Decoder inputs: `embedded` [T, dim], `mask` [T, S + T], `bias`, `first_row` [1], and for each layer
 `cached_keys{i}`, `cached_values{i}`, `keys{i}` and `values{i}`. Outputs: logits from `first_row`
-on, then each layer's extended cache, then each layer's attention to the audio [heads, T, positions].
+on, then each layer's extended cache, then each layer's cross-attention [heads, T, positions].
 The layers compute that attention anyway, so a run that does not ask for it pays nothing.
 """
 

@@ -56,8 +56,8 @@ class Whisper:
         self._tokenizer.encode_special_tokens = True  # a vocabulary entry is only ever text
         config = json.loads((folder / "generation_config.json").read_bytes())
         self._end = config["eos_token_id"]
-        self._previous = self._tokenizer.token_to_id("<|startofprev|>")
         self._no_speech = config["no_timestamps_token_id"] - 1
+        self._previous = self._no_speech - 1  # not every checkpoint has `prev_sot_token_id`
         suppressed = config.get("suppress_tokens") or []
         self._suppressed = np.array([t for t in suppressed if 0 <= t < self._end], np.intp)
         self._closers = np.array([self._end, *map(self._tokenizer.token_to_id, ".?!")])
