@@ -1,0 +1,142 @@
+"""Finds speech that a reading has no words for, and reads it apart from its neighbours.
+
+Given two voices or two levels in one window, Whisper often writes down only one of them, and is
+sure of itself. Alone, the other is read as well as any speech.
+"""
+
+import itertools
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+
+import numpy as np
+
+from antiphon.recognition.alignment import Word
+from antiphon.recognition.features import RATE, Floats
+from antiphon.recognition.vad import FRAME, SPEECH
+from antiphon.recognition.whisper import Hypothesis
+
+# (audio, guessed tokens) -> a hypothesis with `words`
+TimedReader = Callable[[Floats, Sequence[int]], Awaitable[Hypothesis]]
+Span = tuple[int, int]  # frames
+
+_CUT_WEIGHTS = (1, 2, 4, 2, 1)  # the frame cut at must be quiet, and so should its neighbours
+_MOST_ROUNDS = 3  # of parts within parts
+_SURE = 0.5  # a reading's confidence
+_MOST_IMAGINED_WORDS = 2  # in a breath or a knock, as in "Thank you."
+_TAIL_SHARE = 0.1  # of a word's level: 20 dB down
+_MUCH_THE_SAME = 0.75  # of the audio's length
+
+# In frames.
+_SHORTEST_WORD = 10
+_SURELY_WORDS = 40  # of speech; no tail of a word is as long
+_LONGEST_TAIL = 25
+_CUT_SEARCH = 5  # on each side of a gap's edge; further in, a cut could take off a word
+
+
+def _levels(audio: Floats) -> Floats:
+    levels: Floats = np.sqrt(np.square(audio).reshape(-1, FRAME).mean(1))
+    return levels
+
+
+def quietest(audio: Floats, scores: Floats) -> int:
+    """The best frame to cut at. `scores` has each frame's probability of speech."""
+    level = _levels(audio)
+    cost = scores + level / (level.mean() + 1e-9)
+    return int(np.convolve(cost, _CUT_WEIGHTS, "valid").argmin()) + len(_CUT_WEIGHTS) // 2
+
+
+def _cut(audio: Floats, scores: Floats, start: int, end: int) -> int:
+    return start + quietest(audio[start * FRAME : end * FRAME], scores[start:end])
+
+
+def _after_tail(levels: Floats, scores: Floats, end: int) -> int:
+    """Where a word that was timed to `end` stops sounding, if it is only drawn out."""
+    loudest = levels[max(0, end - _SHORTEST_WORD) : end].max(initial=0)
+    tail = slice(end, end + _LONGEST_TAIL)
+    stopped = (scores[tail] < SPEECH) | (levels[tail] < _TAIL_SHARE * loudest)
+    return end + int(stopped.argmax()) if end and stopped.any() else end
+
+
+def _gaps(audio: Floats, scores: Floats, words: Sequence[Word]) -> Iterator[Span]:
+    """Stretches with speech but no words, cut where it is quiet."""
+    total = len(scores)
+    levels = _levels(audio)
+
+    def near(edge: int) -> int:
+        if edge < _CUT_SEARCH:
+            return 0
+        if edge > total - _CUT_SEARCH:
+            return total
+        return _cut(audio, scores, edge - _CUT_SEARCH, edge + _CUT_SEARCH)
+
+    edges = [round(time * RATE / FRAME) for word in words for time in (word.start, word.end)]
+    last = 0
+    for word_end, end in zip([0, *edges[1::2]], [*edges[::2], total], strict=True):
+        start = _after_tail(levels, scores, word_end)
+        if _speech_frames(scores[start:end]) >= _SHORTEST_WORD:
+            first = max(near(start), last)  # around a short word, two gaps could overlap
+            last = near(end)
+            yield first, last
+
+
+def _to_read(audio: Floats, scores: Floats, words: Sequence[Word], again: bool) -> Iterator[Span]:
+    """A gap is halved if Whisper has already failed on much the same audio."""
+    for start, end in _gaps(audio, scores, words):
+        share = (end - start) / len(scores)
+        failed = share == 1 or (again and share > _MUCH_THE_SAME)
+        least = 2 * _SHORTEST_WORD if words else _SURELY_WORDS
+        if failed and _speech_frames(scores[start:end]) >= least:
+            third = (end - start) // 3
+            middle = _cut(audio, scores, start + third, end - third)
+            yield from ((start, middle), (middle, end))
+        elif share < 1:
+            yield start, end
+
+
+def _speech_frames(scores: Floats) -> int:
+    return int((scores >= SPEECH).sum())
+
+
+def _joined(parts: dict[Span, Hypothesis], tokens: tuple[int, ...]) -> Hypothesis:
+    spans = sorted(span for span in parts if parts[span].text)
+    words = [word.later(span[0] * FRAME / RATE) for span in spans for word in parts[span].words]
+    text = " ".join(parts[span].text for span in spans)
+    confidence = min(parts[span].confidence for span in spans)
+    return Hypothesis(text, tokens, confidence, tuple(words))
+
+
+async def read_fully(
+    read: TimedReader,
+    audio: Floats,
+    scores: Floats,
+    guess: Sequence[int] = (),
+    rounds: int = _MOST_ROUNDS,
+) -> Hypothesis:
+    """`scores` has the probability of speech for each frame of `audio`."""
+
+    async def read_part(start: int, end: int) -> Hypothesis:
+        if not _speech_frames(scores[start:end]):
+            return Hypothesis()
+        piece = audio[start * FRAME : end * FRAME]
+        return await read_fully(read, piece, scores[start:end], (), rounds - 1)
+
+    whole = await read(audio, guess)
+    if not rounds:
+        return whole
+    again = rounds < _MOST_ROUNDS
+    parts: dict[Span, Hypothesis] = {}
+    for start, end in _to_read(audio, scores, whole.words, again):
+        part = await read_part(start, end)
+        is_long = _speech_frames(scores[start:end]) >= _SURELY_WORDS
+        is_wordy = again and len(part.words) > _MOST_IMAGINED_WORDS
+        # Whisper finds words in a breath or the tail of a word too, but doubts them.
+        if part.text and (is_long or is_wordy or part.confidence >= _SURE):
+            parts[start, end] = part
+    if not parts:
+        return whole
+    # The rest is read again too, so that no word at a cut is written twice.
+    cuts = sorted({0, len(scores), *itertools.chain(*parts)})
+    for span in itertools.pairwise(cuts):
+        if span not in parts:
+            parts[span] = await read_part(*span)
+    joined = _joined(parts, whole.tokens)
+    return joined if len(joined.words) > len(whole.words) else whole
