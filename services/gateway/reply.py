@@ -2,7 +2,7 @@
 
 import logging
 from collections import deque
-from collections.abc import AsyncIterable, AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterable, AsyncIterator, Callable
 
 from opentelemetry.trace import StatusCode
 from prometheus_client import Counter
@@ -52,6 +52,7 @@ class Reply:
         self._closing = closing
         self._ended = ended
         self._span = hops.utterance.trace
+        self._failures: list[AntiphonError] = []
         self._answering = False  # the passage being spoken has the writer's words
         self._passages = Passages(write(traceparent(self._span)))
         self._task = line.tasks.create_task(self._run())
@@ -106,7 +107,7 @@ class Reply:
         self._end(heard, "discarded" if self.playout.state is State.HELD else "interrupted")
         return heard
 
-    def _end(self, text: str, outcome: str, failures: Sequence[AntiphonError] = ()) -> None:
+    def _end(self, text: str, outcome: str) -> None:
         interrupted = outcome == "interrupted"
         self.playout.close(cut_off=interrupted)
         _TURNS.labels(outcome).inc()
@@ -117,7 +118,7 @@ class Reply:
             self._line.situations.reply_over(None if interrupted else text)
         self._closing(interrupted and not text)
         ended = pb.TurnEnded(reply=text, interrupted=interrupted)
-        if failures:
+        if failures := self._failures:  # even if the apology was interrupted
             ended.error = "; ".join(map(str, failures))
             ended.code = code_name(failures[0])
             self._span.set_status(StatusCode.ERROR, ended.code)
@@ -207,7 +208,7 @@ class Reply:
         context.CopyFrom(line.context)
         context.turn_id = self.turn.id
         context.traceparent = traceparent(self._span)
-        failures: list[AntiphonError] = []
+        failures = self._failures
         try:
             await self._speak_all(context)
             if failure := self._writers_failure():
@@ -222,5 +223,5 @@ class Reply:
                 await self._apologize(context, clip)
         await self.playout.finish()
         said = self.playout.said
-        self._end(said, "failed" if failures else "completed", failures)
+        self._end(said, "failed" if failures else "completed")
         self._ended(said)

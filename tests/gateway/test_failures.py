@@ -31,6 +31,16 @@ async def test_a_turn_that_fails_says_so_and_the_next_works(world, written, hear
         assert (await person.ask("Again.")).reply == "Fine."
 
 
+@virtual
+async def test_the_cause_is_given_even_if_the_caller_talks_over_the_apology(world):
+    world.llm_does("!FAILS it answered 500", "Fine.")
+    async with world.dial() as person:
+        await person.call.send_text("Hello.")
+        await person.next(Audio)
+        ended = await person.ask("Hello?")
+    assert (ended.interrupted, ended.error) == (True, "it answered 500")
+
+
 @pytest.mark.parametrize("apology", ["Pardon.", ""])
 @virtual
 async def test_the_operator_sets_the_apology(world, apology):
