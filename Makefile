@@ -10,7 +10,7 @@ TORCH_CPU_INDEX ?= https://download.pytorch.org/whl/cpu
 # The tests start hundreds of processes, and with no bytecode each compiles all that it imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup serving demo test test-llama-cpp test-programs lint protos
+.PHONY: setup serving demo test pytest test-llama-cpp test-programs lint protos
 
 # Everything: serving, and also torch and what training, the benchmarks and the tests need.
 setup: serving .venv/installed-dev
@@ -23,7 +23,10 @@ demo: serving
 	$(BIN)/antiphon demo -o answer.wav
 
 test:
-	@$(MAKE) --no-print-directory --jobs 2 lint test-programs
+	@$(MAKE) --no-print-directory --jobs 2 .venv/installed-dev test-programs
+	@$(MAKE) --no-print-directory --jobs 2 lint pytest
+
+pytest: .venv/installed-dev
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 test-llama-cpp: .venv/installed-dev

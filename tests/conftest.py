@@ -30,6 +30,10 @@ def _own_environment(tmp_path_factory):
                 and name != "ANTIPHON_CACHE_DIR"
             ):
                 patch.delenv(name)
+        # Two tests run at once on two cores, where a model's second thread would only spin.
+        for section in ("ASR", "LLM", "PRONUNCIATION"):
+            patch.setenv(f"ANTIPHON_{section}__THREADS", "1")
+        patch.setenv("OMP_NUM_THREADS", "1")
         patch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data")))
         yield
 
@@ -46,4 +50,4 @@ def question():
 
 @pytest.fixture(scope="session")
 def whisper(question):
-    return Whisper(converted("whisper", "openai/whisper-base"), question, "en", threads=2)
+    return Whisper(converted("whisper", "openai/whisper-base"), question, "en", threads=1)

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import functools
+import inspect
 import json
 
 import async_solipsism
@@ -31,12 +32,15 @@ def virtual(test):
             await world.start()
             await test(world=world, **arguments)
             await world.stop()
-        assert asyncio.all_tasks() == {asyncio.current_task()}
+        # The others only close generators that were collected.
+        left = {task for task in asyncio.all_tasks() if inspect.iscoroutine(task.get_coro())}
+        assert left == {asyncio.current_task()}
 
     @functools.wraps(test)
     def wrapper(world, **arguments):
         failures = []
         loop = async_solipsism.EventLoop()
+        loop.call_soon_threadsafe = loop.call_soon  # for those generators; there is one thread
         loop.set_exception_handler(lambda _, context: failures.append(context))
         with asyncio.Runner(loop_factory=lambda: loop) as runner:
             runner.run(run(world, arguments))

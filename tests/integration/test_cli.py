@@ -253,7 +253,9 @@ def test_training_resumes_after_a_kill_and_makes_a_voice_that_speaks(tmp_path):
     assert_one_line(run(*command, cwd=tmp_path), "different text")
 
 
-def test_the_benchmarks_report(tmp_path):
+def test_the_benchmarks_report(tmp_path, monkeypatch):
+    monkeypatch.setenv("ANTIPHON_LLM__MAX_TOKENS", "8")  # replies are heard out in real time
+    monkeypatch.setenv("ANTIPHON_VOICE__SPEED", "2")
     (tmp_path / "peer.json").write_text('{"summary": {"ttfa_ms": {"p50": 2000, "p95": 4000}}}')
     (report,) = lines(
         run("bench", "ttfa", "--json", "--llm", SMALL_LLM, "--peer", f"cat {tmp_path}/peer.json")

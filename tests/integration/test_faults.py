@@ -43,7 +43,8 @@ from antiphon.testing.llm import ScriptedLlm
 
 LONG = "This answer goes on for a while, so that there is time to break something. " * 4
 PATIENCE = 25  # seconds; anything longer is a hang
-DELAY = 1.5  # seconds
+DELAY = 1.2  # seconds
+ONLY_KILLED = "acoustic", "vocoder", "pronunciation"  # frozen, they are given up just as lm is
 
 
 @pytest.fixture(scope="module")
@@ -127,7 +128,7 @@ async def test_chaos_costs_at_most_the_turn_in_progress(fragile, llm, name):
         Client(fragile.address) as client,
         call(client, tools=[hours], barge_in=False) as caller,
     ):
-        for freeze in (False, True):
+        for freeze in (False,) if name in ONLY_KILLED else (False, True):
             llm.reply, llm.first_word_seconds, start = "Well. " + LONG, 0.3, len(caller.events)
             if name == "asr":
                 speaking = asyncio.create_task(

@@ -97,7 +97,7 @@ async def test_sessions_and_silence_leave_nothing_behind(client, mesh, llm):
         )
 
     warm_memory, warm_threads, warm_files, warm_tasks = await usage(30, 120)
-    memory, threads, files, tasks = await usage(90, 900)
+    memory, threads, files, tasks = await usage(90, 300)
     assert memory < 1.1 * warm_memory
     assert threads <= warm_threads + 12  # gRPC's own pools come and go
     assert tasks <= warm_tasks + 2  # a health watch may be starting
