@@ -9,7 +9,7 @@ import re
 import pytest
 from aiohttp import web
 from hypothesis import given
-from support import cut, cut_sizes
+from support import cut, cut_sizes, eventually
 
 from antiphon import InvalidInputError, UnavailableError
 from antiphon.core.settings import Settings, validated
@@ -317,11 +317,10 @@ async def test_a_connection_stays_warm_through_a_silence_and_after_a_discarded_d
     assert len(provider.peers) == 1
     provider.answer = lambda _: itertools.repeat(KEEP_ALIVE)
     session.post(generate=History(messages=[said("user", "A dra")]))
-    await asyncio.sleep(0.3)
+    await eventually(lambda: len(provider.requests) == 2)
     session.post(cancel={})
-    await asyncio.sleep(0.5)
-    (ready,) = session.service._new_chat()._in_order()[0]._http._transport._pool.connections
-    assert ready.is_idle()
+    pool = session.service._new_chat()._in_order()[0]._http._transport._pool
+    await eventually(lambda: [connection.is_idle() for connection in pool.connections] == [True])
 
 
 async def test_fallbacks_are_tried_in_order_and_never_get_the_first_key(connect, monkeypatch):
