@@ -19,9 +19,10 @@ async def test_only_the_owner_saves_but_anyone_adds_outcomes_and_all_of_it_expir
     assert await store.take(key, "b") == first
     assert not await store.save(key, "a", stale, [ToolUse(id="paid")])
     assert (await store.read(key), await store.outcomes(key)) == (first, [ToolUse(id="paid")])
-    await asyncio.sleep(1.1)
-    with Redis.from_url(redis) as client:
-        assert client.keys("*:call:*") == []
+    with Redis.from_url(redis) as client:  # other tests' calls are the default tenant's
+        assert len(client.keys("*:acme:call:*")) == 2
+        await asyncio.sleep(1.1)
+        assert client.keys("*:acme:call:*") == []
     await store.close()
 
 
