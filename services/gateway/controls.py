@@ -16,7 +16,6 @@ from .ledger import Job
 from .options import bounded_text, updated
 from .parts import Parts
 from .synthesis import Synthesizer, with_engine
-from .turn_taking import MAX_WAITING_TURNS
 
 CONTROLS = frozenset(
     {
@@ -126,10 +125,7 @@ class Controls:
     async def _check_listening(self, options: ListenOptions) -> None:
         """On a stream of its own, which a mistake can end."""
         config = RecognizeConfig(context=self._parts.line.context, options=options)
-        with self._parts.stages.call("asr", RecognizeRequest(config=config)) as trial:
-            trial.requests.close()
-            async for _ in trial:
-                pass
+        await self._parts.stages.call("asr", RecognizeRequest(config=config)).try_config()
 
     async def _announce(self, wanted: pb.Announcement) -> None:
         text = bounded_text("announce.text", wanted.text).strip()
@@ -141,10 +137,9 @@ class Controls:
             clip = Clip(wanted.audio, source, await self._exact_output())
             self._parts.catch_up()
         reply = self._parts.agent.reply if self._turns.active else None
-        waiting = [turn.clip for turn in self._turns.waiting]
-        waiting += [aside for _, aside in reply.asides] if reply else []
-        if len(waiting) >= MAX_WAITING_TURNS:
-            raise LimitError(f"more than {MAX_WAITING_TURNS} turns are waiting to be spoken")
+        asides = [aside for _, aside in reply.asides] if reply else []
+        self._turns.require_room(len(asides))
+        waiting = [turn.clip for turn in self._turns.waiting] + asides
         if sum(len(c.data) for c in (*waiting, clip) if c) > _MAX_WAITING_AUDIO_BYTES:
             raise LimitError(
                 f"over {_MAX_WAITING_AUDIO_BYTES >> 20} MB of audio is waiting to play"
@@ -159,8 +154,8 @@ class Controls:
 
     def _hang_up(self, wanted: pb.HangUp) -> None:
         goodbye = bounded_text("hang_up.goodbye", wanted.goodbye).strip()
-        if goodbye and not wanted.now and len(self._turns.waiting) >= MAX_WAITING_TURNS:
-            raise LimitError(f"more than {MAX_WAITING_TURNS} turns are waiting to be spoken")
+        if goodbye and not wanted.now:
+            self._turns.require_room()
         self._turns.hang_up("application")
         if wanted.now:
             self._turns.interrupt()

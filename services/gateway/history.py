@@ -9,7 +9,7 @@ from antiphon.core.errors import InvalidInputError, LimitError
 from antiphon.v1.llm_pb2 import ChatMessage
 from antiphon.v1.tools_pb2 import ToolUse
 
-from .turn import Turn, new_item_id
+from .turn import Turn, new_call_id, new_item_id
 
 MAX_HISTORY_BYTES = 200_000  # far more than a model is given; bounds a very long session
 _ROLES = ("user", "assistant", "system", "tool")
@@ -69,7 +69,7 @@ class History(UserList[ChatMessage]):
                 raise InvalidInputError(f"there are two items with the id {item.id!r}")
             taken.add(item.id)
             for use in item.tools:
-                use.id = use.id or new_item_id().replace("item", "call")
+                use.id = use.id or new_call_id()
         position = ids.index(before_id) if before_id else len(ids)
         self.data[position:position] = items
         self._trim()

@@ -2,7 +2,6 @@
 
 import asyncio
 import math
-import secrets
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -18,6 +17,7 @@ from antiphon.v1.tools_pb2 import ClientCall, ClientResult, ToolCall, ToolResult
 
 from .clock import Clock
 from .stages import StageCalls
+from .turn import new_call_id
 
 _CALLS = Counter("antiphon_tool_calls", "Calls, by what became of them", ["outcome"])
 _HIDDEN = Counter("antiphon_tool_hidden_seconds", "Time in tools that no reply waited for")
@@ -98,7 +98,7 @@ class Ledger:
             self.acted = True
             for earlier in self._jobs:
                 earlier.outdated = earlier.event.call.tool not in SEARCHES
-        event = ToolEvent(id=f"call_{secrets.token_hex(6)}", call=call, early=early)
+        event = ToolEvent(id=new_call_id(), call=call, early=early)
         event.started = self._position()
         job = Job(event, acts, started_at=self._clock())
         after = [] if acts or call.tool in SEARCHES else self.running_actions

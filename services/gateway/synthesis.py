@@ -100,10 +100,7 @@ class Synthesizer:
             stream = self.stages.call("lm", GenerateRequest(config=config))
         else:
             stream = self._render(context)
-        with stream:
-            stream.requests.close()
-            async for _ in stream:
-                pass
+        await stream.try_config()
 
     async def render(self, context: StreamContext, text: str) -> list[AudioChunk]:
         async def whole() -> AsyncIterator[str]:

@@ -12,6 +12,10 @@ def new_item_id() -> str:
     return f"item_{secrets.token_hex(6)}"
 
 
+def new_call_id() -> str:
+    return f"call_{secrets.token_hex(6)}"
+
+
 @dataclass
 class Turn:
     id: int

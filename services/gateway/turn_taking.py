@@ -162,6 +162,10 @@ class TurnTaking:
         turn = Turn(self._next_id(), script=script, clip=clip, interruptible=interruptible)
         self._enqueue(turn, first)
 
+    def require_room(self, also_waiting: int = 0) -> None:
+        if len(self.waiting) + also_waiting >= MAX_WAITING_TURNS:
+            raise LimitError(f"more than {MAX_WAITING_TURNS} turns are waiting to be spoken")
+
     def protect(self) -> None:
         """The user can no longer stop the reply."""
         if self._active:
@@ -297,8 +301,7 @@ class TurnTaking:
             self._drop_draft()
 
     def _enqueue(self, turn: Turn, first: bool = False) -> None:
-        if len(self.waiting) >= MAX_WAITING_TURNS:
-            raise LimitError(f"more than {MAX_WAITING_TURNS} turns are waiting to be spoken")
+        self.require_room()
         if turn.transcript:
             self._unanswered = None
             if self._barge_in:

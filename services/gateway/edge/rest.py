@@ -7,11 +7,11 @@ from google.protobuf import json_format
 from google.protobuf.message import Message
 
 from antiphon.core.errors import AntiphonError, InvalidInputError
+from antiphon.net.proto_json import as_json
 from antiphon.runtime.streams import Handler
 from antiphon.v1 import gateway_pb2 as pb
 
 from .responses import Serve, Streamed, error_response, json_bytes
-from .websocket import as_json
 
 
 async def _only(request: Message) -> AsyncIterator[Message]:

@@ -12,6 +12,7 @@ from google.protobuf import json_format
 from google.protobuf.message import Message
 
 from antiphon.core.errors import AntiphonError, InvalidInputError, LimitError
+from antiphon.net.proto_json import as_json
 from antiphon.net.rpc import code_name
 from antiphon.runtime.streams import Write
 from antiphon.v1.gateway_pb2 import ConverseRequest
@@ -58,12 +59,6 @@ def authorization(request: web.Request) -> str:
                 key = base64.urlsafe_b64decode(offer.removeprefix(_KEY_PROTOCOL) + "==")
                 return f"Bearer {key.decode()}"
     return request.headers.get("Authorization", "")
-
-
-def as_json(message: Message) -> dict[str, Any]:
-    return json_format.MessageToDict(
-        message, always_print_fields_with_no_presence=True, preserving_proto_field_name=True
-    )
 
 
 def _parsed(text: str, kind: type[Message]) -> Message:

@@ -7,9 +7,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from google.protobuf import json_format
-
 from antiphon.audio.pcm import ASR_RATE, Encoding, Resampler, Samples, decode
+from antiphon.net.proto_json import as_json
 from antiphon.v1.gateway_pb2 import AudioChunk, ConverseResponse, ToolEvent, Usage
 from antiphon.v1.tools_pb2 import ToolCall, ToolResult
 
@@ -70,9 +69,9 @@ class Recorder:
                 if heard.final and heard.text:
                     self._lines.append({"at": at, "role": "user", "text": heard.text})
             case "tool" if event.tool.state == ToolEvent.STATE_USED:
-                self.called(event.tool.call, event.tool.result)
+                self._called(event.tool.call, event.tool.result)
 
-    def called(self, call: ToolCall, result: ToolResult) -> None:
+    def _called(self, call: ToolCall, result: ToolResult) -> None:
         line = {"at": self._position(), "role": "tool", "tool": call.tool}
         outcome = {"error": result.error} if result.error else {"result": result.text}
         self._lines.append(line | {"arguments": call.arguments} | outcome)
@@ -99,10 +98,7 @@ class Recorder:
         await asyncio.shield(self._write_in_order(audio, lines))
 
     async def close(self, usage: Usage) -> None:
-        fields = json_format.MessageToDict(
-            usage, always_print_fields_with_no_presence=True, preserving_proto_field_name=True
-        )
-        await self._write_in_order(b"", [*self._lines, {"usage": fields}])
+        await self._write_in_order(b"", [*self._lines, {"usage": as_json(usage)}])
 
     async def _write_in_order(self, audio: bytes, lines: list[dict[str, Any]]) -> None:
         async with self._one_at_a_time:

@@ -34,7 +34,8 @@ STATUS_CODES: dict[type[AntiphonError], grpc.StatusCode] = {
     ModelError: grpc.StatusCode.FAILED_PRECONDITION,
     UnavailableError: grpc.StatusCode.UNAVAILABLE,
 }
-_ERRORS = {code: kind for kind, code in STATUS_CODES.items()}  # of two with one code, the later
+# Of two errors with one code, the later.
+ERRORS_BY_CODE = {code.name: kind for kind, code in STATUS_CODES.items()}
 ERROR_TRAILER = "antiphon-error"  # marks a status that our own code chose, with its message
 MAX_MESSAGE_BYTES = 4 << 20
 Options = list[tuple[str, Any]]
@@ -200,6 +201,13 @@ class Call(Generic[Request, Response]):
         self._call.cancel()
         self.requests.close()
 
+    async def try_config(self) -> None:
+        """Sends nothing more, and raises whatever error the config causes."""
+        with self:
+            self.requests.close()
+            async for _ in self:
+                pass
+
     async def finish(self, end: Request) -> None:
         await self.requests.send(end)
         self.requests.close()
@@ -213,7 +221,7 @@ class Call(Generic[Request, Response]):
 
     def _translated(self, error: grpc.aio.AioRpcError) -> AntiphonError:
         ours = any(key == ERROR_TRAILER for key, _ in error.trailing_metadata() or ())
-        kind = _ERRORS.get(error.code())
+        kind = ERRORS_BY_CODE.get(error.code().name)
         if kind and (ours or kind is LimitError):
             return kind(error.details())
         if ours:

@@ -6,12 +6,11 @@ from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
 
 from ..core.errors import AntiphonError, InvalidInputError, LimitError, UnavailableError
-from ..net.rpc import STATUS_CODES, Call
+from ..net.rpc import ERRORS_BY_CODE, Call
 from ..v1 import gateway_pb2 as pb
 
 Stream = Call[pb.ConverseRequest, pb.ConverseResponse]
 
-_ERRORS = {code.name: kind for kind, code in STATUS_CODES.items()}
 _RETRY_SECONDS, _ATTEMPT_SECONDS = 0.2, 5.0
 _ONLY_READ = ("get_history", "get_usage")
 
@@ -91,7 +90,7 @@ class Link:
                     elif response.HasField("done"):
                         self._settle(response.request_id, response.done)
                     else:
-                        kind = _ERRORS.get(response.fault.code, AntiphonError)
+                        kind = ERRORS_BY_CODE.get(response.fault.code, AntiphonError)
                         self._settle(response.request_id, kind(response.fault.error))
                 return
             except UnavailableError as error:
