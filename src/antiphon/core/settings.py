@@ -9,7 +9,6 @@ from pydantic import (
     AfterValidator,
     BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     SerializerFunctionWrapHandler,
     ValidationError,
@@ -19,14 +18,18 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
 
+from .asr_settings import MAX_PATIENCE as MAX_PATIENCE
+from .asr_settings import MIN_PATIENCE as MIN_PATIENCE
+from .asr_settings import AsrSettings as AsrSettings
 from .errors import InvalidInputError
-
-
-def _is_http(url: str) -> str:
-    if not url.startswith(("http://", "https://")):
-        raise ValueError("must start with http:// or https://")
-    return url
-
+from .phone_settings import PhoneSettings
+from .section import Port as Port
+from .section import Positive as Positive
+from .section import Seconds as Seconds
+from .section import Section as Section
+from .section import Sentence as Sentence
+from .section import Tenant as Tenant
+from .section import Url as Url
 
 Topic = Literal[
     "weather",
@@ -42,15 +45,9 @@ Topic = Literal[
     "recipes",
     "facts",
 ]
-Url = Annotated[str, AfterValidator(_is_http)]
-Seconds = Annotated[float, Field(ge=0, le=30 * 86_400)]
 Device = Annotated[str, Field(pattern=r"^(auto|cpu|cuda|\w+ExecutionProvider)$")]
 Engine = Literal["antiphon", "piper", "supertonic"]
 Stage = Literal["asr", "predictor", "llm", "lm", "acoustic", "vocoder", "pronunciation"]
-Sentence = Annotated[str, Field(max_length=500)]
-Port = Annotated[int, Field(ge=0, le=65535)]  # 0 picks a free one
-Positive = Annotated[int, Field(gt=0)]
-Tenant = Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]{1,64}$")]
 ApiKeys = Annotated[
     tuple[Annotated[str, Field(pattern=r"^[!-~]{1,256}$")], ...],
     BeforeValidator(lambda keys: [str(keys)] if isinstance(keys, str | int) else keys),
@@ -67,30 +64,9 @@ ALL_STAGES = (*STAGES, "pronunciation")  # the last takes no part in a turn
 SERVICES = ("gateway", *ALL_STAGES)
 ENGINES: tuple[str, ...] = get_args(Engine)
 MIN_SPEED, MAX_SPEED = 0.5, 2.0
-MIN_PATIENCE, MAX_PATIENCE = 0.25, 4.0
 MAX_STEPS = 32
 MAX_CLIP_SECONDS = 120  # of a recording that the agent plays
 MAX_TEXT_CHARS = 20_000  # in one reply, typed turn, prompt or text to speak
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
-
-class AsrSettings(Section):
-    model: str = "openai/whisper-base"
-    language: str = "en"
-    threads: Positive = 2
-    vocabulary: tuple[str, ...] = ()
-    partial_interval_ms: Positive = 400
-    end_of_turn: Literal["learned", "fixed"] = "learned"
-    patience: Annotated[float, Field(ge=MIN_PATIENCE, le=MAX_PATIENCE)] = 1.0  # times every wait
-    ignore_distant_talk: bool = True
-    # The fixed waits, by the kind of sentence. One that is changed overrules the learned model.
-    question_silence_ms: Positive = 440
-    request_silence_ms: Positive = 600
-    statement_silence_ms: Positive = 1050
-    unfinished_silence_ms: Positive = 1500
 
 
 def _keeps_the_request(extra: dict[str, Any]) -> dict[str, Any]:
@@ -291,6 +267,7 @@ class Settings(Section):
     record_transcripts: bool = False  # in the gateway's log and in traces
     addresses: dict[Stage, str] = {}
     gateway: GatewaySettings = GatewaySettings()
+    phone: PhoneSettings = PhoneSettings()
     asr: AsrSettings = AsrSettings()
     llm: LlmSettings = LlmSettings()
     voice: VoiceSettings = VoiceSettings()

@@ -1,5 +1,6 @@
 from antiphon.v1 import common_pb2 as _common_pb2
 from antiphon.v1 import llm_pb2 as _llm_pb2
+from antiphon.v1 import phone_pb2 as _phone_pb2
 from antiphon.v1 import predictor_pb2 as _predictor_pb2
 from antiphon.v1 import pronunciation_pb2 as _pronunciation_pb2
 from antiphon.v1 import tools_pb2 as _tools_pb2
@@ -13,7 +14,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class ConverseRequest(_message.Message):
-    __slots__ = ("config", "audio", "end", "commit", "text", "say", "played", "reply", "client_result", "received", "expect", "update", "announce", "interrupt", "hang_up", "add_items", "delete_items", "get_history", "get_usage", "run_tool", "request_id")
+    __slots__ = ("config", "audio", "end", "commit", "text", "say", "played", "reply", "client_result", "received", "expect", "update", "announce", "interrupt", "hang_up", "add_items", "delete_items", "get_history", "get_usage", "run_tool", "phone", "request_id")
     CONFIG_FIELD_NUMBER: _ClassVar[int]
     AUDIO_FIELD_NUMBER: _ClassVar[int]
     END_FIELD_NUMBER: _ClassVar[int]
@@ -34,6 +35,7 @@ class ConverseRequest(_message.Message):
     GET_HISTORY_FIELD_NUMBER: _ClassVar[int]
     GET_USAGE_FIELD_NUMBER: _ClassVar[int]
     RUN_TOOL_FIELD_NUMBER: _ClassVar[int]
+    PHONE_FIELD_NUMBER: _ClassVar[int]
     REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
     config: ConverseConfig
     audio: bytes
@@ -55,8 +57,9 @@ class ConverseRequest(_message.Message):
     get_history: GetHistory
     get_usage: GetUsage
     run_tool: _tools_pb2.ToolCall
+    phone: _phone_pb2.PhoneRequest
     request_id: int
-    def __init__(self, config: _Optional[_Union[ConverseConfig, _Mapping]] = ..., audio: _Optional[bytes] = ..., end: _Optional[_Union[_common_pb2.End, _Mapping]] = ..., commit: _Optional[_Union[_common_pb2.Commit, _Mapping]] = ..., text: _Optional[str] = ..., say: _Optional[str] = ..., played: _Optional[_Union[Played, _Mapping]] = ..., reply: _Optional[_Union[ClientReply, _Mapping]] = ..., client_result: _Optional[_Union[_tools_pb2.ClientResult, _Mapping]] = ..., received: _Optional[int] = ..., expect: _Optional[_Union[_common_pb2.Expectation, _Mapping]] = ..., update: _Optional[_Union[Update, _Mapping]] = ..., announce: _Optional[_Union[Announcement, _Mapping]] = ..., interrupt: _Optional[_Union[Interrupt, _Mapping]] = ..., hang_up: _Optional[_Union[HangUp, _Mapping]] = ..., add_items: _Optional[_Union[AddItems, _Mapping]] = ..., delete_items: _Optional[_Union[DeleteItems, _Mapping]] = ..., get_history: _Optional[_Union[GetHistory, _Mapping]] = ..., get_usage: _Optional[_Union[GetUsage, _Mapping]] = ..., run_tool: _Optional[_Union[_tools_pb2.ToolCall, _Mapping]] = ..., request_id: _Optional[int] = ...) -> None: ...
+    def __init__(self, config: _Optional[_Union[ConverseConfig, _Mapping]] = ..., audio: _Optional[bytes] = ..., end: _Optional[_Union[_common_pb2.End, _Mapping]] = ..., commit: _Optional[_Union[_common_pb2.Commit, _Mapping]] = ..., text: _Optional[str] = ..., say: _Optional[str] = ..., played: _Optional[_Union[Played, _Mapping]] = ..., reply: _Optional[_Union[ClientReply, _Mapping]] = ..., client_result: _Optional[_Union[_tools_pb2.ClientResult, _Mapping]] = ..., received: _Optional[int] = ..., expect: _Optional[_Union[_common_pb2.Expectation, _Mapping]] = ..., update: _Optional[_Union[Update, _Mapping]] = ..., announce: _Optional[_Union[Announcement, _Mapping]] = ..., interrupt: _Optional[_Union[Interrupt, _Mapping]] = ..., hang_up: _Optional[_Union[HangUp, _Mapping]] = ..., add_items: _Optional[_Union[AddItems, _Mapping]] = ..., delete_items: _Optional[_Union[DeleteItems, _Mapping]] = ..., get_history: _Optional[_Union[GetHistory, _Mapping]] = ..., get_usage: _Optional[_Union[GetUsage, _Mapping]] = ..., run_tool: _Optional[_Union[_tools_pb2.ToolCall, _Mapping]] = ..., phone: _Optional[_Union[_phone_pb2.PhoneRequest, _Mapping]] = ..., request_id: _Optional[int] = ...) -> None: ...
 
 class Update(_message.Message):
     __slots__ = ("system_prompt", "tools", "no_tools", "voice", "engine", "speed", "language", "vocabulary", "no_vocabulary", "patience", "idle", "can_hang_up")
@@ -143,7 +146,7 @@ class GetUsage(_message.Message):
     def __init__(self) -> None: ...
 
 class ConverseConfig(_message.Message):
-    __slots__ = ("input", "output", "speech", "listen", "system_prompt", "greeting", "client_llm", "no_barge_in", "tools", "caller", "history", "resume_token", "idle", "can_hang_up", "record")
+    __slots__ = ("input", "output", "speech", "listen", "system_prompt", "greeting", "client_llm", "no_barge_in", "tools", "caller", "history", "resume_token", "idle", "can_hang_up", "record", "phone")
     INPUT_FIELD_NUMBER: _ClassVar[int]
     OUTPUT_FIELD_NUMBER: _ClassVar[int]
     SPEECH_FIELD_NUMBER: _ClassVar[int]
@@ -159,6 +162,7 @@ class ConverseConfig(_message.Message):
     IDLE_FIELD_NUMBER: _ClassVar[int]
     CAN_HANG_UP_FIELD_NUMBER: _ClassVar[int]
     RECORD_FIELD_NUMBER: _ClassVar[int]
+    PHONE_FIELD_NUMBER: _ClassVar[int]
     input: _common_pb2.AudioFormat
     output: _common_pb2.AudioFormat
     speech: _common_pb2.SpeechOptions
@@ -174,7 +178,8 @@ class ConverseConfig(_message.Message):
     idle: IdleOptions
     can_hang_up: bool
     record: bool
-    def __init__(self, input: _Optional[_Union[_common_pb2.AudioFormat, _Mapping]] = ..., output: _Optional[_Union[_common_pb2.AudioFormat, _Mapping]] = ..., speech: _Optional[_Union[_common_pb2.SpeechOptions, _Mapping]] = ..., listen: _Optional[_Union[_common_pb2.ListenOptions, _Mapping]] = ..., system_prompt: _Optional[str] = ..., greeting: _Optional[str] = ..., client_llm: _Optional[bool] = ..., no_barge_in: _Optional[bool] = ..., tools: _Optional[_Iterable[_Union[_tools_pb2.ToolSpec, _Mapping]]] = ..., caller: _Optional[_Union[_tools_pb2.Caller, _Mapping]] = ..., history: _Optional[_Iterable[_Union[_llm_pb2.ChatMessage, _Mapping]]] = ..., resume_token: _Optional[str] = ..., idle: _Optional[_Union[IdleOptions, _Mapping]] = ..., can_hang_up: _Optional[bool] = ..., record: _Optional[bool] = ...) -> None: ...
+    phone: _phone_pb2.PhoneConfig
+    def __init__(self, input: _Optional[_Union[_common_pb2.AudioFormat, _Mapping]] = ..., output: _Optional[_Union[_common_pb2.AudioFormat, _Mapping]] = ..., speech: _Optional[_Union[_common_pb2.SpeechOptions, _Mapping]] = ..., listen: _Optional[_Union[_common_pb2.ListenOptions, _Mapping]] = ..., system_prompt: _Optional[str] = ..., greeting: _Optional[str] = ..., client_llm: _Optional[bool] = ..., no_barge_in: _Optional[bool] = ..., tools: _Optional[_Iterable[_Union[_tools_pb2.ToolSpec, _Mapping]]] = ..., caller: _Optional[_Union[_tools_pb2.Caller, _Mapping]] = ..., history: _Optional[_Iterable[_Union[_llm_pb2.ChatMessage, _Mapping]]] = ..., resume_token: _Optional[str] = ..., idle: _Optional[_Union[IdleOptions, _Mapping]] = ..., can_hang_up: _Optional[bool] = ..., record: _Optional[bool] = ..., phone: _Optional[_Union[_phone_pb2.PhoneConfig, _Mapping]] = ...) -> None: ...
 
 class Played(_message.Message):
     __slots__ = ("turn_id", "seconds")
@@ -195,7 +200,7 @@ class ClientReply(_message.Message):
     def __init__(self, turn_id: _Optional[int] = ..., text: _Optional[str] = ..., last: _Optional[bool] = ...) -> None: ...
 
 class ConverseResponse(_message.Message):
-    __slots__ = ("turn_id", "ready", "transcript", "turn_started", "reply_text", "audio", "alignment", "latency", "paused", "resumed", "turn_ended", "audio_ended", "tool", "client_call", "fault", "done", "idle", "call_ended", "tool_results", "history_trimmed", "request_id")
+    __slots__ = ("turn_id", "ready", "transcript", "turn_started", "reply_text", "audio", "alignment", "latency", "paused", "resumed", "turn_ended", "audio_ended", "tool", "client_call", "fault", "done", "idle", "call_ended", "tool_results", "history_trimmed", "phone", "request_id")
     TURN_ID_FIELD_NUMBER: _ClassVar[int]
     READY_FIELD_NUMBER: _ClassVar[int]
     TRANSCRIPT_FIELD_NUMBER: _ClassVar[int]
@@ -216,6 +221,7 @@ class ConverseResponse(_message.Message):
     CALL_ENDED_FIELD_NUMBER: _ClassVar[int]
     TOOL_RESULTS_FIELD_NUMBER: _ClassVar[int]
     HISTORY_TRIMMED_FIELD_NUMBER: _ClassVar[int]
+    PHONE_FIELD_NUMBER: _ClassVar[int]
     REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
     turn_id: int
     ready: Ready
@@ -237,8 +243,9 @@ class ConverseResponse(_message.Message):
     call_ended: CallEnded
     tool_results: ToolResults
     history_trimmed: HistoryTrimmed
+    phone: _phone_pb2.PhoneEvent
     request_id: int
-    def __init__(self, turn_id: _Optional[int] = ..., ready: _Optional[_Union[Ready, _Mapping]] = ..., transcript: _Optional[_Union[_common_pb2.Transcript, _Mapping]] = ..., turn_started: _Optional[_Union[TurnStarted, _Mapping]] = ..., reply_text: _Optional[str] = ..., audio: _Optional[_Union[AudioChunk, _Mapping]] = ..., alignment: _Optional[_Union[Alignment, _Mapping]] = ..., latency: _Optional[_Union[Latency, _Mapping]] = ..., paused: _Optional[_Union[Paused, _Mapping]] = ..., resumed: _Optional[_Union[Resumed, _Mapping]] = ..., turn_ended: _Optional[_Union[TurnEnded, _Mapping]] = ..., audio_ended: _Optional[_Union[AudioEnded, _Mapping]] = ..., tool: _Optional[_Union[ToolEvent, _Mapping]] = ..., client_call: _Optional[_Union[_tools_pb2.ClientCall, _Mapping]] = ..., fault: _Optional[_Union[Fault, _Mapping]] = ..., done: _Optional[_Union[Done, _Mapping]] = ..., idle: _Optional[_Union[Idle, _Mapping]] = ..., call_ended: _Optional[_Union[CallEnded, _Mapping]] = ..., tool_results: _Optional[_Union[ToolResults, _Mapping]] = ..., history_trimmed: _Optional[_Union[HistoryTrimmed, _Mapping]] = ..., request_id: _Optional[int] = ...) -> None: ...
+    def __init__(self, turn_id: _Optional[int] = ..., ready: _Optional[_Union[Ready, _Mapping]] = ..., transcript: _Optional[_Union[_common_pb2.Transcript, _Mapping]] = ..., turn_started: _Optional[_Union[TurnStarted, _Mapping]] = ..., reply_text: _Optional[str] = ..., audio: _Optional[_Union[AudioChunk, _Mapping]] = ..., alignment: _Optional[_Union[Alignment, _Mapping]] = ..., latency: _Optional[_Union[Latency, _Mapping]] = ..., paused: _Optional[_Union[Paused, _Mapping]] = ..., resumed: _Optional[_Union[Resumed, _Mapping]] = ..., turn_ended: _Optional[_Union[TurnEnded, _Mapping]] = ..., audio_ended: _Optional[_Union[AudioEnded, _Mapping]] = ..., tool: _Optional[_Union[ToolEvent, _Mapping]] = ..., client_call: _Optional[_Union[_tools_pb2.ClientCall, _Mapping]] = ..., fault: _Optional[_Union[Fault, _Mapping]] = ..., done: _Optional[_Union[Done, _Mapping]] = ..., idle: _Optional[_Union[Idle, _Mapping]] = ..., call_ended: _Optional[_Union[CallEnded, _Mapping]] = ..., tool_results: _Optional[_Union[ToolResults, _Mapping]] = ..., history_trimmed: _Optional[_Union[HistoryTrimmed, _Mapping]] = ..., phone: _Optional[_Union[_phone_pb2.PhoneEvent, _Mapping]] = ..., request_id: _Optional[int] = ...) -> None: ...
 
 class Done(_message.Message):
     __slots__ = ("items", "usage", "tool")
