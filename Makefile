@@ -10,7 +10,7 @@ TORCH_CPU_INDEX ?= https://download.pytorch.org/whl/cpu
 # The tests start hundreds of processes, and with no bytecode each compiles all that it imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup serving demo test pytest test-llama-cpp test-programs lint protos
+.PHONY: setup serving demo test pytest test-llama-cpp test-realtime-clients test-programs lint protos
 
 # Everything: serving, and also torch and what training, the benchmarks and the tests need.
 setup: serving .venv/installed-dev
@@ -34,6 +34,15 @@ test-llama-cpp: .venv/installed-dev
 		--channel conda-forge --prefix "$(CURDIR)/.tools/llama" 'llama.cpp=*=cpu*'
 	$(PIP) gguf
 	LLAMA_SERVER=.tools/llama/bin/llama-server $(BIN)/pytest tests/llama_cpp
+
+# Pipecat and LiveKit each pin their own dependencies.
+test-realtime-clients: .venv/installed-dev
+	$(BIN)/uv venv --quiet --allow-existing .tools/pipecat
+	$(BIN)/uv pip install --quiet --python .tools/pipecat/bin/python 'pipecat-ai[openai]==1.15.0'
+	$(BIN)/uv venv --quiet --allow-existing .tools/livekit
+	$(BIN)/uv pip install --quiet --python .tools/livekit/bin/python 'livekit-agents[openai]==1.8.9'
+	PIPECAT_PYTHON=.tools/pipecat/bin/python LIVEKIT_PYTHON=.tools/livekit/bin/python \
+		$(BIN)/pytest tests/integration/test_realtime.py -k test_a_client
 
 # Without Chromium or micromamba, the tests that need them are skipped.
 test-programs:

@@ -33,6 +33,17 @@ def _settle(kit: Toolkit | None, turn: Turn, unheard: bool) -> None:
         kit.predictions.previous = calls[-1] if calls else None
 
 
+def _stands_alone(turn: Turn) -> bool:
+    """Neither the predictor nor the server's tools take part in it."""
+    asked = turn.asked
+    return (
+        asked.outside
+        or asked.HasField("input")
+        or bool(asked.tools)
+        or asked.style.tool_choice.none
+    )
+
+
 async def _dictated(turn: Turn, client_text: Outbox[str]) -> Writer:
     if turn.script is not None:
         yield turn.script
@@ -115,7 +126,7 @@ class LiveAgent:
         self, turn: Turn, history: Sequence[ChatMessage], hops: Hops
     ) -> Answer | ClientAnswer | None:
         line = self._line
-        if not self.kit or turn.script is not None:
+        if not self.kit or turn.script is not None or _stands_alone(turn):
             return None
         if self._chat:
             return Answer(self._chat, self.kit, turn, history, hops, line.tasks)
@@ -125,7 +136,8 @@ class LiveAgent:
         if self._answer:
             return self._answer.write(traceparent)
         if self._chat and turn.script is None:
-            return self._chat.generate(turn.id, traceparent, history)
+            tools = turn.asked.tools
+            return self._chat.answer(turn, traceparent, history, tools, turn.leave_own_call)
         return _dictated(turn, self._client_text)
 
     def confirm(self) -> None:
@@ -149,7 +161,7 @@ class LiveAgent:
 
     def heard(self) -> str:
         """Of the reply under way."""
-        return self.reply.playout.heard if self.reply else ""
+        return self.reply.heard if self.reply else ""
 
     def overlap(self, echo_share: float) -> Overlap:
         """With the reply that is sounding, or else the last one."""

@@ -64,7 +64,7 @@ class Answer(TurnTools):
         hops: Hops,
         tasks: asyncio.TaskGroup,
     ) -> None:
-        """`history` ends with the turn's words."""
+        """`history` ends with the turn's words, if it has any."""
         super().__init__(kit, turn, hops)
         self._chat = chat
         self._history = history
@@ -79,13 +79,24 @@ class Answer(TurnTools):
         parts = await self._plan()
         if self._offered() and await self._chat.calls_tools():
             writer = self._with_own_calls(parts)
+        elif left := [part for part in parts if self._kit.is_left_to_client(part.call)]:
+            await self._leave_to_client(left, parts)
+            return
         elif parts:
             writer = self._part_by_part(parts)
         else:
-            writer = self._chat.generate(self._turn.id, self._trace, self._history)
+            writer = self._chat.answer(self._turn, self._trace, self._history)
         async with contextlib.aclosing(writer):
             async for delta in writer:
                 yield delta
+
+    async def _leave_to_client(self, left: Sequence[Part], parts: Sequence[Part]) -> None:
+        """For a model that cannot call tools. The next turn answers from all of the results."""
+        for part in parts:
+            if part in left:
+                self._turn.leave_to_client(ToolUse(call=part.call))
+            else:
+                await self._use(await self._job(part.call))
 
     async def _start_in_order(self, parts: Sequence[Part], jobs: "asyncio.Queue[Job]") -> None:
         """Reads run side by side, and nothing overtakes an action or is overtaken by one."""
@@ -115,7 +126,7 @@ class Answer(TurnTools):
                 if said := _apology(job):
                     yield said
                 else:
-                    deltas = self._chat.generate(self._turn.id, self._trace, messages)
+                    deltas = self._chat.answer(self._turn, self._trace, messages)
                     async with contextlib.aclosing(deltas):
                         async for delta in deltas:
                             # After its answer, a small model goes on to copy the other hits.
@@ -145,14 +156,14 @@ class Answer(TurnTools):
     async def _with_own_calls(self, parts: Sequence[Part]) -> Writer:
         injects = self._kit.settings.enabled and self._kit.settings.inject
         data = await self._predicted_reads(parts if injects else ())
-        messages = with_data(self._history[:-1], self._turn.transcript, *data)
+        messages = list(self._history)
+        if data:
+            messages = with_data(messages[:-1], self._turn.transcript, *data)
         for rounds_left in reversed(range(_MAX_ROUNDS + 1)):
             calls: list[ToolUse] = []
             said = ""
             offered = self._offered() if rounds_left else ()
-            deltas = self._chat.generate(
-                self._turn.id, self._trace, messages, offered, calls.append
-            )
+            deltas = self._chat.answer(self._turn, self._trace, messages, offered, calls.append)
             async with contextlib.aclosing(deltas):
                 async for delta in deltas:
                     said += delta
@@ -163,13 +174,19 @@ class Answer(TurnTools):
                 raise LimitError(
                     f"the LLM gets {_MAX_ROUNDS} rounds of {_MAX_CALLS_A_ROUND} tool calls a turn"
                 )
-            running = self._tasks.create_task(self._run_round(calls))  # while `said` is spoken
+            left = [use for use in calls if self._kit.is_left_to_client(use.call)]
+            ours = [use for use in calls if use not in left]
+            running = self._tasks.create_task(self._run_round(ours))  # while `said` is spoken
             try:
                 if said.strip():
                     yield None
                 uses = await running
             finally:
                 running.cancel()
+            for use in left:
+                self._turn.leave_own_call(use)
+            if left:
+                return
             if said.strip() and all(self._kit.ends_call(use.call) for use in uses):
                 return  # that was the goodbye
             messages.append(ChatMessage(role="tool", content=said, tools=uses))

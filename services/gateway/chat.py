@@ -1,6 +1,7 @@
 """A session's stream to the llm service. It is opened again if it breaks."""
 
 import asyncio
+import copy
 import logging
 from collections.abc import AsyncGenerator, Callable, Sequence
 
@@ -10,9 +11,11 @@ from antiphon.core.errors import AntiphonError, UnavailableError
 from antiphon.net.rpc import Call, Outbox
 from antiphon.v1.gateway_pb2 import ConverseResponse, HistoryTrimmed, Usage
 from antiphon.v1.llm_pb2 import Cancel, ChatConfig, ChatMessage, ChatRequest, ChatResponse, History
+from antiphon.v1.stepwise_pb2 import ReplyStyle
 from antiphon.v1.tools_pb2 import ToolSpec, ToolUse
 
 from .stages import StageCalls
+from .turn import Turn
 
 _REQUESTS = Counter("antiphon_llm_requests", "Replies asked of the LLM, discarded ones included")
 
@@ -98,18 +101,27 @@ class ChatSession:
         messages: Sequence[ChatMessage],
         tools: Sequence[ToolSpec] = (),
         called: Callable[[ToolUse], None] = lambda _: None,
+        style: ReplyStyle | None = None,
+        cut_short: Callable[[], None] = lambda: None,
     ) -> AsyncGenerator[str, None]:
         """Closing the generator stops the model."""
         reply = self._replies[turn_id] = Outbox()
         _REQUESTS.inc()
         self._usage.llm_requests += 1
         history = History(messages=messages, tools=tools, system_prompt=self.system_prompt)
+        if style:
+            history.max_tokens = style.max_tokens
+            history.tool_choice.CopyFrom(style.tool_choice)
+            if style.HasField("system_prompt"):
+                history.system_prompt = style.system_prompt
         self._post(ChatRequest(turn_id=turn_id, traceparent=traceparent, generate=history))
         try:
             async for response in reply:
                 if response.HasField("failure"):
                     raise UnavailableError(response.failure)
                 if response.HasField("finished"):
+                    if response.finished == "length":
+                        cut_short()
                     return
                 if response.HasField("tool_call"):
                     called(response.tool_call)
@@ -119,6 +131,26 @@ class ChatSession:
             del self._replies[turn_id]
             if self._call:
                 self._post(ChatRequest(turn_id=turn_id, cancel=Cancel()))
+
+    def answer(
+        self,
+        turn: Turn,
+        traceparent: str,
+        messages: Sequence[ChatMessage],
+        tools: Sequence[ToolSpec] = (),
+        called: Callable[[ToolUse], None] = lambda _: None,
+    ) -> AsyncGenerator[str, None]:
+        """`generate`, in the turn's style."""
+        style = copy.copy(turn.asked.style)
+        if style.tool_choice.none:
+            tools = ()
+        if turn.own_calls:  # a call that was required has been made
+            style.ClearField("tool_choice")
+
+        def cut_short() -> None:
+            turn.cut_short = True
+
+        return self.generate(turn.id, traceparent, messages, tools, called, style, cut_short)
 
     def close(self) -> None:
         if self._call:

@@ -15,6 +15,8 @@ from .clip import Clip
 from .ledger import Job
 from .options import bounded_text, updated
 from .parts import Parts
+from .steps import STEPS, Steps
+from .stepwise import StepwiseTurns
 from .synthesis import Synthesizer, with_engine
 
 CONTROLS = frozenset(
@@ -28,6 +30,7 @@ CONTROLS = frozenset(
         "get_history",
         "get_usage",
         "run_tool",
+        *STEPS,
     }
 )
 _MAX_WAITING_AUDIO_BYTES = 16 << 20
@@ -44,6 +47,8 @@ class Controls:
         self._parts = parts
         self._turns = parts.turns
         self._running: set[asyncio.Task[None]] = set()  # each waits for a tool's result
+        turns = parts.turns
+        self._steps = Steps(parts, turns) if isinstance(turns, StepwiseTurns) else None
 
     async def handle(self, request: pb.ConverseRequest) -> None:
         request_id = request.request_id if request.HasField("request_id") else None
@@ -62,13 +67,17 @@ class Controls:
     def close(self) -> None:
         for task in self._running:
             task.cancel()
+        if self._steps:
+            self._steps.close()
 
     async def _apply(self, request: pb.ConverseRequest) -> pb.Done:
-        match request.WhichOneof("kind"):
+        match kind := request.WhichOneof("kind"):
             case "update":
                 await self._update(request.update)
             case "announce":
                 await self._announce(request.announce)
+            case "interrupt" if self._steps and request.interrupt.turn_id:
+                self._steps.stop(request.interrupt.turn_id)
             case "interrupt":
                 self._turns.interrupt()
             case "hang_up":
@@ -84,6 +93,10 @@ class Controls:
                 return pb.Done(items=self._parts.history())
             case "get_usage":
                 return pb.Done(usage=self._parts.meter.read())
+            case _ if self._steps:
+                await self._steps.take(request)
+            case _:
+                raise InvalidInputError(f"{kind} needs config.stepwise")
         return pb.Done()
 
     async def _update(self, update: pb.Update) -> None:
@@ -95,10 +108,13 @@ class Controls:
         synthesizer = await self._voice(new) if new.speech != old.speech else None
         if parts.hearing and new.listen != old.listen:
             await self._check_listening(new.listen)
+        choice = new.stepwise.style.tool_choice
+        if self._steps and choice != old.stepwise.style.tool_choice:
+            await self._steps.check_choice(choice, new.tools)
 
         parts.catch_up()
         parts.config = new
-        parts.follow_prompt()
+        parts.follow_config()
         if new_tools:
             parts.offer_tools(catalog)
         if synthesizer:

@@ -5,6 +5,7 @@ import contextlib
 import math
 import time
 from collections.abc import Callable, Coroutine
+from dataclasses import replace
 from typing import Any
 
 from antiphon.core.errors import InvalidInputError
@@ -46,6 +47,8 @@ class Conversation:
         keeping: Keeping = _NOT_KEPT,
         apology: Apology | None = None,
     ) -> None:
+        if config.HasField("stepwise"):
+            keeping = replace(keeping, checkpoints=None)
         apology = apology or Apology(settings.gateway.apology.strip())
         self.saved = asyncio.Event()  # for the last time, after `run`
         self._parts = Parts(stages, config, context, tasks, cushion, settings, clock, apology)
@@ -177,7 +180,7 @@ class Conversation:
     async def _read_client(self, requests: Requests[ConverseRequest]) -> None:
         hearing = self._parts.hearing
         with contextlib.ExitStack() as stack:
-            if hearing and not self._parts.config.listen.push_to_talk:
+            if hearing:
                 stack.callback(self._start(hearing.microphone.commit_on_stalls()).cancel)
             async for request in requests:
                 await self._handle(request)

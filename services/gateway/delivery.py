@@ -108,6 +108,9 @@ class Delivery:
                 meter.usage.tool_calls += event.tool.state == ToolEvent.STATE_STARTED
             case "transcript" if event.transcript.final:
                 self._user_spoke.set()
+            case "turn_ended" if event.turn_ended.HasField("usage"):
+                self._responses.post(event)  # text outside the conversation is not recorded
+                return
             case "turn_ended":
                 event.turn_ended.usage.CopyFrom(meter.read())
         if self.recorder:

@@ -1,5 +1,6 @@
 """The user's side of a call: audio goes to the asr service, and what it hears to turn-taking."""
 
+import asyncio
 from collections.abc import Callable
 
 from prometheus_client import Counter
@@ -7,7 +8,7 @@ from prometheus_client import Counter
 from antiphon.audio.pcm import AudioFormat, Samples
 from antiphon.core.errors import LimitError, UnavailableError
 from antiphon.net.rpc import code_name
-from antiphon.v1.asr_pb2 import RecognizeResponse
+from antiphon.v1.asr_pb2 import RecognizeRequest, RecognizeResponse
 from antiphon.v1.common_pb2 import Transcript
 from antiphon.v1.gateway_pb2 import ConverseResponse, Fault
 
@@ -18,6 +19,7 @@ from .microphone import Microphone
 from .turn_taking import TurnTaking
 
 _FAULTS = Counter("antiphon_listening_faults", "Times that a conversation lost the asr service")
+_FLUSH_SECONDS = 10  # and a second more for each that the asr service has yet to read
 
 
 class Hearing:
@@ -40,12 +42,46 @@ class Hearing:
         self._max_utterance_s = max_utterance_s
         self._tap = tap
         self._utterance = Transcript(final=True)  # the last one begun; its text is not kept
+        self._read_to = 0.0  # the position of the asr service's last answer
+        self._marks = 0
+        self._flushed: asyncio.Future[None] | None = None
+        self._discarding = False
+
+    async def flush(self) -> None:
+        """Ends the open utterance, and returns once all that was heard has been taken."""
+        self._marks += 1
+        self._flushed = asyncio.get_running_loop().create_future()
+        try:
+            async with asyncio.timeout(_FLUSH_SECONDS + self.microphone.position - self._read_to):
+                await self.microphone.commit()
+                await self.asr.send(RecognizeRequest(mark=self._marks))
+                await self._flushed
+        except TimeoutError:
+            raise UnavailableError("the asr service does not answer") from None
+        finally:
+            self._flushed = None
+
+    async def clear(self) -> None:
+        self._discarding = True
+        self._turns.speech_lost()
+        self._end_utterance()
+        try:
+            await self.flush()
+        finally:
+            self._discarding = False
 
     def take(self, heard: RecognizeResponse | UnavailableError) -> None:
         if isinstance(heard, UnavailableError):
             self._lost(heard)
+            return
+        self._read_to = heard.position
+        if heard.HasField("mark"):
+            if self._flushed and not self._flushed.done() and heard.mark == self._marks:
+                self._flushed.set_result(None)
+        elif self._discarding:
+            return
         elif heard.HasField("speech_started"):
-            self._speech_started(heard.speech_started.utterance_id)
+            self._speech_started(heard.speech_started.utterance_id, heard.position)
         else:
             self._words(heard)
 
@@ -54,14 +90,14 @@ class Hearing:
             self._tap(samples)
         return self._line.echo.filter(samples)
 
-    def _speech_started(self, utterance_id: int) -> None:
+    def _speech_started(self, utterance_id: int, position: float) -> None:
         self._utterance = Transcript(utterance_id=utterance_id)
         if self._turns.hung_up_by:
             return
         self._agent.utterances.begin(self.asr.traceparent(utterance_id))
         if self._agent.said() is not None:
             self._line.situations.spoken_over(self._agent.overlap(0).question)
-        self._turns.speech_started()
+        self._turns.speech_started(position)
 
     def _words(self, heard: RecognizeResponse) -> None:
         kind = heard.WhichOneof("kind") or "transcript"
@@ -77,7 +113,7 @@ class Hearing:
         if kind == "draft":
             self._turns.draft(words)
         elif words.final:
-            self._turns.final(words)
+            self._turns.final(words, heard.position)
             self._end_utterance()
         else:
             overlap = self._agent.overlap(self._line.echo.share(words.start, words.end))
@@ -107,6 +143,8 @@ class Hearing:
 
     def _lost(self, error: UnavailableError) -> None:
         _FAULTS.inc()
+        if self._flushed and not self._flushed.done():
+            self._flushed.set_exception(error)
         fault = Fault(error=str(error), code=code_name(error))
         self._line.responses.post(ConverseResponse(fault=fault))
         self._turns.speech_lost()

@@ -3,11 +3,11 @@
 import copy
 import itertools
 from collections import UserList
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from antiphon.core.errors import InvalidInputError, LimitError
 from antiphon.v1.llm_pb2 import ChatMessage
-from antiphon.v1.tools_pb2 import ToolUse
+from antiphon.v1.tools_pb2 import ToolResult, ToolUse
 
 from .turn import Turn, new_call_id, new_item_id
 
@@ -35,6 +35,10 @@ def is_unsettled(use: ToolUse) -> bool:
     return use.result.pending or use.result.timed_out
 
 
+def _ids(item: ChatMessage) -> list[str]:
+    return [item.id, *(use.id for use in item.tools)]
+
+
 def _reply_items(turn: Turn, text: str, calls: Sequence[ToolUse]) -> Iterator[ChatMessage]:
     """Words and calls, in the order in which they happened."""
 
@@ -60,8 +64,7 @@ class History(UserList[ChatMessage]):
         if sum(item.ByteSize() for item in items) > MAX_HISTORY_BYTES:
             raise LimitError(f"a history holds at most {MAX_HISTORY_BYTES} bytes")
         self._require([before_id] if before_id else [])
-        ids = [item.id for item in self.data]
-        taken = {*ids}
+        taken = {item.id for item in self.data}
         for item in items:
             _check(item)
             item.id = item.id or new_item_id()
@@ -70,8 +73,22 @@ class History(UserList[ChatMessage]):
             taken.add(item.id)
             for use in item.tools:
                 use.id = use.id or new_call_id()
-        position = ids.index(before_id) if before_id else len(ids)
+        self.insert_at(self.position(before_id), items)
+
+    def position(self, item_id: str) -> int:
+        """Of that item, or of the one that holds that call; else the end."""
+        found = (at for at, item in enumerate(self.data) if item_id in _ids(item))
+        return next(found, len(self.data))
+
+    def insert_at(self, position: int, items: Sequence[ChatMessage]) -> None:
         self.data[position:position] = items
+        self._trim()
+
+    def set_result(self, call_id: str, result: ToolResult) -> None:
+        for item in self.data:
+            for use in item.tools:
+                if use.id == call_id:
+                    use.result.CopyFrom(result)
         self._trim()
 
     def delete(self, ids: Collection[str]) -> None:
@@ -80,6 +97,11 @@ class History(UserList[ChatMessage]):
 
     def discard(self, *ids: str) -> None:
         unwanted = {*ids}
+        for item in self.data:
+            for use in [use for use in item.tools if use.id in unwanted]:
+                item.tools.remove(use)
+            if item.role == "tool" and not item.tools:
+                unwanted.add(item.id)
         self.data = [item for item in self.data if item.id not in unwanted]
 
     def add_words(self, turn: Turn) -> None:
@@ -92,12 +114,12 @@ class History(UserList[ChatMessage]):
             self._trim()
 
     def add_reply(self, turn: Turn, heard: str, interrupted: bool = False) -> None:
-        calls = [copy.copy(use) for use in turn.tools.values()]
-        for use in calls:
-            use.llm_data = turn.llm_data.get(use.id, "")
-        if asked := self.find(turn.item_id):  # what the predictor chose is data for the request
-            asked.tools.extend(use for use in calls if use.id not in turn.own_calls)
-            calls = [use for use in calls if use.id in turn.own_calls]
+        if turn.asked.outside:
+            return
+        if turn.reply_id:
+            self._fill_reply(turn, heard, interrupted)
+            return
+        calls = self._attach_data(turn, turn.tools.values())
         items = [item for item in _reply_items(turn, heard, calls) if item.content or item.tools]
         for number, item in enumerate(items, 1):
             item.id = f"{turn.item_id}_{number}"
@@ -106,6 +128,31 @@ class History(UserList[ChatMessage]):
             spoken[-1].interrupted = interrupted
         self.data += items
         self._trim()
+
+    def _fill_reply(self, turn: Turn, heard: str, interrupted: bool) -> None:
+        """In a stepwise call its item is there from the turn's start, unless it was deleted."""
+
+        def as_items(uses: Iterable[ToolUse]) -> list[ChatMessage]:
+            calls = self._attach_data(turn, uses)
+            item = ChatMessage(id=new_item_id(), turn_id=turn.id, role="tool", tools=calls)
+            return [item] if calls else []
+
+        if reply := self.find(turn.reply_id):
+            filled = ChatMessage(content=heard.strip(), interrupted=interrupted)
+            filled.MergeFrom(reply)
+            self.data[self.position(reply.id)] = filled
+        self.insert_at(self.position(turn.reply_id), as_items(turn.tools.values()))
+        self.insert_at(self.position(turn.reply_id) + 1, as_items(turn.left_to_client))
+
+    def _attach_data(self, turn: Turn, uses: Iterable[ToolUse]) -> list[ToolUse]:
+        """What the predictor chose is data for the request. Returns the other calls."""
+        calls = [copy.copy(use) for use in uses]
+        for use in calls:
+            use.llm_data = turn.llm_data.get(use.id, use.llm_data)
+        if not (asked := self.find(turn.item_id)):
+            return calls
+        asked.tools.extend(use for use in calls if use.id not in turn.own_calls)
+        return [use for use in calls if use.id in turn.own_calls]
 
     def add_call(self, use: ToolUse) -> None:
         """One that belongs to no turn."""
@@ -125,7 +172,7 @@ class History(UserList[ChatMessage]):
         return list(filter(is_unsettled, uses))
 
     def _require(self, ids: Collection[str]) -> None:
-        known = {item.id for item in self.data}
+        known = {known_id for item in self.data for known_id in _ids(item)}
         if unknown := [item_id for item_id in ids if item_id not in known]:
             raise InvalidInputError(f"the history has no finished item {unknown[0][:80]!r}")
 

@@ -82,6 +82,9 @@ class Ledger:
     def running_actions(self) -> list[Job]:
         return [job for job in self._jobs if job.acts and not job.done.is_set()]
 
+    def is_clients(self, call: ToolCall) -> bool:
+        return call.tool in self._client_tools
+
     def find(self, call: ToolCall, reworded: bool = False) -> Job | None:
         """The same read, running or usable. One that has failed is worth another try."""
         key = reworded_key if reworded else call_key

@@ -33,3 +33,4 @@ class Line:
     quiet_at: float = 0.0  # when audio that was sent without pacing will have played
     sample_rate: int = 0  # of the last audio
     apology: Apology = field(default_factory=Apology)
+    stepwise: bool = False  # a turn then ends once its audio is sent

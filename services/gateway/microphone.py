@@ -32,6 +32,7 @@ class Microphone:
         clean: Callable[[Samples], Samples] = lambda samples: samples,
         clock: Clock = time.monotonic,
     ) -> None:
+        self.may_stall = False  # as with push to talk
         self._asr = asr
         self._clean = clean
         self._clock = clock
@@ -82,7 +83,8 @@ class Microphone:
             await asyncio.sleep(min(_STALL_SECONDS, self._stalls_at - self._clock()))
             if self._clock() + SHORTEST_WAIT >= self._stalls_at:
                 self._stalls_at = math.inf
-                await self.commit()
+                if not self.may_stall:
+                    await self.commit()
 
     async def commit(self) -> None:
         await self._send(RecognizeRequest(commit=Commit()))

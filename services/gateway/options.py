@@ -7,6 +7,7 @@ from antiphon.core.settings import MAX_TEXT_CHARS
 from antiphon.recognition.expectation import check_listening
 from antiphon.v1.gateway_pb2 import ConverseConfig, Update
 
+MAX_SILENCE_MS = 10_000
 _MIN_IDLE_SECONDS, _MAX_IDLE_SECONDS = 1, 3600
 
 
@@ -21,6 +22,9 @@ def check_config(config: ConverseConfig) -> None:
     check_listening(config.listen)
     bounded_text("system_prompt", config.system_prompt)
     bounded_text("idle.prompt", config.idle.prompt)
+    bounded_text("stepwise.style.system_prompt", config.stepwise.style.system_prompt)
+    if config.listen.silence_ms > MAX_SILENCE_MS:
+        raise InvalidInputError(f"listen.silence_ms is at most {MAX_SILENCE_MS}")
     if config.caller.ByteSize() > MAX_TEXT_CHARS:
         raise LimitError(f"the caller's id and context are over {MAX_TEXT_CHARS} bytes")
     after_s = config.idle.after_s
@@ -36,6 +40,11 @@ def updated(config: ConverseConfig, update: Update) -> ConverseConfig:
     if (update.tools and update.no_tools) or (update.vocabulary and update.no_vocabulary):
         raise InvalidInputError("an update cannot both give a list and remove it")
     new = copy.copy(config)
+    for whole in ("stepwise", "listen"):
+        if update.HasField(whole):
+            if not config.HasField("stepwise"):
+                raise InvalidInputError(f"update.{whole} needs config.stepwise")
+            getattr(new, whole).CopyFrom(getattr(update, whole))
     if update.HasField("system_prompt"):
         new.system_prompt = update.system_prompt
     if update.HasField("can_hang_up"):

@@ -29,6 +29,7 @@ from .options import check_config
 from .records.meter import Meter
 from .situation import Situations
 from .stages import StageCalls
+from .stepwise import StepwiseTurns
 from .synthesis import Synthesizer, output_format, with_engine
 from .toolkit import Tooling
 from .turn_taking import MAX_WAITING_TURNS, TurnTaking
@@ -71,6 +72,7 @@ class Parts:
             has_microphone=config.HasField("input"),
             clock=clock,
             apology=apology,
+            stepwise=config.HasField("stepwise"),
         )
         self.chat: ChatSession | None = None
         if not config.client_llm:
@@ -78,15 +80,23 @@ class Parts:
             opening = ChatConfig(context=context)
             self.chat = ChatSession(stages, opening, tasks, self.meter.usage, self.events)
         self.agent = LiveAgent(self.line, self.chat, lambda heard: notices.post(ReplyEnded(heard)))
-        self.turns = TurnTaking(self.agent, not config.no_barge_in, config.listen.push_to_talk)
+        self.turns = (
+            StepwiseTurns(self.agent, self.config, self.events)
+            if self.line.stepwise
+            else TurnTaking(self.agent, not config.no_barge_in, config.listen.push_to_talk)
+        )
         self.turns.history.add([copy.copy(item) for item in config.history])
         self.tooling = Tooling(stages, self.line, config, settings, self._position, notices)
-        self.follow_prompt()
+        self.follow_config()
 
     def _position(self) -> float:
         return self.hearing.microphone.position if self.hearing else 0.0
 
-    def follow_prompt(self) -> None:
+    def follow_config(self) -> None:
+        if isinstance(self.turns, StepwiseTurns):
+            self.turns.configure(self.config)
+        if self.hearing:
+            self.hearing.microphone.may_stall = self.config.listen.push_to_talk
         if self.chat and self.config.HasField("system_prompt"):
             self.chat.system_prompt = self.config.system_prompt
 
@@ -113,6 +123,7 @@ class Parts:
             asr.close()
             raise
         line.situations = Situations(asr.tell)
+        self.follow_config()
 
     def catch_up(self) -> None:
         """Acts on the notices. Call before reading or changing anything, so that it is current."""
@@ -145,6 +156,10 @@ class Parts:
             self.tooling.ledger.client_answered(answer)
             return
         self.catch_up()
+        if self.line.stepwise:
+            self.turns.history.set_result(answer.id, answer.result)
+            self.turns.reconsider()
+            return
         if not (use := self.turns.unsettled(answer.id)):
             return
         limit = self.settings.tools.result_chars

@@ -1,6 +1,7 @@
 """How much of a reply the user has heard. Methods take the time, so there is no clock here."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 from antiphon.v1.common_pb2 import WordTiming
 
@@ -56,3 +57,15 @@ def heard_text(text: str, words: Iterable[WordTiming], seconds: float) -> str:
     """`text` up to the last word that is at least half played."""
     ends = [word.offset + len(word.text) for word in words if word.start + word.end <= 2 * seconds]
     return text[: max(ends, default=0)]
+
+
+@dataclass(frozen=True)
+class Spoken:
+    """A reply as far as it was sent."""
+
+    text: str
+    words: Sequence[WordTiming]
+    seconds: float
+
+    def up_to(self, seconds: float) -> str:
+        return heard_text(self.text, self.words, seconds)

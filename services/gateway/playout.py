@@ -18,7 +18,7 @@ from antiphon.voice.timing import delay
 from .clock import wait_at_most
 from .hops import Hops
 from .line import Line
-from .playback import Playback, heard_text
+from .playback import Playback, Spoken, heard_text
 
 _GAPS = Counter("antiphon_playback_gaps", "Times that audio was sent after the last had played")
 _GAP_SECONDS = Counter("antiphon_playback_gap_seconds", "The length of those gaps")
@@ -71,6 +71,10 @@ class Playout:
     def said(self) -> str:
         """Once it has all played."""
         return self._without_unspoken(self.text)
+
+    @property
+    def spoken(self) -> Spoken:
+        return Spoken(self.text, self._words, self._playback.sent)
 
     @property
     def has_answer(self) -> bool:
@@ -155,6 +159,9 @@ class Playout:
         self._stop_buffering()
         await self._hold(audio_ended=pb.AudioEnded())
         await self._wait(self._still_playing)
+        if self._line.stepwise and self.sounded:
+            now = self._line.clock()
+            self._line.quiet_at = now + self._playback.remaining(now)
 
     def _without_unspoken(self, text: str) -> str:
         start, end = self._unspoken
@@ -230,4 +237,6 @@ class Playout:
     def _still_playing(self) -> float:
         if self.state is not State.PLAYING:
             return math.inf
-        return self._playback.remaining(self._line.clock()) if self._line.interruptible else 0
+        if self._line.stepwise or not self._line.interruptible:
+            return 0
+        return self._playback.remaining(self._line.clock())

@@ -65,6 +65,14 @@ class Reply:
     def sounded(self) -> bool:
         return self.playout.sounded
 
+    @property
+    def heard(self) -> str:
+        return self.text if self._text_only else self.playout.heard
+
+    @property
+    def _text_only(self) -> bool:
+        return self.turn.asked.style.text_only
+
     def speech_ended(self, spoke_at: float, position: float) -> None:
         if self.playout.state is State.HELD:
             self._hops.speech_ended(spoke_at, position)
@@ -78,6 +86,9 @@ class Reply:
             speech_end=end,
             continues_turn_id=self.turn.continues,
             confidence=self.turn.confidence,
+            reply_id=self.turn.reply_id,
+            request_id=self.turn.request_id,
+            text_only=self._text_only,
         )
         if self.turn.transcript:
             self._line.situations.user_took_turn()
@@ -103,7 +114,7 @@ class Reply:
     def stop(self) -> str:
         self._task.cancel()
         self._passages.cancel()
-        heard = self.playout.heard
+        heard = self.heard
         self._end(heard, "discarded" if self.playout.state is State.HELD else "interrupted")
         return heard
 
@@ -117,7 +128,11 @@ class Reply:
         if self.sounded:
             self._line.situations.reply_over(None if interrupted else text)
         self._closing(interrupted and not text)
-        ended = pb.TurnEnded(reply=text, interrupted=interrupted)
+        self.turn.spoken = self.playout.spoken
+        ended = pb.TurnEnded(reply=text, interrupted=interrupted, cut_short=self.turn.cut_short)
+        if outcome != "completed":
+            self.turn.left_to_client.clear()
+        ended.calls.extend(self.turn.left_to_client)
         if failures := self._failures:  # even if the apology was interrupted
             ended.error = "; ".join(map(str, failures))
             ended.code = code_name(failures[0])
@@ -178,7 +193,12 @@ class Reply:
         else:
             clip = self.turn.clip
             deltas = self._answer(self._passages.next())
-        await (clip or self._line.synthesizer).speak(context, deltas, self)
+        if self._text_only:
+            async for _ in deltas:
+                pass
+        else:
+            speaker = clip or self.turn.synthesizer or self._line.synthesizer
+            await speaker.speak(context, deltas, self)
         self.playout.end_passage()
 
     async def _speak_all(self, context: StreamContext) -> None:
@@ -193,7 +213,8 @@ class Reply:
         """Once all is spoken. The application may leave a turn unanswered, but an LLM may not."""
         if self.turn.hangs_up:
             return None
-        if self._passages.failure or self.playout.has_answer or not self.owes_answer:
+        answered = bool(self.text) if self._text_only else self.playout.has_answer
+        if self._passages.failure or answered or self.turn.left_to_client or not self.owes_answer:
             return self._passages.failure
         return UnavailableError("the LLM's reply has nothing that can be said")
 

@@ -32,6 +32,13 @@ class Toolkit:
     predictions: Predictions
     ledger: Ledger
     settings: SpeculationSettings
+    stepwise: bool = False
+
+    def is_left_to_client(self, call: ToolCall) -> bool:
+        """In a stepwise call a turn waits for the client only if a read was started early."""
+        if not (self.stepwise and self.ledger.is_clients(call)):
+            return False
+        return not self.ledger.find(call, reworded=not call.query)
 
     def acts(self, call: ToolCall) -> bool:
         spec = (self.predictions.tools or {}).get(call.tool)
@@ -71,7 +78,7 @@ class Tooling:
             lambda job: notices.post(ToolFinished(job)),
             line.clock,
         )
-        self._kit = Toolkit(self._predictions([]), self.ledger, settings.speculation)
+        self._kit = Toolkit(self._predictions([]), self.ledger, settings.speculation, line.stepwise)
 
     def _predictions(self, tools: Sequence[ToolSpec]) -> Predictions:
         return Predictions(

@@ -3,9 +3,14 @@
 import secrets
 from dataclasses import dataclass, field
 
-from antiphon.v1.tools_pb2 import ToolUse
+from antiphon.v1.stepwise_pb2 import Respond
+from antiphon.v1.tools_pb2 import ToolResult, ToolUse
 
 from .clip import Clip
+from .playback import Spoken
+from .synthesis import Synthesizer
+
+UNANSWERED_CALL = ToolResult(text="It has been started, and there is no result yet.", pending=True)
 
 
 def new_item_id() -> str:
@@ -34,6 +39,25 @@ class Turn:
     written: int = 0  # characters of the reply so far
     written_before: dict[str, int] = field(default_factory=dict)  # the same, at each call's result
     llm_data: dict[str, str] = field(default_factory=dict)  # as in ToolUse, by the call's id
+    cut_short: bool = False  # by the LLM's limit of tokens
+    spoken: Spoken | None = None  # once the reply is over
+    # The rest is for a stepwise call.
+    asked: Respond = field(default_factory=Respond)
+    request_id: int = 0
+    reply_id: str = ""
+    synthesizer: Synthesizer | None = None  # in place of the call's
+    left_to_client: list[ToolUse] = field(default_factory=list)  # told of when the turn ends
+
+    def leave_to_client(self, asked: ToolUse) -> str:
+        """Returns the call's id."""
+        use = ToolUse(id=new_call_id(), call=asked.call, result=UNANSWERED_CALL)
+        use.llm_data = asked.llm_data
+        if not (self.asked.style.one_call and self.left_to_client):
+            self.left_to_client.append(use)
+        return use.id
+
+    def leave_own_call(self, asked: ToolUse) -> None:
+        self.own_calls.add(self.leave_to_client(asked))
 
     def record(self, use: ToolUse) -> None:
         self.tools[use.id] = use

@@ -89,7 +89,8 @@ class TurnTaking:
         """There is a reply, and the user may stop it."""
         return bool(self._active and self._barge_in and self._active.interruptible)
 
-    def speech_started(self) -> None:
+    def speech_started(self, position: float = 0.0) -> None:
+        """Positions are on the input's audio clock."""
         self._user_speaking = True
         self._drop_draft()
         if self._yields:
@@ -127,7 +128,7 @@ class TurnTaking:
         elif self.idle and not (self._draft or self._dismissed):
             self._agent.prefill(self._with_user(self._merged(heard.text)))
 
-    def final(self, heard: Transcript) -> None:
+    def final(self, heard: Transcript, position: float = 0.0) -> None:
         """Always follows a `pause` with the same text."""
         if self._dismissed:  # even if the reply that it was said over has ended since
             heard = Transcript(start=heard.start, end=heard.end)
@@ -223,10 +224,14 @@ class TurnTaking:
         self.last_id += 1
         return self.last_id
 
-    def _finish(self, heard: str, interrupted: bool) -> None:
+    def _keep(self, heard: str, interrupted: bool) -> Turn:
         turn, self._active = self._active, None
         assert turn
         self.history.add_reply(turn, heard, interrupted)
+        return turn
+
+    def _finish(self, heard: str, interrupted: bool) -> None:
+        turn = self._keep(heard, interrupted)
         if turn.hangs_up and not interrupted:
             self.hang_up("agent")
         self._start_next()
@@ -237,6 +242,9 @@ class TurnTaking:
 
     def _with_user(self, text: str) -> list[ChatMessage]:
         return [*self.history, ChatMessage(role="user", content=text)]
+
+    def _prompt(self, turn: Turn) -> list[ChatMessage]:
+        return self._with_user(turn.transcript)
 
     def _new_turn(self, text: str) -> Turn:
         continues = self._unanswered.id if self._unanswered else 0
@@ -326,7 +334,7 @@ class TurnTaking:
             return  # the application's words wait until the user has finished
         self._drop_draft()
         turn = self.waiting.popleft()
-        self._agent.prepare(turn, self._with_user(turn.transcript))
+        self._agent.prepare(turn, self._prompt(turn))
         self._confirm(turn)
 
     def _confirm(self, turn: Turn) -> None:

@@ -61,6 +61,8 @@ class TurnTools:
             await self._changed.wait()
 
     async def _plan(self) -> Sequence[Part]:
+        if not self._turn.transcript:
+            return []
         moment = Heard.MOMENT_FINAL if self._confirmed else Heard.MOMENT_PAUSE
         silence_ms = self._hops.silence * 1000
         try:
@@ -106,5 +108,6 @@ class TurnTools:
     async def _predicted_reads(self, parts: Sequence[Part]) -> list[ToolUse]:
         """Up to the first action. An LLM decides on all the rest."""
         reads = itertools.takewhile(lambda part: not self._kit.acts(part.call), parts)
-        jobs = [await self._job(part.call) for part in reads]
+        calls = [part.call for part in reads if not self._kit.is_left_to_client(part.call)]
+        jobs = [await self._job(call) for call in calls]
         return [await self._use(job) for job in jobs]

@@ -8,10 +8,10 @@ from urllib.parse import parse_qsl, urlsplit
 
 from antiphon.core.settings import LlmSettings
 
-from .engine import Message
+from .engine import Message, Offer
 
 ATTACHED = "_attached"  # in a rendered call: its server, and what that attached to it
-_CALL_BEGINS = "(The call has begun.)"
+CALL_BEGINS = "(The call has begun.)"
 _NOTHING_SAID = "(I was interrupted.)"
 _CALL_KEYS = ("index", "id", "type", "function")
 # DeepSeek and Kimi; OpenRouter. Each refuses a tool's result that comes without them.
@@ -88,7 +88,7 @@ def in_turns(messages: list[Message]) -> list[Message]:
     for message in messages:
         last = ordered[-1] if ordered else {"role": "system"}
         if message["role"] == "assistant" and last["role"] == "system":
-            ordered.append({"role": "user", "content": _CALL_BEGINS})
+            ordered.append({"role": "user", "content": CALL_BEGINS})
         elif ordered and message["role"] == last["role"] != "tool":
             words = "\n".join(filter(None, [ordered.pop()["content"], message["content"]]))
             message = message | {"content": words}
@@ -138,17 +138,22 @@ class Dialect:
         return True
 
     def request(
-        self, settings: LlmSettings, messages: list[Message], tools: list[Message]
+        self, settings: LlmSettings, messages: list[Message], offer: Offer
     ) -> dict[str, Any]:
         sampling = {"temperature": settings.temperature, "top_p": settings.top_p}
         request: dict[str, Any] = {k: value for k, value in sampling.items() if value is not None}
-        if "max_completion_tokens" not in settings.extra:  # some servers refuse to get both
-            request[self.limit_field] = settings.max_tokens
+        extra = dict(settings.extra)
+        if limit := extra.get("max_completion_tokens"):  # some servers refuse to get both
+            extra["max_completion_tokens"] = offer.token_limit(limit)
+        else:
+            request[self.limit_field] = offer.token_limit(settings.max_tokens)
         if self.counts_tokens:
             request["stream_options"] = {"include_usage": True}
-        if tools and self.calls_tools:
-            request["tools"] = tools
-        return request | {"messages": self._messages(messages), "extra_body": settings.extra}
+        if offer.tools and self.calls_tools:
+            request["tools"] = offer.tools
+            if offer.choice:
+                extra["tool_choice"] = offer.choice
+        return request | {"messages": self._messages(messages), "extra_body": extra}
 
     def _messages(self, messages: list[Message]) -> list[Message]:
         shaped: list[Message] = []

@@ -92,7 +92,7 @@ class EmbeddedChat:
         used.prompt = len(tokens)
         decoder = DecodeStream(skip_special_tokens=True)  # holds back incomplete characters
         reasoning = InlineReasoning(settings.starts_in_reasoning)
-        for count in range(settings.max_tokens):
+        for count in range(offer.token_limit(settings.max_tokens)):
             deadline = started + max(0, count - _URGENT_TOKENS) * _SPEAKING_PACE
             logits = await self._logits(tokens, deadline)
             token = sample(logits, settings.temperature or 0, settings.top_p or 1, self._rng)

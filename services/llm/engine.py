@@ -21,6 +21,11 @@ class Offer:
     server: str = ""  # which one made the calls
     attached: list[Message] = field(default_factory=list)  # by that server, to each call
     attached_to_all: Message = field(default_factory=dict)
+    choice: str | Message | None = None  # OpenAI's tool_choice
+    max_tokens: int = 0  # it counts only below the server's
+
+    def token_limit(self, usual: int) -> int:
+        return min(self.max_tokens or usual, usual)
 
 
 class Chat(Protocol):

@@ -176,11 +176,11 @@ class RemoteModel:
             return RefusedError(message)
         return TransientError(message, error.status_code, error.response.headers.get("Retry-After"))
 
-    async def _open(self, messages: list[Message], tools: list[Message]) -> Any:
+    async def _open(self, messages: list[Message], offer: Offer) -> Any:
         self._name = self._name or await self._only_model()
         while True:
             dialect = copy.copy(self._dialect)  # another call may learn the same meanwhile
-            request = dialect.request(self.settings, messages, tools)
+            request = dialect.request(self.settings, messages, offer)
             try:
                 return await self._client.chat.completions.create(
                     stream=True, model=self._name, **request
@@ -195,7 +195,7 @@ class RemoteModel:
         clock = asyncio.get_running_loop().time
         async with (
             asyncio.timeout(seconds) as limit,
-            await self._open(messages, offer.tools) as chunks,
+            await self._open(messages, offer) as chunks,
         ):
             async for chunk in chunks:
                 fields = chunk.to_dict(warnings=False)
@@ -217,7 +217,7 @@ class RemoteModel:
     ) -> str:
         settings = self.settings
         max_tokens = settings.extra.get("max_completion_tokens") or settings.max_tokens
-        reply = Completion(offer, max_tokens, settings.starts_in_reasoning)
+        reply = Completion(offer, offer.token_limit(max_tokens), settings.starts_in_reasoning)
         offer.server = self._dialect.server
         offer.tokens.prompt = (
             characters(messages) + len(str(offer.tools or ""))

@@ -19,7 +19,7 @@ from antiphon.v1.llm_pb2 import Abilities, ChatRequest, ChatResponse
 from antiphon.v1.tools_pb2 import ToolCall, ToolUse
 
 from .engine import Chat, Message, Offer
-from .prompts import llm_data, rendered, tool_definition, with_prompt
+from .prompts import llm_data, openai_choice, rendered, tool_definition, with_cue, with_prompt
 
 _MAX_EMBEDDED_CONTEXT = 8192
 _NICENESS = 5  # it writes far faster than speech, so the other stages get the cores first
@@ -105,11 +105,13 @@ class LlmService(Service):
                 raise InvalidInputError("a history needs at least one message")
             prompt = history.system_prompt if history.HasField("system_prompt") else usual_prompt
             search_chars = None if self._calls_tools else self.settings.llm.search_chars
-            return with_prompt(prompt, rendered(history.messages, search_chars))
+            return with_cue(with_prompt(prompt, rendered(history.messages, search_chars)))
 
         async def generate(request: ChatRequest, history: list[Message]) -> None:
             response = partial(ChatResponse, turn_id=request.turn_id)
             offer = Offer([tool_definition(tool) for tool in request.generate.tools])
+            offer.choice = openai_choice(request.generate.tool_choice)
+            offer.max_tokens = request.generate.max_tokens
 
             async def send(text: str) -> None:
                 await responses.send(response(text=text))

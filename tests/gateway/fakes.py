@@ -10,7 +10,8 @@ from antiphon import AntiphonError, InvalidInputError, UnavailableError
 from antiphon.audio.pcm import encode
 from antiphon.net.rpc import Call, Outbox
 from antiphon.runtime.streams import respond
-from antiphon.v1.common_pb2 import WordTiming
+from antiphon.v1.asr_pb2 import RecognizeResponse, SpeechStarted
+from antiphon.v1.common_pb2 import Transcript, WordTiming
 from antiphon.v1.llm_pb2 import Abilities, ChatResponse, Tokens
 from antiphon.v1.tools_pb2 import ToolCall, ToolUse
 from antiphon.v1.vocoder_pb2 import RenderResponse
@@ -82,6 +83,7 @@ class Stages:
         self.down = set()  # of services
         self.asked = []  # of the LLM
         self.heard, self.listening = None, None  # the conversation's asr stream, and its options
+        self.uncommitted = ""  # words that the next commit gives
         self._pipes = {}  # the last to each service
         self._handlers = {
             ("asr", ""): self._recognize,
@@ -118,9 +120,21 @@ class Stages:
             raise InvalidInputError("no language 'xx'")
         if config.conversation:
             self.heard, self.listening = responses, config.options
+        position = 0
         async for request in requests:
+            position += len(request.audio) / 32_000
             if request.HasField("options"):
                 self.listening = request.options
+            elif request.HasField("mark"):
+                responses.post(RecognizeResponse(mark=request.mark, position=position))
+            elif request.HasField("commit") and self.uncommitted:
+                words = Transcript(utterance_id=1, text=self.uncommitted, end=position)
+                self.uncommitted = ""
+                responses.post(RecognizeResponse(speech_started=SpeechStarted(utterance_id=1)))
+                await asyncio.sleep(0.1)
+                responses.post(RecognizeResponse(pause=words, position=position))
+                words.final = True
+                responses.post(RecognizeResponse(transcript=words, position=position))
 
     async def _chat(self, requests, responses):
         async def generate(request):
@@ -131,7 +145,9 @@ class Stages:
             text, calls = self.script(request.generate)
             await asyncio.sleep(self.first_word_seconds)
             text, _, failure = text.partition("!FAILS ")
-            for word in re.findall(r"\s*\S+", text):
+            words = re.findall(r"\s*\S+", text)
+            allowed = words[: request.generate.max_tokens or None]
+            for word in allowed:
                 post(text=word)
             for number, (name, arguments) in enumerate(calls):
                 post(
@@ -141,8 +157,9 @@ class Stages:
                         call=ToolCall(tool=name, arguments=arguments),
                     )
                 )
-            post(tokens=Tokens(prompt=10, completion=len(text.split())))
-            post(**{"failure": failure} if failure else {"finished": "stop"})
+            post(tokens=Tokens(prompt=10, completion=len(allowed)))
+            reason = "stop" if allowed == words else "length"
+            post(**{"failure": failure} if failure else {"finished": reason})
 
         responses.post(ChatResponse(abilities=Abilities(calls_tools=self.calls_tools)))
         running = None

@@ -5,6 +5,7 @@ import contextlib
 import functools
 import inspect
 import json
+from collections import Counter
 
 import async_solipsism
 from fakes import Pipe, Stages, Store, now
@@ -60,6 +61,7 @@ class World(Client):
     def __init__(self, folder):
         self.folder, self.saved, self.tenant = folder, {}, "default"
         self.gateways, self.lines, self.reachable = [], [], True
+        self._utterances = Counter()  # by asr stream
 
     async def start(self):
         self._predictor = PredictorService(Settings())
@@ -71,7 +73,13 @@ class World(Client):
         """Later calls go to it."""
         voice = {"engine": "piper", "piper": ["any"]}
         self.settings = validated(
-            Settings, {"data_dir": self.folder, "voice": voice, "gateway": gateway}
+            Settings,
+            {
+                "data_dir": self.folder,
+                "voice": voice,
+                "gateway": gateway,
+                "addresses": {"llm": "fake"},
+            },
         )
         self.store = Store(self.saved, self.settings.gateway.resume_s)
         store = self.store if self.store.expiry_s else None
@@ -121,6 +129,25 @@ class World(Client):
 
         self.stages.script = script
 
+    async def hear(self, text, seconds=1.0, silence=0.5):
+        """As the asr service would report it."""
+        await asyncio.sleep(0.001)
+        post = self.stages.heard.post
+        self._utterances[self.stages.heard] += 1
+        number = self._utterances[self.stages.heard]
+        words = Transcript(utterance_id=number, text=text, end=number)
+        words.stable = text.rpartition(" ")[0]
+        words.start = words.end - 0.5
+        post(RecognizeResponse(speech_started=SpeechStarted(utterance_id=number)))
+        await asyncio.sleep(seconds / 2)
+        post(RecognizeResponse(transcript=words))
+        await asyncio.sleep(seconds / 2)
+        post(RecognizeResponse(pause=words, position=words.end + 0.2))
+        post(RecognizeResponse(draft=words, position=words.end + 0.2))
+        await asyncio.sleep(silence)
+        words.final = True
+        post(RecognizeResponse(transcript=words))
+
     @contextlib.asynccontextmanager
     async def dial(self, **options):
         async with self.converse(**options) as call:
@@ -141,7 +168,7 @@ class Person:
     def __init__(self, world, call):
         self.world, self.call = world, call
         self.events, self.heard = [], {}  # (time, event); the words by turn
-        self._looked_at, self._news, self._utterances = 0, asyncio.Event(), 0
+        self._looked_at, self._news = 0, asyncio.Event()
         self._new_turn(0)
 
     def _new_turn(self, turn_id):
@@ -194,19 +221,5 @@ class Person:
         return await self.next(TurnEnded)
 
     async def speak(self, text, seconds=1.0, silence=0.5):
-        """As the asr service would report it."""
-        self._utterances += 1
         await self.call.send_audio(bytes(640))
-        await asyncio.sleep(0.001)
-        post = self.world.stages.heard.post
-        words = Transcript(utterance_id=self._utterances, text=text, end=self._utterances)
-        words.start = words.end - 0.5
-        post(RecognizeResponse(speech_started=SpeechStarted(utterance_id=self._utterances)))
-        await asyncio.sleep(seconds / 2)
-        post(RecognizeResponse(transcript=words))
-        await asyncio.sleep(seconds / 2)
-        post(RecognizeResponse(pause=words, position=words.end + 0.2))
-        post(RecognizeResponse(draft=words, position=words.end + 0.2))
-        await asyncio.sleep(silence)
-        words.final = True
-        post(RecognizeResponse(transcript=words))
+        await self.world.hear(text, seconds, silence)

@@ -3,7 +3,9 @@
 import asyncio
 import base64
 import datetime
+import functools
 import ipaddress
+import secrets
 import ssl
 
 import aiohttp
@@ -12,6 +14,7 @@ import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
+from openai.types.realtime import ClientSecretCreateResponse
 from support import join, serving
 
 from antiphon import (
@@ -128,6 +131,34 @@ async def test_a_browser_token_opens_conversations_and_nothing_else_until_it_exp
         async with connect(guarded, refused) as browser:
             with pytest.raises(AuthenticationError, match=cause):
                 await browser.converse(client_llm=True).__aenter__()
+
+
+async def test_realtime_takes_a_key_or_a_client_secret_that_carries_its_session(guarded):
+    url = guarded.children["gateway"].facts["page"]
+    connector = aiohttp.TCPConnector(ssl=ssl.create_default_context(cafile=guarded.ca))
+    key = {"Authorization": "Bearer old-key"}
+    session = {"type": "realtime", "instructions": secrets.token_hex(9000)}
+    async with aiohttp.ClientSession(url, connector=connector) as http:
+        mint = functools.partial(http.post, "/v1/realtime/client_secrets")
+        assert (await mint()).status == 401
+        refused = await mint(headers=key, json={"session": {"voice": "alloy"}})
+        assert (await refused.json())["error"]["param"] == "session.voice"
+        minted = await mint(headers=key, json={"session": session})
+        secret = ClientSecretCreateResponse.model_validate(await minted.json()).value
+        assert (await mint(headers={"Authorization": f"Bearer {secret}"})).status == 401
+        for wrong in ("guess", secret.replace(".", ".x", 1)):
+            with pytest.raises(aiohttp.WSServerHandshakeError, match="401"):
+                await http.ws_connect(
+                    "/v1/realtime", protocols=[f"openai-insecure-api-key.{wrong}"]
+                )
+        offers = ["realtime", f"openai-insecure-api-key.{secret}"]
+        async with http.ws_connect("/v1/realtime", protocols=offers) as socket:
+            created = await socket.receive_json()
+            assert socket.protocol == "realtime"
+            assert created["session"]["instructions"] == session["instructions"]
+            async with http.ws_connect("/v1/realtime", headers=key) as second:
+                assert "tenant is full" in (await second.receive_json())["error"]["message"]
+                assert (await second.receive()).type is aiohttp.WSMsgType.CLOSE
 
 
 async def test_http_and_the_socket_take_the_same_keys(guarded):

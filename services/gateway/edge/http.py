@@ -17,17 +17,20 @@ from antiphon.v1.gateway_pb2 import ConverseRequest
 from antiphon.v1.pronunciation_pb2 import PronounceRequest
 
 from ..admission import Seats, Tenants
+from .credentials import authorization
 from .openai_audio import OpenAiRoutes
 from .openai_models import ModelRoutes
 from .origins import add_cors_headers, is_preflight, origin_allowed, preflight_response
+from .realtime.client_secrets import MAX_SECRET_BYTES
+from .realtime.routes import RealtimeRoutes
 from .responses import error_response
 from .rest import recording_route, token_route
 from .uploads import MAX_UPLOAD_BYTES
-from .websocket import authorization, over_socket
+from .websocket import over_socket
 
 _PAGE = Path(__file__).parents[1] / "page"
 _HEADERS = {"Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'"}
-_OPEN_TO_TOKENS = ("/v1/converse", "/v1/tenant")
+_OPEN_TO_TOKENS = ("/v1/converse", "/v1/realtime", "/v1/tenant")
 
 
 def _application(gateway: Service, tenants: Tenants) -> web.Application:
@@ -72,6 +75,7 @@ def _application(gateway: Service, tenants: Tenants) -> web.Application:
         method("Speak"), method("Transcribe"), settings.asr.language, serve, uploads
     )
     models = ModelRoutes(settings)
+    realtime = RealtimeRoutes(settings, serve, method)
     application = web.Application(middlewares=[guard], client_max_size=MAX_UPLOAD_BYTES)
     application.on_response_prepare.append(partial(add_cors_headers, settings))
     application.add_routes(
@@ -80,6 +84,8 @@ def _application(gateway: Service, tenants: Tenants) -> web.Application:
             web.get("/v1/tenant", tenant),
             web.get("/v1/converse", socket("Converse", ConverseRequest)),
             web.get("/v1/pronounce", socket("Pronounce", PronounceRequest)),
+            web.get("/v1/realtime", realtime.socket),
+            web.post("/v1/realtime/client_secrets", realtime.client_secret),
             web.post("/v1/tokens", partial(token_route, serve, method("Token"))),
             web.get(
                 "/v1/recordings/{session}.{kind:wav|jsonl}",
@@ -107,7 +113,10 @@ async def serve_page(gateway: Service, tenants: Tenants) -> str:
             raise
         listener = claim_port(settings.host, 0)
     runner = web.AppRunner(
-        _application(gateway, tenants), access_log=None, handler_cancellation=True
+        _application(gateway, tenants),
+        access_log=None,
+        max_field_size=MAX_SECRET_BYTES + 1000,
+        handler_cancellation=True,
     )
     await runner.setup()
     await web.SockSite(runner, listener, ssl_context=https_context(tls) if tls else None).start()

@@ -18,20 +18,27 @@ async def _only(request: Message) -> AsyncIterator[Message]:
     yield request
 
 
-async def token_route(serve: Serve, handler: Handler, request: web.Request) -> web.Response:
-    answers: list[Message] = []
+async def issued_token(
+    serve: Serve, handler: Handler, request: web.Request, config: pb.TokenConfig
+) -> pb.TokenResponse:
+    answers: list[pb.TokenResponse] = []
 
-    async def write(answer: Message) -> None:
+    async def write(answer: pb.TokenResponse) -> None:
         answers.append(answer)
 
+    await serve("Token", handler, request, _only(pb.TokenRequest(config=config)), write)
+    return answers[0]
+
+
+async def token_route(serve: Serve, handler: Handler, request: web.Request) -> web.Response:
     try:
         config = json_format.Parse(await json_bytes(request) or b"{}", pb.TokenConfig())
-        await serve("Token", handler, request, _only(pb.TokenRequest(config=config)), write)
+        token = await issued_token(serve, handler, request, config)
     except (json_format.ParseError, UnicodeDecodeError):
         return error_response(InvalidInputError('the body must be empty, or like {"seconds": 60}'))
     except AntiphonError as error:
         return error_response(error)
-    return web.json_response(as_json(answers[0]), headers={"Cache-Control": "no-store"})
+    return web.json_response(as_json(token), headers={"Cache-Control": "no-store"})
 
 
 async def recording_route(

@@ -1,11 +1,10 @@
 """A gRPC method's stream over a WebSocket, as protobuf JSON."""
 
 import asyncio
-import base64
 import contextlib
 import json
-from collections.abc import AsyncIterator, Awaitable, Callable
-from typing import Any
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from typing import Any, Self
 
 from aiohttp import WSCloseCode, WSMsgType, web
 from google.protobuf import json_format
@@ -20,18 +19,29 @@ from antiphon.v1.gateway_pb2 import ConverseRequest
 from ..controls import CONTROLS, refusal
 
 _MAX_MESSAGE_BYTES = 1 << 20
-_HEARTBEAT_SECONDS, _GOODBYE_SECONDS = 10, 1
+GOODBYE_SECONDS = 1
+_HEARTBEAT_SECONDS = 10
 _LINGER_SECONDS = 0.5
-# A browser cannot add a header to a socket, so it offers its key, in base64url, as a subprotocol.
-_PROTOCOL, _KEY_PROTOCOL = "antiphon", "bearer."
+_PROTOCOL = "antiphon"
 _FIELDS = ConverseRequest.DESCRIPTOR.fields_by_name
 _CONTROL_KEYS = CONTROLS | {_FIELDS[name].json_name for name in CONTROLS}
 
 
-class _Socket(web.WebSocketResponse):
-    """aiohttp closes a socket at once when a message is too large. This one first says why."""
+class Socket(web.WebSocketResponse):
+    """aiohttp closes a socket at once when a message is too large. This one can first say why."""
 
     overflowed = False
+
+    @classmethod
+    async def accept(cls, request: web.Request, max_bytes: int, protocol: str) -> Self:
+        socket = cls(
+            heartbeat=_HEARTBEAT_SECONDS,
+            max_msg_size=max_bytes + 1,  # the least size that aiohttp refuses
+            compress=False,
+            protocols=[protocol],
+        )
+        await socket.prepare(request)
+        return socket
 
     async def close(
         self, *, code: int = WSCloseCode.OK, message: bytes = b"", drain: bool = True
@@ -41,24 +51,23 @@ class _Socket(web.WebSocketResponse):
             return False
         return await super().close(code=code, message=message, drain=drain)
 
-    async def refuse(self, error: AntiphonError) -> None:
-        async with asyncio.timeout(_GOODBYE_SECONDS):
-            await self.send_json({"error": {"code": code_name(error), "message": str(error)}})
+    async def close_refused(self) -> None:
+        """Once the error has been sent."""
         if self.overflowed:
             # Closing while the rest still arrives would reset the connection, and lose the error.
             await asyncio.sleep(_LINGER_SECONDS)
         code = WSCloseCode.MESSAGE_TOO_BIG if self.overflowed else WSCloseCode.POLICY_VIOLATION
-        async with asyncio.timeout(_GOODBYE_SECONDS):
+        async with asyncio.timeout(GOODBYE_SECONDS):
             await self.close(code=code)
 
 
-def authorization(request: web.Request) -> str:
-    for offer in map(str.strip, request.headers.get("Sec-WebSocket-Protocol", "").split(",")):
-        if offer.startswith(_KEY_PROTOCOL):
-            with contextlib.suppress(ValueError):
-                key = base64.urlsafe_b64decode(offer.removeprefix(_KEY_PROTOCOL) + "==")
-                return f"Bearer {key.decode()}"
-    return request.headers.get("Authorization", "")
+@contextlib.contextmanager
+def aborted_if_broken(request: web.Request) -> Iterator[None]:
+    try:
+        yield
+    except (ConnectionError, TimeoutError):
+        if request.transport:
+            request.transport.abort()
 
 
 def _parsed(text: str, kind: type[Message]) -> Message:
@@ -88,7 +97,7 @@ def _request_id(fields: dict[str, Any]) -> int | None:
     return int(given) if isinstance(given, int) and 0 <= given < 2**32 else None
 
 
-async def _requests(socket: _Socket, kind: type[Message], write: Write) -> AsyncIterator[Message]:
+async def _requests(socket: Socket, kind: type[Message], write: Write) -> AsyncIterator[Message]:
     async for message in socket:
         if socket.overflowed:
             raise LimitError(f"a WebSocket message is larger than {_MAX_MESSAGE_BYTES >> 20} MiB")
@@ -115,23 +124,16 @@ async def over_socket(
     kind: type[Message],
     request: web.Request,
 ) -> web.StreamResponse:
-    socket = _Socket(
-        heartbeat=_HEARTBEAT_SECONDS,
-        max_msg_size=_MAX_MESSAGE_BYTES + 1,  # the least size that aiohttp refuses
-        compress=False,
-        protocols=[_PROTOCOL],
-    )
-    await socket.prepare(request)
+    socket = await Socket.accept(request, _MAX_MESSAGE_BYTES, _PROTOCOL)
 
     async def write(response: Message) -> None:
         await socket.send_str(json.dumps(as_json(response)))
 
-    try:
+    with aborted_if_broken(request):
         try:
             await serve(request, _requests(socket, kind, write), write)
         except AntiphonError as error:
-            await socket.refuse(error)
-    except (ConnectionError, TimeoutError):
-        if request.transport:
-            request.transport.abort()
+            async with asyncio.timeout(GOODBYE_SECONDS):
+                await socket.send_json({"error": {"code": code_name(error), "message": str(error)}})
+            await socket.close_refused()
     return socket

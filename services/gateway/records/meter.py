@@ -26,6 +26,12 @@ class Meter:
         self.usage.CopyFrom(usage)
         self._before = usage
 
+    def add_llm(self, used: Usage) -> None:
+        self.usage.llm_requests += used.llm_requests
+        self.usage.prompt_tokens += used.prompt_tokens
+        self.usage.completion_tokens += used.completion_tokens
+        self.usage.tokens_estimated |= used.tokens_estimated
+
     def read(self) -> Usage:
         usage = copy.copy(self.usage)
         usage.seconds += min(self._clock(), self._ended) - self._began

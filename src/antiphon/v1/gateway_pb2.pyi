@@ -3,6 +3,7 @@ from antiphon.v1 import llm_pb2 as _llm_pb2
 from antiphon.v1 import phone_pb2 as _phone_pb2
 from antiphon.v1 import predictor_pb2 as _predictor_pb2
 from antiphon.v1 import pronunciation_pb2 as _pronunciation_pb2
+from antiphon.v1 import stepwise_pb2 as _stepwise_pb2
 from antiphon.v1 import tools_pb2 as _tools_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
@@ -14,7 +15,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class ConverseRequest(_message.Message):
-    __slots__ = ("config", "audio", "end", "commit", "text", "say", "played", "reply", "client_result", "received", "expect", "update", "announce", "interrupt", "hang_up", "add_items", "delete_items", "get_history", "get_usage", "run_tool", "phone", "request_id")
+    __slots__ = ("config", "audio", "end", "commit", "text", "say", "played", "reply", "client_result", "received", "expect", "update", "announce", "interrupt", "hang_up", "add_items", "delete_items", "get_history", "get_usage", "run_tool", "phone", "respond", "commit_input", "clear_input", "truncate", "request_id")
     CONFIG_FIELD_NUMBER: _ClassVar[int]
     AUDIO_FIELD_NUMBER: _ClassVar[int]
     END_FIELD_NUMBER: _ClassVar[int]
@@ -36,6 +37,10 @@ class ConverseRequest(_message.Message):
     GET_USAGE_FIELD_NUMBER: _ClassVar[int]
     RUN_TOOL_FIELD_NUMBER: _ClassVar[int]
     PHONE_FIELD_NUMBER: _ClassVar[int]
+    RESPOND_FIELD_NUMBER: _ClassVar[int]
+    COMMIT_INPUT_FIELD_NUMBER: _ClassVar[int]
+    CLEAR_INPUT_FIELD_NUMBER: _ClassVar[int]
+    TRUNCATE_FIELD_NUMBER: _ClassVar[int]
     REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
     config: ConverseConfig
     audio: bytes
@@ -58,11 +63,15 @@ class ConverseRequest(_message.Message):
     get_usage: GetUsage
     run_tool: _tools_pb2.ToolCall
     phone: _phone_pb2.PhoneRequest
+    respond: _stepwise_pb2.Respond
+    commit_input: _stepwise_pb2.CommitInput
+    clear_input: _stepwise_pb2.ClearInput
+    truncate: _stepwise_pb2.Truncate
     request_id: int
-    def __init__(self, config: _Optional[_Union[ConverseConfig, _Mapping]] = ..., audio: _Optional[bytes] = ..., end: _Optional[_Union[_common_pb2.End, _Mapping]] = ..., commit: _Optional[_Union[_common_pb2.Commit, _Mapping]] = ..., text: _Optional[str] = ..., say: _Optional[str] = ..., played: _Optional[_Union[Played, _Mapping]] = ..., reply: _Optional[_Union[ClientReply, _Mapping]] = ..., client_result: _Optional[_Union[_tools_pb2.ClientResult, _Mapping]] = ..., received: _Optional[int] = ..., expect: _Optional[_Union[_common_pb2.Expectation, _Mapping]] = ..., update: _Optional[_Union[Update, _Mapping]] = ..., announce: _Optional[_Union[Announcement, _Mapping]] = ..., interrupt: _Optional[_Union[Interrupt, _Mapping]] = ..., hang_up: _Optional[_Union[HangUp, _Mapping]] = ..., add_items: _Optional[_Union[AddItems, _Mapping]] = ..., delete_items: _Optional[_Union[DeleteItems, _Mapping]] = ..., get_history: _Optional[_Union[GetHistory, _Mapping]] = ..., get_usage: _Optional[_Union[GetUsage, _Mapping]] = ..., run_tool: _Optional[_Union[_tools_pb2.ToolCall, _Mapping]] = ..., phone: _Optional[_Union[_phone_pb2.PhoneRequest, _Mapping]] = ..., request_id: _Optional[int] = ...) -> None: ...
+    def __init__(self, config: _Optional[_Union[ConverseConfig, _Mapping]] = ..., audio: _Optional[bytes] = ..., end: _Optional[_Union[_common_pb2.End, _Mapping]] = ..., commit: _Optional[_Union[_common_pb2.Commit, _Mapping]] = ..., text: _Optional[str] = ..., say: _Optional[str] = ..., played: _Optional[_Union[Played, _Mapping]] = ..., reply: _Optional[_Union[ClientReply, _Mapping]] = ..., client_result: _Optional[_Union[_tools_pb2.ClientResult, _Mapping]] = ..., received: _Optional[int] = ..., expect: _Optional[_Union[_common_pb2.Expectation, _Mapping]] = ..., update: _Optional[_Union[Update, _Mapping]] = ..., announce: _Optional[_Union[Announcement, _Mapping]] = ..., interrupt: _Optional[_Union[Interrupt, _Mapping]] = ..., hang_up: _Optional[_Union[HangUp, _Mapping]] = ..., add_items: _Optional[_Union[AddItems, _Mapping]] = ..., delete_items: _Optional[_Union[DeleteItems, _Mapping]] = ..., get_history: _Optional[_Union[GetHistory, _Mapping]] = ..., get_usage: _Optional[_Union[GetUsage, _Mapping]] = ..., run_tool: _Optional[_Union[_tools_pb2.ToolCall, _Mapping]] = ..., phone: _Optional[_Union[_phone_pb2.PhoneRequest, _Mapping]] = ..., respond: _Optional[_Union[_stepwise_pb2.Respond, _Mapping]] = ..., commit_input: _Optional[_Union[_stepwise_pb2.CommitInput, _Mapping]] = ..., clear_input: _Optional[_Union[_stepwise_pb2.ClearInput, _Mapping]] = ..., truncate: _Optional[_Union[_stepwise_pb2.Truncate, _Mapping]] = ..., request_id: _Optional[int] = ...) -> None: ...
 
 class Update(_message.Message):
-    __slots__ = ("system_prompt", "tools", "no_tools", "voice", "engine", "speed", "language", "vocabulary", "no_vocabulary", "patience", "idle", "can_hang_up")
+    __slots__ = ("system_prompt", "tools", "no_tools", "voice", "engine", "speed", "language", "vocabulary", "no_vocabulary", "patience", "idle", "can_hang_up", "stepwise", "listen")
     SYSTEM_PROMPT_FIELD_NUMBER: _ClassVar[int]
     TOOLS_FIELD_NUMBER: _ClassVar[int]
     NO_TOOLS_FIELD_NUMBER: _ClassVar[int]
@@ -75,6 +84,8 @@ class Update(_message.Message):
     PATIENCE_FIELD_NUMBER: _ClassVar[int]
     IDLE_FIELD_NUMBER: _ClassVar[int]
     CAN_HANG_UP_FIELD_NUMBER: _ClassVar[int]
+    STEPWISE_FIELD_NUMBER: _ClassVar[int]
+    LISTEN_FIELD_NUMBER: _ClassVar[int]
     system_prompt: str
     tools: _containers.RepeatedCompositeFieldContainer[_tools_pb2.ToolSpec]
     no_tools: bool
@@ -87,7 +98,9 @@ class Update(_message.Message):
     patience: float
     idle: IdleOptions
     can_hang_up: bool
-    def __init__(self, system_prompt: _Optional[str] = ..., tools: _Optional[_Iterable[_Union[_tools_pb2.ToolSpec, _Mapping]]] = ..., no_tools: _Optional[bool] = ..., voice: _Optional[str] = ..., engine: _Optional[str] = ..., speed: _Optional[float] = ..., language: _Optional[str] = ..., vocabulary: _Optional[_Iterable[str]] = ..., no_vocabulary: _Optional[bool] = ..., patience: _Optional[float] = ..., idle: _Optional[_Union[IdleOptions, _Mapping]] = ..., can_hang_up: _Optional[bool] = ...) -> None: ...
+    stepwise: _stepwise_pb2.Stepwise
+    listen: _common_pb2.ListenOptions
+    def __init__(self, system_prompt: _Optional[str] = ..., tools: _Optional[_Iterable[_Union[_tools_pb2.ToolSpec, _Mapping]]] = ..., no_tools: _Optional[bool] = ..., voice: _Optional[str] = ..., engine: _Optional[str] = ..., speed: _Optional[float] = ..., language: _Optional[str] = ..., vocabulary: _Optional[_Iterable[str]] = ..., no_vocabulary: _Optional[bool] = ..., patience: _Optional[float] = ..., idle: _Optional[_Union[IdleOptions, _Mapping]] = ..., can_hang_up: _Optional[bool] = ..., stepwise: _Optional[_Union[_stepwise_pb2.Stepwise, _Mapping]] = ..., listen: _Optional[_Union[_common_pb2.ListenOptions, _Mapping]] = ...) -> None: ...
 
 class IdleOptions(_message.Message):
     __slots__ = ("after_s", "prompt")
@@ -112,8 +125,10 @@ class Announcement(_message.Message):
     def __init__(self, text: _Optional[str] = ..., uninterruptible: _Optional[bool] = ..., at_once: _Optional[bool] = ..., audio: _Optional[bytes] = ..., format: _Optional[_Union[_common_pb2.AudioFormat, _Mapping]] = ...) -> None: ...
 
 class Interrupt(_message.Message):
-    __slots__ = ()
-    def __init__(self) -> None: ...
+    __slots__ = ("turn_id",)
+    TURN_ID_FIELD_NUMBER: _ClassVar[int]
+    turn_id: int
+    def __init__(self, turn_id: _Optional[int] = ...) -> None: ...
 
 class HangUp(_message.Message):
     __slots__ = ("goodbye", "now")
@@ -146,7 +161,7 @@ class GetUsage(_message.Message):
     def __init__(self) -> None: ...
 
 class ConverseConfig(_message.Message):
-    __slots__ = ("input", "output", "speech", "listen", "system_prompt", "greeting", "client_llm", "no_barge_in", "tools", "caller", "history", "resume_token", "idle", "can_hang_up", "record", "phone")
+    __slots__ = ("input", "output", "speech", "listen", "system_prompt", "greeting", "client_llm", "no_barge_in", "tools", "caller", "history", "resume_token", "idle", "can_hang_up", "record", "phone", "stepwise")
     INPUT_FIELD_NUMBER: _ClassVar[int]
     OUTPUT_FIELD_NUMBER: _ClassVar[int]
     SPEECH_FIELD_NUMBER: _ClassVar[int]
@@ -163,6 +178,7 @@ class ConverseConfig(_message.Message):
     CAN_HANG_UP_FIELD_NUMBER: _ClassVar[int]
     RECORD_FIELD_NUMBER: _ClassVar[int]
     PHONE_FIELD_NUMBER: _ClassVar[int]
+    STEPWISE_FIELD_NUMBER: _ClassVar[int]
     input: _common_pb2.AudioFormat
     output: _common_pb2.AudioFormat
     speech: _common_pb2.SpeechOptions
@@ -179,7 +195,8 @@ class ConverseConfig(_message.Message):
     can_hang_up: bool
     record: bool
     phone: _phone_pb2.PhoneConfig
-    def __init__(self, input: _Optional[_Union[_common_pb2.AudioFormat, _Mapping]] = ..., output: _Optional[_Union[_common_pb2.AudioFormat, _Mapping]] = ..., speech: _Optional[_Union[_common_pb2.SpeechOptions, _Mapping]] = ..., listen: _Optional[_Union[_common_pb2.ListenOptions, _Mapping]] = ..., system_prompt: _Optional[str] = ..., greeting: _Optional[str] = ..., client_llm: _Optional[bool] = ..., no_barge_in: _Optional[bool] = ..., tools: _Optional[_Iterable[_Union[_tools_pb2.ToolSpec, _Mapping]]] = ..., caller: _Optional[_Union[_tools_pb2.Caller, _Mapping]] = ..., history: _Optional[_Iterable[_Union[_llm_pb2.ChatMessage, _Mapping]]] = ..., resume_token: _Optional[str] = ..., idle: _Optional[_Union[IdleOptions, _Mapping]] = ..., can_hang_up: _Optional[bool] = ..., record: _Optional[bool] = ..., phone: _Optional[_Union[_phone_pb2.PhoneConfig, _Mapping]] = ...) -> None: ...
+    stepwise: _stepwise_pb2.Stepwise
+    def __init__(self, input: _Optional[_Union[_common_pb2.AudioFormat, _Mapping]] = ..., output: _Optional[_Union[_common_pb2.AudioFormat, _Mapping]] = ..., speech: _Optional[_Union[_common_pb2.SpeechOptions, _Mapping]] = ..., listen: _Optional[_Union[_common_pb2.ListenOptions, _Mapping]] = ..., system_prompt: _Optional[str] = ..., greeting: _Optional[str] = ..., client_llm: _Optional[bool] = ..., no_barge_in: _Optional[bool] = ..., tools: _Optional[_Iterable[_Union[_tools_pb2.ToolSpec, _Mapping]]] = ..., caller: _Optional[_Union[_tools_pb2.Caller, _Mapping]] = ..., history: _Optional[_Iterable[_Union[_llm_pb2.ChatMessage, _Mapping]]] = ..., resume_token: _Optional[str] = ..., idle: _Optional[_Union[IdleOptions, _Mapping]] = ..., can_hang_up: _Optional[bool] = ..., record: _Optional[bool] = ..., phone: _Optional[_Union[_phone_pb2.PhoneConfig, _Mapping]] = ..., stepwise: _Optional[_Union[_stepwise_pb2.Stepwise, _Mapping]] = ...) -> None: ...
 
 class Played(_message.Message):
     __slots__ = ("turn_id", "seconds")
@@ -200,7 +217,7 @@ class ClientReply(_message.Message):
     def __init__(self, turn_id: _Optional[int] = ..., text: _Optional[str] = ..., last: _Optional[bool] = ...) -> None: ...
 
 class ConverseResponse(_message.Message):
-    __slots__ = ("turn_id", "ready", "transcript", "turn_started", "reply_text", "audio", "alignment", "latency", "paused", "resumed", "turn_ended", "audio_ended", "tool", "client_call", "fault", "done", "idle", "call_ended", "tool_results", "history_trimmed", "phone", "request_id")
+    __slots__ = ("turn_id", "ready", "transcript", "turn_started", "reply_text", "audio", "alignment", "latency", "paused", "resumed", "turn_ended", "audio_ended", "tool", "client_call", "fault", "done", "idle", "call_ended", "tool_results", "history_trimmed", "phone", "utterance_started", "committed", "request_id")
     TURN_ID_FIELD_NUMBER: _ClassVar[int]
     READY_FIELD_NUMBER: _ClassVar[int]
     TRANSCRIPT_FIELD_NUMBER: _ClassVar[int]
@@ -222,6 +239,8 @@ class ConverseResponse(_message.Message):
     TOOL_RESULTS_FIELD_NUMBER: _ClassVar[int]
     HISTORY_TRIMMED_FIELD_NUMBER: _ClassVar[int]
     PHONE_FIELD_NUMBER: _ClassVar[int]
+    UTTERANCE_STARTED_FIELD_NUMBER: _ClassVar[int]
+    COMMITTED_FIELD_NUMBER: _ClassVar[int]
     REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
     turn_id: int
     ready: Ready
@@ -244,8 +263,10 @@ class ConverseResponse(_message.Message):
     tool_results: ToolResults
     history_trimmed: HistoryTrimmed
     phone: _phone_pb2.PhoneEvent
+    utterance_started: _stepwise_pb2.UtteranceStarted
+    committed: _llm_pb2.ChatMessage
     request_id: int
-    def __init__(self, turn_id: _Optional[int] = ..., ready: _Optional[_Union[Ready, _Mapping]] = ..., transcript: _Optional[_Union[_common_pb2.Transcript, _Mapping]] = ..., turn_started: _Optional[_Union[TurnStarted, _Mapping]] = ..., reply_text: _Optional[str] = ..., audio: _Optional[_Union[AudioChunk, _Mapping]] = ..., alignment: _Optional[_Union[Alignment, _Mapping]] = ..., latency: _Optional[_Union[Latency, _Mapping]] = ..., paused: _Optional[_Union[Paused, _Mapping]] = ..., resumed: _Optional[_Union[Resumed, _Mapping]] = ..., turn_ended: _Optional[_Union[TurnEnded, _Mapping]] = ..., audio_ended: _Optional[_Union[AudioEnded, _Mapping]] = ..., tool: _Optional[_Union[ToolEvent, _Mapping]] = ..., client_call: _Optional[_Union[_tools_pb2.ClientCall, _Mapping]] = ..., fault: _Optional[_Union[Fault, _Mapping]] = ..., done: _Optional[_Union[Done, _Mapping]] = ..., idle: _Optional[_Union[Idle, _Mapping]] = ..., call_ended: _Optional[_Union[CallEnded, _Mapping]] = ..., tool_results: _Optional[_Union[ToolResults, _Mapping]] = ..., history_trimmed: _Optional[_Union[HistoryTrimmed, _Mapping]] = ..., phone: _Optional[_Union[_phone_pb2.PhoneEvent, _Mapping]] = ..., request_id: _Optional[int] = ...) -> None: ...
+    def __init__(self, turn_id: _Optional[int] = ..., ready: _Optional[_Union[Ready, _Mapping]] = ..., transcript: _Optional[_Union[_common_pb2.Transcript, _Mapping]] = ..., turn_started: _Optional[_Union[TurnStarted, _Mapping]] = ..., reply_text: _Optional[str] = ..., audio: _Optional[_Union[AudioChunk, _Mapping]] = ..., alignment: _Optional[_Union[Alignment, _Mapping]] = ..., latency: _Optional[_Union[Latency, _Mapping]] = ..., paused: _Optional[_Union[Paused, _Mapping]] = ..., resumed: _Optional[_Union[Resumed, _Mapping]] = ..., turn_ended: _Optional[_Union[TurnEnded, _Mapping]] = ..., audio_ended: _Optional[_Union[AudioEnded, _Mapping]] = ..., tool: _Optional[_Union[ToolEvent, _Mapping]] = ..., client_call: _Optional[_Union[_tools_pb2.ClientCall, _Mapping]] = ..., fault: _Optional[_Union[Fault, _Mapping]] = ..., done: _Optional[_Union[Done, _Mapping]] = ..., idle: _Optional[_Union[Idle, _Mapping]] = ..., call_ended: _Optional[_Union[CallEnded, _Mapping]] = ..., tool_results: _Optional[_Union[ToolResults, _Mapping]] = ..., history_trimmed: _Optional[_Union[HistoryTrimmed, _Mapping]] = ..., phone: _Optional[_Union[_phone_pb2.PhoneEvent, _Mapping]] = ..., utterance_started: _Optional[_Union[_stepwise_pb2.UtteranceStarted, _Mapping]] = ..., committed: _Optional[_Union[_llm_pb2.ChatMessage, _Mapping]] = ..., request_id: _Optional[int] = ...) -> None: ...
 
 class Done(_message.Message):
     __slots__ = ("items", "usage", "tool")
@@ -358,20 +379,26 @@ class Ready(_message.Message):
     def __init__(self, session_id: _Optional[str] = ..., resume_token: _Optional[str] = ..., history: _Optional[_Iterable[_Union[_llm_pb2.ChatMessage, _Mapping]]] = ..., last_request_id: _Optional[int] = ...) -> None: ...
 
 class TurnStarted(_message.Message):
-    __slots__ = ("transcript", "trace_id", "speech_start", "speech_end", "continues_turn_id", "confidence")
+    __slots__ = ("transcript", "trace_id", "speech_start", "speech_end", "continues_turn_id", "confidence", "reply_id", "request_id", "text_only")
     TRANSCRIPT_FIELD_NUMBER: _ClassVar[int]
     TRACE_ID_FIELD_NUMBER: _ClassVar[int]
     SPEECH_START_FIELD_NUMBER: _ClassVar[int]
     SPEECH_END_FIELD_NUMBER: _ClassVar[int]
     CONTINUES_TURN_ID_FIELD_NUMBER: _ClassVar[int]
     CONFIDENCE_FIELD_NUMBER: _ClassVar[int]
+    REPLY_ID_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    TEXT_ONLY_FIELD_NUMBER: _ClassVar[int]
     transcript: str
     trace_id: str
     speech_start: float
     speech_end: float
     continues_turn_id: int
     confidence: float
-    def __init__(self, transcript: _Optional[str] = ..., trace_id: _Optional[str] = ..., speech_start: _Optional[float] = ..., speech_end: _Optional[float] = ..., continues_turn_id: _Optional[int] = ..., confidence: _Optional[float] = ...) -> None: ...
+    reply_id: str
+    request_id: int
+    text_only: bool
+    def __init__(self, transcript: _Optional[str] = ..., trace_id: _Optional[str] = ..., speech_start: _Optional[float] = ..., speech_end: _Optional[float] = ..., continues_turn_id: _Optional[int] = ..., confidence: _Optional[float] = ..., reply_id: _Optional[str] = ..., request_id: _Optional[int] = ..., text_only: _Optional[bool] = ...) -> None: ...
 
 class AudioChunk(_message.Message):
     __slots__ = ("data", "sample_rate")
@@ -418,18 +445,22 @@ class AudioEnded(_message.Message):
     def __init__(self) -> None: ...
 
 class TurnEnded(_message.Message):
-    __slots__ = ("reply", "interrupted", "error", "code", "usage")
+    __slots__ = ("reply", "interrupted", "error", "code", "usage", "cut_short", "calls")
     REPLY_FIELD_NUMBER: _ClassVar[int]
     INTERRUPTED_FIELD_NUMBER: _ClassVar[int]
     ERROR_FIELD_NUMBER: _ClassVar[int]
     CODE_FIELD_NUMBER: _ClassVar[int]
     USAGE_FIELD_NUMBER: _ClassVar[int]
+    CUT_SHORT_FIELD_NUMBER: _ClassVar[int]
+    CALLS_FIELD_NUMBER: _ClassVar[int]
     reply: str
     interrupted: bool
     error: str
     code: str
     usage: Usage
-    def __init__(self, reply: _Optional[str] = ..., interrupted: _Optional[bool] = ..., error: _Optional[str] = ..., code: _Optional[str] = ..., usage: _Optional[_Union[Usage, _Mapping]] = ...) -> None: ...
+    cut_short: bool
+    calls: _containers.RepeatedCompositeFieldContainer[_tools_pb2.ToolUse]
+    def __init__(self, reply: _Optional[str] = ..., interrupted: _Optional[bool] = ..., error: _Optional[str] = ..., code: _Optional[str] = ..., usage: _Optional[_Union[Usage, _Mapping]] = ..., cut_short: _Optional[bool] = ..., calls: _Optional[_Iterable[_Union[_tools_pb2.ToolUse, _Mapping]]] = ...) -> None: ...
 
 class TranscribeRequest(_message.Message):
     __slots__ = ("config", "audio", "end", "commit")

@@ -1,0 +1,1 @@
+"""OpenAI's Realtime protocol, translated to and from a stepwise call."""

@@ -1,0 +1,137 @@
+"""/v1/realtime and its client secrets."""
+
+import asyncio
+import json
+from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable
+
+from aiohttp import WSMsgType, web
+from pydantic_core import from_json
+
+from antiphon.core.errors import AntiphonError, LimitError
+from antiphon.core.settings import Settings
+from antiphon.net.rpc import Outbox, task_group, together
+from antiphon.runtime.streams import Handler, Requests, Write
+from antiphon.v1 import gateway_pb2 as pb
+
+from ..credentials import credential
+from ..responses import Serve, error_response, json_bytes
+from ..rest import issued_token
+from ..websocket import GOODBYE_SECONDS, Socket, aborted_if_broken
+from . import options, schema
+from .client_secrets import sealed, session_in
+from .session import Session
+from .wire import Json, RefusedError, new_id
+
+_MAX_EVENT_BYTES = 16 << 20  # OpenAI takes 15 MiB of audio in one
+_LONGEST_SECONDS = 3600  # of a token
+_PROTOCOL = "realtime"
+
+# Admits a Converse stream to its handler.
+Admit = Callable[[Handler, AsyncIterator[pb.ConverseRequest], Write], Awaitable[None]]
+
+
+async def hold_session(
+    session: Session,
+    admit: Admit,
+    converse: Handler,
+    messages: AsyncIterable[str | bytes],
+    send: Callable[[Json], Awaitable[None]],
+) -> None:
+    """Until the client leaves, which `messages` raises, or the server ends it with an `error`."""
+
+    async def admitted(
+        requests: Requests[pb.ConverseRequest], responses: Outbox[pb.ConverseResponse]
+    ) -> None:
+        """The client's events are read here, where its tenant is known."""
+        await together(converse(requests, responses), session.read(messages))
+
+    async def deliver() -> None:
+        async for event in session.events:
+            await send(event)
+
+    async with task_group() as tasks:
+        delivering = tasks.create_task(deliver())
+        try:
+            await admit(admitted, aiter(session.commands), session.take)
+        except AntiphonError as error:
+            session.events.emit("error", error=RefusedError.of(error).as_json())
+        session.events.close()
+        async with asyncio.timeout(GOODBYE_SECONDS):
+            await delivering
+
+
+async def _messages(socket: Socket) -> AsyncIterator[str | bytes]:
+    async for message in socket:
+        if socket.overflowed:
+            raise LimitError(f"an event is larger than {_MAX_EVENT_BYTES >> 20} MiB")
+        if message.type in (WSMsgType.TEXT, WSMsgType.BINARY):
+            yield message.data
+    raise ConnectionResetError  # a socket cannot half-close: the client has gone
+
+
+def _refusal(error: RefusedError) -> web.Response:
+    return web.json_response({"error": error.as_json()}, status=400)
+
+
+def _first_options(request: web.Request) -> Json:
+    if "call_id" in request.query:
+        raise RefusedError("a socket cannot join another's call", "call_id")
+    fields: Json = {"model": request.query.get("model")}
+    if request.query.get("intent") == "transcription":
+        fields["type"] = "transcription"
+    fields |= session_in(credential(request))
+    options.changed(schema.Session(), fields)
+    return fields
+
+
+class RealtimeRoutes:
+    def __init__(self, settings: Settings, serve: Serve, method: Callable[[str], Handler]) -> None:
+        """`method` gives the handler of one of the gateway's methods."""
+        self._settings = settings
+        self._serve = serve
+        self._method = method
+
+    async def socket(self, request: web.Request) -> web.StreamResponse:
+        try:
+            session = Session(self._settings, _first_options(request), self._method("Transcribe"))
+        except RefusedError as error:
+            return _refusal(error)
+        socket = await Socket.accept(request, _MAX_EVENT_BYTES, _PROTOCOL)
+
+        async def admit(
+            handler: Handler, stream: AsyncIterator[pb.ConverseRequest], write: Write
+        ) -> None:
+            await self._serve("Converse", handler, request, stream, write)
+
+        async def send(event: Json) -> None:
+            await socket.send_str(json.dumps(event))
+
+        with aborted_if_broken(request):
+            await hold_session(session, admit, self._method("Converse"), _messages(socket), send)
+            await socket.close_refused()
+        return socket
+
+    async def client_secret(self, request: web.Request) -> web.Response:
+        try:
+            wanted = schema.parsed(schema.SecretRequest, await _body(request))
+            usual = schema.Session(instructions=self._settings.llm.system_prompt)
+            session = options.changed(usual, wanted.session)
+            config = pb.TokenConfig(seconds=min(wanted.expires_after.seconds, _LONGEST_SECONDS))
+            token = await issued_token(self._serve, self._method("Token"), request, config)
+            secret = {
+                "value": sealed(token.token, wanted.session),
+                "expires_at": round(token.expires_at),
+                "session": options.session_json(session, new_id("sess")),
+            }
+        except RefusedError as error:
+            return _refusal(error)
+        except AntiphonError as error:
+            return error_response(error)
+        return web.json_response(secret, headers={"Cache-Control": "no-store"})
+
+
+async def _body(request: web.Request) -> object:
+    try:
+        return from_json(await json_bytes(request) or b"{}", allow_inf_nan=False)
+    except ValueError as error:
+        raise RefusedError(f"the body is not JSON: {error}", None, "invalid_json") from None
