@@ -3,8 +3,7 @@
     antiphon up --llm URL    # of an LLM that calls tools
     python examples/booking_line.py
 
-You type the caller's side. On a phone, the microphone would go to `call.send_audio`, and each
-`Audio` event to the speaker.
+You type the caller's side. booking_phone.py answers the phone with the same `BookingLine`.
 """
 
 import asyncio

@@ -109,14 +109,17 @@ class Seats:
     def taken(self) -> int:
         return sum(list(self._by_tenant.values()))  # the metrics thread reads this too
 
-    @contextmanager
-    def hold(self) -> Iterator[None]:
-        tenant = TENANT.get()
+    def require_room(self) -> None:
         setting = self._setting
         if self.taken >= self._limit:
             raise BusyError(f"the server is full: {setting} is {self._limit}")
-        if self._by_tenant[tenant] >= self._tenant_limit:
+        if self._by_tenant[TENANT.get()] >= self._tenant_limit:
             raise BusyError(f"the tenant is full: {setting}_per_tenant is {self._tenant_limit}")
+
+    @contextmanager
+    def hold(self) -> Iterator[None]:
+        self.require_room()
+        tenant = TENANT.get()
         self._by_tenant[tenant] += 1
         try:
             yield

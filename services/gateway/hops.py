@@ -1,8 +1,9 @@
 """Where a turn's time to first audio went, as consecutive stretches on the gateway's clock."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import replace
 
 from antiphon.runtime.telemetry import latency_histogram, start_span, traceparent
@@ -17,8 +18,13 @@ _TTFA_SECONDS = latency_histogram("antiphon_ttfa_seconds", "End of speech to fir
 # In order. The last is the wait, with the audio ready, for the silence that confirms the turn.
 _HOPS = ("asr", "tool", "llm", "lm", "acoustic", "vocoder", "buffering", "endpointing")
 _LATER_HOPS = ("leading_silence", "transport")  # known only once that audio has gone
-for _hop in (*_HOPS, *_LATER_HOPS):
+_JITTER_HOP = "jitter_buffer"  # before the others, on a line that has one
+for _hop in (_JITTER_HOP, *_HOPS, *_LATER_HOPS):
     _HOP_SECONDS.labels(_hop)  # a rate needs a zero to rise from
+
+# Seconds for which the edge held back the audio at a position of the input.
+BufferDelay = Callable[[float], float]
+BUFFER_DELAY = ContextVar[BufferDelay | None]("buffer_delay", default=None)  # of this task's call
 
 
 class Hops:
@@ -32,6 +38,7 @@ class Hops:
         self._written = [(0, 0.0)]  # (code points so far, when)
         self._later: dict[str, float] = {}  # seconds
         self._seconds = dict.fromkeys(_HOPS, 0.0)
+        self._buffer_delay = BUFFER_DELAY.get()
         self._stretched: list[tuple[str, float, float]] = []  # (hop, start, end)
 
     def speech_ended(self, spoke_at: float, position: float) -> None:
@@ -87,6 +94,9 @@ class Hops:
                 self._stretched.append((hop, start, end))
                 self._seconds[hop] += end - start
                 start = end
+        if self._buffer_delay and self._utterance.end is not None:
+            held = self._buffer_delay(self._utterance.position)
+            self._seconds = {_JITTER_HOP: held} | self._seconds
         hops = [Hop(name=hop, milliseconds=length * 1000) for hop, length in self._seconds.items()]
         return Latency(input_position=self._utterance.position, hops=hops)
 
@@ -104,15 +114,17 @@ class Hops:
         if "endpointing" not in self._ends:
             return
         spoken, sent = self._utterance, self._ends["endpointing"]
+        held = self._seconds.get(_JITTER_HOP, 0.0)
+        arrived = spoken.paused_at - held
         if spoken.silence:
-            self._record("endpointing", spoken.paused_at - spoken.silence, spoken.paused_at)
+            self._record("endpointing", arrived - spoken.silence, arrived)
+        if _JITTER_HOP in self._seconds:
+            self._record(_JITTER_HOP, arrived, spoken.paused_at)
         for stretch in self._stretched:
             self._record(*stretch)
         for hop, seconds in sorted(self._later.items(), reverse=True):
             self._record(hop, sent, sent := sent + seconds)
-        spoken.trace.set_attribute(
-            "turn.ttfa_ms", 1000 * (sent - spoken.paused_at + spoken.silence)
-        )
+        spoken.trace.set_attribute("turn.ttfa_ms", 1000 * (sent - arrived + spoken.silence))
         if spoken.end is not None:
             hops = self._seconds | self._later
             hops["endpointing"] += spoken.silence

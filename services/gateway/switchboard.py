@@ -5,10 +5,13 @@ import contextlib
 import copy
 import secrets
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 
-from antiphon.core.errors import InvalidInputError
+from prometheus_client import Counter, Gauge
+
+from antiphon.core.errors import BusyError, InvalidInputError
 from antiphon.core.settings import Settings
 from antiphon.net.rpc import Outbox, task_group
 from antiphon.runtime.streams import TENANT, Requests
@@ -25,6 +28,16 @@ from .records.recordings import Recordings
 from .records.store import CallStore
 from .saving import FORMAT_VERSION
 from .stages import StageCalls
+
+EDGES = ("grpc", "websocket", "realtime", "sip", "twilio")
+EDGE = ContextVar("edge", default="grpc")  # by which this task's call came in
+
+_CALLS = Counter("antiphon_calls", "Calls that were given a seat; a resume is none", ["edge"])
+_BUSY = Counter("antiphon_busy_calls", "Calls that were refused for want of a seat", ["edge"])
+_OPEN_CALLS = Gauge("antiphon_open_calls", "Calls under way", ["edge"])
+for _edge in EDGES:
+    for _metric in (_CALLS, _BUSY, _OPEN_CALLS):
+        _metric.labels(_edge)  # a rate needs a zero to rise from
 
 _CUSHION_PER_CALLER, _LARGEST_CUSHION = 0.25, 0.45  # seconds
 _CLOSING_SECONDS = 2.0  # for a call that is over to finish its recording
@@ -88,10 +101,13 @@ class Switchboard:
         checkpoints = self._checkpoints(config.resume_token)
         resumes = checkpoints if config.resume_token else None
         session_id = await self._make_way(resumes) if resumes else ""
+        self._require_room()
         with (
             contextlib.ExitStack() as afterwards,
             self._seats.take("converse", session_id) as context,
+            _OPEN_CALLS.labels(EDGE.get()).track_inprogress(),
         ):
+            _CALLS.labels(EDGE.get()).inc(0 if resumes else 1)
             saved = _resumable(await resumes.take()) if resumes else None
             config = _resumed_config(saved, config) if saved else config
             keeping = Keeping(checkpoints, self._recordings_for(config), saved)
@@ -115,6 +131,13 @@ class Switchboard:
                 afterwards.callback(self._start_winding_up, stream)
                 await conversation.run(requests, greeting)
 
+    @contextlib.contextmanager
+    def reserve(self) -> Iterator[None]:
+        """Keeps a seat while a phone rings. Leave the block just before `converse`."""
+        self._require_room()
+        with self._seats.hold():
+            yield
+
     async def recording(self, session_id: str, transcript: bool) -> AsyncIterator[bytes]:
         """Of a call that goes on, as much as has been written."""
         if stream := self._streams.get(session_id):
@@ -126,6 +149,13 @@ class Switchboard:
         """Returns once the calls that are over are saved, and their actions have finished."""
         if self._winding_up:
             await asyncio.wait(self._winding_up)
+
+    def _require_room(self) -> None:
+        try:
+            self._seats.require_room()
+        except BusyError:
+            _BUSY.labels(EDGE.get()).inc()
+            raise
 
     def _cushion(self) -> float:
         """With other callers on the cores a reply can stall, so it starts with more in hand."""

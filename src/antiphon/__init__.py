@@ -20,9 +20,11 @@ from .sdk.events import (
     AudioEnded,
     CallEnded,
     Candidate,
+    Digit,
     Event,
     Fault,
     HistoryTrimmed,
+    Hold,
     Idle,
     Latency,
     Paused,
@@ -37,6 +39,7 @@ from .sdk.events import (
     Word,
 )
 from .sdk.history import Item, ToolUse, Usage
+from .sdk.phone import IncomingCall
 from .sdk.pronunciations import Pronunciation, Taught
 from .sdk.results import Answer, Speech
 from .sdk.tools import Caller, Tool, tool
@@ -54,11 +57,14 @@ __all__ = [
     "Candidate",
     "Client",
     "Conversation",
+    "Digit",
     "Event",
     "Expect",
     "Fault",
     "HistoryTrimmed",
+    "Hold",
     "Idle",
+    "IncomingCall",
     "InternalError",
     "InvalidInputError",
     "Item",

@@ -24,6 +24,7 @@ from ..records.store import RedisCalls
 from ..stages import Stages
 from ..switchboard import Switchboard
 from ..synthesis import Synthesizer, output_format, with_engine
+from .phone.exchange import Exchange
 
 
 class _SpeakOutput:
@@ -64,12 +65,20 @@ class GatewayService(Service):
             self.cleanup.push_async_callback(store.close)
         self._switchboard = Switchboard(self._stages, store, self.settings)
         self.cleanup.push_async_callback(self._switchboard.close)
+        self._exchange = Exchange(self._switchboard, self.streams, self._tenants, self.settings)
         await self._stages.wait_until_serving()
         await self._switchboard.warm_up()
         if limits.page:
             from .http import serve_page
+            from .twilio.routes import twilio_routes
 
-            self.links["page"] = await serve_page(self, self._tenants)
+            twilio = twilio_routes(self._exchange, self.settings.phone)
+            self.links["page"] = await serve_page(self, self._tenants, twilio)
+        if self.settings.phone.sip_port is not None:
+            from .sip.server import serving_sip
+
+            sip = serving_sip(self._exchange, self.settings)
+            self.links["sip"] = await self.cleanup.enter_async_context(sip)
 
     def _seat(self, method: str) -> AbstractContextManager[StreamContext]:
         self._tenants.require_key()
@@ -78,7 +87,7 @@ class GatewayService(Service):
     async def converse(
         self, requests: Requests[pb.ConverseRequest], responses: Outbox[pb.ConverseResponse]
     ) -> None:
-        await self._switchboard.converse(requests, responses)
+        await self._exchange.converse(requests, responses)
 
     async def token(
         self, requests: Requests[pb.TokenRequest], responses: Outbox[pb.TokenResponse]

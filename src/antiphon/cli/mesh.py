@@ -12,9 +12,10 @@ import typer
 from typer import Argument, Option
 
 from ..core.errors import InvalidInputError, UnavailableError
-from ..core.settings import ALL_STAGES, DEFAULT_LLM, DEFAULT_PORT, SERVICES
+from ..core.settings import ALL_STAGES, DEFAULT_LLM, DEFAULT_PORT, SERVICES, Settings
 from ..net.ports import claim_port, host_port
 from ..runtime.exposure import check_exposure
+from ..runtime.udp import claim_udp_port
 from .options import Config, DataDir, Llm, settings_from
 
 Port = Annotated[int | None, Option(metavar="P", help="The gRPC port; 0 picks a free one.")]
@@ -22,11 +23,27 @@ Host = Annotated[str | None, Option(metavar="H", help="Where to listen. Default:
 Insecure = Annotated[
     bool, Option("--insecure", help="Listen beyond loopback with no API key or mutual TLS.")
 ]
+SipPort = Annotated[
+    int | None, Option(metavar="P", help="Answer sip:agent@HOST:P, over UDP; 0 picks a free port.")
+]
 
 _WATCH_SECONDS, _HEALTH_SECONDS = 0.2, 3
 
 log = logging.getLogger(__name__)
 models = typer.Typer(help="Manage the model cache.")
+
+
+def _phone_flags(sip_port: int | None) -> dict[str, int] | None:
+    return None if sip_port is None else {"sip_port": sip_port}
+
+
+def _with_sip_port(settings: Settings) -> Settings:
+    """Checked before any model loads, and chosen once, so that a restarted gateway keeps it."""
+    phone = settings.phone
+    if phone.sip_port is None:
+        return settings
+    _, port = claim_udp_port(phone.host or settings.host, phone.sip_port)
+    return settings.model_copy(update={"phone": phone.model_copy(update={"sip_port": port})})
 
 
 def up(
@@ -37,6 +54,7 @@ def up(
     llm: Llm = None,
     host: Host = None,
     insecure: Insecure = False,
+    sip_port: SipPort = None,
 ) -> None:
     """Start the mesh and keep it running. SIGTERM lets open calls finish; Ctrl-C does not."""
     from ..mesh.data_dir import hold, publish
@@ -44,8 +62,10 @@ def up(
     from ..mesh.supervisor import Mesh
 
     listening = {"host": host, "port": port, "insecure": insecure or None}
-    settings = settings_from(config, llm, data_dir=data_dir, redis=redis, **listening)
+    phone = _phone_flags(sip_port)
+    settings = settings_from(config, llm, data_dir=data_dir, redis=redis, phone=phone, **listening)
     check_exposure("gateway", settings)
+    settings = _with_sip_port(settings)
     claim_port(settings.host, settings.port).close()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: sys.exit(0))
@@ -59,12 +79,16 @@ def up(
             for name, child in mesh.children.items()
         }
         page = mesh.children["gateway"].facts.get("page")
-        publish(settings.data_dir, {"address": mesh.address, "page": page, "metrics": metrics})
+        sip = mesh.children["gateway"].facts.get("sip")
+        note = {"address": mesh.address, "page": page, "sip": sip, "metrics": metrics}
+        publish(settings.data_dir, note)
         stopping = threading.Event()
         signal.signal(
             signal.SIGTERM, lambda *_: sys.exit(0) if stopping.is_set() else stopping.set()
         )
         print(f"ready on {mesh.address}" + (f"; talk to it at {page}" if page else ""), flush=True)
+        if sip:
+            print(f"call it at {sip}", flush=True)
         while not stopping.is_set():
             time.sleep(_WATCH_SECONDS)
             mesh.restart_the_dead()
@@ -78,13 +102,15 @@ def serve(
     llm: Llm = None,
     host: Host = None,
     insecure: Insecure = False,
+    sip_port: SipPort = None,
 ) -> None:
     """Run one service, as in a container."""
     from ..runtime.serving import run
 
     if name not in SERVICES:
         raise InvalidInputError(f"no service {name!r}: choose from {', '.join(SERVICES)}")
-    settings = settings_from(config, llm, host=host, port=port, insecure=insecure or None)
+    listening = {"host": host, "port": port, "insecure": insecure or None}
+    settings = settings_from(config, llm, phone=_phone_flags(sip_port), **listening)
     if name == "gateway" and not settings.addresses:
         raise InvalidInputError("the gateway needs `addresses`, such as ANTIPHON_ADDRESSES__ASR")
     facts: dict[str, Any] = {}
@@ -94,6 +120,8 @@ def serve(
         if "ready" in news:
             address = host_port(settings.host, facts["port"])
             print(f"ready on {address}; metrics on port {facts['metrics_port']}", flush=True)
+        if "sip" in news:
+            print(f"call it at {news['sip']}", flush=True)
 
     module = importlib.import_module(f"antiphon.services.{name}.servicer")
     run(getattr(module, f"{name.capitalize()}Service"), settings, announce)

@@ -1,7 +1,79 @@
 """The `[phone]` section."""
 
-from .section import Port, Section
+import re
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, IPvAnyNetwork, model_validator
+
+from .section import Port, Section, Tenant, Url
+
+_HOST = r"[A-Za-z0-9.-]{1,253}|\[[0-9A-Fa-f:]{2,39}\]"
+_USER = r"[A-Za-z0-9_.+*-]{1,64}"
+# No URI parameters or headers: with them, a call to an allowed host could be sent elsewhere.
+NUMBER = re.compile(r"\+?[0-9*]{1,32}")
+SIP_URI = re.compile(rf"sip:(?P<user>{_USER})@(?P<host>{_HOST})(:(?P<port>[0-9]{{1,5}}|\*))?")
+
+
+def _is_a_pattern(text: str) -> str:
+    if not (NUMBER.fullmatch(text) or SIP_URI.fullmatch(text)):
+        raise ValueError("must be a number or sip:USER@HOST[:PORT], and a host cannot hold *")
+    return text
+
+
+def _is_one_destination(text: str) -> str:
+    if "*" in _is_a_pattern(text):
+        raise ValueError("must be one destination, with no *")
+    return text
+
+
+# An environment variable that holds only digits arrives as a number.
+Text = Annotated[str, BeforeValidator(lambda v: str(v) if isinstance(v, int) else v)]
+Secret = Annotated[Text, Field(min_length=1)]
+User = Annotated[Text, Field(pattern=f"^{_USER}$")]
+Host = Annotated[str, Field(pattern=f"^({_HOST})$")]
+Pattern = Annotated[Text, AfterValidator(_is_a_pattern)]
+Destination = Annotated[Text, AfterValidator(_is_one_destination)]
+Name = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9 _-]{0,63}$")]
+
+
+class TrunkSettings(Section):
+    """A PBX or a provider. It may call in, and numbers are dialled through it."""
+
+    host: Host
+    port: Annotated[int, Field(ge=1, le=65535)] = 5060
+    domain: Host | None = None  # of its addresses; unset is `host`
+    username: User = "agent"
+    password: Secret | None = Field(default=None, repr=False)
+    number: User | None = None  # shown to those who are called; unset is `username`
+    register_s: Annotated[int, Field(ge=0, le=86_400)] = 300  # 0 does not register
+
+
+class TwilioSettings(Section):
+    auth_token: Secret = Field(repr=False)
+    public_url: Url | None = None  # of the HTTP port, as Twilio has it; unset takes the request's
+    api_url: Url = "https://api.twilio.com"  # for transfers
 
 
 class PhoneSettings(Section):
-    sip_port: Port | None = None  # unset answers no SIP
+    sip_port: Port | None = None  # UDP; unset answers no SIP
+    host: str | None = None  # where SIP and RTP listen; unset is the gateway's
+    public_host: Annotated[str, Field(pattern=r"^[A-Za-z0-9.:-]+$")] | None = None  # behind NAT
+    rtp_ports: tuple[Port, Port] | None = None  # first and last, two a call; unset takes any
+    allow: tuple[IPvAnyNetwork, ...] = ()  # may call in with no password
+    users: dict[User, Secret] = Field(default={}, repr=False)  # may call in from anywhere
+    trunk: TrunkSettings | None = None
+    twilio: TwilioSettings | None = None
+    tenant: Tenant | None = None  # whose calls these are; unset is the only one, or "default"
+    destinations: tuple[Pattern, ...] = ()  # that may be dialled or transferred to
+    transfers: dict[Name, Destination] = {}  # these too; the server's agent gets them by name
+    agent: bool = True  # the server's agent takes the calls that no application does
+    answer_s: Annotated[float, Field(gt=0, le=120)] = 10  # for an application to pick up
+    ring_s: Annotated[float, Field(gt=0, le=120)] = 45  # for the other end to pick up
+    media_timeout_s: Annotated[float, Field(ge=1, le=3600)] = 30  # with no sign of life
+
+    @model_validator(mode="after")
+    def _has_room_for_a_call(self) -> Self:
+        first, last = self.rtp_ports or (2, 3)
+        if not 0 < first + first % 2 < last:
+            raise ValueError("rtp_ports must hold an even port and the one after it")
+        return self

@@ -21,3 +21,19 @@ def check_exposure(service: str, settings: Settings) -> None:
             f"anyone who can reach {settings.host} could use the {service} service: "
             f"set {setting}, or pass --insecure"
         )
+    if service == "gateway":
+        _check_phone(settings)
+
+
+def _check_phone(settings: Settings) -> None:
+    """API keys do not guard SIP, and `insecure` does not open it: scanners find it in minutes."""
+    phone = settings.phone
+    host = phone.host or settings.host
+    guarded = phone.allow or phone.users or phone.trunk
+    if phone.sip_port is not None and not (guarded or is_loopback(host)):
+        raise InvalidInputError(
+            f"anyone who can reach {host} could call the agent by SIP: "
+            "set an allow-list in phone.allow, credentials in phone.users, or phone.trunk"
+        )
+    if phone.twilio and not settings.gateway.page:
+        raise InvalidInputError("phone.twilio needs the HTTP port, but gateway.page is false")

@@ -94,14 +94,15 @@ class Streams:
         # What a service that faces clients sets. Between stages, any wait may be backpressure.
         self.admit: Callable[[str], str] | None = None  # an Authorization header to its tenant
         self.idle_s = self.slow_reader_s = math.inf
-        self._is_warm, self._draining = is_warm, False
+        self.draining = asyncio.Event()
+        self._is_warm = is_warm
         self._open: set[asyncio.Timeout] = set()
         self._none_open, self._cut = asyncio.Event(), False
 
     def _tenant(self, authorization: str) -> str:
         if not self._is_warm():
             raise UnavailableError("the server is still loading its models")
-        if self.admit and self._draining:
+        if self.admit and self.draining.is_set():
             raise UnavailableError("the server is shutting down")
         return self.admit(authorization) if self.admit else DEFAULT_TENANT
 
@@ -182,7 +183,7 @@ class Streams:
 
     async def drain(self) -> None:
         """Returns once no stream is open."""
-        self._draining = True
+        self.draining.set()
         while self._open:
             self._none_open.clear()
             await self._none_open.wait()

@@ -3,8 +3,15 @@
 import asyncio
 import math
 import os
-from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Iterable, Sequence
-from contextlib import aclosing, asynccontextmanager
+from collections.abc import (
+    AsyncGenerator,
+    AsyncIterable,
+    AsyncIterator,
+    Callable,
+    Iterable,
+    Sequence,
+)
+from contextlib import AbstractAsyncContextManager, aclosing, asynccontextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -20,12 +27,14 @@ from ..v1 import gateway_pb2 as pb
 from ..v1 import tools_pb2
 from ..v1.common_pb2 import End
 from ..v1.gateway_pb2_grpc import GatewayServiceStub
+from ..v1.phone_pb2 import PhoneConfig
 from ..v1.predictor_pb2 import Heard, PredictConfig, PredictRequest, PredictResponse
 from . import events
 from .arguments import each, listen_options, packets, sendable, speech_options, tool_specs
 from .conversation import Conversation
 from .history import ItemLike, items_to_wire
 from .link import Redial
+from .phone import IncomingCall, phone_request, ringing
 from .pronunciations import Pronunciations
 from .tools import Caller, Tool
 
@@ -132,9 +141,10 @@ class Client:
         record: bool = False,
         resume_token: str = "",
         reconnect_s: float = 15,
+        phone: PhoneConfig | None = None,
     ) -> AsyncIterator[Conversation]:
         """Open a conversation. Leaving the block cancels whatever the mesh is doing for it, but
-        waits for any of your actions that is running.
+        waits for any of your actions that is running. `phone` is for `answer` and `dial` to set.
         """
         config = pb.ConverseConfig(
             input=input_format.to_proto(),
@@ -152,16 +162,48 @@ class Client:
             can_hang_up=can_hang_up,
             record=record,
             resume_token=sendable(resume_token),
+            phone=phone,
         )
         dial = partial(self._call, "Converse")
         call = dial(pb.ConverseRequest(config=config))
         conversation = Conversation(call, tools, caller, Redial(dial, reconnect_s))
         conversation.input_format = input_format
+        conversation.on_phone = phone is not None
         try:
             await conversation._wait_until_ready()
             yield conversation
         finally:
             await conversation._close()
+
+    def incoming_calls(
+        self, *, reconnect_s: float = 60, on_waiting: Callable[[], object] | None = None
+    ) -> AsyncGenerator[IncomingCall, None]:
+        """The phone's calls ring here for as long as you iterate: `answer` or `decline` each.
+        `on_waiting` is called once they do, and again after a reconnection.
+        """
+        return ringing(partial(self._call, "Converse"), reconnect_s, on_waiting)
+
+    def answer(
+        self, incoming: IncomingCall, *, keypad_turns: bool = True, **options: Any
+    ) -> AbstractAsyncContextManager[Conversation]:
+        """As `converse`, with its `options`, but the phone line carries the audio. Leaving the
+        block hangs up. With `keypad_turns`, keys that the caller presses also become a turn.
+        """
+        phone = PhoneConfig(answer=incoming.id, no_keypad_turns=not keypad_turns)
+        return self.converse(phone=phone, **options)
+
+    async def decline(self, incoming: IncomingCall) -> None:
+        """The caller hears that the line is busy."""
+        await self._call("Converse", phone_request(PhoneConfig(decline=incoming.id))).try_config()
+
+    def dial(
+        self, destination: str, *, keypad_turns: bool = True, **options: Any
+    ) -> AbstractAsyncContextManager[Conversation]:
+        """As `answer`, for a number or SIP address that the server allows. The block starts once
+        they have picked up.
+        """
+        phone = PhoneConfig(dial=sendable(destination), no_keypad_turns=not keypad_turns)
+        return self.converse(phone=phone, **options)
 
     async def browser_token(self, seconds: int = 60) -> str:
         """A stand-in for this client's API key, which opens conversations and nothing else."""

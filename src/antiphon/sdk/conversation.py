@@ -9,12 +9,13 @@ from typing import Any
 
 from ..audio.files import read_pcm
 from ..audio.pcm import AudioFormat
-from ..core.errors import AntiphonError, LimitError
+from ..core.errors import AntiphonError, InvalidInputError, LimitError
 from ..core.settings import MAX_CLIP_SECONDS
 from ..net.rpc import MAX_MESSAGE_BYTES, Call
 from ..recognition.expectation import Expect
 from ..v1 import gateway_pb2 as pb
 from ..v1.common_pb2 import Commit, End
+from ..v1.phone_pb2 import PhoneRequest
 from ..v1.tools_pb2 import ToolCall
 from . import events
 from .arguments import each, packets, sendable, terms, tool_specs
@@ -43,6 +44,7 @@ class Conversation:
         self.session_id = ""
         self.resume_token = ""  # a secret; empty if the server keeps no calls
         self.input_format = _PCM16
+        self.on_phone = False
         self._link = Link(call, redial)
         self._runs = ToolRuns(self._link, tools, caller or Caller())
         self._inbox = Inbox(self._link, self._runs)
@@ -68,6 +70,8 @@ class Conversation:
 
     async def send_audio(self, audio: bytes) -> None:
         """The microphone, silence included. It may be cut anywhere."""
+        if self.on_phone:
+            raise InvalidInputError("a phone call takes no audio: its line carries that")
         for packet in packets(audio):
             await self._send(audio=packet)
 
@@ -180,6 +184,16 @@ class Conversation:
         if not self._link.over:
             await self._ask(hang_up=pb.HangUp(goodbye=sendable(goodbye), now=now))
             self._link.redial = None
+
+    async def send_digits(self, digits: str) -> None:
+        """On a phone call, press these keys: 0 to 9, *, #, A to D, and "," to wait 0.5 s."""
+        await self._ask(phone=PhoneRequest(digits=sendable(digits)))
+
+    async def transfer(self, destination: str) -> None:
+        """Hand a phone call over, once the agent has finished speaking, to a number, SIP address
+        or name that the server allows. The events then end. If it raises, the call goes on.
+        """
+        await self._ask(phone=PhoneRequest(transfer=sendable(destination)))
 
     async def expect(self, kind: str = "", *, length: int = 0, choices: Sequence[str] = ()) -> None:
         """What the user's next turn is likely to be, as in `Expect`; by default, anything."""

@@ -138,9 +138,24 @@ class HistoryTrimmed:
 class CallEnded:
     """The last event, if the call was hung up or was resumed elsewhere."""
 
-    reason: str  # "application", "agent" or "resumed"
+    # "application", "agent" or "resumed"; on the phone also "caller", "transferred" or "lost"
+    reason: str
     usage: Usage
     history: tuple[Item, ...] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Digit:
+    """The caller pressed a key on their phone."""
+
+    key: str  # 0 to 9, *, # or A to D
+
+
+@dataclass(frozen=True)
+class Hold:
+    """The other end of a phone call has put it on hold, or taken it off."""
+
+    held: bool
 
 
 @dataclass(frozen=True)
@@ -194,6 +209,8 @@ Event = (
     | HistoryTrimmed
     | CallEnded
     | Reconnected
+    | Digit
+    | Hold
 )
 
 
@@ -277,6 +294,10 @@ def event_from(wire: gateway_pb2.ConverseResponse) -> Event | None:
             return HistoryTrimmed(wire.history_trimmed.messages)
         case "idle":
             return Idle(wire.idle.count)
+        case "phone" if wire.phone.HasField("digit"):
+            return Digit(wire.phone.digit)
+        case "phone" if wire.phone.HasField("held"):
+            return Hold(wire.phone.held)
         case "call_ended":
             over = wire.call_ended
             return CallEnded(over.reason, usage_from(over.usage), tuple(items_from(over.history)))

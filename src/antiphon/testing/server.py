@@ -7,6 +7,7 @@ import threading
 from collections.abc import Iterator
 from typing import Any
 
+from ..core.phone_settings import PhoneSettings
 from ..core.settings import STAGES, Settings, load_settings, validated
 from ..mesh.access import private_mesh
 from ..mesh.data_dir import hold
@@ -42,5 +43,7 @@ def private_server(scripted: ScriptedLlm | None = None, /, **settings: Any) -> I
         chosen = validated(Settings, load_settings(**settings).model_dump(), own)
         lock = stack.enter_context(hold(chosen.data_dir))
         redis = stack.enter_context(redis_url(chosen, lock))
-        mesh = private_mesh(chosen.model_copy(update={"redis": redis}), STAGES)
+        phone = validated(PhoneSettings, settings.get("phone") or {})  # never the environment's
+        with_redis = chosen.model_copy(update={"redis": redis})
+        mesh = private_mesh(with_redis, STAGES, page=bool(phone.twilio), phone=phone)
         yield stack.enter_context(mesh).address

@@ -1,0 +1,1 @@
+"""What phone calls share, whether they come by SIP or through Twilio."""

@@ -1,0 +1,220 @@
+"""Joins a line, a conversation and the application that steers it."""
+
+import asyncio
+import contextlib
+import copy
+
+from antiphon.audio.pcm import AudioFormat
+from antiphon.core.errors import AntiphonError, InvalidInputError, LimitError
+from antiphon.core.phone_settings import PhoneSettings
+from antiphon.net.rpc import Outbox, task_group
+from antiphon.runtime.streams import Requests
+from antiphon.v1 import gateway_pb2 as pb
+from antiphon.v1.gateway_pb2 import ConverseRequest, ConverseResponse
+
+from ...clock import wait_at_most
+from ...controls import refusal
+from ...hops import BUFFER_DELAY
+from ...switchboard import EDGE, Switchboard
+from .destinations import allowed_destination
+from .keypad import MAX_KEYS, checked_keys
+from .line import PhoneLine
+from .speaker import BYTES_PER_SECOND, RATE
+
+_OWN_REQUEST = 2**32 - 1  # the id of controls whose answers are not for the application
+_KEYPAD_TURN = "I pressed {} on the keypad."
+_KEYPAD_PAUSE_SECONDS = 1.5
+_MAX_WAITING_CONTROLS = 16
+_MAX_QUEUED_BYTES = 120 * BYTES_PER_SECOND  # only audio that is not paced gets this far ahead
+_SETTLE_SECONDS = 0.4  # of quiet: longer than the step from one turn to the next
+_LAST_WORDS_SECONDS = 15  # for which a transfer waits for the agent to finish
+_TAIL_SECONDS = 0.3  # for the other end to play what it has buffered
+_POLL_SECONDS = 0.05
+_ALL_PLAYED = 1e9
+
+
+def request_id_of(request: ConverseRequest) -> int | None:
+    return request.request_id if request.HasField("request_id") else None
+
+
+class PhoneCall:
+    def __init__(
+        self,
+        line: PhoneLine,
+        requests: Requests[ConverseRequest],
+        responses: Outbox[ConverseResponse],
+        settings: PhoneSettings,
+    ) -> None:
+        self._line = line
+        self._requests = requests
+        self._responses = responses
+        self._settings = settings
+        self._events: Outbox[ConverseResponse] = Outbox()  # from the conversation
+        self._controls: Outbox[ConverseRequest] = Outbox()  # `phone` requests
+        self._controls_done = asyncio.Event()
+        self._controls_done.set()
+        self._ready = asyncio.Event()
+        self._in_turn = False
+        self._running_tools: set[str] = set()  # the application's, by the call's id
+        self._keys = ""  # pressed, and not yet a turn
+        self._key_timer: asyncio.TimerHandle | None = None
+
+    async def run(self, switchboard: Switchboard) -> None:
+        """Until the conversation is over. Whoever made the line then hangs it up."""
+        config = copy.copy(self._requests.first.config)
+        config.ClearField("phone")
+        config.input.CopyFrom(AudioFormat(RATE).to_proto())
+        config.output.CopyFrom(config.input)
+        requests = Requests(ConverseRequest(config=config), aiter(self._line.requests))
+        EDGE.set(self._line.details.edge)
+        BUFFER_DELAY.set(self._line.buffer_delay)
+        self._line.speaker.report()  # so that only what is reported counts as heard
+        async with task_group() as tasks:
+            jobs = self._read_application(), self._read_line(), self._run_controls()
+            helpers = [tasks.create_task(job) for job in jobs]
+            delivery = tasks.create_task(self._deliver())
+            await switchboard.converse(requests, self._events)
+            self._events.close()
+            await delivery
+            for helper in helpers:
+                helper.cancel()
+
+    def _hang_up(self, now: bool) -> None:
+        request = ConverseRequest(hang_up=pb.HangUp(now=now), request_id=_OWN_REQUEST)
+        self._line.requests.post(request)
+
+    async def _read_application(self) -> None:
+        async for request in self._requests:
+            await self._take(request)
+        self._hang_up(now=False)
+        async for request in self._requests:  # controls and tools' results may follow `end`
+            await self._take(request)
+
+    async def _take(self, request: ConverseRequest) -> None:
+        match request.WhichOneof("kind"):
+            case "audio":
+                raise InvalidInputError("a phone call takes no audio: its line carries that")
+            case "played" | "received":
+                pass  # the line knows better
+            case "phone" if len(self._controls) >= _MAX_WAITING_CONTROLS:
+                error = LimitError(f"{_MAX_WAITING_CONTROLS} phone requests are waiting already")
+                await self._responses.send(refusal(error, request_id_of(request)))
+            case "phone":
+                self._controls_done.clear()
+                self._controls.post(request)
+            case _:
+                await self._line.requests.send(request)
+
+    async def _read_line(self) -> None:
+        await self._ready.wait()
+        try:
+            async for event in self._line.events:
+                if event.digit and not self._requests.first.config.phone.no_keypad_turns:
+                    self._collect(event.digit)
+                await self._responses.send(ConverseResponse(phone=event))
+        finally:
+            if self._key_timer:
+                self._key_timer.cancel()
+        self._hang_up(now=True)
+
+    def _collect(self, key: str) -> None:
+        self._keys += key
+        if self._key_timer:
+            self._key_timer.cancel()
+        if key == "#" or len(self._keys) >= MAX_KEYS:
+            self._keypad_turn()
+        else:
+            loop = asyncio.get_running_loop()
+            self._key_timer = loop.call_later(_KEYPAD_PAUSE_SECONDS, self._keypad_turn)
+
+    def _keypad_turn(self) -> None:
+        self._line.requests.post(ConverseRequest(text=_KEYPAD_TURN.format(self._keys)))
+        self._keys = ""
+
+    async def _run_controls(self) -> None:
+        await self._ready.wait()
+        async for request in self._controls:
+            try:
+                await self._control(request)
+                answer = ConverseResponse(done=pb.Done(), request_id=request_id_of(request))
+            except AntiphonError as error:
+                answer = refusal(error, request_id_of(request))
+            await self._responses.send(answer)
+            if not self._controls:
+                self._controls_done.set()
+
+    async def _control(self, request: ConverseRequest) -> None:
+        match request.phone.WhichOneof("kind"):
+            case "digits":
+                keys = checked_keys(request.phone.digits)
+                self._require_line()
+                await self._line.press(keys)
+            case "transfer":
+                destination = allowed_destination(request.phone.transfer, self._settings)
+                await self._last_words()
+                self._require_line()
+                await self._line.transfer(destination)
+            case _:
+                raise InvalidInputError("a phone request needs digits or transfer")
+
+    def _require_line(self) -> None:
+        if self._line.ended.is_set():
+            raise InvalidInputError("the call has ended")
+
+    async def _last_words(self) -> None:
+        """A turn that waits for a tool counts as quiet, since that tool may be waiting for this."""
+        clock = asyncio.get_running_loop().time
+        began = spoke_at = clock()
+        while clock() < min(spoke_at + _SETTLE_SECONDS, began + _LAST_WORDS_SECONDS):
+            await asyncio.sleep(_POLL_SECONDS)
+            if self._line.speaker.busy or (self._in_turn and not self._running_tools):
+                spoke_at = clock()
+
+    async def _deliver(self) -> None:
+        async for event in self._events:
+            if event.HasField("audio"):
+                await self._play(event)
+            elif event.request_id != _OWN_REQUEST:
+                await self._follow(event)
+                await self._responses.send(event)
+
+    async def _play(self, event: ConverseResponse) -> None:
+        line = self._line
+        while line.speaker.has(_MAX_QUEUED_BYTES) and not line.ended.is_set():
+            await wait_at_most(line.ended, _POLL_SECONDS)
+        if line.ended.is_set():  # nothing waits for words that a tool still has the agent say
+            played = pb.Played(turn_id=event.turn_id, seconds=_ALL_PLAYED)
+            line.requests.post(ConverseRequest(played=played))
+        else:
+            line.speaker.add(event.turn_id, event.audio.data)
+
+    async def _follow(self, event: ConverseResponse) -> None:
+        line = self._line
+        match kind := event.WhichOneof("kind"):
+            case "ready":
+                event.ready.ClearField("resume_token")
+                await line.pick_up()
+                self._ready.set()
+            case "latency":
+                line.requests.post(ConverseRequest(received=event.turn_id))
+            case "paused" | "resumed":
+                line.speaker.set_paused(kind == "paused")
+            case "turn_started":
+                self._in_turn = True
+            case "turn_ended":
+                self._in_turn = False
+                line.speaker.end_turn(event.turn_id, event.turn_ended.interrupted)
+            case "client_call":
+                self._running_tools.add(event.client_call.id)
+            case "tool" if event.tool.state != pb.ToolEvent.STATE_STARTED:
+                self._running_tools.discard(event.tool.id)
+            case "call_ended":
+                event.call_ended.reason = line.reason or event.call_ended.reason
+                await self._finish()
+
+    async def _finish(self) -> None:
+        await self._controls_done.wait()
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(_MAX_QUEUED_BYTES / BYTES_PER_SECOND):
+                await self._line.played_out()
+        await wait_at_most(self._line.ended, _TAIL_SECONDS)

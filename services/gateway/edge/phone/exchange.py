@@ -1,0 +1,219 @@
+"""Decides who takes each phone call. Every Converse stream passes here to the switchboard."""
+
+import asyncio
+import contextlib
+import secrets
+from collections import deque
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, ExitStack
+from dataclasses import dataclass, field
+from typing import Any
+
+from antiphon.core.errors import (
+    AntiphonError,
+    AuthenticationError,
+    BusyError,
+    InternalError,
+    InvalidInputError,
+    UnavailableError,
+)
+from antiphon.core.settings import DEFAULT_TENANT, Settings
+from antiphon.net.rpc import Outbox
+from antiphon.runtime.streams import TENANT, Requests, Streams
+from antiphon.v1.gateway_pb2 import ConverseRequest, ConverseResponse
+from antiphon.v1.phone_pb2 import PhoneEvent, Waiting
+
+from ...admission import Seats, Tenants
+from ...clock import wait_at_most
+from ...controls import refusal
+from ...options import check_config
+from ...switchboard import EDGE, Switchboard
+from .agent import PhoneAgent
+from .call import PhoneCall, request_id_of
+from .destinations import allowed_destination
+from .line import PhoneLine
+
+# Yields the line once the other end has picked up, and hangs it up afterwards.
+Dial = Callable[[str], AbstractAsyncContextManager[PhoneLine]]
+Responses = Outbox[ConverseResponse]
+
+_WAITING_SECONDS = 30  # between signs of life to an application that waits
+
+
+@dataclass
+class _Offer:
+    """A call that rings at an application."""
+
+    line: PhoneLine
+    seat: ExitStack  # kept for it meanwhile
+    outcome: asyncio.Future[AntiphonError | None] = field(default_factory=asyncio.Future)
+
+
+class _WithoutALine(Requests[ConverseRequest]):
+    def __init__(self, requests: Requests[ConverseRequest], responses: Responses) -> None:
+        self.first = requests.first
+        self._requests = requests
+        self._responses = responses
+
+    async def __aiter__(self) -> AsyncIterator[ConverseRequest]:
+        async for request in self._requests:
+            if request.HasField("phone"):
+                error = InvalidInputError("this is not a phone call")
+                await self._responses.send(refusal(error, request_id_of(request)))
+            else:
+                yield request
+
+
+def _phone_tenant(settings: Settings) -> str:
+    phone = settings.phone
+    tenants = list(settings.gateway.api_keys) or [DEFAULT_TENANT]
+    tenant = phone.tenant or (tenants[0] if len(tenants) == 1 else DEFAULT_TENANT)
+    if tenant not in tenants and (phone.sip_port is not None or phone.twilio):
+        raise InvalidInputError(f"set phone.tenant to one of: {', '.join(tenants)}")
+    return tenant
+
+
+class Exchange:
+    def __init__(
+        self, switchboard: Switchboard, streams: Streams, tenants: Tenants, settings: Settings
+    ) -> None:
+        self.dial: Dial | None = None  # set while SIP is served
+        self._switchboard = switchboard
+        self._streams = streams
+        self._tenants = tenants
+        self._settings = settings
+        self._tenant = _phone_tenant(settings)
+        self._waiting_seats = Seats("waiting", settings.gateway.max_requests, None, "max_requests")
+        self._waiting: deque[Responses] = deque()  # applications, the next to be offered first
+        self._offers: dict[str, _Offer] = {}  # by the call's id
+
+    @property
+    def draining(self) -> bool:
+        return self._streams.draining.is_set()
+
+    def require_room(self, edge: str) -> None:
+        with self._seat(edge):
+            pass
+
+    async def receive(self, line: PhoneLine) -> None:
+        """Returns when an incoming call is over. If it raises first, that is the answer to give."""
+        line.details.id = secrets.token_urlsafe(12)
+        if self._waiting and await self._offer(line):
+            return
+        if not self._settings.phone.agent:
+            raise UnavailableError("no application took the call, and phone.agent is false")
+        await self._answer_ourselves(line)
+
+    async def converse(self, requests: Requests[ConverseRequest], responses: Responses) -> None:
+        config = requests.first.config
+        if not config.HasField("phone"):
+            await self._switchboard.converse(_WithoutALine(requests, responses), responses)
+            return
+        self._require_the_phone()
+        if config.resume_token:
+            raise InvalidInputError("a phone call takes no resume_token: give it a history")
+        match config.phone.WhichOneof("kind"):
+            case "wait":
+                await self._wait(responses)
+            case "answer":
+                await self._answer(self._claim(config.phone.answer), requests, responses)
+            case "decline":
+                self._claim(config.phone.decline).outcome.set_result(BusyError("declined"))
+            case "dial":
+                await self._dial(requests, responses)
+            case _:
+                raise InvalidInputError("config.phone needs one of wait, answer, decline and dial")
+
+    def _require_the_phone(self) -> None:
+        self._tenants.require_key()
+        if not (self.dial or self._settings.phone.twilio):
+            raise InvalidInputError("this server has no phone: set phone.sip_port or phone.twilio")
+        if TENANT.get() != self._tenant:
+            raise AuthenticationError("the phone is another tenant's: see phone.tenant")
+
+    def _seat(self, edge: str) -> contextlib.AbstractContextManager[None]:
+        TENANT.set(self._tenant)
+        EDGE.set(edge)
+        return self._switchboard.reserve()
+
+    async def _join(
+        self, line: PhoneLine, requests: Requests[ConverseRequest], responses: Responses
+    ) -> None:
+        await PhoneCall(line, requests, responses, self._settings.phone).run(self._switchboard)
+
+    async def _answer_ourselves(self, line: PhoneLine) -> None:
+        async def handler(requests: Requests[ConverseRequest], responses: Responses) -> None:
+            await self._join(line, requests, responses)
+
+        agent = PhoneAgent(line.details, self._settings.phone)
+        keys = self._settings.gateway.api_keys.get(self._tenant)
+        authorization = f"Bearer {keys[0]}" if keys else ""
+        await self._streams.serve(
+            "Converse", handler, aiter(agent.requests), agent.hear, authorization
+        )
+
+    async def _wait(self, responses: Responses) -> None:
+        pause = min(_WAITING_SECONDS, self._settings.gateway.idle_s / 2)
+        with self._waiting_seats.hold():
+            self._waiting.append(responses)
+            try:
+                while not self.draining:
+                    responses.post(ConverseResponse(phone=PhoneEvent(waiting=Waiting())))
+                    await wait_at_most(self._streams.draining, pause)
+            finally:
+                self._waiting.remove(responses)
+        raise UnavailableError("the server is shutting down")
+
+    async def _offer(self, line: PhoneLine) -> bool:
+        """Returns whether that settled the call."""
+        with ExitStack() as seat:
+            seat.enter_context(self._seat(line.details.edge))
+            offer = self._offers[line.details.id] = _Offer(line, seat)
+            self._waiting[0].post(ConverseResponse(phone=PhoneEvent(ringing=line.details)))
+            self._waiting.rotate(-1)
+            line.ring()
+            hung_up: asyncio.Future[Any] = asyncio.ensure_future(line.ended.wait())
+            try:
+                await asyncio.wait(
+                    [hung_up, offer.outcome],
+                    timeout=self._settings.phone.answer_s,
+                    return_when=asyncio.FIRST_COMPLETED,
+                )
+            finally:
+                hung_up.cancel()
+                unclaimed = self._offers.pop(line.details.id, None)
+        if unclaimed:
+            return line.ended.is_set()
+        if error := await asyncio.shield(offer.outcome):
+            raise error
+        return True
+
+    def _claim(self, call_id: str) -> _Offer:
+        if not (offer := self._offers.pop(call_id, None)):
+            raise UnavailableError("that call is no longer ringing on this gateway")
+        offer.seat.close()
+        return offer
+
+    async def _answer(
+        self, offer: _Offer, requests: Requests[ConverseRequest], responses: Responses
+    ) -> None:
+        error: AntiphonError | None = None
+        try:
+            await self._join(offer.line, requests, responses)
+        except Exception as failure:
+            error = InternalError(f"the application's call failed: {failure}")
+            raise
+        finally:
+            offer.outcome.set_result(error)
+
+    async def _dial(self, requests: Requests[ConverseRequest], responses: Responses) -> None:
+        config = requests.first.config
+        destination = allowed_destination(config.phone.dial, self._settings.phone)
+        if not self.dial:
+            raise InvalidInputError("outgoing calls go by SIP: set phone.sip_port")
+        check_config(config)
+        with ExitStack() as seat:
+            seat.enter_context(self._seat("sip"))
+            async with self.dial(destination) as line:
+                seat.close()
+                await self._join(line, requests, responses)

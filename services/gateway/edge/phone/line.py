@@ -1,0 +1,68 @@
+"""One phone call, as the rest of the gateway sees it."""
+
+import asyncio
+from abc import ABC, abstractmethod
+
+from antiphon.net.rpc import Outbox
+from antiphon.v1.gateway_pb2 import ConverseRequest
+from antiphon.v1.phone_pb2 import IncomingCall, PhoneEvent
+
+from ...hops import BufferDelay
+from .keypad import KEYS, tones
+from .speaker import Speaker
+
+_MAX_REQUESTS = 500  # about 10 s. A line cannot be slowed down, so audio past this is lost
+_MAX_EVENTS = 256
+_POLL_SECONDS = 0.02
+_WITHHELD = ("anonymous", "restricted", "unavailable", "unknown")
+
+
+def caller_number(given: str) -> str:
+    return "" if given.lower() in _WITHHELD else given
+
+
+class PhoneLine(ABC):
+    def __init__(self, details: IncomingCall) -> None:
+        self.details = details
+        self.requests: Outbox[ConverseRequest] = Outbox()  # for the conversation
+        self.events: Outbox[PhoneEvent] = Outbox()  # closed when the line has ended
+        self.speaker = Speaker(self.requests)
+        self.buffer_delay: BufferDelay | None = None  # if it has a jitter buffer
+        self.ended = asyncio.Event()
+        self.reason = ""  # why, if it was not our doing: "caller", "transferred" or "lost"
+
+    def ring(self) -> None:  # noqa: B027
+        """Tells the caller that someone has yet to pick up."""
+
+    @abstractmethod
+    async def pick_up(self) -> None: ...
+
+    @abstractmethod
+    async def transfer(self, destination: str) -> None:
+        """Returns once the caller has been handed over. If it raises, the call goes on."""
+
+    async def press(self, keys: str) -> None:
+        self.speaker.add_tones(tones(keys))
+        await self.played_out()
+
+    async def played_out(self) -> None:
+        while self.speaker.busy and not self.ended.is_set():  # noqa: ASYNC110
+            await asyncio.sleep(_POLL_SECONDS)
+
+    def end(self, reason: str = "") -> None:
+        if not self.ended.is_set():
+            self.reason = reason
+            self.ended.set()
+            self.events.close()
+
+    def hear(self, pcm: bytes) -> None:
+        if len(self.requests) < _MAX_REQUESTS:
+            self.requests.post(ConverseRequest(audio=pcm))
+
+    def tell(self, event: PhoneEvent) -> None:
+        if len(self.events) < _MAX_EVENTS:
+            self.events.post(event)
+
+    def key_pressed(self, key: str) -> None:
+        if len(key) == 1 and key.upper() in KEYS:
+            self.tell(PhoneEvent(digit=key.upper()))

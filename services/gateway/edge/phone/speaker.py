@@ -1,0 +1,106 @@
+"""The agent's audio on its way down a line, and how much of it has played."""
+
+import asyncio
+from collections import deque
+from dataclasses import dataclass
+
+from antiphon.net.rpc import Outbox
+from antiphon.v1.gateway_pb2 import ConverseRequest, Played
+
+RATE = 8000
+BYTES_PER_SECOND = 2 * RATE  # lines are given PCM16, since a call may change its codec
+_REPORT_BYTES = BYTES_PER_SECOND // 10
+
+
+@dataclass(frozen=True)
+class Piece:
+    turn_id: int
+    start: int  # bytes into its turn's audio
+    pcm: bytes
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.pcm)
+
+
+class Speaker:
+    """A line takes pieces from it, and says when each has played."""
+
+    def __init__(self, reports: Outbox[ConverseRequest]) -> None:
+        self.paused = False
+        self.changed = asyncio.Event()
+        self.in_flight: deque[Piece] = deque()  # taken, and not played yet
+        self.recalls = 0  # times that what was in flight has been taken back
+        self._reports = reports
+        self._queue: deque[Piece] = deque()
+        self._added = Piece(0, 0, b"")  # the last
+        self._played = self._reported = self._added
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._queue or self.in_flight)
+
+    def has(self, size: int) -> bool:
+        """Whether `take` would give this many bytes."""
+        for piece in self._queue:
+            if (size := size - len(piece.pcm)) <= 0:
+                return not self.paused
+        return False
+
+    def add(self, turn_id: int, pcm: bytes) -> None:
+        start = self._added.end if self._added.turn_id == turn_id else 0
+        self._added = Piece(turn_id, start, pcm)
+        self._queue.append(self._added)
+        self.changed.set()
+
+    def add_tones(self, pcm: bytes) -> None:
+        """They belong to no turn."""
+        self._queue.append(Piece(0, 0, pcm))
+        self.changed.set()
+
+    def take(self, size: int) -> bytes:
+        """Up to `size` bytes, which are then in flight."""
+        taken = b""
+        while self._queue and not self.paused and (room := size - len(taken)):
+            piece = self._queue.popleft()
+            if rest := piece.pcm[room:]:
+                self._queue.appendleft(Piece(piece.turn_id, piece.start + room, rest))
+            self.in_flight.append(Piece(piece.turn_id, piece.start, piece.pcm[:room]))
+            taken += piece.pcm[:room]
+        return taken
+
+    def played(self, size: int) -> None:
+        """Of the oldest `take` that is in flight."""
+        while self.in_flight and size > 0:
+            self._played = self.in_flight.popleft()
+            size -= len(self._played.pcm)
+        new_turn = self._played.turn_id != self._reported.turn_id
+        if new_turn or not self.busy or self._played.end - self._reported.end >= _REPORT_BYTES:
+            self.report()
+
+    def report(self) -> None:
+        """A reply waits for as long as it is told that it has got no further."""
+        self._reported = self._played
+        turn_id, position = self._played.turn_id, self._played.end
+        if self._queue and not self.in_flight:
+            turn_id, position = self._queue[0].turn_id, self._queue[0].start
+        played = Played(turn_id=turn_id, seconds=position / BYTES_PER_SECOND)
+        self._reports.post(ConverseRequest(played=played))
+
+    def set_paused(self, paused: bool) -> None:
+        self.paused = paused
+        if paused:
+            self._recall()
+            self.report()
+        self.changed.set()
+
+    def end_turn(self, turn_id: int, interrupted: bool) -> None:
+        if interrupted:
+            self._recall()
+            self._queue = deque(piece for piece in self._queue if piece.turn_id != turn_id)
+        self.set_paused(False)
+
+    def _recall(self) -> None:
+        self.recalls += bool(self.in_flight)
+        self._queue.extendleft(reversed(self.in_flight))
+        self.in_flight.clear()

@@ -1,0 +1,1 @@
+"""Twilio Media Streams, on the HTTP port."""

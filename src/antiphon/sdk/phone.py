@@ -1,0 +1,58 @@
+"""Phone calls that ring at the application."""
+
+import asyncio
+import math
+from collections.abc import AsyncGenerator, Callable, Mapping
+from dataclasses import dataclass, field
+
+from ..core.errors import UnavailableError
+from ..v1 import gateway_pb2 as pb
+from ..v1.phone_pb2 import PhoneConfig, Waiting
+from .link import Stream
+
+_RETRY_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class IncomingCall:
+    """All but `id` and `edge` is what the other end says, and proves nothing."""
+
+    id: str
+    number: str  # the caller's, or a SIP user name; empty if it is withheld
+    name: str = ""
+    dialed: str = ""  # the number or user that was called
+    edge: str = "sip"  # or "twilio"
+    headers: Mapping[str, str] = field(default_factory=dict)  # SIP's X- ones; a stream's parameters
+
+
+def phone_request(phone: PhoneConfig) -> pb.ConverseRequest:
+    return pb.ConverseRequest(config=pb.ConverseConfig(phone=phone))
+
+
+async def ringing(
+    open_stream: Callable[[pb.ConverseRequest], Stream],
+    reconnect_s: float,
+    on_waiting: Callable[[], object] | None,
+) -> AsyncGenerator[IncomingCall, None]:
+    """Once it has reached the server, it tries for `reconnect_s` to get back."""
+    clock = asyncio.get_running_loop().time
+    give_up_at = -math.inf
+    while True:
+        try:
+            with open_stream(phone_request(PhoneConfig(wait=Waiting()))) as stream:
+                async for response in stream:
+                    if give_up_at != math.inf and on_waiting:
+                        on_waiting()
+                    give_up_at = math.inf
+                    if response.phone.HasField("ringing"):
+                        call = response.phone.ringing
+                        headers = dict(call.headers)
+                        yield IncomingCall(
+                            call.id, call.number, call.name, call.dialed, call.edge, headers
+                        )
+            return
+        except UnavailableError:
+            give_up_at = min(give_up_at, clock() + reconnect_s)
+            if clock() >= give_up_at:
+                raise
+        await asyncio.sleep(_RETRY_SECONDS)
