@@ -151,6 +151,27 @@ def sessions() -> list[Panel]:
     ]
 
 
+def edges() -> list[Panel]:
+    return [
+        graph(
+            "Calls by edge",
+            "Under way, by how they came in.",
+            "short",
+            {"{{edge}}": "sum by (edge) (antiphon_open_calls)"},
+            stacked=True,
+        ),
+        graph(
+            "Calls a minute by edge",
+            "Those begun, and those refused as busy.",
+            "short",
+            {
+                "{{edge}}": per_minute("antiphon_calls_total", "edge"),
+                "{{edge}} busy": per_minute("antiphon_busy_calls_total", "edge"),
+            },
+        ),
+    ]
+
+
 def queues() -> list[Panel]:
     waited, jobs = (
         rate(f"antiphon_{name}_total", "service") for name in ("queue_seconds", "model_jobs")
@@ -227,6 +248,7 @@ def write(folder: Path) -> None:
         "conversations": {"Latency": latency(), "Speculation": speculation(), "Voice": voice()},
         "services": {
             "Sessions": sessions(),
+            "Edges": edges(),
             "Queues": queues(),
             "Errors": errors(),
             "Resources": resources(),

@@ -1,0 +1,64 @@
+"""Compose and Kubernetes carry the ports that the gateway's settings name."""
+
+import json
+import os
+import shutil
+from types import SimpleNamespace
+
+import pytest
+from compose_file import API_KEY
+from manifests import Manifests
+from programs import DEPLOY, output, program
+
+from antiphon import InvalidInputError
+
+OVERLAY = """
+namespace: antiphon
+resources: [../base]
+components: [../components/phone]
+secretGenerator:
+  - {name: antiphon-api-keys, literals: [default=a-key]}
+  - name: antiphon-phone
+    literals: [ANTIPHON_PHONE__PUBLIC_HOST=192.0.2.7, 'ANTIPHON_PHONE__ALLOW=["192.0.2.0/24"]']
+"""
+
+
+def needed(settings):
+    first, last = settings.phone.rtp_ports
+    return {settings.phone.sip_port, *range(first, last + 1)}
+
+
+def test_compose(check_settings):
+    files = [f"--file={DEPLOY / name}" for name in ("compose.yaml", "compose.phone.yaml")]
+    command = program("docker-compose"), *files, f"--env-file={os.devnull}", "config"
+    variables = {"ANTIPHON_API_KEY": API_KEY, "ANTIPHON_PHONE_ADDRESS": "192.0.2.7"}
+    gateway = json.loads(output(*command, "--format=json", env=variables))["services"]["gateway"]
+    environment = {name: value for name, value in gateway["environment"].items() if value}
+    with pytest.raises(InvalidInputError, match=r"phone\.allow"):
+        check_settings("gateway", SimpleNamespace(environment=environment))
+
+    environment["ANTIPHON_PHONE__USERS__ANA"] = "secret"
+    settings = check_settings("gateway", SimpleNamespace(environment=environment))
+    udp = [port for port in gateway["ports"] if port["protocol"] == "udp"]
+    published = {(port["host_ip"], int(port["published"]), port["target"]) for port in udp}
+    assert published == {(settings.phone.public_host, port, port) for port in needed(settings)}
+
+
+def test_kubernetes(check_settings, tmp_path):
+    overlay = shutil.copytree(DEPLOY / "kubernetes", tmp_path / "tree") / "own"
+    overlay.mkdir()
+    (overlay / "kustomization.yaml").write_text(OVERLAY)
+    manifests = Manifests(overlay)
+    ports = needed(check_settings("gateway", manifests.container("gateway", tmp_path)))
+
+    assert manifests.behind("antiphon-phone") == "gateway"
+    served = manifests.of("Service")["antiphon-phone"]["spec"]["ports"]
+    assert {(port["protocol"], port["port"]) for port in served} == {("UDP", p) for p in ports}
+    policy = manifests.of("NetworkPolicy")["antiphon-phone"]["spec"]
+    assert manifests.selected(policy["podSelector"]) == ["gateway"]
+    opened = [(p["port"], p.get("endPort", p["port"])) for p in policy["ingress"][0]["ports"]]
+    assert {port for first, last in opened for port in range(first, last + 1)} == ports
+    scaling = manifests.of("HorizontalPodAutoscaler")
+    assert [name for name in scaling if scaling[name]["spec"]["maxReplicas"] == 1] == [
+        "antiphon-gateway"
+    ]
