@@ -48,9 +48,10 @@ def metric(mesh: Mesh, service: str, name: str) -> float:
     return metric_of(mesh.children[service], name)
 
 
-def metric_of(service: Child, name: str) -> float:
-    """The sum, over its labels, of a sample on a service's Prometheus page."""
+def metric_of(service: Child, name: str, **labels: str) -> float:
+    """The sum, over its other labels, of a sample on a service's Prometheus page."""
     url = f"http://{LOOPBACK}:{service.settings.metrics_port}/metrics"
     with build_opener(ProxyHandler({})).open(url, timeout=5) as page:
         families = text_string_to_metric_families(page.read().decode())
-    return sum(s.value for family in families for s in family.samples if s.name == name)
+    named = (sample for family in families for sample in family.samples if sample.name == name)
+    return sum(sample.value for sample in named if labels.items() <= sample.labels.items())

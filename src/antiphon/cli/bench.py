@@ -86,19 +86,31 @@ def calls(
     ),
     config: Config = None,
     as_json: Json = False,
+    edge: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME",
+            help="Time grpc, websocket, realtime, sip or twilio against gRPC instead; repeatable.",
+        ),
+    ] = None,
 ) -> None:
     """Whole dialogues: speed on human speech, cut-ins, noise, echo, spelling. About 35 minutes."""
     require_extra("bench", "matplotlib")
+    from ..bench.calls.edges import EDGES
     from ..bench.calls.run import PARTS, Plan, measure
 
     if unknown := [name for name in only or () if name not in PARTS]:
         raise InvalidInputError(f"no part {unknown[0]!r}: choose from {', '.join(PARTS)}")
+    edges = [name for given in edge or () for name in given.split(",")]
+    if unknown := [name for name in edges if name not in EDGES]:
+        raise InvalidInputError(f"no edge {unknown[0]!r}: choose from {', '.join(EDGES)}")
     if {"noise", "clatter"} & {*(only or ())} and not noise:
         raise InvalidInputError("the noise and clatter parts need --noise")
     if missing := [p for p in (*speech, pipecat, noise, kokoro, prompts) if p and not p.exists()]:
         raise InvalidInputError(f"{missing[0]} does not exist")
     split = "development" if development else "test"
-    plan = Plan(speech, only or PARTS, split, turns, work, noise, pipecat, kokoro, prompts)
+    parts = only or ([] if edges else PARTS)
+    plan = Plan(speech, parts, split, turns, work, noise, pipecat, kokoro, prompts, edges)
 
     async def run() -> None:
         async for report in measure(settings_from(config), plan):

@@ -14,7 +14,7 @@ from ...testing.llm import ScriptedLlm
 from ..caller import trimmed
 from ..figures import audio_files
 from ..meshes import started
-from . import curve, spelling
+from . import curve, edges, spelling
 from .baseline import pipecat
 from .dialogues import Agent, ratio, summary
 from .speech import Cast, calls_of, recorded_speaker
@@ -33,6 +33,7 @@ class Plan:
     baseline: Path | None = None  # a Python that has Pipecat
     kokoro: Path | None = None
     prompts: Path | None = None
+    edges: Sequence[str] = ()  # to time against gRPC
 
 
 def _calls(plan: Plan) -> list[list[Samples]]:
@@ -59,6 +60,9 @@ async def measure(settings: Settings, plan: Plan) -> AsyncIterator[dict[str, Any
         async with contextlib.aclosing(_in_calls(settings, plan)) as reports:
             async for report in reports:
                 yield report
+    if plan.edges:
+        questions = [clip for call in _calls(plan) for clip in call]
+        yield {"edges": await edges.measure(settings, questions, plan.edges)}
     if "curve" in plan.parts:
         yield {"curve": _curve(settings, plan)}
 

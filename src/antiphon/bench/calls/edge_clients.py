@@ -1,0 +1,154 @@
+"""A plain client of each edge. Each is a way to send the microphone, and tells what it hears."""
+
+import asyncio
+import base64
+import contextlib
+import json
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from dataclasses import dataclass
+from typing import Any
+
+import aiohttp
+from aiortp import RtpPacket
+
+from ...audio.levels import first_audible
+from ...audio.pcm import AudioFormat, decode
+from ...core.errors import UnavailableError
+from ...net.rpc import task_group
+from ...sdk.client import Client
+from ...sdk.events import Audio
+from ...testing.sip_phone import SipPhone
+from ...testing.twilio import twilio_call
+
+Send = Callable[[bytes], Awaitable[None]]
+
+PHONE = AudioFormat(8000, "mulaw")
+_PICK_UP_SECONDS = 0.5  # a Twilio stream is not told when the agent starts to listen
+
+
+@dataclass(frozen=True)
+class Server:
+    grpc: str
+    http: str
+    sip: tuple[str, int]
+    twilio_token: str
+
+
+class Loudspeaker:
+    """Audio plays as it arrives, after whatever came before it."""
+
+    def __init__(self, audio_format: AudioFormat) -> None:
+        self.format = audio_format
+        self.audible_at: asyncio.Future[float] = asyncio.Future()  # on the monotonic clock
+        self._played_out_at = 0.0
+
+    def play(self, data: bytes, afresh: bool = False) -> None:
+        samples, rate = decode(data, self.format.encoding), self.format.sample_rate
+        starts_at = max(time.monotonic(), 0 if afresh else self._played_out_at)
+        self._played_out_at = starts_at + len(samples) / rate
+        if not self.audible_at.done() and (loud := first_audible(samples)) is not None:
+            self.audible_at.set_result(starts_at + loud / rate)
+
+
+@contextlib.asynccontextmanager
+async def _meanwhile(job: Coroutine[Any, Any, None]) -> AsyncIterator[None]:
+    async with task_group() as tasks:
+        running = tasks.create_task(job)
+        yield
+        running.cancel()
+
+
+@contextlib.asynccontextmanager
+async def _socket(url: str) -> AsyncIterator[aiohttp.ClientWebSocketResponse]:
+    try:
+        async with aiohttp.ClientSession() as session, session.ws_connect(url) as socket:
+            yield socket
+    except aiohttp.ClientError as error:
+        raise UnavailableError(f"{url}: {error}") from None
+
+
+async def _events(socket: aiohttp.ClientWebSocketResponse) -> AsyncIterator[dict[str, Any]]:
+    async for message in socket:
+        if "error" in (event := json.loads(message.data)):
+            raise UnavailableError(str(event["error"]))
+        yield event
+
+
+@contextlib.asynccontextmanager
+async def grpc(server: Server, speaker: Loudspeaker) -> AsyncIterator[Send]:
+    """In the phone's format it can hang up, as the agent on the phone can."""
+    formats: dict[str, Any] = {"input_format": speaker.format, "output_format": speaker.format}
+
+    async def listen() -> None:
+        async for event in call:
+            if isinstance(event, Audio):
+                speaker.play(event.data)
+
+    async with (
+        Client(server.grpc) as client,
+        client.converse(**formats, can_hang_up=speaker.format == PHONE) as call,
+        _meanwhile(listen()),
+    ):
+        yield call.send_audio
+
+
+@contextlib.asynccontextmanager
+async def websocket(server: Server, speaker: Loudspeaker) -> AsyncIterator[Send]:
+    async def listen() -> None:
+        async for event in events:
+            if "audio" in event:
+                speaker.play(base64.b64decode(event["audio"]["data"]))
+
+    audio = {"sample_rate": speaker.format.sample_rate}
+    async with _socket(f"{server.http}/v1/converse") as socket:
+        events = _events(socket)
+        await socket.send_json({"config": {"input": audio, "output": audio}})
+        await anext(events)
+        async with _meanwhile(listen()):
+            yield socket.send_bytes
+
+
+@contextlib.asynccontextmanager
+async def realtime(server: Server, speaker: Loudspeaker) -> AsyncIterator[Send]:
+    """With the session's defaults: PCM at 24 kHz, and its own turn detection."""
+
+    async def listen() -> None:
+        async for event in events:
+            if event["type"] == "response.output_audio.delta":
+                speaker.play(base64.b64decode(event["delta"]))
+
+    async def send(audio: bytes) -> None:
+        encoded = base64.b64encode(audio).decode()
+        await socket.send_json({"type": "input_audio_buffer.append", "audio": encoded})
+
+    async with _socket(f"{server.http}/v1/realtime?model=gpt-realtime") as socket:
+        events = _events(socket)
+        await anext(events)  # session.created
+        async with _meanwhile(listen()):
+            yield send
+
+
+@contextlib.asynccontextmanager
+async def sip(server: Server, speaker: Loudspeaker) -> AsyncIterator[Send]:
+    def play(packet: RtpPacket) -> None:
+        speaker.play(packet.payload, afresh=bool(packet.marker))  # which starts a talkspurt
+
+    async def send(audio: bytes) -> None:
+        phone.send_audio(audio)
+
+    async with SipPhone(server.sip) as phone:
+        phone.on_packet = play
+        if (status := (await phone.invite()).status_code) != 200:
+            raise UnavailableError(f"the call was refused with SIP status {status}")
+        yield send
+        await phone.ask("BYE")
+
+
+@contextlib.asynccontextmanager
+async def twilio(server: Server, speaker: Loudspeaker) -> AsyncIterator[Send]:
+    async with twilio_call(f"{server.http}/twilio/voice", server.twilio_token) as call:
+        call.on_audio = speaker.play
+        await asyncio.sleep(_PICK_UP_SECONDS)
+        yield call.send_audio
+        await call.hang_up()

@@ -1,0 +1,137 @@
+"""What each edge adds to the time to first audio: one question a call, paired with gRPC."""
+
+import asyncio
+import contextlib
+import itertools
+import random
+import secrets
+import time
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ...audio.pcm import ASR_RATE, AudioFormat, Resampler, Samples, encode
+from ...core.settings import STAGES, Settings, validated
+from ...mesh.supervisor import LOOPBACK, Mesh
+from ...testing.llm import ScriptedLlm
+from ..figures import metric_of, percentiles
+from . import edge_clients
+from .edge_clients import PHONE, Loudspeaker, Server
+
+EDGES = {
+    "grpc": AudioFormat(),  # against itself, which shows the noise of the method
+    "websocket": AudioFormat(),
+    "realtime": AudioFormat(24_000),
+    "sip": PHONE,
+    "twilio": PHONE,
+}
+_PACKETS_A_SECOND = 50
+_LEAD_IN_PACKETS = 25
+_ANSWER_SECONDS = 10
+_POLL_SECONDS = 0.05
+_RESAMPLES = 2000
+
+
+@dataclass(frozen=True)
+class _Arm:
+    edge: str
+    format: AudioFormat
+    is_baseline: bool = False
+
+
+@dataclass(frozen=True)
+class _Timing:
+    ttfa_ms: float
+    jitter_buffer_ms: float
+
+
+def _packets(question: Samples, audio_format: AudioFormat) -> tuple[list[bytes], bytes]:
+    """The microphone up to the end of speech, and a packet of silence."""
+    size = audio_format.sample_rate // _PACKETS_A_SECOND
+    samples = Resampler(ASR_RATE, audio_format.sample_rate).push(question, last=True)
+    samples = np.pad(samples, (_LEAD_IN_PACKETS * size, -len(samples) % size))
+    packets = [encode(packet, audio_format.encoding) for packet in samples.reshape(-1, size)]
+    return packets, packets[0]
+
+
+async def _ttfa_ms(server: Server, arm: _Arm, question: Samples) -> float | None:
+    """None if the agent cut in, or did not answer."""
+    speech, silence = _packets(question, arm.format)
+    speaker = Loudspeaker(arm.format)
+    quiet = itertools.repeat(silence, _ANSWER_SECONDS * _PACKETS_A_SECOND)
+    async with getattr(edge_clients, arm.edge)(server, speaker) as send:
+        began, spoke_at = time.monotonic(), None
+        for count, packet in enumerate(itertools.chain(speech, quiet), 1):
+            await asyncio.sleep(began + count / _PACKETS_A_SECOND - time.monotonic())
+            if speaker.audible_at.done():
+                break
+            await send(packet)
+            if count == len(speech):
+                spoke_at = time.monotonic()
+    if spoke_at is None or not speaker.audible_at.done():
+        return None
+    return 1000 * (speaker.audible_at.result() - spoke_at)
+
+
+async def _time(mesh: Mesh, server: Server, arm: _Arm, question: Samples) -> _Timing | None:
+    gateway = mesh.children["gateway"]
+    held = metric_of(gateway, "antiphon_hop_seconds_sum", hop="jitter_buffer")
+    ttfa_ms = await _ttfa_ms(server, arm, question)
+    async with asyncio.timeout(_ANSWER_SECONDS):
+        while metric_of(gateway, "antiphon_open_calls"):  # noqa: ASYNC110
+            await asyncio.sleep(_POLL_SECONDS)
+    held = metric_of(gateway, "antiphon_hop_seconds_sum", hop="jitter_buffer") - held
+    return None if ttfa_ms is None else _Timing(ttfa_ms, 1000 * held)
+
+
+def _compared(ours: Sequence[_Timing | None], grpc: Sequence[_Timing | None]) -> dict[str, Any]:
+    pairs = [(one, other) for one, other in zip(ours, grpc, strict=True) if one and other]
+    counts = {"pairs": len(pairs), "cut_in_or_unanswered": ours.count(None)}
+    counts["grpc_cut_in_or_unanswered"] = grpc.count(None)
+    if not pairs:
+        return counts
+    added = [one.ttfa_ms - one.jitter_buffer_ms - other.ttfa_ms for one, other in pairs]
+    medians = np.median(np.random.default_rng(0).choice(added, (_RESAMPLES, len(added))), 1)
+    return {
+        "added_ms": round(float(np.median(added)), 1),
+        "added_ms_95%_interval": np.percentile(medians, [2.5, 97.5]).round(1).tolist(),
+        "jitter_buffer_ms": percentiles(one.jitter_buffer_ms for one, _ in pairs),
+        "ttfa_ms": percentiles(one.ttfa_ms for one, _ in pairs),
+        "grpc_ttfa_ms": percentiles(other.ttfa_ms for _, other in pairs),
+        **counts,
+    }
+
+
+@contextlib.asynccontextmanager
+async def _serving(settings: Settings) -> AsyncIterator[tuple[Mesh, Server]]:
+    """On loopback, and with a phone of its own in place of the one in the settings."""
+    token = secrets.token_hex(16)
+    async with ScriptedLlm().serving() as url:
+        own = {"host": LOOPBACK, "port": 0, "metrics_port": 0, "health_port": None}
+        own |= {"phone": {"sip_port": 0, "twilio": {"auth_token": token}}}
+        own |= {"gateway": {"http_port": 0}}
+        same_speech = {"llm": {"url": url}, "voice": {"seed": 0}}
+        mesh = Mesh(validated(Settings, settings.model_dump() | own, same_speech), STAGES)
+        await asyncio.to_thread(mesh.__enter__)  # its start-up check needs this loop's LLM
+        with contextlib.ExitStack() as stack:
+            stack.push(mesh)
+            facts = mesh.children["gateway"].facts
+            sip = LOOPBACK, int(facts["sip"].rpartition(":")[2])
+            yield mesh, Server(mesh.address, facts["page"].rstrip("/"), sip, token)
+
+
+async def measure(
+    settings: Settings, questions: Sequence[Samples], edges: Sequence[str]
+) -> dict[str, Any]:
+    pairs = {edge: (_Arm(edge, EDGES[edge]), _Arm("grpc", EDGES[edge], True)) for edge in edges}
+    timings: dict[_Arm, list[_Timing | None]] = {arm: [] for pair in pairs.values() for arm in pair}
+    order = random.Random(0)
+    async with _serving(settings) as (mesh, server):
+        for arm in timings:  # a warm-up, not counted
+            await _time(mesh, server, arm, questions[0])
+        for question in questions:
+            for arm in order.sample(list(timings), len(timings)):
+                timings[arm].append(await _time(mesh, server, arm, question))
+    return {edge: _compared(timings[ours], timings[grpc]) for edge, (ours, grpc) in pairs.items()}
