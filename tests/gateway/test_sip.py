@@ -38,7 +38,7 @@ def loud_input(rig):
 
 @pytest.mark.parametrize(
     ("payload_type", "encoding", "key_events", "packet_ms", "late_offer"),
-    [(0, "mulaw", 101, 20, False), (8, "alaw", 96, 30, False), (8, "alaw", 101, 20, True)],
+    [(0, "mulaw", 101, 20, False), (8, "alaw", 96, 30, False), (8, "alaw", 96, 20, True)],
 )
 async def test_the_agent_hears_and_is_heard(
     rig, payload_type, encoding, key_events, packet_ms, late_offer
@@ -54,6 +54,7 @@ async def test_the_agent_hears_and_is_heard(
     for _ in range(10):
         phone.send_audio(encode(decode(b"\x00\x20" * 8 * packet_ms), encoding))
     await eventually(lambda: loud_input(rig) > 0.0095 * packet_ms)
+    phone.key_events = int(formats[-1])  # a sender uses the receiver's number
     phone.press("11#")
     await eventually(lambda: heard_by(phone, encoding) == 0.4)
     assert rig.user_turns() == ["I pressed 11# on the keypad."]
@@ -264,6 +265,7 @@ async def test_200_calls_leave_nothing_behind(rig):
         await asyncio.gather(*map(call, range(first, first + 5)))
     await rig.is_empty()
     await eventually(lambda: all(now <= then for now, then in zip(held(), before, strict=True)))
+    rig.stages._pipes.clear()  # the fake keeps its last streams
     for _ in range(10_000):  # asyncio keeps cancelled timers, and their context, until it has many
         asyncio.get_running_loop().call_later(60, print).cancel()
     await asyncio.sleep(0)

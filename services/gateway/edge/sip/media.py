@@ -117,7 +117,7 @@ class Media:
             pcm = encode(decode(packet.payload, encoding))
             self._buffer.put(packet.timestamp, pcm, self._clock())
             self._pass_on()
-        elif packet.payload_type != self.terms.key_events:
+        elif not self.terms.is_key_event(packet.payload_type):
             self._buffer.expect_silence()
         elif len(packet.payload) >= _EVENT_BYTES:
             self._key_event(packet.timestamp, DtmfEvent.parse(packet.payload))

@@ -115,8 +115,8 @@ class RtpSockets:
             packet = RtpPacket.parse(data)
         except ValueError:
             return
-        is_agreed = packet.payload_type in (*terms.encodings, terms.key_events, _COMFORT_NOISE)
-        if is_agreed and len(data) <= _MAX_PACKET_BYTES:
+        is_audio = packet.payload_type in (*terms.encodings, _COMFORT_NOISE)
+        if (is_audio or terms.is_key_event(packet.payload_type)) and len(data) <= _MAX_PACKET_BYTES:
             self._source = peer
             self.heard_at = self._source_heard_at = self._clock()
             self._on_packet(packet)

@@ -14,6 +14,7 @@ from ..phone.speaker import RATE
 from .endpoint import Peer
 
 _ENCODINGS: dict[str, Encoding] = {"PCMU": "mulaw", "PCMA": "alaw"}
+_OFFERED_KEY_EVENTS = 101
 _DIRECTIONS = ("sendrecv", "sendonly", "recvonly", "inactive")
 _PACKET_MS, _USUAL_PACKET_MS = ("10", "20", "30", "40", "50", "60"), "20"
 
@@ -32,6 +33,10 @@ class Terms:
     @property
     def payload_type(self) -> int:
         return next(iter(self.encodings))
+
+    def is_key_event(self, payload_type: int) -> bool:
+        """An answer may give them another number than our offer did, and ours is what is sent."""
+        return payload_type in (self.key_events, _OFFERED_KEY_EVENTS)
 
 
 def _named(codecs: list[Codec], *names: str) -> list[Codec]:
@@ -83,7 +88,15 @@ class OwnSdp:
             assert mirrored.audio
             mirrored.audio.attributes["sendrecv"] = []
             return self._answer(mirrored, current)
-        sdp = build_sdp(self._host, self._port, 0, "PCMU", session_id=self._session_id)
+        sdp = build_sdp(
+            self._host,
+            self._port,
+            0,
+            "PCMU",
+            RATE,
+            _OFFERED_KEY_EVENTS,
+            session_id=self._session_id,
+        )
         sdp.media[0].formats.insert(1, "8")
         sdp.media[0].attributes["rtpmap"].insert(1, f"8 PCMA/{RATE}")
         return self._versioned(sdp)
