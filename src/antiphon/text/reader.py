@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from .addresses import web_address
 from .context import NOTHING_SAID, Context, Said, UndecidedError
 from .dates import MONTHS, WEEKDAYS
+from .languages import primary_language
 from .markup import Markup
 from .normalize import normalize, sayable_groups, with_plain_range
 from .say_as import say_in_any_language, say_in_english
@@ -77,8 +78,11 @@ class Reader:
     If reasoning never ends and nothing was said, `fallback` is, in readings with no text.
     """
 
-    def __init__(self, *, english: bool = True, fallback: str = LOST_THOUGHT) -> None:
-        self._english, self._fallback = english, fallback
+    def __init__(
+        self, *, language: str = "", english: bool = True, fallback: str = LOST_THOUGHT
+    ) -> None:
+        self._english = primary_language(language) == "en" if language else english
+        self._fallback = fallback
         self._markup = Markup()
         self._splitter = TokenSplitter()
         self._waiting: deque[Token] = deque()
