@@ -1,9 +1,11 @@
 """Names of months, days, currencies and units, from Unicode's CLDR through Babel."""
 
 import functools
+import re
 from dataclasses import dataclass
 
-from babel import Locale, numbers, units
+from babel import Locale, localedata, numbers, units
+from babel.core import get_global
 
 _LOCALE = Locale("en")
 
@@ -15,6 +17,26 @@ class Noun:
 
     def form(self, singular: bool) -> str:
         return self.one if singular else self.many
+
+
+def find_locale(language: str, tag: str) -> Locale:
+    """The nearest that CLDR has to the tag's script and region. It has `language` itself."""
+    subtags = re.split("[-_.@]", tag.strip())[1:4]
+    script = next((part.title() for part in subtags if re.fullmatch("[A-Za-z]{4}", part)), "")
+    region = next((part.upper() for part in subtags if re.fullmatch(r"\w\w|\d{3}", part)), "")
+    likely = get_global("likely_subtags")
+    usual = likely.get(f"{language}_{script or region}", likely[language]).split("_")
+    script, region = script or usual[1], region or usual[2]
+    names = (f"{language}_{script}_{region}", f"{language}_{region}", "_".join(usual))
+    return Locale.parse(next(filter(localedata.exists, names), f"{language}_{usual[2]}"))
+
+
+def is_day_first(locale: Locale) -> bool:
+    """In a date in figures that does not start with its year."""
+    pattern = locale.date_formats["short"].pattern
+    if pattern.startswith("y"):
+        pattern = locale.date_formats["long"].pattern
+    return bool(pattern.index("d") < pattern.index("M"))
 
 
 def month_names(width: str = "wide") -> list[str]:

@@ -33,6 +33,7 @@ class Said:
     mark: str = ""  # if the text has none
     pause_before: bool = False
     opens: Literal["", "amount", "code", "label"] = ""  # what the next token may go on with
+    tokens: int = 1  # how many make up this one reading: "12,50 €" has two
 
 
 NOTHING_SAID = Said("")
@@ -44,6 +45,7 @@ class Context:
     waiting: Sequence[Token]  # the token being read, then those that have arrived after it
     finished: bool
     last: Said = NOTHING_SAID  # for the previous token of this sentence
+    day_first: bool = False  # "1/5/2024" is in May
 
     @property
     def token(self) -> Token:

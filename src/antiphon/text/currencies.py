@@ -28,13 +28,13 @@ _MORE_SIGNS = {
     "₦": "NGN",
     "฿": "THB",
 }
-_CODE_OF = cldr.currency_signs() | _MORE_SIGNS | {code: code for code in cldr.currency_codes()}
+CODE_OF = cldr.currency_signs() | _MORE_SIGNS | {code: code for code in cldr.currency_codes()}
 # Also words or acronyms, so they are money only where a price is spoken of.
 DOUBTFUL = frozenset(
     "ALL AMD BAM BOB BSD BTN CDF COP CRC CUP CVE DOP ERN GEL IRR KGS MAD MDL MOP NAD NPR PEN PHP "
     "RM RON RUB SCR SDG SLE SOS SSP TOP TRY WST YER".split()
 )
-SIGNS = frozenset(_CODE_OF) - DOUBTFUL
+SIGNS = frozenset(CODE_OF) - DOUBTFUL
 # Said without the country: "dollars", not "US dollars".
 _FAMILIAR = frozenset("$ £ ¥ ₹ ₩ ₨ Rs Rs. kr GBP JPY INR".split())
 # CLDR does not name the hundredths. These go by the last word of the currency's name.
@@ -60,12 +60,12 @@ class Currency:
 
 
 def is_currency(written: str) -> bool:
-    return written in _CODE_OF
+    return written in CODE_OF
 
 
 @functools.cache
 def currency(written: str) -> Currency:
-    code = _CODE_OF[written]
+    code = CODE_OF[written]
     name = cldr.currency_name(code)
     short = Noun(name.one.split()[-1], name.many.split()[-1])
     minor = _PENNY if code == "GBP" else _HUNDREDTHS.get(short.one)

@@ -1,4 +1,4 @@
-"""Dates. One written in figures alone is month first, unless that cannot be."""
+"""Dates. One written in figures alone is in the region's order, unless that cannot be."""
 
 import re
 
@@ -24,18 +24,19 @@ def _month(written: str) -> str:
     return MONTHS.get(written.lower(), "")
 
 
-def whole_date(core: str) -> str:
+def whole_date(core: str, day_first: bool = False) -> str:
     """The words for "2024-01-05", "1/5/24" or "5-Jan-2024"; empty if it is no date."""
     if not (match := _FIGURES.fullmatch(core)):
         return ""
     first, separator, second, last = match.groups()
     if len(first) == 4 and first.isdecimal():
-        first, second, last = second, last, first
+        first, second, last = (last, second, first) if day_first else (second, last, first)
     if len(last) != 4 and (len(last) != 2 or separator == "."):  # "3.11.12" is a version
         return ""
-    if _month(first) and re.fullmatch(_DAY, second):
+    fits_day_first = _month(second) and re.fullmatch(_DAY, first)
+    if _month(first) and re.fullmatch(_DAY, second) and not (day_first and fits_day_first):
         return f"{_month(first)} {ordinal(second)} {year(last)}"
-    if _month(second) and re.fullmatch(_DAY, first):
+    if fits_day_first:
         return f"the {ordinal(first)} of {_month(second)} {year(last)}"
     return ""
 
@@ -55,6 +56,19 @@ def _read_day(context: Context, days: str) -> Said | None:
         if is_plain and not re.fullmatch(YEAR, context.ahead(distance=2).core):
             return None
     return Said(f"{'' if context.before.lower() == 'the' else 'the '}{days} of")
+
+
+def _read_day_and_month(context: Context) -> Said | None:
+    """ "on 25/12", where the day comes first."""
+    match = re.fullmatch(rf"{_DAY}/(\d\d?)", context.token.core)
+    if not match or not _month(match[2]) or context.mentions(_CARDS) or match[0] == "24/7":
+        return None
+    before = context.before.lower()
+    is_fraction = int(match[1]) < int(match[2]) <= 10 and match[0][0] != "0"
+    is_announced = before in _BEFORE_A_DATE or context.behind().core in WEEKDAYS
+    if before in ("on", "until", "due") or (is_announced and not is_fraction):
+        return Said(f"the {ordinal(match[1])} of {_month(match[2])}")
+    return None
 
 
 def _read_two_fields(context: Context) -> Said | None:
@@ -83,10 +97,16 @@ def _read_two_fields(context: Context) -> Said | None:
     return None
 
 
+def _has_article(context: Context) -> bool:
+    return context.day_first and context.before.lower() == "the"
+
+
 def read_date(context: Context) -> Said | None:
     core = context.token.core
-    if words := whole_date(core):
-        return Said(words)
+    if words := whole_date(core, context.day_first):
+        return Said(words.removeprefix("the ") if _has_article(context) else words)
+    if context.day_first and (said := _read_day_and_month(context)):
+        return said
     if said := _read_two_fields(context):
         return said
     if days := _DAYS.fullmatch(core):

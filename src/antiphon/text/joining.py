@@ -1,5 +1,6 @@
 """Readings back to one text, for an engine that takes a clause at a time."""
 
+import re
 from collections.abc import Iterable
 
 from .languages import primary_language
@@ -30,7 +31,7 @@ def spoken_pieces(readings: Iterable[Reading], language: str) -> list[str]:
         gap = _gap(previous, reading, bool(wide)) if previous and reading.spoken else ""
         words, mark = reading.spoken.removesuffix(reading.mark), reading.mark
         if wide:
-            words = words.replace(", ", ",".translate(wide))
+            words = re.sub(", ?", ",".translate(wide), words)
             mark = mark.translate(wide)
         pieces.append(gap + words + mark)
         previous = reading

@@ -65,7 +65,7 @@ def _entries(table: str) -> list[list[str]]:
     return [entry.strip().split(" ", 1) for entry in table.split(";")]
 
 
-_IDENTIFIERS = {
+IDENTIFIERS = {
     symbol: f"{category}-{name}"
     for category, table in _CLDR_UNITS.items()
     for symbol, name in _entries(table)
@@ -82,11 +82,11 @@ def unit_name(symbol: str) -> Noun | None:
         per = unit(bottom) or bottom if name else ""
         return name and Noun(f"{name.one} per {per}", f"{name.many} per {per}")
     if symbol[-1:] in _POWERS and symbol[:-1] in _LENGTHS:
-        power, length = _POWERS[symbol[-1]], cldr.unit_name(_IDENTIFIERS[symbol[:-1]])
+        power, length = _POWERS[symbol[-1]], cldr.unit_name(IDENTIFIERS[symbol[:-1]])
         return Noun(power + length.one, power + length.many)
     symbol = _CASED.get(symbol, symbol)
-    if symbol in _IDENTIFIERS:
-        return cldr.unit_name(_IDENTIFIERS[symbol])
+    if symbol in IDENTIFIERS:
+        return cldr.unit_name(IDENTIFIERS[symbol])
     return currency(symbol).major if symbol in SIGNS else _OTHER_NAMES.get(symbol)
 
 
@@ -122,7 +122,7 @@ def _read_spaced(context: Context) -> Said | None:
     if core == "sq" and (name := unit_name(context.ahead(".").core)):
         return Said("square", name.form(before == "1"), "either")
     if core == "fl" and context.ahead(".").core == "oz":
-        return Said("fluid", cldr.unit_name(_IDENTIFIERS["oz"]).form(before == "1"), "either")
+        return Said("fluid", cldr.unit_name(IDENTIFIERS["oz"]).form(before == "1"), "either")
     name = unit_name(core)
     if not name or (core in _NOT_ALONE and earlier != "ft"):
         return None

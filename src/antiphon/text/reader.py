@@ -8,28 +8,22 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from .addresses import web_address
 from .context import NOTHING_SAID, Context, Said, UndecidedError
-from .dates import MONTHS, WEEKDAYS
-from .languages import primary_language
 from .markup import Markup
-from .normalize import normalize, sayable_groups, with_plain_range
-from .say_as import say_in_any_language, say_in_english
+from .rules import rules_for
+from .scripts import join_words, word_count
 from .ssml import Directive
-from .times import is_zone
-from .tokens import Token, TokenSplitter, closing_mark
+from .tokens import Token, closing_mark, joined
 
 SENTENCE_MARKS = frozenset(".?!")
 LOST_THOUGHT = "Sorry, I lost my train of thought."
 # Voices are trained on sentences of up to about 35 words. A longer one ends at its next
 # comma or conjunction, and failing that anywhere.
 LONG_SENTENCE, LONGEST_SENTENCE = 35, 45
-_CONJUNCTIONS = frozenset("although and because but or so then when where which while".split())
 _LIST_MARKER = re.compile(r"[-*+•>]|#{1,6}|\d{1,2}[.)]|\|.*")
 _LOOK_BEHIND = 10  # tokens
 LONGEST_BREAK = 10.0  # seconds, for all the breaks between two words
 _SENTENCE_BREAK = 0.5  # seconds; a shorter `<break>` is a comma
-_MARKDOWN = re.compile(r"!\[|[\[\]`|_]|\*\*+|~~|(?<!\d)\*")
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,43 +47,29 @@ class Reading:
     pause: float = 0.0  # seconds of silence asked for after the mark, on a reading with no words
 
 
-def _unchanged(context: Context) -> Said:
-    """For other languages: only markup is taken out."""
-    token = context.token
-    if token.shown in ("*", "<", ">", "<=", ">=", "!=") and context.before:
-        return Said(token.shown)
-    if token.core and not token.core.strip("-:"):
-        return Said(token.core) if context.before[-1:].isdecimal() else Said("", mark=",")
-    sign = token.lead[-1:] if token.core[:1].isdecimal() and token.lead[-1:] in "<>#" else ""
-    words = _MARKDOWN.sub(" ", web_address(token.core) or token.core).split()
-    return Said(sign + " ".join(words))
-
-
-def _opens_sentence(token: Token) -> bool:
-    """After a full stop that may only have closed an abbreviation: "at 5 p.m. Then"."""
-    word = token.core
-    goes_on = is_zone(word) or word in WEEKDAYS or word.lower() in MONTHS
-    return word[:1].isupper() and not goes_on and word not in ("Eastern", "Central", "Pacific")
-
-
 class Reader:
     """One text stream. A token comes out once white space follows it and its reading is sure.
 
+    `language` is a tag such as "es-MX". With none, `english=False` only takes out markup.
     If reasoning never ends and nothing was said, `fallback` is, in readings with no text.
+    The default one is said in the text's language.
     """
 
     def __init__(
         self, *, language: str = "", english: bool = True, fallback: str = LOST_THOUGHT
     ) -> None:
-        self._english = primary_language(language) == "en" if language else english
+        self._language = language or ("en" if english else "und")
+        self._rules = rules_for(self._language)
         self._fallback = fallback
+        if fallback == LOST_THOUGHT:
+            self._fallback = self._rules.lost_thought or fallback
         self._markup = Markup()
-        self._splitter = TokenSplitter()
+        self._splitter = self._rules.splitter()
         self._waiting: deque[Token] = deque()
         self._past: deque[Token] = deque(maxlen=_LOOK_BEHIND)
         self._last = NOTHING_SAID
         self._out: list[Reading] = []
-        self._words = 0  # said in this sentence
+        self._words = 0.0  # said in this sentence
         self._silence = 0.0  # seconds of breaks since the last word
         self._in_clause = False
         self._in_list_item = False
@@ -107,7 +87,7 @@ class Reader:
         self._read_waiting(finished=True)
         if self._markup.in_reasoning and not self._has_spoken:
             self._has_spoken = True
-            reader = Reader(english=self._english)
+            reader = Reader(language=self._language)
             readings = reader.push(self._fallback) + reader.finish()
             return [replace(reading, text="", start=0) for reading in readings]
         if self._out and not self._out[-1].mark:
@@ -119,7 +99,7 @@ class Reader:
 
     def _take(self, tokens: Iterable[Token]) -> None:
         for token in tokens:
-            self._waiting.append(with_plain_range(token) if self._english else token)
+            self._waiting.append(self._rules.prepare(token))
             self._read_waiting(finished=False)
 
     def _read_waiting(self, finished: bool) -> None:
@@ -132,14 +112,19 @@ class Reader:
             if token.newlines and self._in_list_item and token.shown in "-*+•>":
                 self._waiting.popleft()
                 continue
-            context = Context(self._past, self._waiting, finished, self._last)
+            context = Context(
+                self._past, self._waiting, finished, self._last, self._rules.day_first
+            )
             try:
-                said = normalize(context) if self._english else _unchanged(context)
+                said = self._rules.read(context)
             except UndecidedError:
                 return
             if said.next_words is not None:
                 self._say(self._waiting.popleft(), Said(said.words, stop="abbreviates"))
                 said = replace(said, words=said.next_words)
+            for _ in range(said.tokens - 1):
+                first = self._waiting.popleft()
+                self._waiting[0] = joined(first, self._waiting[0])
             self._say(self._waiting.popleft(), said)
 
     def _take_break(self, token: Token, seconds: float) -> None:
@@ -160,10 +145,8 @@ class Reader:
             return
         if directive.kind == "sub":
             words = self._read_alone(directive.value)
-        elif self._english:
-            words = sayable_groups(say_in_english(token.core, directive))
         else:
-            words = say_in_any_language(token.core, directive)
+            words = self._rules.say_as(token.core, directive)
         if directive.kind == "say-as" and not words:
             words = self._read_alone(token.core)
         possessive = "'s" if words and token.trail.startswith("'s") else ""
@@ -171,9 +154,9 @@ class Reader:
 
     def _read_alone(self, text: str) -> str:
         """By the usual rules, as one run of words with a comma for each pause."""
-        reader = Reader(english=self._english, fallback="")
+        reader = Reader(language=self._language, fallback="")
         readings = reader.push(text) + reader.finish()
-        words = " ".join(reading.spoken + ("," if reading.mark else "") for reading in readings)
+        words = join_words(reading.spoken + ("," if reading.mark else "") for reading in readings)
         return re.sub(r"(?: *,)+(?= |$)", ",", words).strip(", ")
 
     def _break_before(self, token: Token) -> None:
@@ -184,9 +167,9 @@ class Reader:
             if marker or self._in_list_item or token.newlines > 1 or not token.shown[:1].islower():
                 self._pause(".")
             self._in_list_item = marker
-        if self._may_have_ended and _opens_sentence(token):
+        if self._may_have_ended and self._rules.opens_sentence(token):
             self._pause(".")
-        if self._words >= LONG_SENTENCE and token.core in _CONJUNCTIONS:
+        if self._words >= LONG_SENTENCE and token.core in self._rules.conjunctions:
             self._pause(".")
         self._may_have_ended = False
 
@@ -203,7 +186,7 @@ class Reader:
         if not said.words:
             self._pause(mark)
             return
-        self._words += len(said.words.split())
+        self._words += word_count(said.words)
         if mark not in SENTENCE_MARKS and self._words >= (
             LONG_SENTENCE if mark else LONGEST_SENTENCE
         ):

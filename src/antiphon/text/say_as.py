@@ -12,8 +12,8 @@ from .ssml import Directive
 from .symbols import mixed
 from .times import CLOCK, clock
 
-_SPELLED = frozenset({"characters", "character", "letters", "spell-out", "verbatim"})
-_DIGITS = frozenset({"digits", "number_digit", "telephone"})
+SPELLED = frozenset({"characters", "character", "letters", "spell-out", "verbatim"})
+DIGITS = frozenset({"digits", "number_digit", "telephone"})
 _SIGN_NAMES = {"-": "dash", ".": "dot", "_": "underscore", "@": "at", "#": "hash", "/": "slash"}
 
 
@@ -37,26 +37,33 @@ def _count(text: str, as_ordinal: bool) -> str:
     return f"minus {words}" if match[1] else words
 
 
-def _date(text: str, order: str) -> str:
-    """`order` has a letter for each field: "dmy", "my"."""
+def date_fields(text: str, order: str, day_first: bool) -> dict[str, str]:
+    """By the letters of `order`, such as "dmy" or "my". Empty if the text does not fit."""
     order = "".join(dict.fromkeys(re.findall("[dmy]", order)))
     values = re.findall(r"\d+", text)
     if not order and len(values) < 3:
-        order = "y" if len(values) == 1 else "my" if len(text) > 5 else "md"
+        day_and_month = "dm" if day_first else "md"
+        order = "y" if len(values) == 1 else "my" if len(text) > 5 else day_and_month
     if len(values) == 1 and len(order) == 3:  # "20240105"
         widths = {"d": 2, "m": 2, "y": len(values[0]) - 4}
         match = re.fullmatch("".join(rf"(\d{{{max(widths[field], 1)}}})" for field in order), text)
         values = list(match.groups()) if match else []
     if not values or len(values) != len(order):
-        return ""
+        return {}
     if any(char.isalpha() for char in text) or any(len(value) > 4 for value in values):
-        return ""
+        return {}
     fields = dict(zip(order, values, strict=True))
     if not (1 <= int(fields.get("m", 1)) <= 12 and 1 <= int(fields.get("d", 1)) <= 31):
+        return {}
+    return fields
+
+
+def _date(text: str, order: str, day_first: bool) -> str:
+    if not (fields := date_fields(text, order, day_first)):
         return ""
     month = MONTH_NAMES[int(fields["m"]) - 1] if "m" in fields else ""
     day = ordinal(fields["d"]) if "d" in fields else ""
-    if day and (order.startswith("d") or not month):
+    if day and (next(iter(fields)) == "d" or not month):
         words = f"the {day} of {month}" if month else f"the {day}"
     else:
         words = f"{month} {day}"
@@ -80,17 +87,17 @@ def _time(text: str) -> str:
     return f"{words} and {say_duration(match[3] + 's')}" if match[3] else words
 
 
-def say_in_english(text: str, directive: Directive) -> str:
+def say_in_english(text: str, directive: Directive, day_first: bool = False) -> str:
     """Empty if the usual rules are to read it: the kind is unknown, or the text is not of it."""
     kind = directive.value
-    if kind in _SPELLED:
+    if kind in SPELLED:
         return _characters(text)
-    if kind in _DIGITS:
+    if kind in DIGITS:
         return ("plus " if text.startswith("+") else "") + spelled(text)
     if kind in ("cardinal", "number", "ordinal"):
         return _count(text, kind == "ordinal")
     if kind == "date":
-        return _date(text, directive.format)
+        return _date(text, directive.format, day_first)
     if kind == "fraction":
         return _fraction(text)
     if kind == "duration":
@@ -100,7 +107,7 @@ def say_in_english(text: str, directive: Directive) -> str:
 
 def say_in_any_language(text: str, directive: Directive) -> str:
     """Characters are set apart, and that language's phonemizer names them."""
-    if directive.value not in _SPELLED | _DIGITS:
+    if directive.value not in SPELLED | DIGITS:
         return ""
-    groups = re.findall(r"[^\s\[\]]+" if directive.value in _SPELLED else r"\+?[^\W_]+", text)
+    groups = re.findall(r"[^\s\[\]]+" if directive.value in SPELLED else r"\+?[^\W_]+", text)
     return ", ".join(" ".join(group) for group in groups)

@@ -4,7 +4,7 @@ import html
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .markup import Piece
 from .ssml import Directive
@@ -38,10 +38,23 @@ class Token:
     core: str = ""
     trail: str = ""
     directive: Directive | None = None  # of an SSML element, whose whole content is the core
+    gap: str = ""  # the white space before it, where the language's splitter keeps that
 
     @property
     def shown(self) -> str:
         return self.lead + self.core + self.trail
+
+
+def joined(first: Token, second: Token) -> Token:
+    """One token for two. Its text ends where hidden markup parts them."""
+    text = first.text + second.gap
+    is_whole = first.start + len(text) == second.start
+    return replace(
+        first,
+        text=text + second.text if is_whole else first.text,
+        core=first.core + first.trail + second.gap[:1] + second.lead + second.core,
+        trail=second.trail,
+    )
 
 
 def closing_mark(trail: str) -> str:

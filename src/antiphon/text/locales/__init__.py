@@ -1,0 +1,1 @@
+"""Reading rules outside English: shared ones, and one module for each language."""
