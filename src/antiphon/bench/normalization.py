@@ -1,4 +1,7 @@
-"""Scores the reader against a table with the columns written, spoken and class."""
+"""Scores the reader against a table with the columns written, spoken and class.
+
+A row may also have a `language`, and several right readings with " | " between them.
+"""
 
 import csv
 import re
@@ -7,9 +10,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import regex
+
 from ..core.errors import InvalidInputError
 from ..text.files import read_lines
+from ..text.languages import primary_language
 from ..text.reader import Reader
+from ..text.scripts import join_words
 
 CLASSES = ("money", "time", "date", "telephone", "measure", "cardinal", "ordinal", "decimal")
 # Each is applied to both readings: (the rule, pattern, replacement).
@@ -26,14 +33,17 @@ class _Row:
     theirs: str
     ours: str
     kind: str
+    language: str
 
     @property
     def strict(self) -> bool:
-        return _plain(self.theirs) == _plain(self.ours)
+        return _plain(self.ours) in map(_plain, self.theirs.split(" | "))
 
     @property
     def correct(self) -> bool:
-        return _canonical(self.theirs) == _canonical(self.ours)
+        if primary_language(self.language) != "en":
+            return self.strict
+        return _canonical(self.ours) in map(_canonical, self.theirs.split(" | "))
 
     def listed(self) -> dict[str, str]:
         return {"written": self.written, "theirs": self.theirs, "ours": self.ours}
@@ -41,7 +51,7 @@ class _Row:
 
 def _plain(spoken: str) -> str:
     """Case and punctuation are not words."""
-    return " ".join(re.findall(r"[\w']+", spoken.lower()))
+    return join_words(regex.findall(r"[\w']+", spoken.lower()))
 
 
 def _canonical(spoken: str) -> str:
@@ -51,9 +61,11 @@ def _canonical(spoken: str) -> str:
     return words
 
 
-def _read(written: str) -> str:
-    reader = Reader()
-    return " ".join(r.spoken for r in reader.push(written) + reader.finish() if r.spoken)
+def _read(row: dict[str, str]) -> _Row:
+    language = row.get("language") or "en"
+    reader = Reader(language=language)
+    ours = join_words(r.spoken for r in reader.push(row["written"]) + reader.finish())
+    return _Row(row["written"], row["spoken"], ours, row["class"], language)
 
 
 def _score(rows: list[_Row]) -> dict[str, float | None]:
@@ -76,15 +88,15 @@ def measure(path: Path) -> dict[str, Any]:
     table = csv.DictReader(read_lines([path]), delimiter="\t", quoting=csv.QUOTE_NONE)
     if not {"written", "spoken", "class"} <= set(table.fieldnames or ()):
         raise InvalidInputError(f"{path} needs the columns written, spoken and class")
-    rows = [
-        _Row(row["written"], row["spoken"], _read(row["written"]), row["class"])
-        for row in table
-        if row["class"] in CLASSES
-    ]
+    rows = [_read(row) for row in table if row["class"] in CLASSES]
     if not rows:
         raise InvalidInputError(f"{path} has no row of the classes {', '.join(CLASSES)}")
+    by_language: dict[str, list[_Row]] = {}
+    for row in rows:
+        by_language.setdefault(primary_language(row.language), []).append(row)
     return {
         **_score(rows),
+        "languages": {language: _score(own) for language, own in by_language.items()},
         "classes": {kind: _score([row for row in rows if row.kind == kind]) for kind in CLASSES},
         "halves": [_score([row for row in rows if _half(row) == half]) for half in (0, 1)],
         "equivalences": [rule for rule, _, _ in EQUIVALENCES],

@@ -7,10 +7,8 @@ from .languages import primary_language
 from .reader import Reading
 from .scripts import HAN_OR_KANA, SOUTHEAST_ASIAN, word_count
 
-_WIDE_MARKS = {
-    "zh": str.maketrans(".?!;:,", "。？！；：，"),
-    "ja": str.maketrans(".?!;:,", "。？！；：、"),
-}
+_WIDE_MARKS = dict.fromkeys(("zh", "cmn", "yue"), str.maketrans(".?!;:,", "。？！；：，"))
+_WIDE_MARKS["ja"] = str.maketrans(".?!;:,", "。？！；：、")
 
 
 def _gap(previous: Reading, reading: Reading, wide: bool) -> str:

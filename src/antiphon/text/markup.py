@@ -21,6 +21,7 @@ _KNOWN_TAG = rf"</?(?:{_REASONING}|{_BLOCKS}|{_INLINE})"
 # Attributes need a value, so that "a<b and c>d" is no tag.
 _ATTRIBUTES = r"(?: +[\w-]+=[^<>\n]*| */?)"
 
+_MAY_START_MARKUP = "<[【`("
 _MAY_BE_MARKUP = re.compile(
     rf"{_KNOWN_TAG}(?: +[\w-]*|{_ATTRIBUTES})|</?(?:[a-z][\w-]*/?)?|<!-?|<\|[\w|]*"
     r"|\[(?:x|\^[\w-]*|\d{1,3}(?:[,–-] ?\d{0,3}){0,9})?|【(?:\d[^【】\n]*)?|``?"
@@ -62,6 +63,9 @@ class Markup:
         return ((char, char) for char in pending)
 
     def _text(self, char: str) -> Iterator[Piece]:
+        if not self._pending and char not in _MAY_START_MARKUP:
+            yield char, char
+            return
         held, self._pending = self._pending, ""
         seen = held + char
         if len(seen) <= _MAX_PENDING and _MAY_BE_MARKUP.fullmatch(seen):

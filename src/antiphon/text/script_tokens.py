@@ -24,7 +24,7 @@ _COMPATIBLE = regex.compile(r"(?![！？，；：])[\uff01-\uffee\u3300-\u33ff�
 _CIRCLED = regex.compile("[①-⑳]")
 _OPENING = regex.compile(r"""[ "'“‘(\[{<*_`#>|•]*""")
 _CLOSING = regex.compile(r"""["'”’)\]}*_`.,;:!?…—|。！？，、；：\p{M}]""")
-_IN_A_NUMBER = regex.compile(r"\d：|[０-９]，")  # "10：30", "１，０００"
+_IN_A_NUMBER = regex.compile(r"\d：|[０-９]，")  # a time, or a full-width thousand
 
 
 @functools.lru_cache(maxsize=4096)
@@ -61,7 +61,7 @@ class ScriptSplitter(TokenSplitter):
     def _push_char(self, written: str, shown: str) -> Iterator[Token]:
         if written.isspace() or shown.isspace():
             yield from super()._push_char(written, shown)
-            self._gap = (self._gap + (written if written.isspace() else " "))[:_LONGEST_GAP]
+            self._gap = (self._gap + written)[:_LONGEST_GAP]
             return
         if shown and self._starts_token(written, shown):
             yield from self.finish()

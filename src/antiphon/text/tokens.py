@@ -38,7 +38,7 @@ class Token:
     core: str = ""
     trail: str = ""
     directive: Directive | None = None  # of an SSML element, whose whole content is the core
-    gap: str = ""  # the white space before it, where the language's splitter keeps that
+    gap: str = ""  # what parts it from the previous token, as written; not kept in English
 
     @property
     def shown(self) -> str:
@@ -52,7 +52,7 @@ def joined(first: Token, second: Token) -> Token:
     return replace(
         first,
         text=text + second.text if is_whole else first.text,
-        core=first.core + first.trail + second.gap[:1] + second.lead + second.core,
+        core=first.core + first.trail + " " * bool(second.gap) + second.lead + second.core,
         trail=second.trail,
     )
 

@@ -39,9 +39,10 @@ def read_date(language: Language, place: Place) -> Found | None:
         written = written_date(language, match[1], match[3], match[4])
     elif match := place.match(rf"(\d\d?)([-/.])(\d\d?)\2([12]\d{{3}}|\d\d){end}"):
         is_padded = len(match[1]) == len(match[3]) == 2
-        if match[2] == "/" or len(match[4]) == 4 or is_padded:  # "3.11.12" is a version
+        is_sure = match[2] == "/" or len(match[4]) == 4 or is_padded  # "3.11.12" is a version
+        if is_sure or (language.day_first and place.follows(language.date_cue)):
             written = _in_either_order(language, match[1], match[3], match[4])
-            if language.by_character and len(match[4]) == 2:
+            if language.by_character and len(match[4]) == 2:  # the year comes first
                 written = written_date(language, match[1], match[3], match[4])
     elif match := place.match(rf"(\d\d?)([-/ ])({language.month})\.?\2([12]\d{{3}}){end}"):
         short = match[3].lower()
@@ -101,7 +102,8 @@ class ShortNames:
         if match := place.match(rf"({self._month})(\.?)"):
             name = language.months.get(match[1].lower(), match[1])
             is_dated = place.follows(r"\d(?:\.|er|º)?(?: de)?-?") or place.match(r"\w+\.? \d{4}")
-            if is_dated and name.lower() != match[1].lower():
+            is_word = not match[2] and language.counted_noun(place.skip(match.end())).islower()
+            if is_dated and not is_word and name.lower() != match[1].lower():
                 return Found(name, match.end())
         if match := place.match(rf"({self._day})\.(?=,| \d)"):
             return Found(language.weekdays.get(match[1].lower(), match[1]), match.end())

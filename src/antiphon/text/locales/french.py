@@ -1,5 +1,7 @@
 """French."""
 
+from collections.abc import Mapping
+
 import regex
 
 from ..context import word_set
@@ -21,12 +23,13 @@ class French(Romance):
     )
     feminine = Gender(
         "[tsx]ion|té|ée|ure|[ae]nce|ette|elle|ie|ise|ère|ine|ille|sse|[au]de|nne|nde|ute|[ao]ire"
-        "|che|ole|ue|ante|ente|ace|ape|ine",
-        also="boîte carte chambre chose clé couronne dose eau femme fois goutte image lettre ligne "
-        "livre main maison note nuit offre page part pièce pizza photo pomme porte réponse salle "
-        "table tâche tarte visite voix zone étoile école équipe",
-        but="anniversaire commentaire comité côté dimanche disque domaine été exemplaire formulaire "
-        "grade horaire incendie lycée magazine monde musée partenaire risque salaire silence stade",
+        "|che|ole|ue|ante|ente|ace|ape",
+        also="boîte carte chambre chose clé couronne dose eau femme fois goutte image lettre "
+        "ligne livre main maison note nuit offre page part pièce pizza photo pomme porte "
+        "réponse salle table tâche tarte visite voix zone étoile école équipe",
+        but="anniversaire commentaire comité côté dimanche disque domaine été exemplaire "
+        "formulaire grade horaire incendie lycée magazine monde musée partenaire risque "
+        "salaire silence stade",
     )
     masculine_suffix = "(?:er|ᵉʳ|i?[èe]me|e|ᵉ|nd)s?"
     feminine_suffix = "(?:[èe]?re|ʳᵉ|nde)s?"
@@ -35,9 +38,10 @@ class French(Romance):
 
     signs = table(
         ". point; , virgule; - à; : à; / par; ⁄ sur; & et; + plus; − moins; = égale; × fois;"
-        "÷ divisé par; < moins de; > plus de; ~ environ; # numéro"
+        "÷ divisé par; < moins de; > plus de; ~ environ; # numéro;"
+        "≤ au plus; ≥ au moins"
     )
-    address_signs = table(". point; @ arobase; - tiret; / barre") | {"_": "tiret bas"}
+    address_signs = table(". point; @ arobase; - tiret; / barre; _ tiret bas")
     between = "entre"
     titles = table(
         "M. monsieur; MM. messieurs; Mr. monsieur; Mme madame; Mmes mesdames; Mlle mademoiselle;"
@@ -54,9 +58,9 @@ class French(Romance):
         "vol. volume"
     )
     more_units = table("mn min; Ko kB")
-    more_currencies = table("$_CA CAD; $_US USD")
+    more_currencies: Mapping[str, str] = {"$ CA": "CAD", "$ US": "USD"}
     hundredths = table(
-        "EUR centime centimes; CHF centime centimes; USD cent cents; CAD cent cents; GBP penny pence"
+        "EUR centime centimes; CHF centime centimes; USD cent cents; CAD cent cents;GBP penny pence"
     )
     money = "{major} {cents}"
 

@@ -1,6 +1,7 @@
 """German. A number's ending follows the article or the preposition before it."""
 
 import regex
+from babel import Locale
 
 from ..context import word_set
 from .calendar import written_date
@@ -17,7 +18,7 @@ _FEMININE = Gender(
 )
 _NEUTER = Gender(
     "chen|lein|ment|um|jahr|zimmer|gramm|byte|bit|stück|buch|haus|spiel|mal|hundert|geschoss",
-    also="auto bett bier ei ende gebäude glas grad kapitel kilo kind paar paket pfund prozent "
+    also="auto bett bier ei ende gebäude glas grad kapitel kilo kind og paar paket pfund prozent "
     "quartal semester ticket tor volt watt wochenende",
     but="kuchen moment raum",
 )
@@ -46,9 +47,10 @@ class German(Language):
 
     signs = table(
         ". Punkt; , Komma; - bis; : zu; / pro; ⁄ von; & und; + plus; − minus; = gleich; × mal;"
-        "÷ geteilt durch; < unter; > über; ~ etwa; # Nummer; § Paragraf"
+        "÷ geteilt durch; < unter; > über; ~ etwa; # Nummer; § Paragraf;"
+        "≤ höchstens; ≥ mindestens"
     )
-    address_signs = table(". Punkt; @ at; - Bindestrich; / Schrägstrich") | {"_": "Unterstrich"}
+    address_signs = table(". Punkt; @ at; - Bindestrich; / Schrägstrich; _ Unterstrich")
     between = "zwischen"
     titles = table(
         "Dr. Doktor; Prof. Professor; Hr. Herr; St. Sankt; z._B. zum Beispiel; d._h. das heißt;"
@@ -65,7 +67,6 @@ class German(Language):
     )
     labels = table("Nr. Nummer; S. Seite; Tel. Telefon; Abs. Absatz; Art. Artikel; Kap. Kapitel")
     more_units = table("Std h; Min min; Sek s; min. min; qm m²")
-    more_currencies = table("Fr. CHF")
     head_word = -1
     hundredths = table("EUR Cent Cent; USD Cent Cent; CHF Rappen Rappen; GBP Penny Pence")
     money = "{major} {cents}"
@@ -82,6 +83,12 @@ class German(Language):
         r"(?:telefon\w*|tel\.|rufnummer|handy\w*|notruf)(?: \p{L}+){0,2}:?|wählen? (?:sie )?die"
     )
 
+    def __init__(self, locale: Locale) -> None:
+        super().__init__(locale)
+        self._is_swiss = locale.territory in ("CH", "LI")
+        if self._is_swiss:
+            self.currencies["Fr."] = "CHF"  # elsewhere it is Friday
+
     def opens_sentence(self, word: str) -> bool:
         """Every noun has a capital, so one shows nothing."""
         return word[:1].isupper() and word.lower() in self.function_words
@@ -90,7 +97,7 @@ class German(Language):
         return bool(regex.fullmatch(r"(?:[\d.]+[-/])?\d{1,3}(?:\.\d\d?)?|.+[Ss]tr", core))
 
     def decimals(self, number: Number) -> str:
-        if self.locale.territory in ("CH", "LI"):  # they write a point, and say "Komma"
+        if self._is_swiss:  # they write a point, and say "Komma"
             return f"{self.signs[',']} {self.digits(number.decimals)}"
         return super().decimals(number)
 
@@ -105,9 +112,12 @@ class German(Language):
     def whole(self, number: Number, place: Place) -> str:
         noun = self.counted_noun(place)
         counts = noun[:1].isupper() and not place.follows(self.numbered)
-        is_dated = place.follows(rf"jahre?s?|seit|{self.month}\.?") and not self.is_counting(place)
+        is_cued = place.follows(rf"jahre?s?|seit|1[89]\d\d bis|{self.month}\.?")
+        is_dated = is_cued and not self.is_counting(place)
         if 1100 <= number.value <= 1999 and not number.grouped and (is_dated or not counts):
             return self.spell(number.value, "numbering-year")
+        if number.value == 1 and place.match(r" (?:bis|oder) \d+ \p{Lu}"):
+            return "eins" if place.follows(self.numbered) else "ein"
         if number.value != 1 or not counts:
             return self.cardinal(number.value)
         return "ein" if noun == "Uhr" else "ein" + self._article_ending(noun, place)
@@ -152,12 +162,14 @@ class German(Language):
         return None
 
     def read_own(self, place: Place) -> Found | None:
+        if match := place.match(r"\d\d?\. \d\d?\. [12]\d{3}(?!\d)"):
+            return Found(match[0].replace(" ", ""), match.end(), reread=True)
         if match := place.match(r"(\d\d?)\.(\d\d?)\.(?!\d)"):  # "am 3.5."
             is_sure = place.follows(rf"(?:{self.date_cue}|ab|der){_SHARED}|-") or len(match[0]) == 6
             date = written_date(self, "", match[2], match[1])
             if date and (is_sure or place.skip(match.end()).match(r"-| \p{Ll}")):
                 return Found(date, match.end(), reread=True)
-        if match := place.match(r"(\d{1,4})(?:-?(er|mal|fach|\w+ig)(e[mnrs]?|n)?|x(?! ?\d))\b"):
+        if match := place.match(r"(\d{1,4})(?:-?(er|mal|fach|\w+ig)(e[mnrs]?|n)?| ?x(?! ?\d))\b"):
             value, suffix = int(match[1]), (match[2] or "mal") + (match[3] or "")
             stem = self.spell(value, "numbering-year" if match[2] == "er" else "cardinal-neuter")
             return None if any(map(str.isdecimal, suffix)) else Found(stem + suffix, match.end())

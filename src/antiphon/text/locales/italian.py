@@ -21,9 +21,10 @@ class Italian(Romance):
 
     signs = table(
         ". punto; , virgola; - a; : a; / al; ⁄ su; & e; + più; − meno; = uguale a; × per;"
-        "÷ diviso; < meno di; > più di; ~ circa; # numero"
+        "÷ diviso; < meno di; > più di; ~ circa; # numero;"
+        "≤ al massimo; ≥ almeno"
     )
-    address_signs = table(". punto; @ chiocciola; - trattino; / barra") | {"_": "trattino basso"}
+    address_signs = table(". punto; @ chiocciola; - trattino; / barra; _ trattino basso")
     between = "tra|fra"
     titles = table(
         "sig. signor; sig.ra signora; dott. dottor; dott.ssa dottoressa; prof. professor;"

@@ -1,36 +1,54 @@
-"""Japanese. Numbers are in kanji, and in kana where a counter changes their sound."""
+"""Japanese. Numbers are in kanji, and in katakana where a counter changes their sound.
 
-from collections.abc import Sequence
+Phonemizers misread 四時 and 十分, and run hiragana into the particle before it.
+"""
 
-from num2words import num2words
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
-from .language import Clock, Language, table
+from ..tokens import Token
+from .language import ENGLISH_TITLES, Clock, Language, table
 from .matching import Found, Place
-from .numerals import Number
+from .numerals import MAX_DIGITS, Number
 
-_DAYS = table(
-    "2 ふつか; 3 みっか; 4 よっか; 5 いつか; 6 むいか; 7 なのか; 8 ようか; 9 ここのか; 10 とおか;"
-    "14 じゅうよっか; 20 はつか; 24 にじゅうよっか"
+_DIGITS = "ゼロ イチ ニー サン ヨン ゴー ロク ナナ ハチ キュー".split()  # as in a phone number
+_DAYS = table(  # 二十日 stays in kanji: ハツカ is taken for ハッカ
+    "^一 イチニチ; ^二 フツカ; ^三 ミッカ; ^四 ヨッカ; ^五 イツカ; ^六 ムイカ; ^七 ナノカ;"
+    "^八 ヨーカ; ^九 ココノカ; ^十 トーカ; 十四 十ヨッカ; 十七 十シチニチ; 十九 十クニチ"
 )
-_WHOLE_WORDS = {"日": _DAYS, "人": table("1 ひとり; 2 ふたり"), "歳": table("20 はたち")}
-# By counter: how a number's reading ends, and what that and the counter become.
+_DOUBLED = table("一 イッ; 六 ロッ; 八 ハッ; 十 ジュッ")
+
+
+def _doubling(sound: str, numerals: str, others: str = "") -> Mapping[str, str]:
+    """After these numerals the counter's first consonant is doubled."""
+    endings = {numeral: _DOUBLED[numeral] + sound for numeral in numerals}
+    return endings | dict(table(others) if others else {})
+
+
+# By counter: how a number ends, and how that and the counter are said. "^" is the number's start.
 _ENDINGS = {
-    "年": table("よん よねん"),
-    "月": table("よん しがつ; なな しちがつ; きゅう くがつ"),
-    "日": table("じゅうなな じゅうしちにち; じゅうきゅう じゅうくにち"),
-    "時": table("よん よじ; なな しちじ; きゅう くじ"),
-    "時間": table("よん よじかん; きゅう くじかん"),
-    "分": table(
-        "いち いっぷん; さん さんぷん; よん よんぷん; ろく ろっぷん; はち はっぷん; じゅう じゅっぷん"
-    ),
-    "人": table("よん よにん"),
-}
-_SPANS = ("日間", "分間", "年間")
-_LARGEST_IN_KANA = 9999
-
-
-def _kana(value: int) -> str:
-    return str(num2words(value, lang="ja", reading=True))
+    "年": table("四 ヨネン"),
+    "年間": table("四 ヨネンカン"),
+    "月": table("四 シガツ; 七 シチガツ; 九 クガツ"),
+    "日": _DAYS,
+    "日間": {ending: day + "カン" for ending, day in _DAYS.items()} | {"^二十": "はつかかん"},
+    "時": table("四 ヨジ; 七 シチジ; 九 クジ"),
+    "時間": table("四 ヨジカン; 九 クジカン"),
+    "分": _doubling("プン", "一六八十", "三 サンプン; 四 ヨンプン; 七 ナナフン"),
+    "分間": _doubling("プンカン", "一六八十", "三 サンプンカン; 四 ヨンプンカン"),
+    "週間": _doubling("シューカン", "一八十"),
+    "人": table("^一 ヒトリ; ^二 フタリ; 四 ヨニン"),
+    "円": table("四 ヨエン"),
+    "歳": _doubling("サイ", "一八十", "^二十 ハタチ"),
+    "回": _doubling("カイ", "一六八十"),
+    "階": _doubling("カイ", "一六八十", "三 サンガイ"),
+    "個": _doubling("コ", "一六八十"),
+    "件": _doubling("ケン", "一六八十"),
+    "本": _doubling("ポン", "一六八十", "三 サンボン; 四 ヨンホン"),
+    "杯": _doubling("パイ", "一六八十", "三 サンバイ; 四 ヨンハイ"),
+    "匹": _doubling("ピキ", "一六八十", "三 サンビキ; 四 ヨンヒキ"),
+    "泊": _doubling("パク", "一六八十", "三 サンパク; 四 ヨンパク"),
+} | dict.fromkeys(("か月", "ヶ月", "カ月", "ヵ月", "ケ月"), _doubling("カゲツ", "一六八十"))
 
 
 class Japanese(Language):
@@ -40,18 +58,17 @@ class Japanese(Language):
 
     signs = table(
         ". 点; - から; : 対; / 毎; ⁄ スラッシュ; & アンド; + プラス; − マイナス; = イコール;"
-        "× かける; ÷ わる; < 小なり; > 大なり; ~ 約; # ナンバー"
+        "× かける; ÷ わる; < 小なり; > 大なり; ~ 約; # ナンバー;"
+        "≤ 小なりイコール; ≥ 大なりイコール"
     )
-    address_signs = table(". ドット; @ アットマーク; - ハイフン; / スラッシュ") | {
-        "_": "アンダーバー"
-    }
-    more_units = table(
-        ";".join(f"{counter} {{}}{counter}" for counter in (*_ENDINGS, *_SPANS, "歳"))
-    )
+    address_signs = table(". ドット; @ アットマーク; - ハイフン; / スラッシュ; _ アンダーバー")
+    more_units: Mapping[str, str] = {counter: "{}" + counter for counter in _ENDINGS}
+    titles = ENGLISH_TITLES
+    head_word = -1
     familiar_names = table("USD ドル; GBP ポンド; KRW ウォン")
     hundredths = table("USD セント セント; EUR セント セント")
 
-    counted = "[円個件名回枚台本冊万億]"
+    counted = "[名枚台冊万億]"
     date_cue = r"(?<![の約\d])"
     code_cue = "(?:番号|コード|〒)[はが: ]*"
     phone_cue = "(?:電話|携帯|TEL|FAX|〒|郵便番号)(?:番号)?[はが: ]*"
@@ -62,7 +79,7 @@ class Japanese(Language):
 
     def code(self, written: str) -> str:
         """In kana, since 一二三 is also a name."""
-        return "".join(_kana(int(digit)) for digit in written)
+        return "".join(_DIGITS[int(digit)] for digit in written)
 
     def ordinal(self, value: int, place: Place) -> str:
         return f"{self.cardinal(value)}番目"
@@ -76,22 +93,16 @@ class Japanese(Language):
 
     def _counted(self, number: Number, counter: str, place: Place) -> str:
         """Empty if the kanji are read as they stand."""
-        if number.decimals or number.negative or not 0 < number.value <= _LARGEST_IN_KANA:
+        if number.decimals or number.negative or len(number.whole) > MAX_DIGITS:
             return ""
-        if counter in _SPANS:
-            words = self._counted(number, counter[0], Place("", ""))
-            return words and words + "かん"
-        if counter == "日" and number.value == 1:
-            return "ついたち" if place.follows("月の?") else ""
+        if counter == "日" and number.value == 1 and place.follows("月の?"):
+            return "ツイタチ"
         if counter == "分" and place.match(r"の[\d一二三四五六七八九]"):  # a fraction
             return ""
-        if word := _WHOLE_WORDS.get(counter, {}).get(str(number.value)):
-            return word
-        reading = _kana(number.value)
-        for ending, changed in _ENDINGS.get(counter, {}).items():
-            if reading.endswith(ending):
-                return reading.removesuffix(ending) + changed
-        return ""
+        kanji = "^" + self.cardinal(number.value)
+        endings = _ENDINGS.get(counter, {})
+        ending = max(filter(kanji.endswith, endings), key=len, default="")
+        return ending and kanji.removesuffix(ending).lstrip("^") + endings[ending]
 
     def quantity(self, numbers: Sequence[Number], scale: str, template: str, place: Place) -> str:
         counter = template.removeprefix("{}").strip()
@@ -114,11 +125,17 @@ class Japanese(Language):
         words += f"{time.minute}分" if time.minute else ""
         return words + (f"{time.second}秒" if time.second else "")
 
+    def prepare(self, token: Token) -> Token:
+        """The weekday in "3月1日(月)"."""
+        if token.core in self.weekdays and token.lead == "(" and token.trail.startswith(")"):
+            return replace(token, lead="", core=self.weekdays[token.core], trail=token.trail[1:])
+        return token
+
     def read_own(self, place: Place) -> Found | None:
         if place.match("〒"):
             return Found("郵便番号", 1)
         if match := place.match(r"1(?:10|19)(?=番)"):
-            return Found("ひゃくとお" if match[0] == "110" else "ひゃくじゅうきゅう", match.end())
+            return Found("ヒャクトー" if match[0] == "110" else "百十九", match.end())
         match = place.match(r"\d{1,2}(?:-\d{1,3}){2}(?![\d-])")  # a block's address: 1-2-3
         if match and place.follows(r"\p{Han}"):
             return Found(match[0].replace("-", "の"), match.end(), reread=True)

@@ -10,6 +10,7 @@ from babel import Locale
 from .. import cldr
 from ..cldr import Noun
 from ..context import abbreviation_table
+from ..tokens import Token
 from . import names
 from .matching import LETTER, NEVER, Found, Place, any_of
 from .numerals import MAX_DIGITS, Number, Numerals
@@ -19,8 +20,12 @@ _FAMILIAR = ("USD", "EUR", "GBP", "JPY", "INR", "KRW", "BRL")
 
 
 def table(text: str) -> Mapping[str, str]:
-    """From "Sr. señor; p._ej. por ejemplo". In a key, "_" is a space."""
-    return {key.replace("_", " "): words for key, words in abbreviation_table(text).items()}
+    """From "Sr. señor; p._ej. por ejemplo". After a full stop, "_" is a space."""
+    return {key.replace("._", ". "): words for key, words in abbreviation_table(text).items()}
+
+
+# For English words inside Mandarin or Japanese.
+ENGLISH_TITLES = table("Mr. Mister; Mrs. Missus; Ms. Miz; Dr. Doctor; Prof. Professor; vs. vs")
 
 
 @dataclass(frozen=True)
@@ -58,6 +63,7 @@ class Language:
 
     counted = NEVER  # after a number, a word that is surely what it counts
     numbered = NEVER  # before a number that names a thing and counts nothing: "page"
+    runs_into = NEVER  # before a number, a word that would sound like its first digit
     date_cue = NEVER  # before "3/5", for it to be a date
     clock_cue = NEVER  # before "14.30", for it to be a time
     clock_suffix = NEVER  # after a time, and said as part of it
@@ -182,6 +188,9 @@ class Language:
     def roman(self, value: int, place: Place) -> str:
         """After a name. Empty to leave its letters."""
         return ""
+
+    def prepare(self, token: Token) -> Token:
+        return token
 
     def read_own(self, place: Place) -> Found | None:
         """A rule of this language alone, which is tried first."""

@@ -3,10 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+import regex
 from babel import Locale
 
 from ..cldr import Noun
-from .language import Clock, Language, table
+from .language import ENGLISH_TITLES, Clock, Language, table
 from .matching import Found, Place
 from .numerals import Number
 
@@ -15,11 +16,12 @@ _TRADITIONAL = str.maketrans("点两于约杠线刚乱划减", "點兩於約槓�
 # Two of these is 两. Months, days of the month, floors and grades are 二.
 _MEASURE_WORD = (
     "(?!年[级級]|分之|次方)[个個位名人只隻条條张張本件台臺辆輛次遍趟天周週年岁歲点點分秒元块塊毛角"
-    "杯瓶碗份双雙对對套间間家种種项項门門节節篇首部场場倍斤米吨噸升克度晚夜包盒箱袋支把片颗顆座所层層"
+    "杯瓶碗份双雙对對套间間家种種项項门門节節篇首部场場倍斤米吨噸升克度晚夜包盒箱袋支把片颗顆座所"
     "页頁句款架口头頭匹棵朵封站步轮輪批组組类類万萬亿億千百]"
     "|小[时時]|星期|公[里斤分尺升克]|英[里寸尺镑鎊]|[厘毫]米|毫[升克秒]|平方|立方|[美欧歐日港韩韓][元圓币幣]"
     "|[摄攝华華]氏"
 )
+_DEGREES = r" ?(?:[到至] ?-?[\d.]+ ?)?(?:(?:[摄攝]氏)?度|°C)"
 _AS_LETTERS = "kB KB MB GB TB PB Mb Gb".split()  # nobody says 吉字节
 
 
@@ -29,16 +31,21 @@ class Mandarin(Language):
 
     signs = table(
         ". 点; - 到; : 比; / 每; ⁄ 杠; & 和; + 加; − 减; = 等于; × 乘; ÷ 除以; < 小于; > 大于;"
-        "~ 约; # 第"
+        "~ 约; # 第; ≤ 小于等于; ≥ 大于等于"
     )
-    address_signs: Mapping[str, str] = table(". 点; @ at; - 杠; / 斜杠") | {"_": "下划线"}
+    address_signs: Mapping[str, str] = table(". 点; @ at; - 杠; / 斜杠; _ 下划线")
+    titles = ENGLISH_TITLES
     more_units = table("% 百分之{}; ‰ 千分之{}")
     more_currencies = table("¥ CNY")
     familiar_names = table("CNY 元; TWD 元")
 
     counted = f"(?:{_MEASURE_WORD}|多|余|餘)"
+    runs_into = "[一二三四五六七八九]"  # 周二14点 is not 二十四点
     date_cue = "日期[是为為:]*"
-    code_cue = "(?:[码碼]|[编編单單账帳卡尾证證学學工班间間][号號]|[邮郵][编編]|房[间間号號]|航班)[是为為: ]*"
+    code_cue = (
+        "(?:[码碼]|[编編单單账帳卡尾证證学學工班间間][号號]|[邮郵][编編]|房[间間号號]|航班)"
+        "[是为為: ]*"
+    )
     phone_cue = (
         "(?:[电電][话話]|手[机機]|[热熱][线線]|[拨撥]打?|致[电電])(?:[号號][码碼]?)?[是为為: ]*"
     )
@@ -83,7 +90,10 @@ class Mandarin(Language):
         is_span = place.match(" ?年(?:前|[后後]|多|之久|的?[历歷]史)") and number.value % 100 == 0
         in_years = place.match(r" ?(?:[到至/-] ?\d{4} ?)?(?:[财財学學]?年)")
         is_room = len(number.whole) >= 3 and place.match(" ?(?:室|[号號]?房)")
+        is_generation = regex.fullmatch(r"[06-9]0", number.whole) and place.match("[后後]")
         if not number.grouped and ((is_year and in_years and not is_span) or is_room):
+            return self.digits(number.whole)
+        if is_generation:  # 90后
             return self.digits(number.whole)
         if number.whole.startswith("0") and number.value and place.follows("[点點时時]"):
             return self.digits(number.whole)  # 八点零五分
@@ -94,7 +104,7 @@ class Mandarin(Language):
 
     def quantity(self, numbers: Sequence[Number], scale: str, template: str, place: Place) -> str:
         words = super().quantity(numbers, scale, template, place)
-        is_temperature = "氏" in template or (template == "{}" and place.match(" ?(?:[摄攝]氏)?度"))
+        is_temperature = "氏" in template or (template == "{}" and place.match(_DEGREES))
         return words.replace(self.numerals.minus, "零下") if is_temperature else words
 
     def price(self, number: Number, code: str, name: Noun, place: Place) -> str:

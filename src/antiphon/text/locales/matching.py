@@ -7,7 +7,6 @@ from typing import Literal
 
 import regex
 
-Match = regex.Match
 LETTER = r"[\p{Latin}\p{Devanagari}]"  # of a script that parts its words
 BOUNDARY = rf"(?:(?<!{LETTER})|(?!{LETTER}|'))"  # the "l" of "l'eau" is no litre
 NEVER = "(?!)"
@@ -23,10 +22,10 @@ class Place:
     text: str  # from this point on, as far as the look-ahead goes
     starts_line: bool = False
 
-    def match(self, pattern: str) -> Match | None:
+    def match(self, pattern: str) -> regex.Match | None:
         return compiled(pattern).match(self.text)
 
-    def follows(self, pattern: str) -> Match | None:
+    def follows(self, pattern: str) -> regex.Match | None:
         """Whether the text before ends in `pattern`, in either case, and perhaps a space."""
         return compiled(rf"(?ri)(?:(?<!{LETTER})|(?!{LETTER}))(?:{pattern}) ?").match(self.before)
 

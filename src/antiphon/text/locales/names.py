@@ -21,7 +21,8 @@ _UNITS = IDENTIFIERS | {
     "t": "mass-tonne",
     "Kg": "mass-kilogram",
     "Km": "length-kilometer",
-    "ºC": "temperature-celsius",
+    "º C": "temperature-celsius",
+    "° C": "temperature-celsius",
 }
 _UNITS |= {
     symbol + power: f"{kind}-{name}"
@@ -29,6 +30,8 @@ _UNITS |= {
     for powers, kind in (("²2", "area-square"), ("³3", "volume-cubic"))
     for power in powers
 }
+# "Go", "Std.". Other local symbols are too like words: "a" is Spanish for a year.
+_HAS_OWN_SYMBOL = re.compile(r"digital-.*byte|duration-(?:hour|minute|second)")
 _COUNT = re.compile(r"(?<!\d)[12](?!\d)")
 
 
@@ -43,11 +46,11 @@ def _template(locale: Locale, unit: str, count: int, length: str = "long") -> st
 
 def unit_templates(locale: Locale) -> dict[str, Noun]:
     """By symbol, the locale's own included. "{}" stands for the number: "時速 {} キロメートル"."""
-    templates = {}
+    templates: dict[str, Noun] = {}
     for symbol, unit in _UNITS.items():
         template = Noun(_template(locale, unit, 1), _template(locale, unit, 2))
         own = _template(locale, unit, 2, "short").removeprefix("{} ")
-        if re.fullmatch(r"[A-Za-z]{1,4}\.?", own) and own not in template.many.split():
+        if _HAS_OWN_SYMBOL.fullmatch(unit) and own.isascii():
             templates.setdefault(own, template)
         templates[symbol] = template
     return {symbol: name for symbol, name in templates.items() if symbol not in _NOT_SYMBOLS}
@@ -86,7 +89,7 @@ def scale_names(locale: Locale) -> dict[str, tuple[Noun, int]]:
         match = re.fullmatch(rf"{count}\s?(\D+)", text)
         return _spaced(match[1]) if match else ""
 
-    scales = {}
+    scales: dict[str, tuple[Noun, int]] = {}
     for power in range(3, 13):
         if many := word(2, power, "long"):
             name = Noun(word(1, power, "long") or many, many)

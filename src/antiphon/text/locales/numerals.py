@@ -39,9 +39,9 @@ class Numerals:
         )
         self.spell = functools.lru_cache(maxsize=4096)(self._spell)
         self.minus = self.spell(-1).removesuffix(self.spell(1)).strip()
-        point = numbers.get_decimal_symbol(locale)
+        self.point = numbers.get_decimal_symbol(locale)
         # Text from an LLM mixes conventions, so only "1.234" and "1,234" go by the region.
-        groups = "' " + ("." if point == "," else numbers.get_group_symbol(locale))
+        groups = "' " + ("." if self.point == "," else numbers.get_group_symbol(locale))
         points = ".," if locale.language not in ("zh", "ja", "hi") else "."
         self._pattern = compiled(
             rf"(?P<whole>[1-9]\d{{0,2}}(?P<group>[{groups}])\d{{3}}(?:(?P=group)\d{{3}})*"

@@ -24,9 +24,10 @@ class Portuguese(Romance):
 
     signs = table(
         ". ponto; , vírgula; - a; : a; / por; ⁄ sobre; & e; + mais; − menos; = igual a; × vezes;"
-        "÷ dividido por; < menos de; > mais de; ~ cerca de; # número"
+        "÷ dividido por; < menos de; > mais de; ~ cerca de; # número;"
+        "≤ no máximo; ≥ pelo menos"
     )
-    address_signs = table(". ponto; @ arroba; - hífen; / barra") | {"_": "sublinhado"}
+    address_signs = table(". ponto; @ arroba; - hífen; / barra; _ sublinhado")
     between = "entre"
     titles = table(
         "Sr. senhor; Sra. senhora; Srta. senhorita; Dr. doutor; Dra. doutora; Prof. professor;"

@@ -32,13 +32,14 @@ class _Quantity:
 class Quantities:
     def __init__(self, language: Language) -> None:
         self._language = language
-        self._codes_by_name = {
-            form.lower(): code
-            for code, name in language.familiar_currencies.items()
-            for form in (name.one, name.many)
-        }
+        self._local = names.local_currency(language.locale)
+        self._codes_by_name: dict[str, str] = {}
+        for code, name in language.familiar_currencies.items():
+            for form in (name.one.casefold(), name.many.casefold()):
+                if code == self._local or form not in self._codes_by_name:
+                    self._codes_by_name[form] = code
         self._sign = any_of(language.currencies)
-        self._name = f"(?i:{any_of(self._codes_by_name)})"
+        self._name = any_of([*self._codes_by_name, *map(str.title, self._codes_by_name)])
         self._unit = any_of(language.units)
         self._scale = any_of(language.scales)
         symbols = (*language.currencies, *language.units, *language.scales)
@@ -140,14 +141,16 @@ class Quantities:
         last = quantity.numbers[-1]
         if quantity.sign or quantity.rest.match(rf"[.,]--? ?(?:{self._sign}|{self._name})"):
             quantity.take(r"([.,]--?)(?!\d)")  # "12,- €" has no cents
-        if sign := quantity.take(rf" ?({self._sign})(?! ?\d{{3}}| \d)"):
+        of = "(?:de |d'|di )?" if quantity.scale else ""
+        if sign := quantity.take(rf" ?{of}({self._sign})(?! ?\d{{3}}| \d)"):
             quantity.sign = sign
             if not last.decimals and (cents := quantity.take(r"(\d\d)(?!\d)")):  # "5€50"
-                quantity.numbers[-1] = replace(last, decimals=cents, point=",")
+                point = self._language.numerals.point
+                quantity.numbers[-1] = replace(last, decimals=cents, point=point)
         elif not quantity.sign and (sign := quantity.take(rf" ?({self._sign})")):
             quantity.sign = sign
         elif quantity.sign or (len(last.decimals) == 2 and not quantity.scale):
-            name = quantity.take(rf" ?(?:de |d'|di )?({self._name})")
+            name = quantity.take(f" ?{of}({self._name})")
             quantity.sign = name or quantity.sign
         if not quantity.sign and (symbol := quantity.take(f" ?({self._unit})")):
             quantity.unit = self._language.units[self._symbol(symbol)]
@@ -160,11 +163,10 @@ class Quantities:
 
     def _currency(self, written: str) -> tuple[str, Noun]:
         language = self._language
-        if code := self._codes_by_name.get(written.lower().replace(" ", "")):
+        if code := self._codes_by_name.get(written.casefold()):
             return code, language.familiar_currencies[code]
         code = language.currencies[self._symbol(written)]
-        is_local = code == names.local_currency(language.locale)
-        if code in language.familiar_currencies and (is_local or len(written) <= 2):
+        if code in language.familiar_currencies and (code == self._local or len(written) <= 2):
             return code, language.familiar_currencies[code]
         return code, names.currency_name(language.locale, code)
 

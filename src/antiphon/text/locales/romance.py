@@ -30,9 +30,13 @@ class Romance(Language):
         return self.spell(1, "ordinal-masculine")
 
     def whole(self, number: Number, place: Place) -> str:
+        if other_end := place.match(r" (?:[aàyeo]|a[lu]|et|ou) \d+(?= )"):  # "de 1 a 3 horas"
+            place = place.with_text(place.text[other_end.end() :])
         if place.match(f" (?:de )?{self.month}"):
             return self.first_day() if number.value == 1 else self.cardinal(number.value)
         noun = self.counted_noun(place)
+        if noun in self.units:
+            noun = self.counted_noun(place.with_text(self.units[noun].many.format("")))
         fits = number.value == 1 or noun in self.scales or noun.endswith(tuple(self.plural))
         if not noun or not fits or place.follows(self.numbered):
             return self.cardinal(number.value)
@@ -62,6 +66,8 @@ class Romance(Language):
     def read_own(self, place: Place) -> Found | None:
         suffix = f"(?:(?P<feminine>{self.feminine_suffix})|{self.masculine_suffix})"
         if not (match := place.match(rf"([1-9]\d{{0,3}}){suffix}{BOUNDARY}")):
+            return None
+        if place.match(rf"\d+º ?C{BOUNDARY}"):  # typed for the degree sign
             return None
         if match["feminine"]:
             return Found(self.feminine_ordinal(int(match[1])), match.end())

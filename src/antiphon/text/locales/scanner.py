@@ -26,7 +26,7 @@ WORDS_AHEAD, TOKENS_AHEAD = 3, 16
 _WORD = regex.compile(r"[\p{L}\p{M}]+(?:['-][\p{L}\p{M}]+)*")
 _LITERAL = regex.compile(r"[\p{L}\p{M}\u200c\u200d]+(?:['.-][\p{L}\p{M}]+)*(?:'(?=\d))?|(?s:.)")
 _ROMAN = regex.compile(r"[IVX]+(?:e|er|re|ème|ᵉ)?")
-_SIGN_IN_FRONT = regex.compile(r"(?:\(|(?<![~#>])[~<>#]|^[<>]$)$")
+_SIGN_IN_FRONT = regex.compile(r"(?:\(|(?<![~#>])[~<>#])$")
 _FIGURE = regex.compile(r"(?![0-9])\d|[¼-¾⅐-⅞]")
 _SILENT = regex.compile(r"[\p{P}<>~^`|→←⇒]")
 _PAUSES = ",;:—)!?"
@@ -45,9 +45,9 @@ def _plain(text: str) -> str:
 @functools.lru_cache(maxsize=1024)
 def _view(lead: str, core: str, trail: str) -> tuple[str, str]:
     """What the rules see of a token: its body, and the punctuation after that."""
-    if not core and lead in ("*", "<", ">"):
+    if not core and lead in ("*", "<", ">", "~"):
         return lead, ""
-    sign = _SIGN_IN_FRONT.search(lead)
+    sign = _SIGN_IN_FRONT.search(lead) if core else None
     body = (sign[0] if sign else "") + _plain(core)
     return body, "".join(char for char in trail if char in ".,;:!?)")
 
@@ -110,6 +110,9 @@ class Scanner(PlainRules):
     def splitter(self) -> TokenSplitter:
         return ScriptSplitter(self._language.by_character)
 
+    def prepare(self, token: Token) -> Token:
+        return self._language.prepare(token)
+
     def opens_sentence(self, token: Token) -> bool:
         return self._language.opens_sentence(token.core)
 
@@ -125,6 +128,7 @@ class Scanner(PlainRules):
         text, ends = _text_of(self._look_ahead(context))
         before = _text_of(context.past)[0] + (" " if token.gap and context.past else "")
         place = Place(before, text, bool(token.newlines))
+        needs_gap = text[:1].isdecimal() and place.follows(self._language.runs_into)
         spoken, count, at = [], 1, 0
         found = Found("", 0)
         while at < ends[count - 1]:
@@ -138,7 +142,8 @@ class Scanner(PlainRules):
         mark = "," if is_dash or found.words.endswith(",") else ""
         took_stop = at > ends[count - 1] and text[ends[count - 1]] == "."
         stop = found.stop if took_stop else "ends"
-        return Said(said, stop=stop, mark=mark, pause_before=spoken[:1] == [","], tokens=count)
+        pause_before = bool(needs_gap) or spoken[:1] == [","]
+        return Said(said, stop=stop, mark=mark, pause_before=pause_before, tokens=count)
 
     def _tokens_up_to(self, at: int, text: str, ends: list[int]) -> int:
         """How many tokens the first `at` characters reach into."""

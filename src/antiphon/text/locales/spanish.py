@@ -34,15 +34,16 @@ class Spanish(Romance):
 
     signs = table(
         ". punto; , coma; - a; : a; / por; ⁄ sobre; & y; + más; − menos; = igual a; × por;"
-        "÷ entre; < menos de; > más de; ~ aproximadamente; # número"
+        "÷ entre; < menos de; > más de; ~ aproximadamente; # número;"
+        "≤ como máximo; ≥ al menos"
     )
-    address_signs = table(". punto; @ arroba; - guion; / barra") | {"_": "guion bajo"}
+    address_signs = table(". punto; @ arroba; - guion; / barra; _ guion bajo")
     between = "entre"
     titles = table(
         "Sr. señor; Sra. señora; Srta. señorita; Sres. señores; Dr. doctor; Dra. doctora;"
         "Dña. doña; Lic. licenciado; Ing. ingeniero; Prof. profesor; Sto. santo; Sta. santa;"
         "av. avenida; avda. avenida; C/ calle; p._ej. por ejemplo; aprox. aproximadamente;"
-        "dpto. departamento; vs. contra; máx. máximo; mín. mínimo"
+        "dpto. departamento; incl. incluido; vs. contra; máx. máximo; mín. mínimo"
     )
     abbreviations = table(
         "etc. etcétera; ud. usted; uds. ustedes; Vd. usted; EE._UU. Estados Unidos;"

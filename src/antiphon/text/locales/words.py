@@ -19,7 +19,7 @@ class Abbreviations:
             patterns.append(any_of(forms))
             self._words |= {key.replace(" ", ""): words for key, words in forms.items()}
         titles, others, labels = patterns
-        self._pattern = rf"(?P<title>{titles}|{labels}(?=:? ?[\d+(]))|{others}"
+        self._pattern = rf"(?P<title>{titles}(?!\.\.)|{labels}(?= ?:? ?[\d+(]))|{others}"
         # The first token of each, in lower case and without its full stop.
         self.openings = {key.split()[0].lower().rstrip(".") for table in tables for key in table}
 
@@ -64,7 +64,9 @@ def read_sign(language: Language, place: Place) -> Found | None:
     sign, signs = place.text[0], language.signs
     before_number = place.match(r". ?[-(]?\p{Sc}?\d")
     between_numbers = before_number and place.follows(_OPERAND)
-    if sign in "&+=×÷§" and sign in signs:
+    if place.match("[<>]="):
+        return Found(signs["≤" if sign == "<" else "≥"], 2)
+    if sign in "&+=×÷≤≥§" and sign in signs:
         return Found(signs[sign], 1)
     if sign == "@":
         return Found(language.address_signs[sign], 1)
