@@ -1,6 +1,6 @@
 """The HTTP server: the page, who may use the routes, and which edge serves each."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from antiphon.v1.gateway_pb2 import ConverseRequest
 from antiphon.v1.pronunciation_pb2 import PronounceRequest
 
 from ..admission import Seats, Tenants
+from ..switchboard import EDGE
 from .credentials import authorization
 from .openai_audio import OpenAiRoutes
 from .openai_models import ModelRoutes
@@ -33,7 +34,9 @@ _HEADERS = {"Content-Security-Policy": "default-src 'self'; frame-ancestors 'non
 _OPEN_TO_TOKENS = ("/v1/converse", "/v1/realtime", "/v1/tenant")
 
 
-def _application(gateway: Service, tenants: Tenants) -> web.Application:
+def _application(
+    gateway: Service, tenants: Tenants, more: Sequence[web.RouteDef] = ()
+) -> web.Application:
     @web.middleware
     async def guard(request: web.Request, handler: typedefs.Handler) -> web.StreamResponse:
         """Before any body is read."""
@@ -58,6 +61,7 @@ def _application(gateway: Service, tenants: Tenants) -> web.Application:
     async def serve(
         name: str, handler: Handler, request: web.Request, stream: AsyncIterator[Any], write: Write
     ) -> None:
+        EDGE.set("realtime" if request.path == "/v1/realtime" else "websocket")
         await gateway.streams.serve(name, handler, stream, write, authorization(request))
 
     def socket(name: str, kind: type[Message]) -> typedefs.Handler:
@@ -95,13 +99,14 @@ def _application(gateway: Service, tenants: Tenants) -> web.Application:
             web.post("/v1/audio/transcriptions", audio.transcriptions),
             web.get("/v1/models", models.all),
             web.get("/v1/models/{name}", models.one),
+            *more,
             web.static("/page", _PAGE),
         ]
     )
     return application
 
 
-async def serve_page(gateway: Service, tenants: Tenants) -> str:
+async def serve_page(gateway: Service, tenants: Tenants, more: Sequence[web.RouteDef] = ()) -> str:
     """Serves until the process ends. Returns the page's address."""
     settings = gateway.settings
     wanted, tls = settings.gateway.http_port, settings.gateway.tls
@@ -113,7 +118,7 @@ async def serve_page(gateway: Service, tenants: Tenants) -> str:
             raise
         listener = claim_port(settings.host, 0)
     runner = web.AppRunner(
-        _application(gateway, tenants),
+        _application(gateway, tenants, more),
         access_log=None,
         max_field_size=MAX_SECRET_BYTES + 1000,
         handler_cancellation=True,
