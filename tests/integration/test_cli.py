@@ -53,9 +53,9 @@ def running(*arguments):
         command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
     ) as process:
         try:
-            ready = re.match(r"ready on ([\d.:]+)", process.stdout.readline())
+            ready = re.match(r"ready on ([\d.:]+)(?:.*http://([\d.:]+))?", process.stdout.readline())
             assert ready, process.stderr.read()
-            process.address = ready[1]
+            process.address, process.http_address = ready.groups()
             yield process
         finally:
             process.terminate()
@@ -137,6 +137,7 @@ def test_the_documented_examples_run(up, tmp_path):
     assert len(examples) >= 3
     for example in examples:
         code = example.replace("127.0.0.1:7710", up.address)
+        code = code.replace("127.0.0.1:7711", up.http_address)
         assert subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, timeout=60)
 
 
