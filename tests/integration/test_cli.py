@@ -53,7 +53,9 @@ def running(*arguments):
         command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
     ) as process:
         try:
-            ready = re.match(r"ready on ([\d.:]+)(?:.*http://([\d.:]+))?", process.stdout.readline())
+            ready = re.match(
+                r"ready on ([\d.:]+)(?:.*http://([\d.:]+))?", process.stdout.readline()
+            )
             assert ready, process.stderr.read()
             process.address, process.http_address = ready.groups()
             yield process

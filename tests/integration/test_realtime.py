@@ -116,13 +116,14 @@ async def test_a_manual_turn_in_mulaw_spans_a_long_pause(address, llm):
         await session.send("input_audio_buffer.append", audio=in_base64(encode(speech, "mulaw")))
         await session.send("input_audio_buffer.commit")
         options = {"output_modalities": ["text"], "max_output_tokens": 50}
+        options |= {"tools": [{"type": "function", "name": "clock"}], "tool_choice": "required"}
         await session.send("response.create", response=options)
         assert words_in(await session.response()) == llm.reply
     (request,) = llm.requests
     assert words(request["messages"][-1]["content"]) == words(
         "What is the time? Where is the station?"
     )
-    assert request["max_tokens"] == 50
+    assert (request["max_tokens"], request["tool_choice"]) == (50, "required")
 
 
 async def test_a_transcription_session_waits_for_the_silence_that_it_sets(address, llm):
