@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from antiphon.recognition.expectation import Expect
-from antiphon.recognition.turn_text import last_sentences
+from antiphon.recognition.turn_text import QUESTION_MARKS, last_sentences
 
 
 @dataclass
@@ -15,7 +15,7 @@ class Cue:
 
     @property
     def asked(self) -> bool:
-        return self.question.rstrip().endswith(("?", "？"))
+        return self.question.rstrip().endswith(QUESTION_MARKS)
 
     @property
     def listening_for(self) -> Expect:

@@ -1,9 +1,18 @@
-"""The fixed waits: how long a silence must last, by the kind of (English) sentence before it."""
+"""The fixed waits: how long a silence must last, by the kind of sentence before it."""
 
 import itertools
 import re
 
 from antiphon.core.settings import AsrSettings
+from antiphon.core.spacing import word_count
+from antiphon.recognition.turn_text import (
+    CLOSING_QUOTES,
+    FULL_STOPS,
+    PAUSE_MARKS,
+    QUESTION_MARKS,
+    last_sentences,
+)
+from antiphon.text.lexicon import lexicon_of, lower_words
 
 # No sentence ends with these, whatever punctuation Whisper adds.
 _NEVER_LAST = frozenset(
@@ -36,6 +45,7 @@ _DIGITS = frozenset("zero oh one two three four five six seven eight nine double
 _PATIENCE = 1.5
 _PHONE_DIGITS = 10
 _SHORTEST_QUESTION = 3  # words; "What?" and "Can you?" are often the start of more
+_SELDOM_PUNCTUATED = frozenset("bo ja km lo my th yue zh".split())  # by Whisper
 
 
 def _trailing_digits(words: list[str]) -> int:
@@ -55,14 +65,47 @@ def changed_waits_ms(settings: AsrSettings) -> dict[str, int]:
     return {name: wait for name, wait in changed.items() if name.endswith("_silence_ms")}
 
 
-def silence_needed_ms(text: str, settings: AsrSettings, hesitation_ms: float = 0) -> float:
+def silence_needed_ms(
+    text: str, settings: AsrSettings, hesitation_ms: float = 0, language: str = "en"
+) -> float:
     """Someone who has already paused for `hesitation_ms` and gone on gets longer than that."""
     patience = min(_PATIENCE * hesitation_ms, settings.unfinished_silence_ms)
-    return max(getattr(settings, kind_of_wait(text)), patience)
+    return max(getattr(settings, kind_of_wait(text, language)), patience)
 
 
-def kind_of_wait(text: str) -> str:
+def kind_of_wait(text: str, language: str = "en") -> str:
     """The name of its setting."""
+    return _english_kind(text) if language == "en" else _other_kind(text, language)
+
+
+def breaks_off(text: str, language: str) -> bool:
+    """Whether it ends on a word such as "y" or "avec", in a language other than English."""
+    if text.endswith(QUESTION_MARKS):  # "¿Y?", "Wofür ist das?"
+        return False
+    words = lower_words(last_sentences(text, 1))
+    return bool(lexicon_of(language).never_last.length_at_end(words))
+
+
+def _other_kind(text: str, language: str) -> str:
+    lexicon = lexicon_of(language)
+    sentence = last_sentences(text, 1).rstrip(CLOSING_QUOTES)
+    if not (words := lower_words(sentence)):
+        return "question_silence_ms"
+    if sentence.endswith(PAUSE_MARKS) or breaks_off(text, language):
+        return "unfinished_silence_ms"
+    if sentence.endswith(QUESTION_MARKS) or lexicon.question_ends.length_at_end(words):
+        is_short = word_count(" ".join(words)) < _SHORTEST_QUESTION
+        return "request_silence_ms" if is_short else "question_silence_ms"
+    run = itertools.takewhile(str.isdigit, reversed(words))
+    if digits := sum(map(len, run)):
+        return "unfinished_silence_ms" if digits < _PHONE_DIGITS else "request_silence_ms"
+    if not (lexicon.answers | lexicon.assents).others(words) or lexicon.commands.length_at(words):
+        return "request_silence_ms"
+    is_whole = sentence.endswith(FULL_STOPS) or language in _SELDOM_PUNCTUATED
+    return "statement_silence_ms" if is_whole else "unfinished_silence_ms"
+
+
+def _english_kind(text: str) -> str:
     last_sentence = re.split(r"[.?!] ", text.lower())[-1]
     if not (words := re.findall(r"[\w']+", last_sentence)):
         return "question_silence_ms"  # a noise: nothing to wait for

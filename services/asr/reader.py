@@ -7,8 +7,10 @@ from functools import partial
 from onnxruntime import RunOptions
 
 from antiphon.recognition.choices import chosen
+from antiphon.recognition.detection import HeldLanguage
 from antiphon.recognition.dictation import Dictation
 from antiphon.recognition.features import Floats
+from antiphon.recognition.languages import style_prompt
 from antiphon.recognition.whisper import Hypothesis, Whisper
 
 from .cue import Cue
@@ -18,24 +20,40 @@ def read(
     whisper: Whisper,
     dictation: Dictation | None,
     vocabulary: Sequence[str],
-    language: str,
+    language: str | HeldLanguage,
     cue: Cue,
     audio: Floats,
     guess: Sequence[int],
     stop: RunOptions | None,
     timed: bool = False,
 ) -> Hypothesis:
-    """A reading that can be stopped is Whisper's alone. A `timed` one has `words`."""
-    prompt, expect = whisper.prompt(vocabulary, cue.prompt), cue.listening_for
+    """`language` is a tag, or what is held of one that is detected.
+
+    A reading that can be stopped is Whisper's alone. A `timed` one has `words`.
+    """
+
+    def prompt_in(code: str) -> list[int]:
+        if isinstance(language, str):
+            return whisper.prompt(vocabulary, style_prompt(language) + cue.prompt)
+        # After a question in one language, Whisper would translate an answer in another.
+        asked = cue.prompt if code == language.code else ""
+        return whisper.prompt(vocabulary, style_prompt(language.tag(code)) + asked)
+
+    def decode(code: str) -> Hypothesis:
+        return whisper.decode(memory, prompt_in(code), guess, stop, code)
+
     memory = whisper.encode(audio, stop)
-    reading = whisper.decode(memory, prompt, guess, stop, language)
+    if isinstance(language, str):
+        plain = decode(language)
+    else:
+        plain = language.read(whisper.language_odds(memory, stop), decode)
     if stop is not None:
-        return reading
+        return plain
+    reading, code, expect = plain, plain.language, cue.listening_for
     if expect.choices:
-        likelihood = partial(whisper.likelihood, memory, prompt=prompt, language=language)
+        likelihood = partial(whisper.likelihood, memory, prompt=prompt_in(code), language=code)
         reading = chosen(reading, expect.choices, likelihood)
-    elif dictation:
+    elif dictation and code == "en":
         reading = dictation.corrected(audio, memory, reading, expect)
-    if timed:
-        reading = replace(reading, words=whisper.align(audio, memory, reading.text, language))
-    return reading
+    words = whisper.align(audio, memory, reading.text, code) if timed else ()
+    return replace(plain, text=reading.text, confidence=reading.confidence, words=words)

@@ -29,6 +29,8 @@ from .waiting import FixedWaits, Waits
 
 # (audio, guessed tokens, for a partial the options that abandon it) -> hypothesis
 Transcriber = Callable[[Floats, Sequence[int], RunOptions | None], Awaitable[Hypothesis]]
+# (audio, Whisper's reading of it) -> another engine's
+Rereader = Callable[[Floats, Hypothesis], Awaitable[Hypothesis]]
 
 _FRAME_SECONDS = FRAME / RATE
 _FRAME_MS = 1000 * _FRAME_SECONDS
@@ -68,6 +70,7 @@ class _Pause:
     words: list[Word]
     draft_after_ms: float
     wait_ms: float | None = None  # once the sound has been judged
+    rereading: asyncio.Task[None] | None = None
 
 
 class Recognizer:
@@ -83,14 +86,24 @@ class Recognizer:
         answering: Answering | None = None,
         read_timed: TimedReader | None = None,
         word_times: bool = False,
+        reread: Rereader | None = None,
+        settled: Callable[[Hypothesis], None] = lambda _: None,
+        expected_language: Callable[[], str] = lambda: "en",
     ) -> None:
-        """With `read_timed`, speech that a reading skips is found and read again."""
+        """With `read_timed`, speech that a reading skips is found and read again.
+
+        With `reread`, Whisper still decides when a turn ends, but drafts and finals have the other
+        engine's words. `settled` gets the last reading of each segment.
+        """
         self._vad, self._transcribe, self._settings = vad, transcribe, settings
         self._push_to_talk, self._emit = push_to_talk, emit
         self.waits = waits or FixedWaits(settings, settings.patience)
         self._answering = answering
         self._read_timed = read_timed
         self._word_times = word_times
+        self._reread = reread
+        self._settled = settled
+        self._expected_language = expected_language
         self._spacing_scale = 0.5 if eager else 1
         self._position = self._utterances = self._voiced = self._partial_position = 0  # frames
         self._padding = 0  # samples added by commits, which the caller's clock does not count
@@ -132,6 +145,15 @@ class Recognizer:
         self._partial = self._early = None
         self._read_early = False
 
+    def close(self) -> None:
+        self.stop_partial()
+        self._end_pause()
+
+    def _end_pause(self) -> None:
+        if self._paused and self._paused.rereading:
+            self._paused.rereading.cancel()
+        self._paused = None
+
     def _seconds(self, position: int) -> float:
         return max(0, position * FRAME - self._padding) / RATE
 
@@ -146,6 +168,7 @@ class Recognizer:
             start=self._seconds(utterance.start),
             end=self._seconds(utterance.speech_end),
             confidence=round(utterance.confidence, 2) if final and text else 0,
+            language=utterance.language if text else "",
         )
 
     def _timings(self, transcript: Transcript, words: Sequence[Word]) -> Iterator[WordTiming]:
@@ -165,7 +188,8 @@ class Recognizer:
         self._emit(RecognizeResponse(position=self._seconds(self._position), **event))
 
     def _speech_started(self, utterance: Utterance) -> None:
-        self._paused, self._drafted = None, False
+        self._end_pause()
+        self._drafted = False
         self._partial_position = self._position
         self._send(speech_started=SpeechStarted(utterance_id=utterance.number))
 
@@ -190,7 +214,9 @@ class Recognizer:
             if self._voiced >= _ONSET_FRAMES:
                 self._utterances += 1
                 start = self._position - _ONSET_FRAMES
-                self._utterance = Utterance(self._utterances, start, self._position, self._recent)
+                self._utterance = Utterance(
+                    self._utterances, start, self._position, self._recent, self._expected_language()
+                )
                 self._recent.clear()
                 self._speech_started(self._utterance)
             return
@@ -204,8 +230,17 @@ class Recognizer:
         elif not self._push_to_talk and silent >= PAUSE_FRAMES:
             await self._check_endpoint(utterance, silent * _FRAME_MS)
         if self._utterance and (cut := utterance.due_cut()):
-            self.stop_partial()
-            utterance.settle(cut, await self._read(utterance, cut))
+            await self._settle(utterance, cut)
+
+    async def _settle(self, utterance: Utterance, cut: int) -> None:
+        self.stop_partial()
+        if self._paused and self._reread:  # it needs the audio that is about to be dropped
+            await self._rereading(utterance, self._paused)
+        text = await self._read(utterance, cut)
+        if utterance.has_open_speech():
+            text = await self._read_again(utterance, cut) if self._reread else text
+            self._settled(utterance.guess)
+        utterance.settle(cut, text)
 
     async def _check_endpoint(self, utterance: Utterance, silence_ms: float) -> None:
         if silence_ms < self.waits.shortest_ms:
@@ -230,8 +265,28 @@ class Recognizer:
             utterance.guess = await self._transcribe(audio, guess, None)
         return utterance.guess.text
 
+    async def _read_again(self, utterance: Utterance, until: int) -> str:
+        if self._reread and utterance.has_open_speech():
+            utterance.guess = await self._reread(self._speech(utterance, until), utterance.guess)
+        return utterance.guess.text
+
+    def _rereading(self, utterance: Utterance, pause: _Pause) -> asyncio.Task[None]:
+        """In the background, so that speech is noticed if it resumes, and cancels it."""
+
+        async def reread() -> None:
+            text = utterance.text(await self._read_again(utterance, self._position))
+            if text != pause.text:
+                pause.text = text
+                pause.words = utterance.words()
+                self._send(pause=self._transcript(utterance, text))
+            self._draft(utterance, text)
+
+        pause.rereading = pause.rereading or asyncio.create_task(reread())
+        return pause.rereading
+
     def _draft_after_ms(self, utterance: Utterance, text: str) -> float:
-        return self.waits.likely_ms(text, utterance.longest_pause * _FRAME_MS) - _DRAFT_LEAD_MS
+        hesitation_ms = utterance.longest_pause * _FRAME_MS
+        return self.waits.likely_ms(text, hesitation_ms, utterance.language) - _DRAFT_LEAD_MS
 
     async def _pause(self, utterance: Utterance) -> _Pause:
         if self._paused is None:
@@ -249,11 +304,16 @@ class Recognizer:
         pause = await self._pause(utterance)
         silence_ms = (self._position - utterance.speech_end) * _FRAME_MS
         if not self._drafted and silence_ms >= pause.draft_after_ms:
-            self._draft(utterance, pause.text)
+            if not self._reread:
+                self._draft(utterance, pause.text)
+            elif self._answering and not self._push_to_talk:
+                self._rereading(utterance, pause)
         if pause.wait_ms is None:
             hesitation_ms = utterance.longest_pause * _FRAME_MS
             audio = self._speech(utterance, self._position)
-            pause.wait_ms = await self.waits.needed_ms(pause.text, hesitation_ms, audio)
+            pause.wait_ms = await self.waits.needed_ms(
+                pause.text, hesitation_ms, audio, utterance.language
+            )
         return pause.wait_ms
 
     def _draft(self, utterance: Utterance, text: str) -> None:
@@ -263,6 +323,9 @@ class Recognizer:
 
     async def _finish(self, utterance: Utterance) -> None:
         pause = await self._pause(utterance)
+        if self._reread:
+            await self._rereading(utterance, pause)
+        self._settled(utterance.guess)
         final = self._transcript(utterance, pause.text, stable=pause.text, final=True)
         if self._word_times:
             final.words.extend(self._timings(final, pause.words))
@@ -289,7 +352,7 @@ class Recognizer:
 
     def _draft_early(self, utterance: Utterance) -> None:
         """Only in silence: most dips are only a consonant, and a draft costs a request."""
-        if self._read_early and self._dips.silent:
+        if self._read_early and self._dips.silent and not self._reread:
             self._read_early = False
             text = utterance.text(utterance.guess.text)
             if self._draft_after_ms(utterance, text) <= 0:

@@ -5,17 +5,19 @@ sure of itself. Alone, the other is read as well as any speech.
 """
 
 import itertools
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Protocol
 
 import numpy as np
 
+from antiphon.core.spacing import joined, word_count
 from antiphon.recognition.alignment import Word
 from antiphon.recognition.features import RATE, Floats
 from antiphon.recognition.vad import FRAME, SPEECH
 from antiphon.recognition.whisper import Hypothesis
 
-# (audio, guessed tokens) -> a hypothesis with `words`
-TimedReader = Callable[[Floats, Sequence[int]], Awaitable[Hypothesis]]
 Span = tuple[int, int]  # frames
 
 _CUT_WEIGHTS = (1, 2, 4, 2, 1)  # the frame cut at must be quiet, and so should its neighbours
@@ -30,6 +32,13 @@ _SHORTEST_WORD = 10
 _SURELY_WORDS = 40  # of speech; no tail of a word is as long
 _LONGEST_TAIL = 25
 _CUT_SEARCH = 5  # on each side of a gap's edge; further in, a cut could take off a word
+
+
+class TimedReader(Protocol):
+    def __call__(
+        self, audio: Floats, guess: Sequence[int], /, language: str = ""
+    ) -> Awaitable[Hypothesis]:
+        """With `words`. Given a `language`, it does not detect one."""
 
 
 def _levels(audio: Floats) -> Floats:
@@ -96,12 +105,13 @@ def _speech_frames(scores: Floats) -> int:
     return int((scores >= SPEECH).sum())
 
 
-def _joined(parts: dict[Span, Hypothesis], tokens: tuple[int, ...]) -> Hypothesis:
+def _joined(parts: dict[Span, Hypothesis], whole: Hypothesis) -> Hypothesis:
     spans = sorted(span for span in parts if parts[span].text)
     words = [word.later(span[0] * FRAME / RATE) for span in spans for word in parts[span].words]
-    text = " ".join(parts[span].text for span in spans)
+    text = joined(parts[span].text for span in spans)
     confidence = min(parts[span].confidence for span in spans)
-    return Hypothesis(text, tokens, confidence, tuple(words))
+    first = whole if whole.text else parts[spans[0]]  # its language is theirs
+    return replace(first, text=text, tokens=whole.tokens, confidence=confidence, words=tuple(words))
 
 
 async def read_fully(
@@ -117,7 +127,9 @@ async def read_fully(
         if not _speech_frames(scores[start:end]):
             return Hypothesis()
         piece = audio[start * FRAME : end * FRAME]
-        return await read_fully(read, piece, scores[start:end], (), rounds - 1)
+        # A part is too short to show its language.
+        reader = partial(read, language=whole.language) if whole.text and whole.language else read
+        return await read_fully(reader, piece, scores[start:end], (), rounds - 1)
 
     whole = await read(audio, guess)
     if not rounds:
@@ -127,7 +139,7 @@ async def read_fully(
     for start, end in _to_read(audio, scores, whole.words, again):
         part = await read_part(start, end)
         is_long = _speech_frames(scores[start:end]) >= _SURELY_WORDS
-        is_wordy = again and len(part.words) > _MOST_IMAGINED_WORDS
+        is_wordy = again and word_count(part.text) > _MOST_IMAGINED_WORDS
         # Whisper finds words in a breath or the tail of a word too, but doubts them.
         if part.text and (is_long or is_wordy or part.confidence >= _SURE):
             parts[start, end] = part
@@ -138,5 +150,5 @@ async def read_fully(
     for span in itertools.pairwise(cuts):
         if span not in parts:
             parts[span] = await read_part(*span)
-    joined = _joined(parts, whole.tokens)
-    return joined if len(joined.words) > len(whole.words) else whole
+    fuller = _joined(parts, whole)
+    return fuller if len(fuller.words) > len(whole.words) else whole

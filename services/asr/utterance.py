@@ -6,15 +6,16 @@ from difflib import SequenceMatcher
 import numpy as np
 
 from antiphon.core.sequences import shared_prefix
+from antiphon.core.spacing import joined, pieces
 from antiphon.recognition.alignment import Word
 from antiphon.recognition.features import RATE, Floats
+from antiphon.recognition.languages import longest_segment_seconds
 from antiphon.recognition.vad import FRAME
 from antiphon.recognition.whisper import Hypothesis
 
 from .skipped import quietest
 
-_LONGEST_SEGMENT = 20 * RATE // FRAME  # frames
-_CUT_SEARCH = 12 * RATE // FRAME
+_CUT_SEARCH = 0.6  # of a segment, at its end
 _MOST_DRIFT = 6  # words that a new reading may have gained or lost before the stable ones end
 _LETTERS_COMPARED = 30
 
@@ -42,13 +43,21 @@ class Utterance:
     """Positions are frame counts since the stream began."""
 
     def __init__(
-        self, number: int, start: int, position: int, frames: Iterable[tuple[Floats, float]]
+        self,
+        number: int,
+        start: int,
+        position: int,
+        frames: Iterable[tuple[Floats, float]],
+        language: str = "en",
     ) -> None:
+        """`language` is the code of the one that is expected."""
         self.number, self.start = number, start
         self.speech_end = position
         self.longest_pause = 0  # that the speaker went on from
         self.guess = Hypothesis()  # the latest reading of the open segment
         self.stable = ""
+        self._stable_language = language
+        self._language = language  # of the settled text, once there is any
         self._frames = list(frames)  # the open segment: (samples, probability of speech)
         self._first = position - len(self._frames)
         self._settled = ""  # the text of earlier segments
@@ -63,6 +72,10 @@ class Utterance:
         """Length of the open segment."""
         return len(self._frames) * FRAME / RATE
 
+    @property
+    def language(self) -> str:
+        return (self.guess.text and self.guess.language) or self._language
+
     def audio(self, until: int) -> Floats:
         frames = self._frames[: max(0, until - self._first)]
         return np.concatenate([np.zeros(0, np.float32), *(samples for samples, _ in frames)])
@@ -75,7 +88,7 @@ class Utterance:
         return self.speech_end > self._first
 
     def text(self, open_segment: str) -> str:
-        return f"{self._settled} {open_segment}".strip()
+        return joined([self._settled, open_segment])
 
     def words(self) -> list[Word]:
         """Of the readings that were timed, in seconds since the stream began."""
@@ -89,24 +102,32 @@ class Utterance:
 
     def due_cut(self) -> int | None:
         """Once the segment is too long for one pass: the quietest recent place to end it."""
-        if len(self._frames) < _LONGEST_SEGMENT:
+        longest = int(longest_segment_seconds(self.language) * RATE) // FRAME
+        if len(self._frames) < longest:
             return None
+        search = round(_CUT_SEARCH * longest)
         end = self._first + len(self._frames)
-        audio = self.audio(end)[-_CUT_SEARCH * FRAME :]
-        return end - _CUT_SEARCH + quietest(audio, self.scores()[-_CUT_SEARCH:])
+        audio = self.audio(end)[-search * FRAME :]
+        return end - search + quietest(audio, self.scores()[-search:])
 
     def settle(self, cut: int, text: str) -> None:
         self.stable = self._settled = self.text(text)
         self._settled_words = self.words()
         self._settled_confidence = self.confidence
+        self._language = self.language
         del self._frames[: cut - self._first]
         self._first, self.guess = cut, Hypothesis()
 
     def revise(self, hypothesis: Hypothesis) -> str:
         """Take a new partial reading. Words on which two in a row agree become stable."""
-        kept = self.stable.split()
-        old, rest = (_after(kept, self.text(h.text).split()) for h in (self.guess, hypothesis))
+        if hypothesis.text and hypothesis.language not in ("", self._stable_language):
+            self._stable_language = hypothesis.language
+            self.stable = self._settled
+        kept = pieces(self.stable)
+        old, rest = (_after(kept, pieces(self.text(h.text))) for h in (self.guess, hypothesis))
         self.guess = hypothesis
         agreed = shared_prefix(old, rest[:-1])  # the last word may be half said
-        self.stable = " ".join(kept + rest[:agreed])
-        return " ".join(kept + rest)
+        if not kept and hypothesis.language_guessed:
+            agreed = 0
+        self.stable = "".join(kept + rest[:agreed]).lstrip()
+        return "".join(kept + rest).lstrip()

@@ -1,14 +1,17 @@
 """What the agent says when a turn fails."""
 
 import contextlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from antiphon.audio.pcm import AudioFormat
 from antiphon.core.errors import AntiphonError
-from antiphon.core.settings import Settings
+from antiphon.core.settings import GatewaySettings, Settings
+from antiphon.recognition.languages import AUTO
+from antiphon.text.languages import primary_language
 from antiphon.v1.common_pb2 import SpeechOptions, StreamContext
 
 from .clip import Clip
+from .fixed_lines import apology_in
 from .stages import StageCalls
 from .synthesis import Synthesizer, with_engine
 
@@ -17,6 +20,13 @@ from .synthesis import Synthesizer, with_engine
 class Apology:
     text: str = ""
     recording: Clip | None = None  # in the server's own voice, for when speech is what has failed
+    settings: GatewaySettings | None = field(default=None, repr=False)  # has other languages' texts
+
+    def in_language(self, language: str = "en") -> "Apology":
+        """To be synthesised. If that fails, the recording goes with this one's own text."""
+        if self.settings is None or (text := apology_in(self.settings, language)) == self.text:
+            return self
+        return Apology(text)
 
     def clip(self, output: AudioFormat, last_rate: int) -> Clip | None:
         if not self.recording:
@@ -27,11 +37,22 @@ class Apology:
 
 async def recorded_apology(stages: StageCalls, settings: Settings) -> Apology:
     """A mesh with no speech stages gets only the text."""
-    text = settings.gateway.apology.strip()
-    options = with_engine(SpeechOptions(seed=0), settings.voice)
+    language = primary_language(settings.asr.language)
+    if language not in ("en", AUTO):
+        apology = await _recorded(stages, settings, language)
+        if apology.recording:
+            return apology
+    return await _recorded(stages, settings, "")
+
+
+async def _recorded(stages: StageCalls, settings: Settings, language: str) -> Apology:
+    """No `language` is the default voice's, with the English text."""
+    text = apology_in(settings.gateway, language or "en")
     with contextlib.suppress(AntiphonError):
+        options = with_engine(SpeechOptions(seed=0, language=language), settings.voice)
         speech = Synthesizer(stages, options, AudioFormat(sample_rate=0))
         if text and (chunks := await speech.render(StreamContext(), text)):
             own = AudioFormat(chunks[0].sample_rate)
-            return Apology(text, Clip(b"".join(chunk.data for chunk in chunks), own, own))
-    return Apology(text)
+            clip = Clip(b"".join(chunk.data for chunk in chunks), own, own)
+            return Apology(text, clip, settings.gateway)
+    return Apology(text, None, settings.gateway)

@@ -28,7 +28,9 @@ _FINISHED_SECONDS, _LONGEST_UNHEARD_SECONDS = 0.8, 8.0  # of quiet after it; of 
 
 
 class Listening:
-    """Takes requests as a `Call` does. Times and utterance ids run on from stream to stream."""
+    """Takes requests as a `Call` does. Times, utterance ids and a detected language run on from
+    stream to stream.
+    """
 
     def __init__(
         self,
@@ -127,6 +129,7 @@ class Listening:
             event.start, event.end = event.start + self._offset, event.end + self._offset
         if heard.transcript.final:
             self._forget(heard.position + 1e-6)
+            self._config.held_language = heard.transcript.language or self._config.held_language
         return heard
 
     async def __aiter__(self) -> AsyncIterator[RecognizeResponse | UnavailableError]:

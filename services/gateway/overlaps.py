@@ -3,10 +3,21 @@
 import re
 from dataclasses import dataclass
 
-_ASSENT = frozenset("huh mhm mmhmm aha yeah yep ok okay right sure".split())
-_FILLERS = frozenset("uh uhh um umm hm hmm mm mmm ah oh ahem cough ha".split())
+import regex
+
+from antiphon.core.spacing import UNSPACED, word_count
+from antiphon.recognition.turn_text import QUESTION_MARKS, last_sentences
+from antiphon.text.languages import primary_language
+from antiphon.text.lexicon import Phrases, lexicon_of, lower_words
+
+# Whisper writes these in any language.
+_ASSENT = Phrases("huh mhm mmhmm aha yeah yep ok okay right sure".split())
+_FILLERS = Phrases("uh uhh um umm hm hmm mm mmm ah oh ahem cough ha".split())
 _INVITES = re.compile(r"\b(please|tell me|let me know|just say|go ahead)\b[^.!]*[.!]?\s*$", re.I)
-_NEARBY_CHARS = 36  # about two seconds of speech
+_WORD = regex.compile(rf"[{UNSPACED}]\p{{M}}*|(?:[^\W{UNSPACED}]|')+")
+# About two seconds of speech.
+_NEARBY_CHARS = {"zh": 10, "yue": 10, "ja": 14, "ko": 16}
+_USUAL_NEARBY_CHARS = 36
 _ECHO_WORDS = 3
 _ALL_ECHO, _MOSTLY_ECHO = 0.9, 0.6
 
@@ -19,39 +30,56 @@ class Overlap:
     heard: int  # characters of it that have been played
     echo_share: float | None = None  # of the microphone's energy; None if it was not measured
     expects_answer: bool = False  # the application has said so
+    language: str = "en"  # the call's
+
+    @property
+    def _nearby(self) -> int:
+        return _NEARBY_CHARS.get(primary_language(self.language), _USUAL_NEARBY_CHARS)
+
+    @property
+    def _question_end(self) -> int:
+        """Just after a question mark near the place that is being played; 0 if there is none."""
+        start, end = max(0, self.heard - self._nearby), self.heard + self._nearby
+        return 1 + max(self.reply.rfind(mark, start, end) for mark in QUESTION_MARKS)
+
+    @property
+    def _invites(self) -> bool:
+        last_words = lower_words(last_sentences(self.reply, 1))
+        invitations = lexicon_of(self.language).invitations
+        return bool(_INVITES.search(self.reply[-200:]) or invitations.spans(last_words))
 
     @property
     def asking(self) -> bool:
         """A question has just ended, or is about to."""
-        nearby = self.reply[max(0, self.heard - _NEARBY_CHARS) : self.heard + _NEARBY_CHARS]
-        ending = len(self.reply) - self.heard <= _NEARBY_CHARS
-        invites = ending and (self.expects_answer or bool(_INVITES.search(self.reply[-200:])))
-        return invites or "?" in nearby or "？" in nearby
+        ending = len(self.reply) - self.heard <= self._nearby
+        return bool(self._question_end) or (ending and (self.expects_answer or self._invites))
 
     @property
     def question(self) -> str:
         """The reply up to the end of what the user may be answering."""
-        reach = self.heard + _NEARBY_CHARS
-        if (mark := self.reply.rfind("?", max(0, self.heard - _NEARBY_CHARS), reach)) >= 0:
-            return self.reply[: mark + 1]
-        return self.reply[:reach]
+        return self.reply[: self._question_end or self.heard + self._nearby]
 
 
 def words_of(text: str) -> list[str]:
-    return re.findall(r"[\w']+", text.lower())
+    """In a script with no spaces, each character is one."""
+    return _WORD.findall(text.lower())
 
 
 def is_echo(text: str, overlap: Overlap) -> bool:
     """An answer may repeat the question's words, so the audio decides wherever it is known."""
-    words = words_of(text)
-    repeats = " ".join(words) in " ".join(words_of(overlap.reply))
+    said = " ".join(words_of(text))
+    repeats = said in " ".join(words_of(overlap.reply))
     if overlap.echo_share is None:
-        return repeats and len(words) >= _ECHO_WORDS and not overlap.asking
+        return repeats and word_count(said) >= _ECHO_WORDS and not overlap.asking
     return overlap.echo_share >= (_MOSTLY_ECHO if repeats else _ALL_ECHO)
 
 
 def is_listening_noise(text: str, overlap: Overlap) -> bool:
     """ "Okay" is one in the middle of directions, and an answer at the end of a question."""
-    words = set(words_of(text))
-    assents = bool(words & _ASSENT) or {"mm", "hmm"} <= words
-    return words <= _ASSENT | _FILLERS and not (assents and overlap.asking)
+    lexicon = lexicon_of(overlap.language)
+    words = lower_words(text)
+    assent = _ASSENT | lexicon.assents
+    is_number = len(words) == 1 and words[0] in lexicon.numbers  # "um" in Portuguese
+    answers = is_number or bool(assent.spans(words)) or {"mm", "hmm"} <= {*words}
+    is_noise = not (assent | _FILLERS | lexicon.fillers).others(words)
+    return is_noise and not (answers and overlap.asking)

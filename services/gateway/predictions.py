@@ -27,6 +27,9 @@ class Predictions:
         """`planned` gets the plan for each partial, unless something newer has been heard."""
         self.tools: dict[str, ToolSpec] | None = None  # unknown until the predictor has answered
         self.previous: ToolCall | None = None  # what a follow-up would refer to
+        self.language = (
+            ""  # of what is heard next; empty is the server's, which is English unless set
+        )
         self._stages = stages
         self._config = config
         self._tasks = tasks
@@ -67,6 +70,7 @@ class Predictions:
         self._latest = next(self._ids)
         heard = Heard(id=self._latest, text=text, moment=moment, silence_ms=silence_ms)
         heard.turn, heard.traceparent = self._turn, traceparent
+        heard.language = self.language
         if self.previous:
             heard.previous.CopyFrom(self.previous)
         self._call.requests.post(PredictRequest(heard=heard))

@@ -41,7 +41,7 @@ def lows(words: Sequence[Word]) -> list[str]:
 
 
 def phrase(words: Sequence[Word]) -> str:
-    return " ".join(word.text for word in words)
+    return "".join(word.before * bool(at) + word.text for at, word in enumerate(words))
 
 
 def opens_request(words: Sequence[Word]) -> bool:

@@ -1,7 +1,6 @@
 """A request to the calls that it needs, in the order asked."""
 
 import json
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -14,22 +13,17 @@ from antiphon.tools.topics import Classifier
 from antiphon.v1.predictor_pb2 import Part
 from antiphon.v1.tools_pb2 import ToolCall
 
-from .clauses import TOPIC_NOUNS, Clause, lows, opens_request, phrase, read_words
+from .clauses import Clause, phrase
 from .examples import ExampleMatcher
-from .queries import bare, may_be_whole, search_query
-from .repairs import amend, meant, was_corrected
+from .grammar import ENGLISH, Grammar
+from .repairs import was_corrected
 from .tagged import repaired
 
 MAX_CALLS = 8  # in one turn
 _LONGEST_CLAUSE = 50  # words; more is a speech, and no query
-_LONGEST_FOLLOW_UP = 5
 _WORDS_READ = 200  # at the end of a turn; bounds the time that a long one takes
 _LEAST_WHOLENESS = 0.25
 _LEAST_COVERAGE = 0.6  # of a query's terms, by one passage of the documents
-_FOLLOWS_UP = re.compile(r"((and|also|or|ok|okay|so) )*((what|how) about |and |also )")
-_SMALL_TALK = frozenset(
-    "thank bye goodbye yes no nothing all else great good fine cool sure really why more".split()
-)
 
 
 @dataclass
@@ -40,7 +34,7 @@ class Reading:
 
 
 def _written(clauses: Sequence[Clause]) -> str:
-    return " ".join(word.text + word.mark for clause in clauses for word in clause)
+    return "".join(w.before + w.text + w.mark for clause in clauses for w in clause).lstrip()
 
 
 class Router:
@@ -51,11 +45,13 @@ class Router:
         classify: Classifier | None,
         covered: Callable[[str], float] | None,
         tagger: Tagger | None = None,
+        grammar: Grammar = ENGLISH,
     ) -> None:
         """`classify` decides on web searches; `covered` says how well the documents fit a query."""
         self._settings, self._classify, self._covered = settings, classify, covered
         self._tagger = tagger
-        self._matchers = [(t.spec, ExampleMatcher(t)) for t in tools if t.spec.examples]
+        self._grammar = grammar
+        self._matchers = [(t.spec, ExampleMatcher(t, grammar)) for t in tools if t.spec.examples]
         self._actions = {tool.spec.name for tool in tools if not tool.spec.read_only}
 
     def _declared(self, clause: Clause) -> ToolCall | None:
@@ -67,14 +63,14 @@ class Router:
             tool=spec.name,
             topic=spec.name,
             arguments=json.dumps(arguments),
-            query=phrase(bare(clause)),
+            query=phrase(self._grammar.bare(clause)),
             confidence=confidence,
         )
 
-    @staticmethod
-    def _search(tool: str, topic: str, confidence: float, clause: Clause) -> ToolCall | None:
-        query = phrase(search_query(clause, topic))
-        if not english.content_words(query):
+    def _search(self, tool: str, topic: str, confidence: float, clause: Clause) -> ToolCall | None:
+        words = self._grammar.search_query(clause, topic)
+        query = phrase(words)
+        if not self._grammar.content(words):
             return None
         arguments = json.dumps({"query": query})
         return ToolCall(
@@ -84,12 +80,14 @@ class Router:
     def _route(self, clause: Clause) -> ToolCall | None:
         """The operator's own tools come first, then the documents, then the web."""
         threshold = self._settings.threshold
-        if not bare(clause) or len(clause) > _LONGEST_CLAUSE:
+        if not self._grammar.bare(clause) or len(clause) > _LONGEST_CLAUSE:
             return None
         if (call := self._declared(clause)) and call.confidence >= threshold:
             return call
-        asks = opens_request(bare(clause)) or clause[-1].mark == "?"
-        coverage = self._covered(phrase(search_query(clause))) if self._covered and asks else 0
+        coverage = 0.0
+        if self._covered and self._grammar.asks(clause):
+            terms = self._grammar.content(self._grammar.search_query(clause))
+            coverage = self._covered(" ".join(term.text for term in terms))
         if coverage >= max(threshold, _LEAST_COVERAGE):
             return self._search(DOCUMENT_SEARCH, DOCUMENT_SEARCH, coverage, clause)
         if self._classify:
@@ -106,40 +104,17 @@ class Router:
         return clause
 
     def _may_be_whole(self, clause: Clause, call: ToolCall) -> bool:
-        if not may_be_whole(read_words(call.query)):
+        if not self._grammar.may_be_whole(self._grammar.words(call.query)):
             return False
         if call.tool != WEB_SEARCH or not self._classify:
             return True
         return self._classify(phrase(self._unjoined(clause))).wholeness >= _LEAST_WHOLENESS
 
-    def _follow_up(self, clause: Clause, previous: ToolCall) -> Clause | None:
-        """The previous request again, with what "and tomorrow?" changes."""
-        opening = _FOLLOWS_UP.match(" ".join(lows(clause)) + " ")
-        change = bare(clause[opening[0].count(" ") :] if opening else clause)
-        said = {*lows(change)}
-        if not change or len(change) > _LONGEST_FOLLOW_UP or said & _SMALL_TALK:
-            return None
-        adverbial = change[0].low in english.PREPOSITIONS or said <= english.DAYS
-        request = read_words(previous.query)
-        if not (opening or (adverbial and change[-1].mark == "?")):
-            return None
-        if said & TOPIC_NOUNS - {*lows(request)}:  # "and the news?" is a request of its own
-            return None
-        if previous.tool not in SEARCHES and not adverbial:
-            # What follows a declared tool is a new value for its one argument.
-            values = list(json.loads(previous.arguments).values())
-            if len(values) == 1 and not opens_request(change) and not said & english.PRONOUNS:
-                old = re.escape(str(values[0]))
-                again = re.sub(rf"\b{old}\b", lambda _: phrase(change), previous.query, count=1)
-                if again != previous.query:
-                    return read_words(again)
-        return amend(request, change)
-
     def read(self, text: str, previous: ToolCall | None = None, settled: bool = True) -> Reading:
         """The rules find corrections in no time. The tagger, which knows more wordings, waits
         until the text is `settled` by a pause, and never changes a call to the operator's tools.
         """
-        words = read_words(text)
+        words = self._grammar.words(text)
         unread, words = words[:-_WORDS_READ], words[-_WORDS_READ:]
         reading = self._read(unread, words, previous)
         tools = {part.call.tool for part in reading.parts}
@@ -154,9 +129,9 @@ class Router:
         """Clauses that need no tool join the next part, or else the last."""
         groups: list[tuple[list[Clause], ToolCall]] = []
         loose, keys = [unread], set[str]()
-        for clause in meant(words, self._settings):
+        for clause in self._grammar.meant(words, self._settings):
             call = None
-            if previous and previous.query and (again := self._follow_up(clause, previous)):
+            if previous and previous.query and (again := self._grammar.follow_up(clause, previous)):
                 if previous.tool in SEARCHES:
                     call = self._search(previous.tool, previous.topic, previous.confidence, again)
                 elif (call := self._declared(again)) and call.tool != previous.tool:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from antiphon.core.errors import InvalidInputError, LimitError
 from antiphon.core.settings import MAX_TEXT_CHARS
+from antiphon.core.spacing import word_count
 from antiphon.net.rpc import Outbox
 from antiphon.runtime.serving import Service
 from antiphon.runtime.streams import Requests
@@ -22,7 +23,8 @@ from antiphon.v1.tools_pb2 import ToolCall
 from . import web
 from .cache import ResultCache
 from .documents import Documents
-from .router import Reading, Router
+from .router import Reading
+from .routers import Routers
 from .runner import Runner
 from .tool import Arguments, Tool, ToolError
 from .triggers import Triggers
@@ -95,7 +97,8 @@ class PredictorService(Service):
         catalog = await self._catalog(requests.first.config)
         classify = await self._classifier() if web.SIGNATURE in catalog else None
         covered = self._documents.coverage if self._documents else None
-        router = Router(settings, catalog, classify, covered, self._tagger if classify else None)
+        tagger = self._tagger if classify else None
+        routers = Routers(settings, catalog, classify, covered, tagger, self.settings.asr.language)
         read_only = {tool.spec.name for tool in catalog if tool.spec.read_only}
         responses.post(pb.PredictResponse(catalog=pb.Catalog(tools=[t.spec for t in catalog])))
         turn, triggers = 0, Triggers(settings, read_only)
@@ -115,7 +118,9 @@ class PredictorService(Service):
                 turn, triggers = heard.turn, Triggers(settings, read_only)
             settled, parent = heard.moment != pb.Heard.MOMENT_PARTIAL, heard.traceparent
             with span("predict", parent) if parent else contextlib.nullcontext():
-                reading = router.read(heard.text, heard.previous, settled)
+                reading = routers.of(heard.language, heard.text).read(
+                    heard.text, heard.previous, settled
+                )
             if heard.moment == pb.Heard.MOMENT_PAUSE:
                 if (wait_ms := settings.pause_ms - heard.silence_ms) > 0:
                     timer = asyncio.get_running_loop().call_later(
@@ -123,9 +128,7 @@ class PredictorService(Service):
                     )
                 else:
                     guess(reading, paused=True)
-            elif heard.moment == pb.Heard.MOMENT_PARTIAL and triggers.fires(
-                len(heard.text.split())
-            ):
+            elif heard.moment == pb.Heard.MOMENT_PARTIAL and triggers.fires(word_count(heard.text)):
                 guess(reading, paused=False)
             _PREDICT_SECONDS.observe(time.perf_counter() - started)
             await responses.send(pb.PredictResponse(plan=pb.Plan(id=heard.id, parts=reading.parts)))

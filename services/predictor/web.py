@@ -11,6 +11,7 @@ import aiohttp
 from antiphon.core.errors import InvalidInputError
 from antiphon.core.settings import WebSettings
 from antiphon.tools.identity import NOTHING_FOUND, WEB_SEARCH
+from antiphon.tools.keywords import by_keywords, plain_language
 from antiphon.tools.topics import Classifier
 from antiphon.v1.tools_pb2 import Caller
 
@@ -71,14 +72,20 @@ class WebSearch:
     def tool(self) -> Tool:
         return Tool(SIGNATURE, self._search, self._url, self._near_caller, self._expiry)
 
+    def _topic(self, query: str) -> str:
+        if not (language := plain_language(query)):
+            return self._classify(query).topic
+        verdict = by_keywords(query, language, asked=True)
+        return verdict.topic if verdict.confidence else "news"  # which is not kept for long
+
     def _expiry(self, arguments: Arguments) -> float:
-        topic = self._classify(arguments["query"]).topic
+        topic = self._topic(arguments["query"])
         configured = {str(name): seconds for name, seconds in self._settings.expiry_s.items()}
         return (_EXPIRY_SECONDS | configured)[topic]
 
     def _near_caller(self, arguments: Arguments, caller: Caller) -> Arguments:
         query, location = arguments["query"], caller.context.get("location")
-        if not location or _NAMES_A_PLACE.search(query):
+        if not location or _NAMES_A_PLACE.search(query) or plain_language(query):
             return arguments
         local = self._classify(query).topic in _LOCAL_TOPICS
         return {"query": f"{query} in {location}"} if local else arguments
@@ -102,7 +109,7 @@ class WebSearch:
     def _freshness(self, query: str) -> dict[str, int]:
         """Exa's copy of a page may be of any age, unless it is told otherwise."""
         expiry = self._expiry({"query": query})
-        if expiry and self._classify(query).topic in _TIMELESS_TOPICS:
+        if expiry and self._topic(query) in _TIMELESS_TOPICS:
             return {}
         return {"maxAgeHours": math.ceil(expiry / 3600), "livecrawlTimeout": _CRAWL_MS}
 

@@ -5,6 +5,8 @@ import zlib
 from collections.abc import Sequence
 from typing import Any
 
+from antiphon.core.spacing import joined
+from antiphon.recognition.transcripts import main_language
 from antiphon.v1.common_pb2 import Transcript
 
 _SEEK_FRAMES_PER_SECOND = 100
@@ -12,7 +14,7 @@ _LEAST_CONFIDENCE = 1e-9  # JSON has no minus infinity
 
 
 def whole_text(finals: Sequence[Transcript]) -> str:
-    return " ".join(final.text for final in finals)
+    return joined(final.text for final in finals)
 
 
 def subtitles(finals: Sequence[Transcript], srt: bool) -> str:
@@ -48,6 +50,9 @@ def _segment(number: int, final: Transcript) -> dict[str, Any]:
 def verbose(
     finals: Sequence[Transcript], language: str, seconds: float, with_words: bool
 ) -> dict[str, Any]:
+    """`language` is the tag that was asked for, or "auto"."""
+    if language.strip().lower() == "auto":
+        language = main_language(finals)
     result = {
         "task": "transcribe",
         "language": language,

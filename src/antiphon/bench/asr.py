@@ -1,39 +1,114 @@
-"""Word error rate of streaming recognition through the mesh, against offline Whisper."""
+"""Error rate of streaming recognition through the mesh, against offline Whisper.
 
+A manifest with a `language` column is heard with the language detected, and scored for each.
+"""
+
+import asyncio
 import csv
 import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..audio.files import read_audio
+import jiwer
+from transformers.models.whisper.english_normalizer import EnglishTextNormalizer
+
+from ..audio.files import read_audio, read_pcm
 from ..core.errors import InvalidInputError
 from ..core.settings import Settings
+from ..core.spacing import joined
 from ..mesh.access import private_mesh
-from ..sdk.blocking import transcribe
-from .judge import Judge, wer_percent
+from ..recognition.languages import AUTO, whisper_code
+from ..recognition.transcripts import main_language
+from ..sdk.client import Client
+from ..text.lexicon import lower_words
+from .judge import Judge
 
 _OFFLINE_BEAMS = 5  # Whisper's usual setting
 
 log = logging.getLogger(__name__)
 
 
-def measure(settings: Settings, manifest: Path) -> dict[str, Any]:
+@dataclass
+class _Clip:
+    file: Path
+    language: str
+    reference: str
+    named: str = ""  # the language that was reported
+    streamed: str = ""
+    offline: str = ""
+
+
+def _clips(manifest: Path, usual_language: str) -> tuple[list[_Clip], bool]:
+    """And whether the manifest names their languages."""
     with manifest.open(encoding="utf-8-sig", newline="") as table:
         rows = list(csv.DictReader(table, delimiter="\t", quoting=csv.QUOTE_NONE))
     if not rows or not all(row.get("file") and row.get("transcript") for row in rows):
         raise InvalidInputError(f"{manifest} needs tab-separated columns `file` and `transcript`")
-    files, references = (
-        [manifest.parent / row["file"] for row in rows],
-        [row["transcript"] for row in rows],
-    )
-    with private_mesh(settings, ["asr"]) as mesh:
-        streamed = [transcribe(file, server=mesh.address) for file in files]
-    judge, offline = Judge(settings.asr.model, _OFFLINE_BEAMS), []
-    for file, ours in zip(files, streamed, strict=True):
-        offline.append(judge.hear(read_audio(file)))
-        log.info("%s\n  streamed: %s\n  offline:  %s", file, ours, offline[-1])
-    return {
-        "clips": len(rows),
-        "wer": wer_percent(references, streamed),
-        "offline_wer": wer_percent(references, offline),
+    usual = "en" if whisper_code(usual_language) == AUTO else usual_language
+    clips = [
+        _Clip(
+            manifest.parent / row["file"],
+            whisper_code(row.get("language") or usual),
+            row["transcript"],
+        )
+        for row in rows
+    ]
+    return clips, "language" in rows[0]
+
+
+async def _stream(address: str, clips: Sequence[_Clip], language: str | None) -> None:
+    async with Client(address) as client:
+        for clip in clips:
+            heard = client.transcribe(read_pcm(clip.file), language=language)
+            finals = [transcript async for transcript in heard if transcript.final]
+            clip.streamed = joined(final.text for final in finals)
+            clip.named = main_language(finals)
+
+
+def _scores(clips: Sequence[_Clip], detected: bool) -> dict[str, Any]:
+    """Of words, or of characters in a script with no spaces."""
+    english = EnglishTextNormalizer({})  # so that "4" and "four" agree
+
+    def error_percent(hypotheses: list[str]) -> float:
+        references = [clip.reference for clip in clips]
+        return round(100 * jiwer.wer(plain(references), plain(hypotheses)), 2)
+
+    def plain(texts: list[str]) -> list[str]:
+        return [
+            english(text) if clip.language == "en" else " ".join(lower_words(text))
+            for clip, text in zip(clips, texts, strict=True)
+        ]
+
+    scores = {
+        "clips": len(clips),
+        "wer": error_percent([clip.streamed for clip in clips]),
+        "offline_wer": error_percent([clip.offline for clip in clips]),
     }
+    if detected:
+        scores["named_rightly"] = sum(clip.named == clip.language for clip in clips)
+    return scores
+
+
+def measure(settings: Settings, manifest: Path) -> dict[str, Any]:
+    """Offline Whisper is told each clip's language."""
+    clips, labelled = _clips(manifest, settings.asr.language)
+    with private_mesh(settings, ["asr"]) as mesh:
+        asyncio.run(_stream(mesh.address, clips, AUTO if labelled else None))
+    judge = Judge(settings.asr.model, _OFFLINE_BEAMS)
+    for clip in clips:
+        clip.offline = judge.hear(read_audio(clip.file), clip.language)
+        log.info(
+            "%s\n  streamed (%s): %s\n  offline: %s",
+            clip.file,
+            clip.named,
+            clip.streamed,
+            clip.offline,
+        )
+    detected = labelled or whisper_code(settings.asr.language) == AUTO
+    scores = _scores(clips, detected)
+    if labelled:
+        for code in sorted({clip.language for clip in clips}):
+            scores[code] = _scores([clip for clip in clips if clip.language == code], detected)
+    return scores

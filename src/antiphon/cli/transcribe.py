@@ -1,16 +1,19 @@
 """`transcribe`."""
 
+import asyncio
 from typing import Annotated
 
 from typer import Argument, Option
 
-from ..sdk import blocking
+from ..audio.files import read_pcm
+from ..core.spacing import joined
+from ..recognition.transcripts import main_language
+from ..sdk.client import Client
 from .options import (
     Config,
     DataDir,
     Expected,
     Json,
-    Language,
     Server,
     connect,
     expect_from,
@@ -23,25 +26,43 @@ def transcribe(
     vocabulary: Annotated[
         list[str] | None, Option(metavar="TERM", help="A name to expect.")
     ] = None,
-    language: Language = None,
+    language: Annotated[
+        str | None, Option(metavar="TAG", help="Such as de, or auto. Default: the server's.")
+    ] = None,
     as_json: Json = False,
     server: Server = None,
     config: Config = None,
     data_dir: DataDir = None,
     expect: Expected = None,
+    languages: Annotated[
+        str, Option(metavar="TAGS", help='Detect the language among these, as "en,es".')
+    ] = "",
 ) -> None:
     """Print the words in recordings, a line each."""
     expected = expect_from(expect)
-    with connect(server, ["asr"], config, data_dir) as address:
-        for file in files:
-            text = blocking.transcribe(
-                file,
-                server=address,
-                vocabulary=vocabulary or (),
-                language=language,
-                expect=expected,
+    candidates = languages.replace(",", " ").split()
+
+    async def print_words(client: Client, file: str) -> None:
+        heard = client.transcribe(
+            read_pcm(file),
+            vocabulary=vocabulary or (),
+            language=language or ("auto" if candidates else None),
+            expect=expected,
+            languages=candidates,
+        )
+        finals = [transcript async for transcript in heard if transcript.final]
+        text = joined(final.text for final in finals)
+        if as_json:
+            print_json(
+                {"file": file, "transcript": text, "language": main_language(finals) or None}
             )
-            if as_json:
-                print_json({"file": file, "transcript": text})
-            else:
-                print(text, flush=True)
+        else:
+            print(text, flush=True)
+
+    async def print_all(address: str) -> None:
+        async with Client(address) as client:
+            for file in files:
+                await print_words(client, file)
+
+    with connect(server, ["asr"], config, data_dir) as address:
+        asyncio.run(print_all(address))

@@ -1,17 +1,29 @@
 """The `[asr]` section."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from .section import Positive, Section
+from .section import Positive, Seconds, Section, Url
 
 MIN_PATIENCE, MAX_PATIENCE = 0.25, 4.0
 
 
+class RemoteAsrSettings(Section):
+    url: Url  # an OpenAI-compatible base URL
+    model: str = "whisper-1"
+
+
 class AsrSettings(Section):
     model: str = "openai/whisper-base"
-    language: str = "en"
+    language: str = "en"  # or "auto"
+    languages: tuple[str, ...] = ()  # with auto: the candidates, of which the first is assumed
+    # What reads each finished turn: "whisper", "remote" or a package's. Unset is remote if given.
+    engine: str | None = None
+    remote: RemoteAsrSettings | None = None
+    engine_options: dict[str, Any] = {}  # for a package's engine
+    engine_timeout_s: Annotated[float, Field(gt=0, le=60)] = 3  # plus a fifth of the audio's length
+    engine_retry_s: Seconds = 15  # for which Whisper stands in after a failure
     threads: Positive = 2
     vocabulary: tuple[str, ...] = ()
     partial_interval_ms: Positive = 400
@@ -23,3 +35,9 @@ class AsrSettings(Section):
     request_silence_ms: Positive = 600
     statement_silence_ms: Positive = 1050
     unfinished_silence_ms: Positive = 1500
+
+    @model_validator(mode="after")
+    def _has_its_engine(self) -> Self:
+        if self.engine == "remote" and not self.remote:
+            raise ValueError("engine is remote, but asr.remote.url is not set")
+        return self

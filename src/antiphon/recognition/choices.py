@@ -5,6 +5,7 @@ from difflib import SequenceMatcher
 
 import numpy as np
 
+from ..core.spacing import pieces
 from .dictation_head import log_softmax
 from .expectation import characters
 from .whisper import Hypothesis
@@ -13,28 +14,33 @@ _WEIGHED = 3
 _ALIKE = 0.4  # of their letters
 _FAVOUR = 6.0  # log odds for a listed answer over any other words
 _MOST_WORDS = 30  # a longer reading is no answer from a list
+_MARKS = ",.?!，、。？！।"
 
 
 def _put_in(words: Sequence[str], choice: str) -> tuple[float, str]:
-    """`choice` in place of the words that are most like it, and how alike they were."""
+    """`choice` in place of the words that are most like it, and how alike they were.
+
+    Each word has the space before it.
+    """
     matcher = SequenceMatcher(b=characters(choice))
 
     def likeness(span: tuple[int, int]) -> float:
         matcher.set_seq1(characters("".join(words[span[0] : span[1]])))
         return matcher.ratio()
 
-    longest = len(choice.split()) + 2
+    longest = len(pieces(choice)) + 2
     spans = [(at, at + n) for at in range(len(words)) for n in range(1, longest + 1)]
     start, end = max((span for span in spans if span[1] <= len(words)), key=likeness)
-    mark = words[end - 1][len(words[end - 1].rstrip(",.?!")) :] if end - start < len(words) else ""
-    return likeness((start, end)), " ".join([*words[:start], choice + mark, *words[end:]])
+    mark = words[end - 1][len(words[end - 1].rstrip(_MARKS)) :] if end - start < len(words) else ""
+    space = " " if words[start][0].isspace() else ""
+    return likeness((start, end)), "".join([*words[:start], space, choice, mark, *words[end:]])
 
 
 def chosen(
     reading: Hypothesis, choices: Sequence[str], likelihood: Callable[[str], float]
 ) -> Hypothesis:
     """`likelihood` is the log probability that the audio says a text."""
-    words = reading.text.split()
+    words = pieces(reading.text)
     if not 0 < len(words) <= _MOST_WORDS:
         return reading
     offers = sorted((_put_in(words, choice) for choice in choices), reverse=True)

@@ -4,7 +4,9 @@ import math
 
 import numpy as np
 
+from ..core.spacing import pieces
 from .expectation import Expect, characters
+from .turn_text import CLOSING_QUOTES, FULL_STOPS, PAUSE_MARKS, QUESTION_MARKS
 from .turn_words import Verdict
 
 # Weights of log odds, set by trial on the pauses of the development clips.
@@ -13,9 +15,9 @@ _WAS_ASKED = 1.0  # answers are shorter than the turns that the words model most
 _SOUND_ALONE, _BIAS_ALONE = 0.5, -0.5  # where the words are not understood
 # For the mark that Whisper ends on. The first that fits counts.
 _MARKS = (
-    ((",", "-", "—", "...", "…", "、", "，"), -1.5),
-    (("?", "？", "؟"), 1.0),
-    ((".", "!", "。", "！", "।"), 0.2),
+    (PAUSE_MARKS, -1.5),
+    (QUESTION_MARKS, 1.0),
+    (FULL_STOPS, 0.2),
 )
 _WHOLE_DICTATION = 1.0  # log odds; below it, more is coming however it sounded
 _AS_EXPECTED = 3.0
@@ -32,7 +34,8 @@ def as_expected(text: str, expect: Expect) -> bool | None:
     """Whether the application's expectation is met in full; None if it does not tell."""
     if any(characters(text) == characters(choice) for choice in expect.choices):
         return True
-    dictated = characters("".join(word for word in text.split() if word == word.upper()))
+    capitals = "".join(word for word in pieces(text) if word == word.upper())
+    dictated = [char for char in capitals if char.isupper() or char.isnumeric()]
     if not expect.length or len(dictated) < 2:  # "I" is no spelling
         return None
     return len(dictated) >= expect.length
@@ -44,7 +47,9 @@ def chance_finished(
     """`words` is None in a language that their model does not read. `sound` is log odds."""
     if not text:
         return _NOTHING_SAID
-    mark = next((odds for marks, odds in _MARKS if text.rstrip("\"'»”").endswith(marks)), 0.0)
+    mark = next(
+        (odds for marks, odds in _MARKS if text.rstrip(CLOSING_QUOTES).endswith(marks)), 0.0
+    )
     if (met := as_expected(text, expect)) is not None:
         odds = _AS_EXPECTED if met else -math.inf
     elif words is None:

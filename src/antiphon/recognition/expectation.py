@@ -1,5 +1,6 @@
 """What an application expects the user to say."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -67,5 +68,5 @@ def check_listening(options: common_pb2.ListenOptions) -> None:
 
 
 def characters(text: str) -> str:
-    """What is compared of two spellings."""
-    return "".join(filter(str.isalnum, text)).upper()
+    """What is compared of two spellings: letters, with their vowel signs, and numbers."""
+    return "".join(char for char in text if unicodedata.category(char)[0] in "LMN").upper()

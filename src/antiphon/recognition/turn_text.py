@@ -8,14 +8,19 @@ from .symbols import DIGIT_NAMES
 
 FORMAT_VERSION = 1  # of the model's folder; raise it when anything here changes
 EXPECTED = ("", "letters", "digits", "code")  # what a question can ask for
+QUESTION_MARKS = ("?", "？", "؟")
+FULL_STOPS = (".", "!", "。", "！", "।", "۔")
+PAUSE_MARKS = (",", "-", "—", "...", "…", "、", "，", "،")
+CLOSING_QUOTES = "\"'»”」"
 _QUESTION_TOKENS, _ANSWER_TOKENS = 24, 36  # the last of each are read
 _LAST_CHARS = 400
 _PIECES = re.compile(r"[^\W\d_]+(?:'[^\W\d_]+)?|\d+")
 _MOST_COUNTED = 20
+_BETWEEN_SENTENCES = re.compile(r"(?<=[.?!؟।۔])\s+|(?<=[。？！])\s*(?=\S)")
 
 
 def last_sentences(text: str, count: int = 2) -> str:
-    return " ".join(re.split(r"(?<=[.?!])\s+", text[-_LAST_CHARS:].strip())[-count:])
+    return " ".join(_BETWEEN_SENTENCES.split(text[-_LAST_CHARS:].strip())[-count:])
 
 
 def _dictated(piece: str) -> tuple[str, int]:

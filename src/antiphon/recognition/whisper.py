@@ -1,31 +1,34 @@
 """Greedy Whisper decoding, capped by the audio's length and sped up by an earlier guess."""
 
 import json
-import re
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
+import regex
 from numpy.typing import NDArray
 from onnxruntime import RunOptions
 from tokenizers import Tokenizer
 
 from ..core.errors import InvalidInputError
 from ..core.settings import Device
+from ..core.spacing import UNSPACED, starts_unspaced
 from ..models.onnx_runtime import open_session, session_options
-from ..text.languages import primary_language
 from .alignment import POSITION, Word, alignment_heads, timed_words
 from .encoder import Encoder, Memory
 from .features import RATE, Floats
+from .languages import AUTO, is_subtitle_credit, tokens_per_second, whisper_code
 
-_TOKENS_PER_SECOND, _SPARE_TOKENS = 7, 10  # English is about 4 a second
-_MAX_TOKENS = 224
+_SPARE_TOKENS = 10
+_MAX_TOKENS = 224  # Whisper's own limit, which only a script that needs more may pass
+_MOST_CANDIDATES = 100
 _MAX_PROMPT_TOKENS = 200
 _MAX_CUE_TOKENS = 64
 _MOST_DRIFT, _REJOINED_TOKENS = 4, 10
-_LOOP = re.compile(r"(\b\w.{0,80}?\W+)\1{3,}", re.IGNORECASE)
+_LOOP = regex.compile(rf"(\b\w.{{0,80}}?\W+|[{UNSPACED}].{{0,40}}?)\1{{3,}}", regex.IGNORECASE)
+_MARKS = " .,?!-¿¡。，、？！।"
 _NO_SPEECH, _UNSURE = 0.6, -1.0  # Whisper's own thresholds: a probability, a mean log probability
 _REPETITIVE = 2.4  # and a compression ratio
 
@@ -36,6 +39,8 @@ class Hypothesis:
     tokens: tuple[int, ...] = ()
     confidence: float = field(default=0.0, compare=False)
     words: tuple[Word, ...] = ()  # once it has been aligned
+    language: str = field(default="", compare=False)  # the code that it was read as
+    language_guessed: bool = field(default=False, compare=False)  # the audio does not show it
 
 
 def _log_softmax(logits: Floats) -> Floats:
@@ -60,10 +65,16 @@ class Whisper:
         self._previous = self._no_speech - 1  # not every checkpoint has `prev_sot_token_id`
         suppressed = config.get("suppress_tokens") or []
         self._suppressed = np.array([t for t in suppressed if 0 <= t < self._end], np.intp)
-        self._closers = np.array([self._end, *map(self._tokenizer.token_to_id, ".?!")])
-        self._config, self._language = config, language
+        marks = [self._tokenizer.encode(mark, add_special_tokens=False).ids for mark in ".?!。"]
+        self._closers = np.array([self._end, *(ids[0] for ids in marks if len(ids) == 1)])
+        self._config = config
+        self._language = "en" if whisper_code(language) == AUTO else language
+        # By code, each one's token. An English-only checkpoint has none.
+        self.languages: dict[str, int] = {
+            name.strip("<|>"): token for name, token in (config.get("lang_to_id") or {}).items()
+        }
         self.fingerprint = f"{zlib.crc32(self._positions):08x}"  # tells checkpoints apart
-        self.start_tokens(language)
+        self.check_languages(language)
         self._empty_cache = {
             value.name: np.zeros(
                 [size if isinstance(size, int) else 0 for size in value.shape], "f4"
@@ -78,17 +89,43 @@ class Whisper:
         heads = len(self._empty_cache["cached_keys0"])
         self._alignment_heads = alignment_heads(config.get("alignment_heads") or [], depth, heads)
 
+    def check_languages(self, language: str, candidates: Sequence[str] = ()) -> None:
+        """`language` may be "auto"."""
+        if len(candidates) > _MOST_CANDIDATES:
+            raise InvalidInputError(f"languages: at most {_MOST_CANDIDATES} may be listed")
+        if whisper_code(language) != AUTO or not self.languages:
+            self.start_tokens(language)
+        for code in map(whisper_code, candidates):
+            if code not in (self.languages or ["en"]):
+                raise InvalidInputError(f"languages: {self._unknown(code)}")
+
+    def _unknown(self, code: str) -> str:
+        if self.languages:
+            return f"this Whisper does not know {code!r}; set one of its codes, such as es or zh"
+        return (
+            f"this Whisper knows only English; for {code!r}, set asr.model to a multilingual one, "
+            "such as openai/whisper-base"
+        )
+
     def start_tokens(self, language: str) -> list[int]:
-        config, language = self._config, primary_language(language or self._language)
+        config, code = self._config, whisper_code(language or self._language)
         start = [config["decoder_start_token_id"], config["no_timestamps_token_id"]]
-        if token := config.get("lang_to_id", {}).get(f"<|{language}|>"):
+        if token := self.languages.get(code):
             start[1:1] = token, config["task_to_id"]["transcribe"]
-        elif language != "en":
-            raise InvalidInputError(f"language: this Whisper does not know {language!r}")
+        elif code != "en":
+            advice = ", or auto" if self.languages else ""
+            raise InvalidInputError(f"language: {self._unknown(code)}{advice}")
         return start
 
+    def language_odds(self, memory: Memory, options: RunOptions | None = None) -> dict[str, float]:
+        """Log probabilities by code, from one step of the decoder. A prompt would sway them."""
+        start = [self._config["decoder_start_token_id"]]
+        logits = self._extend(start, dict(self._empty_cache), memory, 0, options)[0]
+        odds = _log_softmax(logits[list(self.languages.values())])
+        return dict(zip(self.languages, odds.tolist(), strict=True))
+
     def _tokens(self, text: str) -> list[int]:
-        return self._tokenizer.encode(f" {text}", add_special_tokens=False).ids if text else []
+        return self._tokenizer.encode(_led(text), add_special_tokens=False).ids if text else []
 
     def prompt(self, vocabulary: Sequence[str], cue: str = "") -> list[int]:
         """Tokens that present `vocabulary`, and what fits of `cue`, as said just before."""
@@ -154,9 +191,16 @@ class Whisper:
         options: RunOptions | None = None,
         language: str = "",
     ) -> Hypothesis:
-        limit = min(_MAX_TOKENS, int(memory.samples / RATE * _TOKENS_PER_SECOND) + _SPARE_TOKENS)
+        code = whisper_code(language or self._language)
+        start = self.start_tokens(code)
+        limit = int(memory.samples / RATE * tokens_per_second(code)) + _SPARE_TOKENS
+        room = len(self._positions) - len(start) - 1
+        most = min(room, max(_MAX_TOKENS, limit))
+        limit = min(limit, most)
+        if len(prompt) + most > room:  # the speech comes first, and then the prompt's end
+            spare = room - most - 1
+            prompt = [prompt[0], *prompt[-spare:]] if spare > 0 else []
         cache = dict(self._empty_cache)
-        start = self.start_tokens(language)
         opening = [*prompt, *start]
         ahead = guess[:limit]  # already fed: `rows` holds the logits after each
         rows = self._extend([*opening, *ahead], cache, memory, len(prompt), options)
@@ -165,7 +209,7 @@ class Whisper:
         tokens: list[int] = []
         log_probabilities: list[float] = []
         looped = False
-        while len(tokens) < _MAX_TOKENS and not looped:
+        while len(tokens) < most and not looped:
             logits, rows = rows[0, : self._end + 1], rows[1:]
             logits[self._suppressed] = -np.inf
             token = int(logits.argmax())
@@ -177,32 +221,34 @@ class Whisper:
             else:
                 kept = len(opening) + len(tokens)
                 cache = {n: t[..., :kept] if "keys" in n else t[:, :kept] for n, t in cache.items()}
-                ahead = _rejoined(guess, token, len(tokens))[: _MAX_TOKENS - len(tokens) - 1]
+                ahead = _rejoined(guess, token, len(tokens))[: most - len(tokens) - 1]
                 rows = self._extend([token, *ahead], cache, memory, 0, options)
             tokens.append(token)
             looped = len(tokens) >= limit and self._rambles(tokens, log_probabilities)
         if no_speech > _NO_SPEECH and sum(log_probabilities) / (len(tokens) + 1) < _UNSURE:
-            return Hypothesis()
-        text = self._tokenizer.decode(tokens).strip()
+            return Hypothesis(language=code)
+        text = self._tokenizer.decode(tokens).replace("\ufffd", "").strip()  # half a character
         if looped:
             text = cut_loop(text)
-        if not any(char.isalnum() for char in text):
-            return Hypothesis("", tuple(tokens))
-        return Hypothesis(text, tuple(tokens), self._confidence(tokens, log_probabilities))
+        if not any(char.isalnum() for char in text) or is_subtitle_credit(text):
+            return Hypothesis("", tuple(tokens), language=code)
+        confidence = self._confidence(tokens, log_probabilities)
+        return Hypothesis(text, tuple(tokens), confidence, language=code)
 
     def _rambles(self, tokens: Sequence[int], log_probabilities: Sequence[float]) -> bool:
-        """Of more tokens than such audio usually holds. Fast talk and many scripts need them."""
+        """Of more tokens than such audio usually holds. Fast talk needs them."""
         text = self._tokenizer.decode(tokens)
         if np.mean(log_probabilities) < _UNSURE or _LOOP.search(text + " "):
             return True
-        return len(text.encode()) > _REPETITIVE * len(zlib.compress(text.encode()))
+        # By characters: any text compresses well in a script whose letters take three bytes.
+        return len(text) > _REPETITIVE * len(zlib.compress(text.encode()))
 
     def _confidence(self, tokens: Sequence[int], log_probabilities: Sequence[float]) -> float:
         """The geometric mean, leaving out punctuation, which is always in doubt."""
         of_words = [
             log_probability
             for token, log_probability in zip(tokens, log_probabilities, strict=False)
-            if self._tokenizer.decode([token]).strip(" .,?!-")
+            if self._tokenizer.decode([token]).strip(_MARKS)
         ]
         return float(np.exp(np.mean(of_words)))
 
@@ -210,7 +256,7 @@ class Whisper:
         self, memory: Memory, text: str, prompt: Sequence[int] = (), language: str = ""
     ) -> float:
         """The log probability that the audio says `text`, whatever mark follows."""
-        tokens = self._tokens(text.rstrip(".?!"))[:_MAX_TOKENS]
+        tokens = self._tokens(text.rstrip(".?!。？！।"))[:_MAX_TOKENS]
         opening = [*prompt, *self.start_tokens(language)]
         cache = dict(self._empty_cache)
         *rows, last = self._extend([*opening, *tokens], cache, memory, len(opening) - 1, None)
@@ -224,16 +270,21 @@ class Whisper:
         if not text:
             return ()
         start = self.start_tokens(language)
-        encoding = self._tokenizer.encode(f" {text}", add_special_tokens=False)
+        encoding = self._tokenizer.encode(_led(text), add_special_tokens=False)
         tokens = [*start, *encoding.ids][: len(self._positions)]
         inputs = self._inputs(tokens, self._empty_cache, memory, len(tokens) - 1)
         layers = self._decoder.run(self._attention_outputs, inputs)
         attention = np.mean([layers[layer][head] for layer, head in self._alignment_heads], axis=0)
         # A row attends to the sound of the token that it predicts. The last predicts the end.
         attention = attention[len(start) - 1 :, : max(1, len(audio) // POSITION)]
-        # Less the space that was put before the text.
-        spans = [(max(0, first - 1), end - 1) for first, end in encoding.offsets]
+        lead = len(_led(text)) - len(text)
+        spans = [(max(0, first - lead), end - lead) for first, end in encoding.offsets]
         return timed_words(text, spans[: len(attention) - 1], attention, audio)
+
+
+def _led(text: str) -> str:
+    """As Whisper writes it: after a space, in a script that has them."""
+    return text if starts_unspaced(text) else f" {text}"
 
 
 def _rejoined(guess: Sequence[int], token: int, position: int) -> Sequence[int]:
@@ -249,4 +300,4 @@ def _rejoined(guess: Sequence[int], token: int, position: int) -> Sequence[int]:
 def cut_loop(text: str) -> str:
     """Keep the text up to and including one copy of the phrase that it gets stuck on."""
     loop = _LOOP.search(text + " ")
-    return text[: loop.end(1)].rstrip(" ,-") if loop else ""
+    return text[: loop.end(1)].rstrip(" ,-，、") if loop else ""

@@ -1,6 +1,6 @@
 """The closed classes of English words that requests are read by."""
 
-import re
+import regex
 
 
 def _set(words: str) -> frozenset[str]:
@@ -57,7 +57,8 @@ NUMBERS = {
 SCALES = {"hundred": 100, "thousand": 1000, "million": 1_000_000}
 
 # Signs stay with their word: "-5" is not "5", and "C++" is not "C".
-_WORD = re.compile(r"(?:(?<!\w)-(?=\d))?[$£€]?\w+(?:(?:'|[.,:/](?=\d))\w+)*[%+#]*|(?<=\s)[+*/]")
+# Unlike `re`, `regex` keeps a vowel sign in its word, so two Hindi queries do not look the same.
+_WORD = regex.compile(r"(?:(?<!\w)-(?=\d))?[$£€]?\w+(?:(?:'|[.,:/](?=\d))\w+)*[%+#]*|(?<=\s)[+*/]")
 
 
 def words_of(text: str) -> list[str]:

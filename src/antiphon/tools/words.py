@@ -13,6 +13,7 @@ class Word:
     text: str  # as written, without the punctuation around it
     low: str
     mark: str = ""  # the punctuation after it
+    before: str = " "  # what joins it to the word before: nothing in Chinese, "-" in "dis-moi"
 
 
 Clause = list[Word]

@@ -33,34 +33,38 @@ class Situation(_message.Message):
     def __init__(self, question: _Optional[str] = ..., expect: _Optional[_Union[_common_pb2.Expectation, _Mapping]] = ..., agent_speaking: _Optional[bool] = ...) -> None: ...
 
 class RecognizeConfig(_message.Message):
-    __slots__ = ("context", "options", "eager", "trace_seed", "conversation")
+    __slots__ = ("context", "options", "eager", "trace_seed", "conversation", "held_language")
     CONTEXT_FIELD_NUMBER: _ClassVar[int]
     OPTIONS_FIELD_NUMBER: _ClassVar[int]
     EAGER_FIELD_NUMBER: _ClassVar[int]
     TRACE_SEED_FIELD_NUMBER: _ClassVar[int]
     CONVERSATION_FIELD_NUMBER: _ClassVar[int]
+    HELD_LANGUAGE_FIELD_NUMBER: _ClassVar[int]
     context: _common_pb2.StreamContext
     options: _common_pb2.ListenOptions
     eager: bool
     trace_seed: str
     conversation: bool
-    def __init__(self, context: _Optional[_Union[_common_pb2.StreamContext, _Mapping]] = ..., options: _Optional[_Union[_common_pb2.ListenOptions, _Mapping]] = ..., eager: _Optional[bool] = ..., trace_seed: _Optional[str] = ..., conversation: _Optional[bool] = ...) -> None: ...
+    held_language: str
+    def __init__(self, context: _Optional[_Union[_common_pb2.StreamContext, _Mapping]] = ..., options: _Optional[_Union[_common_pb2.ListenOptions, _Mapping]] = ..., eager: _Optional[bool] = ..., trace_seed: _Optional[str] = ..., conversation: _Optional[bool] = ..., held_language: _Optional[str] = ...) -> None: ...
 
 class RecognizeResponse(_message.Message):
-    __slots__ = ("position", "speech_started", "transcript", "pause", "draft", "reading")
+    __slots__ = ("position", "speech_started", "transcript", "pause", "draft", "reading", "fault")
     POSITION_FIELD_NUMBER: _ClassVar[int]
     SPEECH_STARTED_FIELD_NUMBER: _ClassVar[int]
     TRANSCRIPT_FIELD_NUMBER: _ClassVar[int]
     PAUSE_FIELD_NUMBER: _ClassVar[int]
     DRAFT_FIELD_NUMBER: _ClassVar[int]
     READING_FIELD_NUMBER: _ClassVar[int]
+    FAULT_FIELD_NUMBER: _ClassVar[int]
     position: float
     speech_started: SpeechStarted
     transcript: _common_pb2.Transcript
     pause: _common_pb2.Transcript
     draft: _common_pb2.Transcript
     reading: str
-    def __init__(self, position: _Optional[float] = ..., speech_started: _Optional[_Union[SpeechStarted, _Mapping]] = ..., transcript: _Optional[_Union[_common_pb2.Transcript, _Mapping]] = ..., pause: _Optional[_Union[_common_pb2.Transcript, _Mapping]] = ..., draft: _Optional[_Union[_common_pb2.Transcript, _Mapping]] = ..., reading: _Optional[str] = ...) -> None: ...
+    fault: str
+    def __init__(self, position: _Optional[float] = ..., speech_started: _Optional[_Union[SpeechStarted, _Mapping]] = ..., transcript: _Optional[_Union[_common_pb2.Transcript, _Mapping]] = ..., pause: _Optional[_Union[_common_pb2.Transcript, _Mapping]] = ..., draft: _Optional[_Union[_common_pb2.Transcript, _Mapping]] = ..., reading: _Optional[str] = ..., fault: _Optional[str] = ...) -> None: ...
 
 class SpeechStarted(_message.Message):
     __slots__ = ("utterance_id",)

@@ -61,20 +61,22 @@ class SpeechOptions(_message.Message):
     def __init__(self, voice: _Optional[str] = ..., speed: _Optional[float] = ..., seed: _Optional[int] = ..., engine: _Optional[str] = ..., language: _Optional[str] = ..., steps: _Optional[int] = ...) -> None: ...
 
 class ListenOptions(_message.Message):
-    __slots__ = ("vocabulary", "push_to_talk", "language", "patience", "expect", "word_times")
+    __slots__ = ("vocabulary", "push_to_talk", "language", "patience", "expect", "word_times", "languages")
     VOCABULARY_FIELD_NUMBER: _ClassVar[int]
     PUSH_TO_TALK_FIELD_NUMBER: _ClassVar[int]
     LANGUAGE_FIELD_NUMBER: _ClassVar[int]
     PATIENCE_FIELD_NUMBER: _ClassVar[int]
     EXPECT_FIELD_NUMBER: _ClassVar[int]
     WORD_TIMES_FIELD_NUMBER: _ClassVar[int]
+    LANGUAGES_FIELD_NUMBER: _ClassVar[int]
     vocabulary: _containers.RepeatedScalarFieldContainer[str]
     push_to_talk: bool
     language: str
     patience: float
     expect: Expectation
     word_times: bool
-    def __init__(self, vocabulary: _Optional[_Iterable[str]] = ..., push_to_talk: _Optional[bool] = ..., language: _Optional[str] = ..., patience: _Optional[float] = ..., expect: _Optional[_Union[Expectation, _Mapping]] = ..., word_times: _Optional[bool] = ...) -> None: ...
+    languages: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, vocabulary: _Optional[_Iterable[str]] = ..., push_to_talk: _Optional[bool] = ..., language: _Optional[str] = ..., patience: _Optional[float] = ..., expect: _Optional[_Union[Expectation, _Mapping]] = ..., word_times: _Optional[bool] = ..., languages: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Expectation(_message.Message):
     __slots__ = ("kind", "length", "choices")
@@ -115,7 +117,7 @@ class Viseme(_message.Message):
     def __init__(self, name: _Optional[str] = ..., start: _Optional[float] = ..., end: _Optional[float] = ...) -> None: ...
 
 class Transcript(_message.Message):
-    __slots__ = ("utterance_id", "text", "stable", "final", "start", "end", "confidence", "words")
+    __slots__ = ("utterance_id", "text", "stable", "final", "start", "end", "confidence", "words", "language")
     UTTERANCE_ID_FIELD_NUMBER: _ClassVar[int]
     TEXT_FIELD_NUMBER: _ClassVar[int]
     STABLE_FIELD_NUMBER: _ClassVar[int]
@@ -124,6 +126,7 @@ class Transcript(_message.Message):
     END_FIELD_NUMBER: _ClassVar[int]
     CONFIDENCE_FIELD_NUMBER: _ClassVar[int]
     WORDS_FIELD_NUMBER: _ClassVar[int]
+    LANGUAGE_FIELD_NUMBER: _ClassVar[int]
     utterance_id: int
     text: str
     stable: str
@@ -132,4 +135,5 @@ class Transcript(_message.Message):
     end: float
     confidence: float
     words: _containers.RepeatedCompositeFieldContainer[WordTiming]
-    def __init__(self, utterance_id: _Optional[int] = ..., text: _Optional[str] = ..., stable: _Optional[str] = ..., final: _Optional[bool] = ..., start: _Optional[float] = ..., end: _Optional[float] = ..., confidence: _Optional[float] = ..., words: _Optional[_Iterable[_Union[WordTiming, _Mapping]]] = ...) -> None: ...
+    language: str
+    def __init__(self, utterance_id: _Optional[int] = ..., text: _Optional[str] = ..., stable: _Optional[str] = ..., final: _Optional[bool] = ..., start: _Optional[float] = ..., end: _Optional[float] = ..., confidence: _Optional[float] = ..., words: _Optional[_Iterable[_Union[WordTiming, _Mapping]]] = ..., language: _Optional[str] = ...) -> None: ...

@@ -30,7 +30,7 @@ class PredictConfig(_message.Message):
     def __init__(self, context: _Optional[_Union[_common_pb2.StreamContext, _Mapping]] = ..., tools: _Optional[_Iterable[_Union[_tools_pb2.ToolSpec, _Mapping]]] = ..., assume_search: _Optional[bool] = ...) -> None: ...
 
 class Heard(_message.Message):
-    __slots__ = ("id", "text", "moment", "silence_ms", "turn", "previous", "traceparent")
+    __slots__ = ("id", "text", "moment", "silence_ms", "turn", "previous", "traceparent", "language")
     class Moment(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = ()
         MOMENT_UNSPECIFIED: _ClassVar[Heard.Moment]
@@ -48,6 +48,7 @@ class Heard(_message.Message):
     TURN_FIELD_NUMBER: _ClassVar[int]
     PREVIOUS_FIELD_NUMBER: _ClassVar[int]
     TRACEPARENT_FIELD_NUMBER: _ClassVar[int]
+    LANGUAGE_FIELD_NUMBER: _ClassVar[int]
     id: int
     text: str
     moment: Heard.Moment
@@ -55,7 +56,8 @@ class Heard(_message.Message):
     turn: int
     previous: _tools_pb2.ToolCall
     traceparent: str
-    def __init__(self, id: _Optional[int] = ..., text: _Optional[str] = ..., moment: _Optional[_Union[Heard.Moment, str]] = ..., silence_ms: _Optional[float] = ..., turn: _Optional[int] = ..., previous: _Optional[_Union[_tools_pb2.ToolCall, _Mapping]] = ..., traceparent: _Optional[str] = ...) -> None: ...
+    language: str
+    def __init__(self, id: _Optional[int] = ..., text: _Optional[str] = ..., moment: _Optional[_Union[Heard.Moment, str]] = ..., silence_ms: _Optional[float] = ..., turn: _Optional[int] = ..., previous: _Optional[_Union[_tools_pb2.ToolCall, _Mapping]] = ..., traceparent: _Optional[str] = ..., language: _Optional[str] = ...) -> None: ...
 
 class PredictResponse(_message.Message):
     __slots__ = ("catalog", "plan", "guesses")

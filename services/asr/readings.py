@@ -1,0 +1,159 @@
+"""One stream's readings: in which language, with what prompt, and on which thread or engine."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+from onnxruntime import RunOptions
+
+from antiphon.core.asr_settings import AsrSettings
+from antiphon.core.errors import UnavailableError
+from antiphon.recognition.alignment import Word
+from antiphon.recognition.detection import HeldLanguage
+from antiphon.recognition.end_of_turn import as_expected
+from antiphon.recognition.engine import Speech
+from antiphon.recognition.expectation import Expect, check_listening
+from antiphon.recognition.features import RATE, Floats
+from antiphon.recognition.languages import AUTO, is_subtitle_credit, style_prompt, whisper_code
+from antiphon.recognition.whisper import Hypothesis, Whisper
+from antiphon.runtime.telemetry import derived_traceparent, span
+from antiphon.v1.asr_pb2 import RecognizeConfig
+from antiphon.v1.common_pb2 import ListenOptions
+
+from .cue import Cue
+from .models import Models
+from .reader import read
+
+_LONGEST_NOISE_SECONDS = 1.5  # with the audio kept from before it
+
+
+class Readings:
+    def __init__(
+        self, models: Models, settings: AsrSettings, config: RecognizeConfig, cue: Cue
+    ) -> None:
+        self.utterance = 0  # the id of the one that is open
+        self._models = models
+        self._settings = settings
+        self._config = config
+        self._cue = cue
+        self._fault = ""  # not yet reported
+        self._engine_failing = False
+        held = whisper_code(config.held_language)
+        self._held = HeldLanguage(held, heard=held in models.whisper.languages)
+        self.set_options(config.options)
+
+    @property
+    def language(self) -> str:
+        """The code of the one that the caller is expected to speak."""
+        return self._held.code if self._detects else whisper_code(self._tag)
+
+    def set_options(self, options: ListenOptions) -> None:
+        tag = options.language or self._settings.language
+        candidates = tuple(options.languages) or self._settings.languages
+        vocabulary = [*self._settings.vocabulary, *options.vocabulary]
+        check_listening(options)
+        self._models.whisper.prompt(vocabulary)
+        self._models.whisper.check_languages(tag, candidates)
+        self._tag = tag
+        self._detects = whisper_code(tag) == AUTO
+        self._vocabulary = vocabulary
+        self._held = self._held.among(candidates if self._detects else ())
+
+    def settled(self, reading: Hypothesis) -> None:
+        """Of audio that will not be read again."""
+        self._held = self._held.after(reading)
+
+    def take_fault(self) -> str:
+        fault = self._fault
+        self._fault = ""
+        return fault
+
+    def _job(
+        self,
+        whisper: Whisper,
+        audio: Floats,
+        guess: Sequence[int],
+        stop: RunOptions | None,
+        timed: bool = False,
+        code: str = "",
+    ) -> Callable[[], Hypothesis]:
+        language: str | HeldLanguage = self._tag
+        if self._detects:
+            language = self._held.tag(code) if code else self._held
+        cue = replace(self._cue)
+        if code and code != self.language:
+            cue.question = ""
+        dictation = self._models.dictation
+        return partial(
+            read, whisper, dictation, self._vocabulary, language, cue, audio, guess, stop, timed
+        )
+
+    def _traceparent(self) -> str:
+        seed = self._config.trace_seed
+        return (
+            derived_traceparent(seed, self.utterance) if seed else self._config.context.traceparent
+        )
+
+    async def _now(
+        self, audio: Floats, guess: Sequence[int], timed: bool, code: str = ""
+    ) -> Hypothesis:
+        with span("asr.transcribe", self._traceparent()) as decoding:
+            decoding.set_attribute("audio.seconds", len(audio) / RATE)
+            job = self._job(self._models.whisper, audio, guess, None, timed, code)
+            return await self._models.urgently(job)
+
+    async def early(
+        self, audio: Floats, guess: Sequence[int], stop: RunOptions | None
+    ) -> Hypothesis:
+        return await self._models.urgently(self._job(self._models.whisper, audio, guess, stop))
+
+    async def timed(self, audio: Floats, guess: Sequence[int], language: str = "") -> Hypothesis:
+        return await self._now(audio, guess, True, language)
+
+    async def transcribe(
+        self, audio: Floats, guess: Sequence[int], stop: RunOptions | None
+    ) -> Hypothesis:
+        if stop is None:
+            return await self._now(audio, guess, timed=False)
+        job = self._job(self._models.partial_whisper, audio, guess, stop)
+        return await self._models.partial_worker.run(job)
+
+    def _prompt(self, code: str) -> str:
+        terms = f"{', '.join(self._vocabulary)}." if self._vocabulary else ""
+        style = style_prompt(self._held.tag(code) if self._detects else self._tag)
+        cue = self._cue.prompt if code == self.language else ""
+        return " ".join(filter(None, (terms, style, cue)))
+
+    def _needs_no_engine(self, audio: Floats, local: Hypothesis) -> bool:
+        """A cough, in which it would find words, or plainly one of the listed answers."""
+        if not local.text:
+            return len(audio) < _LONGEST_NOISE_SECONDS * RATE
+        return bool(as_expected(local.text, Expect(choices=self._cue.expect.choices)))
+
+    async def reread(self, audio: Floats, local: Hypothesis) -> Hypothesis:
+        """By the configured engine. If it fails, `local` stands."""
+        engine = self._models.engine
+        if engine is None or self._needs_no_engine(audio, local):
+            return local
+        code = local.language or self.language
+        try:
+            with span("asr.engine", self._traceparent()):
+                text = await engine.transcribe(Speech(audio, code, self._prompt(code)))
+        except UnavailableError as error:
+            if not self._engine_failing:
+                self._fault = f"{error}; listening with the local model"
+            self._engine_failing = True
+            return local
+        self._engine_failing = False
+        if text == local.text:
+            return local
+        if is_subtitle_credit(text) or not any(map(str.isalnum, text)):
+            text = ""
+        words: tuple[Word, ...] = ()
+        if self._config.options.word_times and text:
+            words = await self._models.urgently(partial(self._timed_words, audio, text, code))
+        return replace(local, text=text, words=words, language=code)
+
+    def _timed_words(self, audio: Floats, text: str, code: str) -> tuple[Word, ...]:
+        whisper = self._models.whisper
+        return whisper.align(audio, whisper.encode(audio), text, code)

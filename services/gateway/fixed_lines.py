@@ -1,0 +1,140 @@
+"""The few sentences that the agent says in words of its own, in each language.
+
+All but the English are model-written, and no native speaker has checked them.
+"""
+
+from dataclasses import dataclass
+
+from antiphon.core.settings import GatewaySettings
+from antiphon.text.languages import primary_language
+
+
+@dataclass(frozen=True)
+class Lines:
+    apology: str
+    not_heard: str
+    # Of a tool. The last three have a place for its query.
+    action_unconfirmed: str
+    action_failed: str
+    nothing_found: str
+    look_up_slow: str
+    look_up_failed: str
+
+
+_DEFAULTS = GatewaySettings()
+_LINES = {
+    "en": Lines(
+        _DEFAULTS.apology,
+        _DEFAULTS.not_heard,
+        "Sorry, I could not confirm that it worked.",
+        "Sorry, that did not work.",
+        'I found nothing for "{}".',
+        'Sorry, my look-up of "{}" took too long.',
+        'Sorry, my look-up of "{}" failed.',
+    ),
+    "es": Lines(
+        "Lo siento, ha habido un problema. Por favor, inténtelo de nuevo.",
+        "Lo siento, no he podido oírle. Por favor, repítalo en un momento.",
+        "Lo siento, no he podido confirmar que haya funcionado.",
+        "Lo siento, eso no ha funcionado.",
+        'No he encontrado nada sobre "{}".',
+        'Lo siento, la búsqueda de "{}" ha tardado demasiado.',
+        'Lo siento, la búsqueda de "{}" ha fallado.',
+    ),
+    "fr": Lines(
+        "Désolé, un problème est survenu de mon côté. Veuillez réessayer.",
+        "Désolé, je n'ai pas pu vous entendre. Veuillez répéter dans un instant.",
+        "Désolé, je n'ai pas pu confirmer que cela a fonctionné.",
+        "Désolé, cela n'a pas fonctionné.",
+        'Je n\'ai rien trouvé pour "{}".',
+        'Désolé, la recherche de "{}" a pris trop de temps.',
+        'Désolé, la recherche de "{}" a échoué.',
+    ),
+    "de": Lines(
+        "Entschuldigung, bei mir ist etwas schiefgegangen. Bitte versuchen Sie es noch einmal.",
+        "Entschuldigung, ich konnte Sie nicht hören. Bitte wiederholen Sie es gleich noch einmal.",
+        "Entschuldigung, ich konnte nicht bestätigen, dass es geklappt hat.",
+        "Entschuldigung, das hat nicht geklappt.",
+        'Zu "{}" habe ich nichts gefunden.',
+        'Entschuldigung, die Suche nach "{}" hat zu lange gedauert.',
+        'Entschuldigung, die Suche nach "{}" ist fehlgeschlagen.',
+    ),
+    "it": Lines(
+        "Mi dispiace, si è verificato un problema. Per favore, riprovi.",
+        "Mi dispiace, non ho sentito. Per favore, ripeta tra un momento.",
+        "Mi dispiace, non ho potuto confermare che abbia funzionato.",
+        "Mi dispiace, non ha funzionato.",
+        'Non ho trovato nulla per "{}".',
+        'Mi dispiace, la ricerca di "{}" ha richiesto troppo tempo.',
+        'Mi dispiace, la ricerca di "{}" non è riuscita.',
+    ),
+    "pt": Lines(
+        "Desculpe, ocorreu um problema do meu lado. Por favor, tente novamente.",
+        "Desculpe, não consegui ouvir. Por favor, repita daqui a pouco.",
+        "Desculpe, não consegui confirmar se funcionou.",
+        "Desculpe, isso não funcionou.",
+        'Não encontrei nada sobre "{}".',
+        'Desculpe, a pesquisa por "{}" demorou demais.',
+        'Desculpe, a pesquisa por "{}" falhou.',
+    ),
+    "zh": Lines(
+        "抱歉，我这边出了点问题。请再试一次。",
+        "抱歉，我没有听到。请稍后再说一遍。",
+        "抱歉，我无法确认是否成功。",
+        "抱歉，操作没有成功。",
+        "我没有找到关于“{}”的信息。",
+        "抱歉，查询“{}”超时了。",
+        "抱歉，查询“{}”失败了。",
+    ),
+    "ja": Lines(
+        "申し訳ありません、問題が発生しました。もう一度お試しください。",
+        "申し訳ありません、聞き取れませんでした。少ししてから、もう一度お話しください。",
+        "申し訳ありません、完了したかどうか確認できませんでした。",
+        "申し訳ありません、うまくいきませんでした。",
+        "「{}」については何も見つかりませんでした。",
+        "申し訳ありません、「{}」の検索に時間がかかりすぎました。",
+        "申し訳ありません、「{}」の検索に失敗しました。",
+    ),
+    "hi": Lines(
+        "माफ़ कीजिए, मेरी तरफ़ से कुछ गड़बड़ हो गई। कृपया फिर से कोशिश करें।",
+        "माफ़ कीजिए, मुझे सुनाई नहीं दिया। कृपया थोड़ी देर में फिर से बोलें।",
+        "माफ़ कीजिए, इसकी पुष्टि नहीं हो सकी कि काम हुआ या नहीं।",
+        "माफ़ कीजिए, यह नहीं हो पाया।",
+        '"{}" के बारे में कुछ नहीं मिला।',
+        'माफ़ कीजिए, "{}" की खोज में बहुत समय लग गया।',
+        'माफ़ कीजिए, "{}" की खोज नहीं हो पाई।',
+    ),
+}
+
+
+def _lines_in(language: str) -> Lines:
+    return _LINES.get(primary_language(language), _LINES["en"])
+
+
+def _line(settings: GatewaySettings, name: str, language: str) -> str:
+    """The operator's for this language, else theirs for all, else the built-in one."""
+    own: dict[str, str] = getattr(settings, f"{name}_in")
+    by_code = {primary_language(tag): line for tag, line in own.items()}
+    general: str = getattr(settings, name)
+    if general == getattr(_DEFAULTS, name):
+        general = getattr(_lines_in(language), name)
+    return by_code.get(primary_language(language), general).strip()
+
+
+def apology_in(settings: GatewaySettings, language: str = "en") -> str:
+    return _line(settings, "apology", language)
+
+
+def not_heard_in(settings: GatewaySettings, language: str = "en") -> str:
+    return _line(settings, "not_heard", language)
+
+
+def nothing_found(query: str, language: str = "en") -> str:
+    return _lines_in(language).nothing_found.format(query)
+
+
+def tool_failure(query: str, acts: bool, timed_out: bool, language: str = "en") -> str:
+    lines = _lines_in(language)
+    if acts:
+        return lines.action_unconfirmed if timed_out else lines.action_failed
+    return (lines.look_up_slow if timed_out else lines.look_up_failed).format(query)
