@@ -26,6 +26,7 @@ def read(
     guess: Sequence[int],
     stop: RunOptions | None,
     timed: bool = False,
+    beams: int = 1,
 ) -> Hypothesis:
     """`language` is a tag, or what is held of one that is detected.
 
@@ -49,6 +50,8 @@ def read(
         plain = language.read(whisper.language_odds(memory, stop), decode)
     if stop is not None:
         return plain
+    if beams > 1 and plain.text:
+        plain = whisper.reconsidered(memory, plain, prompt_in(plain.language), beams)
     reading, code, expect = plain, plain.language, cue.listening_for
     if expect.choices:
         likelihood = partial(whisper.likelihood, memory, prompt=prompt_in(code), language=code)

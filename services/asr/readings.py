@@ -24,6 +24,7 @@ from .cue import Cue
 from .models import Models
 from .reader import read
 
+_USUAL_BEAMS = 5  # Whisper's own
 _LONGEST_NOISE_SECONDS = 1.5  # with the audio kept from before it
 
 
@@ -46,6 +47,12 @@ class Readings:
     def language(self) -> str:
         """The code of the one that the caller is expected to speak."""
         return self._held.code if self._detects else whisper_code(self._tag)
+
+    @property
+    def _beams(self) -> int:
+        if self._config.conversation or self._models.engine:
+            return 1
+        return self._settings.beams or (_USUAL_BEAMS if self._detects else 1)
 
     def set_options(self, options: ListenOptions) -> None:
         tag = options.language or self._settings.language
@@ -85,7 +92,17 @@ class Readings:
             cue.question = ""
         dictation = self._models.dictation
         return partial(
-            read, whisper, dictation, self._vocabulary, language, cue, audio, guess, stop, timed
+            read,
+            whisper,
+            dictation,
+            self._vocabulary,
+            language,
+            cue,
+            audio,
+            guess,
+            stop,
+            timed,
+            self._beams,
         )
 
     def _traceparent(self) -> str:

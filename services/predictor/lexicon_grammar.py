@@ -197,7 +197,8 @@ class LexiconGrammar(Grammar):
         return clause[-1].mark == "?" or bool(self._lexicon.asking.spans(lows(clause)))
 
     def content(self, words: Sequence[Word]) -> Clause:
-        return [words[at] for at in self._function_words.others(lows(words))]
+        accented = [word.text.casefold() for word in words]  # "té" is not "te"
+        return [words[at] for at in self._function_words.others(accented)]
 
     def may_be_whole(self, query: Clause) -> bool:
         is_long = word_count(phrase(self.content(query))) > 1
@@ -220,8 +221,7 @@ class LexiconGrammar(Grammar):
         return lower_words(_unaccented(text))
 
     def stems(self, words: Sequence[Word]) -> set[str]:
-        written = [replace(word, low=word.text.casefold()) for word in words]
-        return {_unaccented(word.low)[:_STEM_LETTERS] for word in self.content(written)}
+        return {_unaccented(word.low)[:_STEM_LETTERS] for word in self.content(words)}
 
     def number(self, words: Sequence[Word]) -> int | float | None:
         """ "12,5", "treinta y uno", or digits read out one by one."""

@@ -2,11 +2,13 @@
 
 import asyncio
 import functools
+from pathlib import Path
 
 import numpy as np
 import soxr
 from support import RATE, cut, teacher, vocode_whole
 
+from antiphon.audio.files import read_audio
 from antiphon.audio.pcm import encode
 from antiphon.core.settings import load_settings
 from antiphon.runtime.streams import respond
@@ -19,18 +21,20 @@ COMMIT = RecognizeRequest(commit=Commit())
 
 
 @functools.cache
-def _service():
+def loaded_service():
     service = AsrService(load_settings())
     asyncio.run(service.load())
     return service
 
 
-def finals(*parts, conversation=False, **options):
-    """Each part is audio or a request. Finals with no words are left out."""
-    service, responses = _service(), []
+def recording(name):
+    return read_audio(Path(__file__).parents[1] / "data" / "speech" / f"{name}.ogg")
+
+
+async def recognize(service, config, parts):
+    responses = []
 
     async def requests():
-        config = RecognizeConfig(conversation=conversation, options=ListenOptions(**options))
         yield RecognizeRequest(config=config)
         for part in parts:
             if isinstance(part, RecognizeRequest):
@@ -43,7 +47,15 @@ def finals(*parts, conversation=False, **options):
     async def write(response):
         responses.append(response)
 
-    asyncio.run(respond(service.recognize, requests(), write))
+    await respond(service.recognize, requests(), write)
+    return responses
+
+
+def finals(*parts, conversation=False, held_language="", **options):
+    """Each part is audio or a request. Finals with no words are left out."""
+    config = RecognizeConfig(conversation=conversation, options=ListenOptions(**options))
+    config.held_language = held_language
+    responses = asyncio.run(recognize(loaded_service(), config, parts))
     return [r.transcript for r in responses if r.transcript.final and r.transcript.text]
 
 

@@ -24,6 +24,8 @@ class AsrSettings(Section):
     engine_options: dict[str, Any] = {}  # for a package's engine
     engine_timeout_s: Annotated[float, Field(gt=0, le=60)] = 3  # plus a fifth of the audio's length
     engine_retry_s: Seconds = 15  # for which Whisper stands in after a failure
+    # For transcription, never a conversation. Unset is 5 with auto, and 1 with a fixed language.
+    beams: Annotated[int, Field(ge=1, le=10)] | None = None
     threads: Positive = 2
     vocabulary: tuple[str, ...] = ()
     partial_interval_ms: Positive = 400

@@ -5,7 +5,7 @@ from difflib import SequenceMatcher
 
 import numpy as np
 
-from ..core.spacing import pieces
+from ..core.spacing import pieces, starts_unspaced
 from .dictation_head import log_softmax
 from .expectation import characters
 from .whisper import Hypothesis
@@ -28,8 +28,10 @@ def _put_in(words: Sequence[str], choice: str) -> tuple[float, str]:
         matcher.set_seq1(characters("".join(words[span[0] : span[1]])))
         return matcher.ratio()
 
-    longest = len(pieces(choice)) + 2
-    spans = [(at, at + n) for at in range(len(words)) for n in range(1, longest + 1)]
+    count = len(pieces(choice))
+    # A character is misheard as another, and a word as any number of them.
+    lengths = [min(count, len(words))] if starts_unspaced(choice) else range(1, count + 3)
+    spans = [(at, at + n) for at in range(len(words)) for n in lengths]
     start, end = max((span for span in spans if span[1] <= len(words)), key=likeness)
     mark = words[end - 1][len(words[end - 1].rstrip(_MARKS)) :] if end - start < len(words) else ""
     space = " " if words[start][0].isspace() else ""

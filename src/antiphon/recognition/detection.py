@@ -21,6 +21,10 @@ from .whisper import Hypothesis
 _LEAST_LEAD, _CLEAR_LEAD = 1.0, 5.0
 _CONFIDENCE_WEIGHT = 8  # times the log of the ratio of those readings' confidences, added to it
 _LIKELY = math.log(0.6)
+_WELL_READ = 0.5  # a reading's confidence
+# Where Whisper cannot tell Hindi from Urdu, or Spanish from Galician, more callers speak the first.
+_WIDELY_SPOKEN = frozenset("ar de en es fr hi it ja ko pt ru zh".split())
+_RARITY = 1.0  # log odds against any other that is neither held nor listed
 _TELLING_WORDS = 3
 _SAID_ANYWHERE = Phrases(["ok", "okay", "no", "oh", "ah", "uh", "um", "mm", "hmm", "mhm"])
 _ENGLISH_ANSWERS = Phrases(
@@ -86,9 +90,9 @@ class HeldLanguage:
 
     def read(self, odds: Mapping[str, float], decode: Callable[[str], Hypothesis]) -> Hypothesis:
         """`odds` has each language's log probability, and `decode` reads the audio as one."""
-        allowed = {whisper_code(tag) for tag in self.candidates} or odds.keys()
-        best = max(sorted(allowed), key=odds.__getitem__)
-        chance = odds[best] - math.log(sum(math.exp(odds[code]) for code in allowed))
+        odds = self._weighed(odds)
+        best = max(odds, key=odds.__getitem__)
+        chance = odds[best] - math.log(sum(map(math.exp, odds.values())))
         lead = odds[best] - odds[self.code]
         if lead < _LEAST_LEAD:
             held = decode(self.code)
@@ -99,10 +103,17 @@ class HeldLanguage:
         if shown and lead >= _CLEAR_LEAD:
             return rival
         held = decode(self.code)
-        doubted = (self.heard and chance < _LIKELY) or _is_accented_english(rival)
+        unsure = chance < _LIKELY and (self.heard or rival.confidence < _WELL_READ)
+        doubted = unsure or _is_accented_english(rival)
         if shown and not doubted and lead + _better_read(rival, held) >= _LEAST_LEAD:
             return rival
         return replace(held, language_guessed=True)
+
+    def _weighed(self, odds: Mapping[str, float]) -> dict[str, float]:
+        if self.candidates:
+            return {code: odds[code] for code in map(whisper_code, self.candidates)}
+        usual = _WIDELY_SPOKEN | {self.code}
+        return {code: value - _RARITY * (code not in usual) for code, value in odds.items()}
 
     def _shows(self, reading: Hypothesis, chance: float) -> bool:
         """With nothing to hold yet, a clear "hola" is enough."""

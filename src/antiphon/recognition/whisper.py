@@ -3,7 +3,7 @@
 import json
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -17,12 +17,14 @@ from ..core.settings import Device
 from ..core.spacing import UNSPACED, starts_unspaced
 from ..models.onnx_runtime import open_session, session_options
 from .alignment import POSITION, Word, alignment_heads, timed_words
+from .beams import search
 from .encoder import Encoder, Memory
 from .features import RATE, Floats
 from .languages import AUTO, is_subtitle_credit, tokens_per_second, whisper_code
 
 _SPARE_TOKENS = 10
 _MAX_TOKENS = 224  # Whisper's own limit, which only a script that needs more may pass
+_BEAM_LEEWAY = 1.25  # times the tokens of the greedy reading
 _MOST_CANDIDATES = 100
 _MAX_PROMPT_TOKENS = 200
 _MAX_CUE_TOKENS = 64
@@ -160,7 +162,14 @@ class Whisper:
         options: RunOptions | None,
     ) -> Floats:
         """Append `tokens` to `cache`; return the logits after each, from `first_row` on."""
-        inputs = self._inputs(tokens, cache, memory, first_row)
+        return self._run(self._inputs(tokens, cache, memory, first_row), cache, options)
+
+    def _run(
+        self,
+        inputs: dict[str, NDArray[np.generic]],
+        cache: dict[str, Floats],
+        options: RunOptions | None = None,
+    ) -> Floats:
         logits: Floats
         logits, *extended = self._decoder.run(self._step_outputs, inputs, options)
         cache.update(zip(list(cache), extended, strict=True))
@@ -197,9 +206,7 @@ class Whisper:
         room = len(self._positions) - len(start) - 1
         most = min(room, max(_MAX_TOKENS, limit))
         limit = min(limit, most)
-        if len(prompt) + most > room:  # the speech comes first, and then the prompt's end
-            spare = room - most - 1
-            prompt = [prompt[0], *prompt[-spare:]] if spare > 0 else []
+        prompt = _shortened(prompt, room - most)
         cache = dict(self._empty_cache)
         opening = [*prompt, *start]
         ahead = guess[:limit]  # already fed: `rows` holds the logits after each
@@ -227,6 +234,11 @@ class Whisper:
             looped = len(tokens) >= limit and self._rambles(tokens, log_probabilities)
         if no_speech > _NO_SPEECH and sum(log_probabilities) / (len(tokens) + 1) < _UNSURE:
             return Hypothesis(language=code)
+        return self._written(tokens, log_probabilities, code, looped)
+
+    def _written(
+        self, tokens: Sequence[int], log_probabilities: Sequence[float], code: str, looped: bool
+    ) -> Hypothesis:
         text = self._tokenizer.decode(tokens).replace("\ufffd", "").strip()  # half a character
         if looped:
             text = cut_loop(text)
@@ -234,6 +246,36 @@ class Whisper:
             return Hypothesis("", tuple(tokens), language=code)
         confidence = self._confidence(tokens, log_probabilities)
         return Hypothesis(text, tuple(tokens), confidence, language=code)
+
+    def reconsidered(
+        self, memory: Memory, greedy: Hypothesis, prompt: Sequence[int], beams: int
+    ) -> Hypothesis:
+        """By beam search, which hears a word by those after it too."""
+        start = self.start_tokens(greedy.language)
+        room = len(self._positions) - len(start) - 1
+        longest = min(room, int(_BEAM_LEEWAY * len(greedy.tokens)) + _SPARE_TOKENS)
+        opening = [*_shortened(prompt, room - longest), *start]
+        cache = dict(self._empty_cache)
+
+        def allowed(logits: Floats) -> Floats:
+            logits[:, self._suppressed] = -np.inf
+            return logits[:, : self._end + 1]
+
+        def step(tokens: Sequence[int], position: int, mask: Floats) -> Floats:
+            embedded = self._embeddings[list(tokens)] + self._positions[position]
+            inputs = {"embedded": embedded, "mask": mask, "first_row": np.array([0])}
+            return allowed(
+                self._run({**inputs, "bias": memory.bias, **cache, **memory.layers}, cache)
+            )
+
+        first = allowed(self._extend(opening, cache, memory, len(opening) - 1, None))
+        best = search(step, first, len(opening), beams, longest)
+        if best is None or self._rambles(best.tokens, best.log_probabilities):
+            return greedy
+        better = self._written(best.tokens, best.log_probabilities, greedy.language, looped=False)
+        if not better.text:
+            return greedy
+        return replace(greedy, text=better.text, confidence=better.confidence)
 
     def _rambles(self, tokens: Sequence[int], log_probabilities: Sequence[float]) -> bool:
         """Of more tokens than such audio usually holds. Fast talk needs them."""
@@ -280,6 +322,13 @@ class Whisper:
         lead = len(_led(text)) - len(text)
         spans = [(max(0, first - lead), end - lead) for first, end in encoding.offsets]
         return timed_words(text, spans[: len(attention) - 1], attention, audio)
+
+
+def _shortened(prompt: Sequence[int], room: int) -> Sequence[int]:
+    """To its end, so that the speech's own tokens fit the decoder."""
+    if len(prompt) <= room:
+        return prompt
+    return [prompt[0], *prompt[1 - room :]] if room > 1 else []
 
 
 def _led(text: str) -> str:

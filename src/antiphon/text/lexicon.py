@@ -32,7 +32,10 @@ class Phrases:
         self._lengths = sorted({len(phrase) for phrase in self._phrases}, reverse=True)
 
     def __or__(self, other: "Phrases") -> "Phrases":
-        return Phrases(" ".join(phrase) for phrase in self._phrases | other._phrases)
+        both = Phrases()
+        both._phrases = self._phrases | other._phrases
+        both._lengths = sorted({*self._lengths, *other._lengths}, reverse=True)
+        return both
 
     def __contains__(self, word: str) -> bool:
         return (word,) in self._phrases
