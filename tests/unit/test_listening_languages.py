@@ -271,3 +271,4 @@ def test_loops_and_subtitle_credits_are_dropped_in_any_script():
     assert cut_loop("मुझे चाय चाहिए चाहिए चाहिए चाहिए चाहिए") == "मुझे चाय चाहिए"
     assert is_subtitle_credit("Subtítulos realizados por la comunidad de Amara.org")
     assert not is_subtitle_credit("¿Cómo activo los subtítulos?")
+    assert not is_subtitle_credit("Please open amara.org")

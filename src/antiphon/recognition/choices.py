@@ -22,15 +22,20 @@ def _put_in(words: Sequence[str], choice: str) -> tuple[float, str]:
 
     Each word has the space before it.
     """
-    matcher = SequenceMatcher(b=characters(choice))
+    wanted = characters(choice)
+    matcher = SequenceMatcher(b=wanted)
+    # A character is misheard as one other, and a word as any number of them.
+    one_for_one = starts_unspaced(choice)
 
     def likeness(span: tuple[int, int]) -> float:
-        matcher.set_seq1(characters("".join(words[span[0] : span[1]])))
+        heard = characters("".join(words[span[0] : span[1]]))
+        if one_for_one:
+            return sum(a == b for a, b in zip(heard, wanted, strict=False)) / len(wanted)
+        matcher.set_seq1(heard)
         return matcher.ratio()
 
     count = len(pieces(choice))
-    # A character is misheard as another, and a word as any number of them.
-    lengths = [min(count, len(words))] if starts_unspaced(choice) else range(1, count + 3)
+    lengths = [min(count, len(words))] if one_for_one else range(1, count + 3)
     spans = [(at, at + n) for at in range(len(words)) for n in lengths]
     start, end = max((span for span in spans if span[1] <= len(words)), key=likeness)
     mark = words[end - 1][len(words[end - 1].rstrip(_MARKS)) :] if end - start < len(words) else ""

@@ -22,6 +22,7 @@ _LEAST_LEAD, _CLEAR_LEAD = 1.0, 5.0
 _CONFIDENCE_WEIGHT = 8  # times the log of the ratio of those readings' confidences, added to it
 _LIKELY = math.log(0.6)
 _WELL_READ = 0.5  # a reading's confidence
+_LEAD_IF_BADLY_READ = 3.0  # a strong accent is hard to read in either language
 # Where Whisper cannot tell Hindi from Urdu, or Spanish from Galician, more callers speak the first.
 _WIDELY_SPOKEN = frozenset("ar de en es fr hi it ja ko pt ru zh".split())
 _RARITY = 1.0  # log odds against any other that is neither held nor listed
@@ -103,9 +104,9 @@ class HeldLanguage:
         if shown and lead >= _CLEAR_LEAD:
             return rival
         held = decode(self.code)
-        unsure = chance < _LIKELY and (self.heard or rival.confidence < _WELL_READ)
-        doubted = unsure or _is_accented_english(rival)
-        if shown and not doubted and lead + _better_read(rival, held) >= _LEAST_LEAD:
+        doubted = (self.heard and chance < _LIKELY) or _is_accented_english(rival)
+        needed = _LEAST_LEAD if rival.confidence >= _WELL_READ else _LEAD_IF_BADLY_READ
+        if shown and not doubted and lead + _better_read(rival, held) >= needed:
             return rival
         return replace(held, language_guessed=True)
 

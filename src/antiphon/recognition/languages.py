@@ -31,7 +31,8 @@ _TRADITIONAL_TAG = re.compile(r"[-_](hant|tw|hk|mo)\b", re.IGNORECASE)
 
 # Whisper learned from subtitles, and writes their credits for a noise.
 _CREDITS = re.compile(
-    r"amara\.org|^sous-titr\w+ (réalisés? par|société radio|st'? ?\d)|^subtítulos (realizados )?por"
+    r"^(sub|sous|unter|sotto|legend).{0,60}amara\.org\W*$"
+    r"|^sous-titr\w+ (réalisés? par|société radio|st'? ?\d)|^subtítulos (realizados )?por"
     r"|^untertitel(ung)? (im auftrag )?des zdf|^sottotitoli (creati|e revisione|a cura)"
     r"|^¡?suscr[ií]bete( al canal)?\W*$|^legendas pela comunidade|^продолжение следует\W*$"
     r"|^(редактор субтитров|субтитры (сделал|создавал))|^ご視聴ありがとうございました\W*$"

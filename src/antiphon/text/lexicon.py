@@ -108,4 +108,5 @@ _EMPTY = Lexicon()
 
 
 def lexicon_of(language: str) -> Lexicon:
-    return lexicons().get(primary_language(language), _EMPTY)
+    code = primary_language(language)
+    return _EMPTY if code == "en" else lexicons().get(code, _EMPTY)  # English waits for no file
