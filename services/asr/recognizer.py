@@ -96,7 +96,8 @@ class Recognizer:
         engine's words. `settled` gets the last reading of each segment.
         """
         self._vad, self._transcribe, self._settings = vad, transcribe, settings
-        self._push_to_talk, self._emit = push_to_talk, emit
+        self.push_to_talk = push_to_talk
+        self._emit = emit
         self.waits = waits or FixedWaits(settings, settings.patience)
         self._answering = answering
         self._read_timed = read_timed
@@ -137,6 +138,9 @@ class Recognizer:
             await self.push(np.zeros(missing, np.float32), caught_up=False)
         if self._utterance:
             await self._finish(self._utterance)
+
+    def mark(self, number: int) -> None:
+        self._send(mark=number)
 
     def stop_partial(self) -> None:
         """And any early reading."""
@@ -198,7 +202,7 @@ class Recognizer:
         if not self._answering:
             return score
         level = voiced_level(frame)
-        if self._answering.foreground:
+        if self._answering.foreground and not self.push_to_talk:
             score = self._answering.foreground.score(level, score)
         self._dips.push(frame, level, is_speech(score, 0))
         if self._early and not self._dips.low:
@@ -227,7 +231,7 @@ class Recognizer:
             utterance.speech_end = self._position
             if self._paused or (self._drafted and self._dips.loud_frames >= _GOING_ON_FRAMES):
                 self._speech_started(utterance)
-        elif not self._push_to_talk and silent >= PAUSE_FRAMES:
+        elif not self.push_to_talk and silent >= PAUSE_FRAMES:
             await self._check_endpoint(utterance, silent * _FRAME_MS)
         if self._utterance and (cut := utterance.due_cut()):
             await self._settle(utterance, cut)
@@ -306,7 +310,7 @@ class Recognizer:
         if not self._drafted and silence_ms >= pause.draft_after_ms:
             if not self._reread:
                 self._draft(utterance, pause.text)
-            elif self._answering and not self._push_to_talk:
+            elif self._answering and not self.push_to_talk:
                 self._rereading(utterance, pause)
         if pause.wait_ms is None:
             hesitation_ms = utterance.longest_pause * _FRAME_MS

@@ -16,7 +16,7 @@ from .engines import GuardedEngine, load_engine
 from .models import Models
 from .readings import Readings
 from .recognizer import Answering, Recognizer
-from .waiting import FixedWaits, LearnedWaits, Waits
+from .waiting import ExactWait, FixedWaits, LearnedWaits, Waits
 
 _MOST_VAD_GAIN = 30
 
@@ -43,6 +43,8 @@ class AsrService(Service):
     def _waits(self, config: asr_pb2.RecognizeConfig, cue: Cue) -> Waits:
         settings, models = self.settings.asr, self._models
         patience = patience_of(config.options, settings.patience)
+        if config.options.silence_ms:
+            return ExactWait(config.options.silence_ms)
         if not config.conversation or settings.end_of_turn == "fixed":
             return FixedWaits(settings, patience)
 
@@ -113,6 +115,9 @@ class AsrService(Service):
                     readings.set_options(request.options)
                     options.CopyFrom(request.options)
                     recognizer.waits = self._waits(config, cue)
+                    recognizer.push_to_talk = options.push_to_talk
+                elif request.HasField("mark"):
+                    recognizer.mark(request.mark)
                 elif request.HasField("commit"):
                     await recognizer.commit()
                 audio = decoder.push(request.audio)

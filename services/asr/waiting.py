@@ -85,4 +85,19 @@ class LearnedWaits:
         return self._wait_ms(text, hesitation_ms, await self._sound(audio), language)
 
 
-Waits = FixedWaits | LearnedWaits
+class ExactWait:
+    """The one that a client has set."""
+
+    def __init__(self, silence_ms: float) -> None:
+        self.shortest_ms = silence_ms
+
+    def likely_ms(self, text: str, hesitation_ms: float, language: str = "en") -> float:
+        return self.shortest_ms
+
+    async def needed_ms(
+        self, text: str, hesitation_ms: float, audio: Floats, language: str = "en"
+    ) -> float:
+        return self.shortest_ms
+
+
+Waits = FixedWaits | LearnedWaits | ExactWait

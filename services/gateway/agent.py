@@ -78,6 +78,7 @@ class LiveAgent:
         self._expected = history
         self._expected_parts = ()
         if self.kit and history[-1].content:
+            self.kit.predictions.language = self._line.language
             self.kit.predictions.hear(history[-1].content, Heard.MOMENT_PARTIAL)
         else:
             self.read_ahead()
@@ -128,6 +129,7 @@ class LiveAgent:
         line = self._line
         if not self.kit or turn.script is not None or _stands_alone(turn):
             return None
+        self.kit.predictions.language = line.language
         if self._chat:
             return Answer(self._chat, self.kit, turn, history, hops, line.tasks)
         return ClientAnswer(self._client_text, self.kit, turn, line.responses, hops, line.tasks)
@@ -166,10 +168,11 @@ class LiveAgent:
     def overlap(self, echo_share: float) -> Overlap:
         """With the reply that is sounding, or else the last one."""
         expects = bool(self._line.situations.expect)
+        language = self._line.language or "en"
         if (said := self.said()) is not None:
-            return Overlap(said, len(self.heard()), echo_share, expects)
+            return Overlap(said, len(self.heard()), echo_share, expects, language)
         said = self._last.text if self._last and not self.reply else self._last_said
-        return Overlap(said, len(said), echo_share, expects)
+        return Overlap(said, len(said), echo_share, expects, language)
 
     def speech_ended(self, spoke_at: float, position: float) -> None:
         if self.reply:

@@ -11,6 +11,7 @@ from antiphon.v1.predictor_pb2 import Part
 from antiphon.v1.tools_pb2 import ToolSpec, ToolUse
 
 from .chat import ChatSession
+from .fixed_lines import nothing_found, tool_failure
 from .hops import Hops
 from .ledger import Job
 from .passages import Writer
@@ -33,25 +34,15 @@ def awaiting(history: Sequence[ChatMessage], part: Part) -> list[ChatMessage]:
 
 
 def _is_whole(sentence: str) -> bool:
-    return sentence.rstrip().endswith((".", "!", "?"))
+    return sentence.rstrip().endswith(tuple(".!?。！？।"))
 
 
-def _apology(job: Job) -> str:
+def _apology(job: Job, language: str) -> str:
     """A small model would make something up, so these words are fixed."""
     call, result = job.event.call, job.event.result
     if call.tool in SEARCHES and result.text == NOTHING_FOUND:
-        return f'I found nothing for "{call.query}".'
-    if not result.error:
-        return ""
-    if job.acts:
-        return (
-            "Sorry, I could not confirm that it worked."
-            if result.timed_out
-            else "Sorry, that did not work."
-        )
-    return (
-        f'Sorry, my look-up of "{call.query}" {"took too long" if result.timed_out else "failed"}.'
-    )
+        return nothing_found(call.query, language)
+    return tool_failure(call.query, job.acts, result.timed_out, language) if result.error else ""
 
 
 class Answer(TurnTools):
@@ -123,7 +114,7 @@ class Answer(TurnTools):
                 if not job.done.is_set():
                     self._chat.prefill(awaiting(messages, part))
                 messages = with_data(messages, part.text, await self._use(job))
-                if said := _apology(job):
+                if said := _apology(job, self._kit.predictions.language):
                     yield said
                 else:
                     deltas = self._chat.answer(self._turn, self._trace, messages)

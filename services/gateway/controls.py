@@ -114,11 +114,11 @@ class Controls:
 
         parts.catch_up()
         parts.config = new
-        parts.follow_config()
         if new_tools:
             parts.offer_tools(catalog)
         if synthesizer:
             parts.line.synthesizer = synthesizer
+        parts.follow_config()
         if parts.hearing and new.listen != old.listen:
             parts.hearing.asr.set_options(new.listen)
         self._turns.reconsider()

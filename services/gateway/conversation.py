@@ -21,6 +21,7 @@ from .apology import Apology
 from .clock import Clock, wait_at_most
 from .controls import CONTROLS, Controls
 from .delivery import Delivery
+from .fixed_lines import apology_in
 from .idle import IdleTimer
 from .options import bounded_text
 from .parts import Parts
@@ -49,7 +50,7 @@ class Conversation:
     ) -> None:
         if config.HasField("stepwise"):
             keeping = replace(keeping, checkpoints=None)
-        apology = apology or Apology(settings.gateway.apology.strip())
+        apology = apology or Apology(apology_in(settings.gateway), None, settings.gateway)
         self.saved = asyncio.Event()  # for the last time, after `run`
         self._parts = Parts(stages, config, context, tasks, cushion, settings, clock, apology)
         self._turns = self._parts.turns

@@ -17,6 +17,7 @@ from .line import Line
 from .listening import Listening
 from .microphone import Microphone
 from .turn_taking import TurnTaking
+from .voicing import Voicing
 
 _FAULTS = Counter("antiphon_listening_faults", "Times that a conversation lost the asr service")
 _FLUSH_SECONDS = 10  # and a second more for each that the asr service has yet to read
@@ -30,6 +31,7 @@ class Hearing:
         line: Line,
         agent: LiveAgent,
         turns: TurnTaking,
+        voicing: Voicing,
         max_utterance_s: float,
         tap: Callable[[Samples], None] | None,
     ) -> None:
@@ -39,6 +41,7 @@ class Hearing:
         self._line = line
         self._agent = agent
         self._turns = turns
+        self._voicing = voicing
         self._max_utterance_s = max_utterance_s
         self._tap = tap
         self._utterance = Transcript(final=True)  # the last one begun; its text is not kept
@@ -75,6 +78,9 @@ class Hearing:
             self._lost(heard)
             return
         self._read_to = heard.position
+        if heard.fault:  # the local recogniser stands in, so nothing was lost
+            fault = Fault(error=heard.fault, code="UNAVAILABLE")
+            self._line.responses.post(ConverseResponse(fault=fault))
         if heard.HasField("mark"):
             if self._flushed and not self._flushed.done() and heard.mark == self._marks:
                 self._flushed.set_result(None)
@@ -110,6 +116,9 @@ class Hearing:
             self._time_speech(heard, words)
         if self._turns.hung_up_by:
             return
+        is_partial = kind == "transcript" and not words.final  # whose language is a guess
+        if not is_partial and self._voicing.follow(words.language):
+            self._turns.reconsider()
         if kind == "draft":
             self._turns.draft(words)
         elif words.final:

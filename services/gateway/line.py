@@ -33,4 +33,5 @@ class Line:
     quiet_at: float = 0.0  # when audio that was sent without pacing will have played
     sample_rate: int = 0  # of the last audio
     apology: Apology = field(default_factory=Apology)
+    language: str = ""  # the caller's; empty until it has been detected
     stepwise: bool = False  # a turn then ends once its audio is sent

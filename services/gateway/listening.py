@@ -122,6 +122,8 @@ class Listening:
 
     def _shifted(self, heard: RecognizeResponse) -> RecognizeResponse:
         heard.position += self._offset
+        if heard.HasField("mark"):
+            return heard
         event = getattr(heard, heard.WhichOneof("kind") or "")
         event.utterance_id += self._first_utterance
         self.last_utterance_id = event.utterance_id

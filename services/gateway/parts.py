@@ -20,6 +20,7 @@ from .apology import Apology
 from .chat import ChatSession
 from .clock import Clock
 from .echo import EchoSuppressor
+from .fixed_lines import not_heard_in
 from .hearing import Hearing
 from .history import History
 from .line import Line
@@ -33,6 +34,7 @@ from .stepwise import StepwiseTurns
 from .synthesis import Synthesizer, output_format, with_engine
 from .toolkit import Tooling
 from .turn_taking import MAX_WAITING_TURNS, TurnTaking
+from .voicing import Voicing
 
 
 class Parts:
@@ -74,6 +76,7 @@ class Parts:
             apology=apology,
             stepwise=config.HasField("stepwise"),
         )
+        self.voicing = Voicing(self.line, settings)
         self.chat: ChatSession | None = None
         if not config.client_llm:
             stages.require("llm")
@@ -93,6 +96,7 @@ class Parts:
         return self.hearing.microphone.position if self.hearing else 0.0
 
     def follow_config(self) -> None:
+        self.voicing.configure(self.config)
         if isinstance(self.turns, StepwiseTurns):
             self.turns.configure(self.config)
         if self.hearing:
@@ -112,13 +116,16 @@ class Parts:
         opening = RecognizeConfig(
             context=line.context, options=self.config.listen, conversation=True
         )
+        opening.held_language = line.language if self.voicing.detects else ""
         opening.eager = self.agent.kit is not None and self.settings.speculation.enabled
         audio_format = AudioFormat.from_proto(self.config.input)
         unheard = partial(self.notices.post, SpeechUnheard())
         asr = Listening(self.stages, opening, line.clock, self.last_utterance_id, unheard)
         limit = self.settings.gateway.max_utterance_s
         try:
-            self.hearing = Hearing(asr, audio_format, line, self.agent, self.turns, limit, tap)
+            self.hearing = Hearing(
+                asr, audio_format, line, self.agent, self.turns, self.voicing, limit, tap
+            )
         except BaseException:
             asr.close()
             raise
@@ -144,7 +151,7 @@ class Parts:
                     self.agent.read_ahead()
 
     def _admit_deafness(self) -> None:
-        words = self.settings.gateway.not_heard.strip()
+        words = not_heard_in(self.settings.gateway, self.line.language)
         under_way = [turn.script for turn in (self.turns.active, *self.turns.waiting) if turn]
         has_room = len(self.turns.waiting) < MAX_WAITING_TURNS
         if words and words not in under_way and has_room and not self.turns.hung_up_by:

@@ -27,9 +27,7 @@ class Predictions:
         """`planned` gets the plan for each partial, unless something newer has been heard."""
         self.tools: dict[str, ToolSpec] | None = None  # unknown until the predictor has answered
         self.previous: ToolCall | None = None  # what a follow-up would refer to
-        self.language = (
-            ""  # of what is heard next; empty is the server's, which is English unless set
-        )
+        self.language = ""  # of what is heard next; empty is the server's
         self._stages = stages
         self._config = config
         self._tasks = tasks

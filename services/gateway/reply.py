@@ -8,6 +8,7 @@ from opentelemetry.trace import StatusCode
 from prometheus_client import Counter
 
 from antiphon.core.errors import AntiphonError, UnavailableError
+from antiphon.core.spacing import space_between
 from antiphon.net.rpc import code_name
 from antiphon.runtime.telemetry import traceparent
 from antiphon.v1 import gateway_pb2 as pb
@@ -89,6 +90,7 @@ class Reply:
             reply_id=self.turn.reply_id,
             request_id=self.turn.request_id,
             text_only=self._text_only,
+            language=self._line.language,
         )
         if self.turn.transcript:
             self._line.situations.user_took_turn()
@@ -166,8 +168,7 @@ class Reply:
 
     def _spaced(self, opening: str) -> str:
         """A passage's first words, set apart from those before."""
-        joins = self.text[-1:].strip() and opening[:1].strip()
-        return " " + opening if joins else opening
+        return space_between(self.text[-1:].strip(), opening[:1].strip()) + opening
 
     async def _aside(self, text: str) -> AsyncIterator[str]:
         if text:
@@ -219,8 +220,11 @@ class Reply:
         return UnavailableError("the LLM's reply has nothing that can be said")
 
     async def _apologize(self, context: StreamContext, clip: Clip | None) -> None:
-        if self._line.apology.text and not self.turn.hangs_up:
-            self.asides = deque([(self._line.apology.text, clip)])
+        apology = (
+            self._line.apology if clip else self._line.apology.in_language(self._line.language)
+        )
+        if apology.text and not self.turn.hangs_up:
+            self.asides = deque([(apology.text, clip)])
             await self._speak_passage(context)
 
     async def _run(self) -> None:

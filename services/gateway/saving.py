@@ -25,6 +25,7 @@ def snapshot(parts: Parts) -> SavedCall:
         usage=parts.meter.read(),
         last_request_id=parts.last_request_id,
         last_turn_id=turns.last_id,
+        language=parts.line.language,
         last_utterance_id=(parts.hearing.asr if parts.hearing else parts).last_utterance_id,
     )
     history = parts.history()
@@ -48,6 +49,8 @@ def snapshot(parts: Parts) -> SavedCall:
 def restore(parts: Parts, saved: SavedCall) -> None:
     """All but its config, from which `parts` was made."""
     parts.turns.history = History(saved.config.history)
+    parts.line.language = saved.language
+    parts.follow_config()
     parts.meter.resume(saved.usage)
     parts.last_request_id = saved.last_request_id
     parts.last_utterance_id = saved.last_utterance_id + _UNSAVED_IDS

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from antiphon.core.errors import BusyError, InvalidInputError
 from antiphon.core.settings import MAX_TEXT_CHARS
+from antiphon.core.spacing import joined
 from antiphon.net.rpc import Outbox
 from antiphon.v1.common_pb2 import Transcript
 from antiphon.v1.gateway_pb2 import ConverseConfig, ConverseResponse
@@ -31,7 +32,7 @@ def prompt_of(items: Iterable[ChatMessage]) -> list[ChatMessage]:
     """Without the items of which nothing was heard. The user's last ones are one request."""
     said = [item for item in items if item.content or item.tools]
     request = [*itertools.takewhile(_is_open_request, reversed(said))][::-1]
-    words = " ".join(item.content for item in request)
+    words = joined(item.content for item in request)
     if len(request) > 1 and len(words) <= MAX_TEXT_CHARS:
         said[-len(request) :] = [ChatMessage(id=request[-1].id, role="user", content=words)]
     return said or [ChatMessage(role="system")]

@@ -7,6 +7,7 @@ from typing import Protocol
 
 from antiphon.core.errors import LimitError
 from antiphon.core.settings import MAX_TEXT_CHARS
+from antiphon.core.spacing import joined, word_count
 from antiphon.v1.common_pb2 import Transcript
 from antiphon.v1.llm_pb2 import ChatMessage
 from antiphon.v1.tools_pb2 import ToolUse
@@ -98,7 +99,7 @@ class TurnTaking:
 
     def partial(self, heard: Transcript, overlap: Overlap | None = None) -> None:
         # One word from half an utterance is too often a misheard noise; the pause will settle it.
-        if len(words_of(heard.text)) > 1 and self._is_meant(heard.text, overlap):
+        if word_count(" ".join(words_of(heard.text))) > 1 and self._is_meant(heard.text, overlap):
             self._give_way()
         self._drop_draft_unless(heard.text)
         if self.idle and not self._draft:
@@ -238,7 +239,7 @@ class TurnTaking:
         self.expect_user()
 
     def _merged(self, text: str) -> str:
-        return f"{self._unanswered.transcript} {text}".strip() if self._unanswered else text
+        return joined([self._unanswered.transcript, text]) if self._unanswered else text
 
     def _with_user(self, text: str) -> list[ChatMessage]:
         return [*self.history, ChatMessage(role="user", content=text)]
@@ -323,7 +324,7 @@ class TurnTaking:
             if len(turn.transcript) + len(earlier.transcript) >= MAX_TEXT_CHARS:
                 return
             self.waiting.remove(earlier)
-            turn.transcript = f"{earlier.transcript} {turn.transcript}"
+            turn.transcript = joined([earlier.transcript, turn.transcript])
             turn.confidence = min(turn.confidence, earlier.confidence)
             turn.continues = turn.continues or earlier.continues
 

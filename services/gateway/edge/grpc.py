@@ -171,8 +171,15 @@ class GatewayService(Service):
                     await microphone.finish()
 
                 async def receive() -> None:
+                    fault = None
                     async for heard in asr:
+                        if heard.fault:
+                            fault = pb.Fault(error=heard.fault, code="UNAVAILABLE")
                         if heard.HasField("transcript"):
-                            await responses.send(pb.TranscribeResponse(transcript=heard.transcript))
+                            words = heard.transcript
+                            await responses.send(
+                                pb.TranscribeResponse(transcript=words, fault=fault)
+                            )
+                            fault = None
 
                 await together(send(), receive())

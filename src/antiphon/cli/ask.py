@@ -66,7 +66,7 @@ def _print_answer(answer: Answer) -> None:
 def _report(file: str, answers: list[Answer], as_json: bool) -> None:
     if as_json:
         for answer in answers or [Answer(transcript="", trace_id="")]:
-            names = "transcript", "confidence", "reply", "ttfa_ms", "hops", "trace_id"
+            names = "transcript", "language", "confidence", "reply", "ttfa_ms", "hops", "trace_id"
             fields = {name: getattr(answer, name) for name in (*names, "interrupted")}
             print_json({"file": file, **fields, "tools": [*map(dataclasses.asdict, answer.tools)]})
         return

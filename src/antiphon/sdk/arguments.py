@@ -49,10 +49,12 @@ def listen_options(
     expect: Expect | None,
     push_to_talk: bool = False,
     patience: float | None = None,
+    languages: Sequence[str] = (),
 ) -> ListenOptions:
     return ListenOptions(
         vocabulary=terms(vocabulary),
         language=language,
+        languages=terms(languages),
         push_to_talk=push_to_talk,
         patience=patience,
         expect=expect.to_proto() if expect else None,

@@ -16,6 +16,7 @@ from ..audio.files import read_audio, read_pcm
 from ..audio.pcm import AudioFormat
 from ..core.errors import ModelError, UnavailableError
 from ..core.settings import SPEECH_STAGES, STAGES, load_settings
+from ..core.spacing import joined
 from ..recognition.expectation import Expect
 from .client import Client
 from .recording import Replay
@@ -93,7 +94,7 @@ def transcribe(
 
     async def finals(client: Client) -> str:
         heard = client.transcribe(audio, vocabulary=vocabulary, language=language, expect=expect)
-        return " ".join([part.text async for part in heard if part.final and part.text])
+        return joined([part.text async for part in heard if part.final and part.text])
 
     return _run(server, ["asr"], finals)
 

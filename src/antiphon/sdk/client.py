@@ -1,6 +1,7 @@
 """The async client."""
 
 import asyncio
+import logging
 import math
 import os
 from collections.abc import (
@@ -142,6 +143,7 @@ class Client:
         resume_token: str = "",
         reconnect_s: float = 15,
         phone: PhoneConfig | None = None,
+        languages: Sequence[str] = (),
     ) -> AsyncIterator[Conversation]:
         """Open a conversation. Leaving the block cancels whatever the mesh is doing for it, but
         waits for any of your actions that is running. `phone` is for `answer` and `dial` to set.
@@ -150,7 +152,7 @@ class Client:
             input=input_format.to_proto(),
             output=output_format.to_proto(),
             speech=speech_options(voice, speed, seed, engine, language, steps),
-            listen=listen_options(vocabulary, language, expect, push_to_talk, patience),
+            listen=listen_options(vocabulary, language, expect, push_to_talk, patience, languages),
             system_prompt=system_prompt,
             greeting=greeting,
             client_llm=client_llm,
@@ -266,11 +268,14 @@ class Client:
         vocabulary: Sequence[str] = (),
         language: str | None = None,
         expect: Expect | None = None,
+        languages: Sequence[str] = (),
     ) -> AsyncGenerator[events.Transcript, None]:
-        """Partial and final transcripts of raw audio of any length."""
-        config = pb.TranscribeConfig(
-            input=input_format.to_proto(), listen=listen_options(vocabulary, language, expect)
-        )
+        """Partial and final transcripts of raw audio of any length.
+
+        `language="auto"` detects it, among `languages` if they are given.
+        """
+        listen = listen_options(vocabulary, language, expect, languages=languages)
+        config = pb.TranscribeConfig(input=input_format.to_proto(), listen=listen)
 
         async def requests() -> AsyncIterator[pb.TranscribeRequest]:
             async for chunk in each([audio] if isinstance(audio, bytes) else audio):
@@ -282,6 +287,8 @@ class Client:
         call = self._call("Transcribe", pb.TranscribeRequest(config=config))
         async with aclosing(_exchange(call, requests())) as responses:
             async for response in responses:
+                if response.HasField("fault"):
+                    logging.getLogger(__name__).warning("%s", response.fault.error)
                 yield events.transcript_from(response.transcript)
 
     async def speak(

@@ -18,6 +18,7 @@ class Transcript:
     start: float
     end: float
     confidence: float = 0.0  # of a final, from 0 to 1
+    language: str = ""  # what `text` was read as, such as "es"
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class TurnStarted:
     speech_end: float
     continues_turn_id: int  # an unanswered turn whose words `transcript` includes, or 0
     confidence: float = 1.0  # in `transcript`, from 0 to 1
+    language: str = ""  # the caller's, once it is known
 
 
 @dataclass(frozen=True)
@@ -217,7 +219,14 @@ Event = (
 def transcript_from(wire: common_pb2.Transcript) -> Transcript:
     confidence = round(wire.confidence, 2)
     return Transcript(
-        wire.utterance_id, wire.text, wire.stable, wire.final, wire.start, wire.end, confidence
+        wire.utterance_id,
+        wire.text,
+        wire.stable,
+        wire.final,
+        wire.start,
+        wire.end,
+        confidence,
+        wire.language,
     )
 
 
@@ -267,6 +276,7 @@ def event_from(wire: gateway_pb2.ConverseResponse) -> Event | None:
                 *speech,
                 started.continues_turn_id,
                 round(started.confidence, 2),
+                started.language,
             )
         case "reply_text":
             return ReplyText(turn, wire.reply_text)

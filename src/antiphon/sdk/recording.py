@@ -74,6 +74,7 @@ class Replay:
                     self.answers[event.turn_id] = Answer(event.transcript, event.trace_id)
                     self.answers[event.turn_id].speech_end = event.speech_end
                     self.answers[event.turn_id].confidence = event.confidence
+                    self.answers[event.turn_id].language = event.language
                     self._starts[event.turn_id] = event
                     self._answered_until = event.speech_end
                 case Audio() | Alignment():

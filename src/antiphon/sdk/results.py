@@ -79,3 +79,4 @@ class Answer:
     tools: list[ToolEvent] = field(default_factory=list)  # the last event of each call
     speech_end: float = 0.0  # of the request, on the clock of the tools' times
     confidence: float = 1.0  # in the transcript, from 0 to 1
+    language: str = ""  # the caller's

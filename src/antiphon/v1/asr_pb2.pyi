@@ -7,20 +7,22 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class RecognizeRequest(_message.Message):
-    __slots__ = ("config", "audio", "commit", "end", "situation", "options")
+    __slots__ = ("config", "audio", "commit", "end", "situation", "options", "mark")
     CONFIG_FIELD_NUMBER: _ClassVar[int]
     AUDIO_FIELD_NUMBER: _ClassVar[int]
     COMMIT_FIELD_NUMBER: _ClassVar[int]
     END_FIELD_NUMBER: _ClassVar[int]
     SITUATION_FIELD_NUMBER: _ClassVar[int]
     OPTIONS_FIELD_NUMBER: _ClassVar[int]
+    MARK_FIELD_NUMBER: _ClassVar[int]
     config: RecognizeConfig
     audio: bytes
     commit: _common_pb2.Commit
     end: _common_pb2.End
     situation: Situation
     options: _common_pb2.ListenOptions
-    def __init__(self, config: _Optional[_Union[RecognizeConfig, _Mapping]] = ..., audio: _Optional[bytes] = ..., commit: _Optional[_Union[_common_pb2.Commit, _Mapping]] = ..., end: _Optional[_Union[_common_pb2.End, _Mapping]] = ..., situation: _Optional[_Union[Situation, _Mapping]] = ..., options: _Optional[_Union[_common_pb2.ListenOptions, _Mapping]] = ...) -> None: ...
+    mark: int
+    def __init__(self, config: _Optional[_Union[RecognizeConfig, _Mapping]] = ..., audio: _Optional[bytes] = ..., commit: _Optional[_Union[_common_pb2.Commit, _Mapping]] = ..., end: _Optional[_Union[_common_pb2.End, _Mapping]] = ..., situation: _Optional[_Union[Situation, _Mapping]] = ..., options: _Optional[_Union[_common_pb2.ListenOptions, _Mapping]] = ..., mark: _Optional[int] = ...) -> None: ...
 
 class Situation(_message.Message):
     __slots__ = ("question", "expect", "agent_speaking")
@@ -49,12 +51,13 @@ class RecognizeConfig(_message.Message):
     def __init__(self, context: _Optional[_Union[_common_pb2.StreamContext, _Mapping]] = ..., options: _Optional[_Union[_common_pb2.ListenOptions, _Mapping]] = ..., eager: _Optional[bool] = ..., trace_seed: _Optional[str] = ..., conversation: _Optional[bool] = ..., held_language: _Optional[str] = ...) -> None: ...
 
 class RecognizeResponse(_message.Message):
-    __slots__ = ("position", "speech_started", "transcript", "pause", "draft", "reading", "fault")
+    __slots__ = ("position", "speech_started", "transcript", "pause", "draft", "mark", "reading", "fault")
     POSITION_FIELD_NUMBER: _ClassVar[int]
     SPEECH_STARTED_FIELD_NUMBER: _ClassVar[int]
     TRANSCRIPT_FIELD_NUMBER: _ClassVar[int]
     PAUSE_FIELD_NUMBER: _ClassVar[int]
     DRAFT_FIELD_NUMBER: _ClassVar[int]
+    MARK_FIELD_NUMBER: _ClassVar[int]
     READING_FIELD_NUMBER: _ClassVar[int]
     FAULT_FIELD_NUMBER: _ClassVar[int]
     position: float
@@ -62,9 +65,10 @@ class RecognizeResponse(_message.Message):
     transcript: _common_pb2.Transcript
     pause: _common_pb2.Transcript
     draft: _common_pb2.Transcript
+    mark: int
     reading: str
     fault: str
-    def __init__(self, position: _Optional[float] = ..., speech_started: _Optional[_Union[SpeechStarted, _Mapping]] = ..., transcript: _Optional[_Union[_common_pb2.Transcript, _Mapping]] = ..., pause: _Optional[_Union[_common_pb2.Transcript, _Mapping]] = ..., draft: _Optional[_Union[_common_pb2.Transcript, _Mapping]] = ..., reading: _Optional[str] = ..., fault: _Optional[str] = ...) -> None: ...
+    def __init__(self, position: _Optional[float] = ..., speech_started: _Optional[_Union[SpeechStarted, _Mapping]] = ..., transcript: _Optional[_Union[_common_pb2.Transcript, _Mapping]] = ..., pause: _Optional[_Union[_common_pb2.Transcript, _Mapping]] = ..., draft: _Optional[_Union[_common_pb2.Transcript, _Mapping]] = ..., mark: _Optional[int] = ..., reading: _Optional[str] = ..., fault: _Optional[str] = ...) -> None: ...
 
 class SpeechStarted(_message.Message):
     __slots__ = ("utterance_id",)

@@ -61,7 +61,7 @@ class SpeechOptions(_message.Message):
     def __init__(self, voice: _Optional[str] = ..., speed: _Optional[float] = ..., seed: _Optional[int] = ..., engine: _Optional[str] = ..., language: _Optional[str] = ..., steps: _Optional[int] = ...) -> None: ...
 
 class ListenOptions(_message.Message):
-    __slots__ = ("vocabulary", "push_to_talk", "language", "patience", "expect", "word_times", "languages")
+    __slots__ = ("vocabulary", "push_to_talk", "language", "patience", "expect", "word_times", "languages", "silence_ms")
     VOCABULARY_FIELD_NUMBER: _ClassVar[int]
     PUSH_TO_TALK_FIELD_NUMBER: _ClassVar[int]
     LANGUAGE_FIELD_NUMBER: _ClassVar[int]
@@ -69,6 +69,7 @@ class ListenOptions(_message.Message):
     EXPECT_FIELD_NUMBER: _ClassVar[int]
     WORD_TIMES_FIELD_NUMBER: _ClassVar[int]
     LANGUAGES_FIELD_NUMBER: _ClassVar[int]
+    SILENCE_MS_FIELD_NUMBER: _ClassVar[int]
     vocabulary: _containers.RepeatedScalarFieldContainer[str]
     push_to_talk: bool
     language: str
@@ -76,7 +77,8 @@ class ListenOptions(_message.Message):
     expect: Expectation
     word_times: bool
     languages: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, vocabulary: _Optional[_Iterable[str]] = ..., push_to_talk: _Optional[bool] = ..., language: _Optional[str] = ..., patience: _Optional[float] = ..., expect: _Optional[_Union[Expectation, _Mapping]] = ..., word_times: _Optional[bool] = ..., languages: _Optional[_Iterable[str]] = ...) -> None: ...
+    silence_ms: int
+    def __init__(self, vocabulary: _Optional[_Iterable[str]] = ..., push_to_talk: _Optional[bool] = ..., language: _Optional[str] = ..., patience: _Optional[float] = ..., expect: _Optional[_Union[Expectation, _Mapping]] = ..., word_times: _Optional[bool] = ..., languages: _Optional[_Iterable[str]] = ..., silence_ms: _Optional[int] = ...) -> None: ...
 
 class Expectation(_message.Message):
     __slots__ = ("kind", "length", "choices")

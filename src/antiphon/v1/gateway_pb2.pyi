@@ -379,7 +379,7 @@ class Ready(_message.Message):
     def __init__(self, session_id: _Optional[str] = ..., resume_token: _Optional[str] = ..., history: _Optional[_Iterable[_Union[_llm_pb2.ChatMessage, _Mapping]]] = ..., last_request_id: _Optional[int] = ...) -> None: ...
 
 class TurnStarted(_message.Message):
-    __slots__ = ("transcript", "trace_id", "speech_start", "speech_end", "continues_turn_id", "confidence", "reply_id", "request_id", "text_only")
+    __slots__ = ("transcript", "trace_id", "speech_start", "speech_end", "continues_turn_id", "confidence", "reply_id", "request_id", "text_only", "language")
     TRANSCRIPT_FIELD_NUMBER: _ClassVar[int]
     TRACE_ID_FIELD_NUMBER: _ClassVar[int]
     SPEECH_START_FIELD_NUMBER: _ClassVar[int]
@@ -389,6 +389,7 @@ class TurnStarted(_message.Message):
     REPLY_ID_FIELD_NUMBER: _ClassVar[int]
     REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
     TEXT_ONLY_FIELD_NUMBER: _ClassVar[int]
+    LANGUAGE_FIELD_NUMBER: _ClassVar[int]
     transcript: str
     trace_id: str
     speech_start: float
@@ -398,7 +399,8 @@ class TurnStarted(_message.Message):
     reply_id: str
     request_id: int
     text_only: bool
-    def __init__(self, transcript: _Optional[str] = ..., trace_id: _Optional[str] = ..., speech_start: _Optional[float] = ..., speech_end: _Optional[float] = ..., continues_turn_id: _Optional[int] = ..., confidence: _Optional[float] = ..., reply_id: _Optional[str] = ..., request_id: _Optional[int] = ..., text_only: _Optional[bool] = ...) -> None: ...
+    language: str
+    def __init__(self, transcript: _Optional[str] = ..., trace_id: _Optional[str] = ..., speech_start: _Optional[float] = ..., speech_end: _Optional[float] = ..., continues_turn_id: _Optional[int] = ..., confidence: _Optional[float] = ..., reply_id: _Optional[str] = ..., request_id: _Optional[int] = ..., text_only: _Optional[bool] = ..., language: _Optional[str] = ...) -> None: ...
 
 class AudioChunk(_message.Message):
     __slots__ = ("data", "sample_rate")
@@ -483,10 +485,12 @@ class TranscribeConfig(_message.Message):
     def __init__(self, input: _Optional[_Union[_common_pb2.AudioFormat, _Mapping]] = ..., listen: _Optional[_Union[_common_pb2.ListenOptions, _Mapping]] = ...) -> None: ...
 
 class TranscribeResponse(_message.Message):
-    __slots__ = ("transcript",)
+    __slots__ = ("transcript", "fault")
     TRANSCRIPT_FIELD_NUMBER: _ClassVar[int]
+    FAULT_FIELD_NUMBER: _ClassVar[int]
     transcript: _common_pb2.Transcript
-    def __init__(self, transcript: _Optional[_Union[_common_pb2.Transcript, _Mapping]] = ...) -> None: ...
+    fault: Fault
+    def __init__(self, transcript: _Optional[_Union[_common_pb2.Transcript, _Mapping]] = ..., fault: _Optional[_Union[Fault, _Mapping]] = ...) -> None: ...
 
 class SpeakRequest(_message.Message):
     __slots__ = ("config", "text", "end")

@@ -8,7 +8,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class SavedCall(_message.Message):
-    __slots__ = ("version", "session_id", "config", "usage", "last_request_id", "unanswered", "announcements", "last_turn_id", "last_utterance_id")
+    __slots__ = ("version", "session_id", "config", "usage", "last_request_id", "unanswered", "announcements", "last_turn_id", "last_utterance_id", "language")
     VERSION_FIELD_NUMBER: _ClassVar[int]
     SESSION_ID_FIELD_NUMBER: _ClassVar[int]
     CONFIG_FIELD_NUMBER: _ClassVar[int]
@@ -18,6 +18,7 @@ class SavedCall(_message.Message):
     ANNOUNCEMENTS_FIELD_NUMBER: _ClassVar[int]
     LAST_TURN_ID_FIELD_NUMBER: _ClassVar[int]
     LAST_UTTERANCE_ID_FIELD_NUMBER: _ClassVar[int]
+    LANGUAGE_FIELD_NUMBER: _ClassVar[int]
     version: int
     session_id: str
     config: _gateway_pb2.ConverseConfig
@@ -27,4 +28,5 @@ class SavedCall(_message.Message):
     announcements: _containers.RepeatedCompositeFieldContainer[_gateway_pb2.Announcement]
     last_turn_id: int
     last_utterance_id: int
-    def __init__(self, version: _Optional[int] = ..., session_id: _Optional[str] = ..., config: _Optional[_Union[_gateway_pb2.ConverseConfig, _Mapping]] = ..., usage: _Optional[_Union[_gateway_pb2.Usage, _Mapping]] = ..., last_request_id: _Optional[int] = ..., unanswered: _Optional[str] = ..., announcements: _Optional[_Iterable[_Union[_gateway_pb2.Announcement, _Mapping]]] = ..., last_turn_id: _Optional[int] = ..., last_utterance_id: _Optional[int] = ...) -> None: ...
+    language: str
+    def __init__(self, version: _Optional[int] = ..., session_id: _Optional[str] = ..., config: _Optional[_Union[_gateway_pb2.ConverseConfig, _Mapping]] = ..., usage: _Optional[_Union[_gateway_pb2.Usage, _Mapping]] = ..., last_request_id: _Optional[int] = ..., unanswered: _Optional[str] = ..., announcements: _Optional[_Iterable[_Union[_gateway_pb2.Announcement, _Mapping]]] = ..., last_turn_id: _Optional[int] = ..., last_utterance_id: _Optional[int] = ..., language: _Optional[str] = ...) -> None: ...

@@ -110,6 +110,7 @@ def listening(session: Session) -> ListenOptions:
     languages = [hints.language] if hints.language else hints.languages or []
     options = ListenOptions(
         language="auto" if len(languages) > 1 else "".join(languages),
+        languages=languages if len(languages) > 1 else [],
         vocabulary=[*(hints.keywords or []), *vocabulary_of(hints.prompt or "")],
         push_to_talk=detection is None,
     )

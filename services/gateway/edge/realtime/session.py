@@ -8,6 +8,7 @@ from pydantic_core import from_json
 
 from antiphon.core.errors import AntiphonError
 from antiphon.core.settings import Settings
+from antiphon.core.spacing import joined
 from antiphon.runtime.streams import Handler, respond
 from antiphon.v1 import gateway_pb2 as pb
 
@@ -199,4 +200,4 @@ class Session:
             await respond(self._transcribe, requests(), write)
         except AntiphonError as error:
             raise RefusedError.of(error, param) from None
-        return " ".join(filter(None, finals))
+        return joined(finals)

@@ -106,7 +106,10 @@ class UserSpeech:
             self._extend(utterance, words)
             seconds = round(utterance.heard.end - utterance.heard.start, 2)
             usage = {"type": "duration", "seconds": seconds}
-            self._of_transcript("completed", utterance, transcript=words, usage=usage)
+            languages = [{"code": utterance.heard.language}] if utterance.heard.language else None
+            self._of_transcript(
+                "completed", utterance, transcript=words, usage=usage, languages=languages
+            )
 
     def timed_out(self, position: float, seconds: float) -> None:
         """The user has been silent for `seconds`, up to `position`."""

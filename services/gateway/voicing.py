@@ -1,0 +1,66 @@
+"""The call's language, and the voice that follows it."""
+
+import copy
+from dataclasses import replace
+
+from antiphon.core.errors import InvalidInputError
+from antiphon.core.settings import Settings
+from antiphon.net.rpc import code_name
+from antiphon.recognition.languages import AUTO
+from antiphon.text.languages import primary_language
+from antiphon.tts.choice import can_speak
+from antiphon.v1.common_pb2 import SpeechOptions
+from antiphon.v1.gateway_pb2 import ConverseConfig, ConverseResponse, Fault
+
+from .line import Line
+from .synthesis import with_engine
+
+
+class Voicing:
+    def __init__(self, line: Line, settings: Settings) -> None:
+        self._line = line
+        self._settings = settings
+        self._asked = SpeechOptions()  # by the application
+        self.detects = False
+        self._voiceless: set[str] = set()  # languages that the application has been told of
+
+    def configure(self, config: ConverseConfig) -> None:
+        """Call after the line has been given the config's own voice."""
+        listens_for = config.listen.language or self._settings.asr.language
+        self._asked = config.speech
+        self.detects = primary_language(listens_for) == AUTO
+        if not self.detects:
+            self._line.language = listens_for
+        is_open = not (self._asked.voice or self._asked.engine)
+        if self.detects or (is_open and primary_language(listens_for) != "en"):
+            self._choose_voice()
+
+    def follow(self, heard: str) -> bool:
+        """Whether the call's language has changed."""
+        if not (self.detects and heard) or heard == self._line.language:
+            return False
+        self._line.language = heard
+        if (error := self._choose_voice()) and heard not in self._voiceless:
+            self._voiceless.add(heard)
+            fault = Fault(error=str(error), code=code_name(error))
+            self._line.responses.post(ConverseResponse(fault=fault))
+        return True
+
+    def _choose_voice(self) -> InvalidInputError | None:
+        """If no voice speaks the language, the last one stays, and this says what to set."""
+        line = self._line
+        if not line.language or primary_language(self._asked.language) not in ("", AUTO):
+            return None
+        options = copy.copy(self._asked)
+        options.language = line.language
+        if not can_speak(options.voice, options.engine, line.language, self._settings.voice):
+            options.ClearField("voice")
+            options.ClearField("engine")
+        try:
+            chosen = with_engine(options, self._settings.voice)
+        except InvalidInputError as error:
+            return error
+        output = line.synthesizer.output  # a client may have set its speaker up for the last voice
+        output = replace(output, sample_rate=output.sample_rate or line.sample_rate)
+        line.synthesizer = replace(line.synthesizer, options=chosen, output=output)
+        return None
