@@ -21,6 +21,7 @@ from antiphon.v1.llm_pb2_grpc import LlmServiceStub
 from antiphon.v1.lm_pb2_grpc import LmServiceStub
 from antiphon.v1.predictor_pb2_grpc import PredictorServiceStub
 from antiphon.v1.pronunciation_pb2_grpc import PronunciationServiceStub
+from antiphon.v1.tts_pb2_grpc import TtsServiceStub
 from antiphon.v1.vocoder_pb2_grpc import VocoderServiceStub
 
 _METHODS: dict[str, tuple[Any, str]] = {
@@ -30,6 +31,7 @@ _METHODS: dict[str, tuple[Any, str]] = {
     "lm": (LmServiceStub, "Generate"),
     "acoustic": (AcousticServiceStub, "Decode"),
     "vocoder": (VocoderServiceStub, "Vocode"),
+    "tts": (TtsServiceStub, "Render"),
     "pronunciation": (PronunciationServiceStub, "Pronounce"),
 }
 _POLL_SECONDS, _REMINDER_SECONDS = 0.1, 20
@@ -56,6 +58,7 @@ class Stages:
                 self._channels[name] = open_stage_channel(address, *security)
             except InvalidInputError as error:
                 raise InvalidInputError(f"addresses.{name}: {error}") from None
+        self._idle = set() if settings.voice.tts_engines else {"tts"}  # it need not be running
         self._stubs: dict[str, Any] = {
             name: _METHODS[name][0](channel) for name, channel in self._channels.items()
         }
@@ -93,6 +96,8 @@ class Stages:
     async def wait_until_serving(self) -> None:
         serving = health_pb2.HealthCheckResponse.SERVING
         for name, channel in self._channels.items():
+            if name in self._idle:
+                continue
             since = time.monotonic()
             check = health_pb2_grpc.HealthStub(channel).Check
             while True:

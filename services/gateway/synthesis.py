@@ -1,15 +1,18 @@
 """Text to audio: through lm, acoustic and vocoder, all running at once, or by another engine."""
 
+import logging
 from collections.abc import AsyncIterable, AsyncIterator
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any, Protocol
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from prometheus_client import Counter
 
 from antiphon.audio.pcm import ASR_RATE, AudioFormat
-from antiphon.core.errors import InvalidInputError
+from antiphon.core.errors import AntiphonError, InvalidInputError, UnavailableError
 from antiphon.core.settings import ENGINES, MAX_STEPS, VoiceSettings
 from antiphon.net.rpc import Call, together
 from antiphon.text.languages import primary_language
+from antiphon.tts.choice import engine_for, stand_in
 from antiphon.v1 import common_pb2
 from antiphon.v1.acoustic_pb2 import DecodeConfig, DecodeRequest
 from antiphon.v1.common_pb2 import End, SpeechOptions, StreamContext
@@ -18,7 +21,13 @@ from antiphon.v1.lm_pb2 import GenerateConfig, GenerateRequest
 from antiphon.v1.pronunciation_pb2 import PronunciationEntry
 from antiphon.v1.vocoder_pb2 import RenderRequest, RenderResponse, VocodeConfig, VocodeRequest
 
+from .fallback import Handover, SharedText
+from .speech_listener import Listener as Listener
 from .stages import StageCalls
+
+_FALLBACKS = Counter("antiphon_tts_fallbacks", "Passages that a local engine had to take over")
+
+log = logging.getLogger(__name__)
 
 
 def output_format(wire: common_pb2.AudioFormat) -> AudioFormat:
@@ -27,42 +36,21 @@ def output_format(wire: common_pb2.AudioFormat) -> AudioFormat:
     return AudioFormat.from_proto(wire)
 
 
-def _engine_for(options: SpeechOptions, settings: VoiceSettings) -> str:
-    """Piper's voices are named by their language: de_DE-thorsten-medium."""
-    piper = {*settings.piper, *(Path(name).name.removesuffix(".onnx") for name in settings.piper)}
-    own = {name for at in (settings.default, *settings.others) for name in (at, Path(at).name)}
-    language = primary_language(options.language)
-    if options.voice in piper or options.voice in own:
-        return "piper" if options.voice in piper else "antiphon"
-    if not options.voice and language not in ("", "en") and settings.engine == "antiphon":
-        if any(primary_language(name) == language for name in piper):
-            return "piper"
-        if settings.supertonic:
-            return "supertonic"
-    return settings.engine
-
-
 def with_engine(options: SpeechOptions, settings: VoiceSettings) -> SpeechOptions:
-    if options.engine not in ("", *ENGINES):
+    """Raises InvalidInputError if only a language is named, and no engine speaks it."""
+    engines = (*ENGINES, *settings.plugins)
+    if options.engine not in ("", *engines):
         raise InvalidInputError(
-            f"no engine {options.engine[:80]!r}: choose from {', '.join(ENGINES)}"
+            f"no engine {options.engine[:80]!r}: choose from {', '.join(engines)}"
         )
     if options.steps > MAX_STEPS:
         raise InvalidInputError(f"steps must be from 1 to {MAX_STEPS}")
-    chosen = SpeechOptions(engine=_engine_for(options, settings), seed=settings.seed)
+    chosen = SpeechOptions(seed=settings.seed)
     chosen.MergeFrom(options)
+    if primary_language(chosen.language) == "auto":  # not detected yet
+        chosen.ClearField("language")
+    chosen.engine = options.engine or engine_for(chosen.voice, chosen.language, settings)
     return chosen
-
-
-class Listener(Protocol):
-    """Takes a synthesis's output. Waiting in any of these holds the stages back."""
-
-    async def tokens(self, seconds: float, alignment: Alignment, text_read: int = 0) -> None:
-        """`seconds` more speech is about to be rendered, from `text_read` code points so far."""
-
-    def latents(self) -> None: ...
-
-    async def audio(self, chunk: AudioChunk) -> None: ...
 
 
 class Collector:
@@ -80,6 +68,9 @@ class Collector:
     async def audio(self, chunk: AudioChunk) -> None:
         self.chunks.append(chunk)
 
+    def fell_back(self, error: AntiphonError) -> None:
+        pass
+
 
 @dataclass(frozen=True)
 class Synthesizer:
@@ -87,10 +78,24 @@ class Synthesizer:
     options: SpeechOptions  # from `with_engine`
     output: AudioFormat
     preview: PronunciationEntry | None = None  # in place of the tenant's memory
+    voices: VoiceSettings = field(default_factory=VoiceSettings)  # to stand in for a remote one
 
     def _render(self, context: StreamContext) -> Call[RenderRequest, RenderResponse]:
         config = VocodeConfig(context=context, options=self.options, format=self.output.to_proto())
-        return self.stages.call("vocoder", RenderRequest(config=config), "Render")
+        service = "tts" if "tts" in self.stages else "vocoder"
+        return self.stages.call(service, RenderRequest(config=config), "Render")
+
+    def _stand_in(self) -> SpeechOptions | None:
+        engine = stand_in(self.options.engine, self.options.language, self.voices)
+        if engine is None:
+            return None
+        options = SpeechOptions()
+        options.CopyFrom(self.options)
+        options.ClearField("voice")
+        options.engine = engine
+        if self.options.engine == "remote" and self.voices.remote:
+            options.language = options.language or self.voices.remote.language
+        return options
 
     async def check(self, context: StreamContext) -> None:
         """Raise now whatever error the options would cause in the first reply."""
@@ -100,7 +105,11 @@ class Synthesizer:
             stream = self.stages.call("lm", GenerateRequest(config=config))
         else:
             stream = self._render(context)
-        await stream.try_config()
+        try:
+            await stream.try_config()
+        except UnavailableError:
+            if not self._stand_in():
+                raise
 
     async def render(self, context: StreamContext, text: str) -> list[AudioChunk]:
         async def whole() -> AsyncIterator[str]:
@@ -118,7 +127,7 @@ class Synthesizer:
         return replace(self.output, sample_rate=chunks[0].sample_rate if chunks else ASR_RATE)
 
     async def _by_clause(
-        self, context: StreamContext, text: AsyncIterable[str], to: Listener
+        self, context: StreamContext, text: AsyncIterable[str], to: Handover
     ) -> None:
         with self._render(context) as engine:
 
@@ -129,6 +138,7 @@ class Synthesizer:
 
             async def receive() -> None:
                 async for made in engine:
+                    to.clause_offset = max(to.clause_offset, made.clause_offset)
                     seconds = len(made.audio) / self.output.frame_bytes / (made.sample_rate or 1)
                     alignment = Alignment(words=made.words, visemes=made.visemes)
                     await to.tokens(seconds, alignment, made.text_read)
@@ -139,9 +149,37 @@ class Synthesizer:
 
     async def speak(self, context: StreamContext, text: AsyncIterable[str], to: Listener) -> None:
         """Cancelling this cancels every stage."""
-        if self.options.engine != "antiphon":
-            await self._by_clause(context, text, to)
-            return
+        if self.options.engine == "antiphon":
+            await self._by_stages(context, text, to)
+        elif options := self._stand_in():
+            shared = SharedText(text)
+            await together(shared.fill(), self._with_stand_in(context, shared, to, options))
+        else:
+            await self._by_clause(context, text, Handover(to, self.output))
+
+    async def _with_stand_in(
+        self, context: StreamContext, text: SharedText, to: Listener, options: SpeechOptions
+    ) -> None:
+        """The stand-in says again the clause that was broken off, at the rate already in use."""
+        handover = Handover(to, self.output)
+        try:
+            await self._by_clause(context, text.since(0), handover)
+        except UnavailableError as error:
+            _FALLBACKS.inc()
+            log.warning("%s; the %s engine takes over", error, options.engine)
+            to.fell_back(UnavailableError(f"{error}; the {options.engine} engine takes over"))
+            rate = self.output.sample_rate or handover.sample_rate or self._remote_rate()
+            local = replace(self, options=options, output=replace(self.output, sample_rate=rate))
+            await local.speak(context, text.since(handover.change_engine()), handover)
+
+    def _remote_rate(self) -> int:
+        """That of the call's other passages, if they came from the remote engine."""
+        remote = self.voices.remote
+        return remote.sample_rate if remote and self.options.engine == "remote" else 0
+
+    async def _by_stages(
+        self, context: StreamContext, text: AsyncIterable[str], to: Listener
+    ) -> None:
         common: dict[str, Any] = {"context": context, "options": self.options}
         vocode = VocodeRequest(config=VocodeConfig(format=self.output.to_proto(), **common))
         generate = GenerateRequest(config=GenerateConfig(preview=self.preview, **common))

@@ -37,9 +37,10 @@ class TokenStream:
         drafts: int,
         seed: int | None,
         taught: Corrections | None = None,
+        language: str = "en",
     ) -> None:
         manifest = model.voice.manifest
-        self.front_end = FrontEnd(manifest.phoneme_ids, manifest.espeak_voice, taught)
+        self.front_end = FrontEnd(manifest.phoneme_ids, manifest.espeak_voice, taught, language)
         self.passes = 0  # of the backbone
         self.checked = self.accepted = 0  # drafted tokens
         self._model, self._shape = model, model.shape

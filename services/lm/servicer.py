@@ -44,7 +44,10 @@ class LmService(Service):
         voice, model = self.settings.voice, self._voices.choose(config.options)
         speed, seed = speed_of(config.options, voice), seed_of(config.options)
         taught = self._taught.corrector(config, model.voice)
-        stream = TokenStream(model, speed, voice.temperature, voice.draft_modules, seed, taught)
+        language = config.options.language or "en"
+        stream = TokenStream(
+            model, speed, voice.temperature, voice.draft_modules, seed, taught, language
+        )
         return Chunker(stream, model.voice, voice.first_chunk_ms / 1000)
 
     async def generate(

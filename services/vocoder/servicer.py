@@ -1,11 +1,11 @@
+import asyncio
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
-from prometheus_client import Counter
 
 from antiphon.audio.pcm import AudioFormat, Resampler, encode
-from antiphon.core.errors import InvalidInputError, LimitError
-from antiphon.core.settings import MAX_TEXT_CHARS
+from antiphon.core.errors import InvalidInputError, ModelError
 from antiphon.net.rpc import Outbox
 from antiphon.runtime.serving import Service
 from antiphon.runtime.streams import Requests
@@ -13,17 +13,16 @@ from antiphon.runtime.telemetry import span
 from antiphon.runtime.worker import PlayoutDeadline, Worker
 from antiphon.v1 import vocoder_pb2
 from antiphon.v1.common_pb2 import SpeechOptions
-from antiphon.voice.library import VoiceLibrary, speed_of
-from antiphon.voice.timing import delay
+from antiphon.voice.library import VoiceLibrary
+from antiphon.voice.metrics import AUDIO_SECONDS
 
-from .clauses import ClauseCutter, ClauseEngine
 from .engine import AudioStream, FadeIn, Floats, VocoderModel
 
-_STEP_FRAMES = 48  # one step's work: fits the CPU's cache, and lets another stream's first chunk in
-_PACKET_SECONDS = 0.25  # of a clause's audio, so that the gateway can pace it
-_READ_CHARS = 64  # text is read as it is needed, so a long one starts as soon as a short one
+if TYPE_CHECKING:
+    from antiphon.tts.renderer import Renderer
 
-_AUDIO_SECONDS = Counter("antiphon_audio_seconds", "Speech rendered")
+_STEP_FRAMES = 48  # one step's work: fits the CPU's cache, and lets another stream's first chunk in
+_ENGINES = ("piper", "supertonic")  # that Render has always had
 
 
 class VocoderService(Service):
@@ -36,23 +35,21 @@ class VocoderService(Service):
         model = self._voices.choose(SpeechOptions())
         silence = np.zeros((_STEP_FRAMES, model.channels), np.float32)
         await self._worker.run(partial(AudioStream(model).push, silence, last=True))
-        self._clause_worker = Worker()  # a clause takes long enough to starve streaming voices
-        self._engines = await self._clause_worker.run(self._load_engines)
+        self._loading = asyncio.Lock()
+        self._renderer: Renderer | None = None
+        if "tts" not in self.settings.addresses and self._engines():
+            await self._loaded_renderer()
 
-    def _load_engines(self) -> dict[str, ClauseEngine]:
-        voice, engines = self.settings.voice, dict[str, ClauseEngine]()
-        if voice.piper:
-            from .piper_engine import PiperEngine
+    def _engines(self) -> list[str]:
+        return [name for name in self.settings.voice.tts_engines if name in _ENGINES]
 
-            engines["piper"] = PiperEngine(voice.piper, voice.threads, self.settings.device)
-        if voice.supertonic:
-            from .supertonic_engine import SupertonicEngine
+    async def _loaded_renderer(self) -> "Renderer":
+        from antiphon.tts.renderer import Renderer
 
-            engines["supertonic"] = SupertonicEngine(voice.supertonic, voice.threads)
-        for engine in engines.values():
-            speaker = engine.speaker(SpeechOptions(), 1)
-            speaker.say(*ClauseCutter(speaker.language).push("Warm up. "))
-        return engines
+        async with self._loading:
+            self._renderer = self._renderer or Renderer(self.settings)
+            await self._renderer.load(self._engines())
+        return self._renderer
 
     async def vocode(
         self,
@@ -72,7 +69,7 @@ class VocoderService(Service):
         async def step(latents: Floats, last: bool = False) -> None:
             if audio := await self._worker.run(partial(render, latents, last), deadline.next):
                 deadline.produced(seconds := len(audio) / output.frame_bytes / rate)
-                _AUDIO_SECONDS.inc(seconds)
+                AUDIO_SECONDS.inc(seconds)
                 await responses.send(vocoder_pb2.VocodeResponse(audio=audio, sample_rate=rate))
 
         with span("vocoder", config.context.traceparent):
@@ -89,38 +86,11 @@ class VocoderService(Service):
         requests: Requests[vocoder_pb2.RenderRequest],
         responses: Outbox[vocoder_pb2.RenderResponse],
     ) -> None:
+        """For a deployment with no tts service."""
         config = requests.first.config
-        options, output = config.options, AudioFormat.from_proto(config.format)
-        if (engine := self._engines.get(options.engine)) is None:
-            raise InvalidInputError(f"the server has no voice.{options.engine} in its settings")
-        speaker = engine.speaker(options, speed_of(options, self.settings.voice))
-        rate = output.sample_rate or speaker.sample_rate
-        cutter, resampler = ClauseCutter(speaker.language), Resampler(speaker.sample_rate, rate)
-        deadline, seconds, length = PlayoutDeadline(), 0.0, 0
-
-        async def send(samples: Floats, last: bool = False) -> None:
-            if audio := encode(resampler.push(samples, last), output.encoding):
-                await responses.send(vocoder_pb2.RenderResponse(audio=audio, sample_rate=rate))
-
-        async def say(delta: str | None) -> None:
-            nonlocal seconds
-            for clause in cutter.push(delta):
-                await responses.send(vocoder_pb2.RenderResponse(text_read=length + (delta is None)))
-                made = await self._clause_worker.run(partial(speaker.say, clause), deadline.next)
-                delay(made.words, made.visemes, seconds)
-                responses.post(vocoder_pb2.RenderResponse(words=made.words, visemes=made.visemes))
-                deadline.produced(len(made.audio) / speaker.sample_rate)
-                seconds += len(made.audio) / speaker.sample_rate
-                _AUDIO_SECONDS.inc(len(made.audio) / speaker.sample_rate)
-                step = round(_PACKET_SECONDS * speaker.sample_rate)
-                for start in range(0, len(made.audio), step):
-                    await send(made.audio[start : start + step])
-
+        engine = config.options.engine
+        if engine in self.settings.voice.tts_engines and engine not in _ENGINES:
+            raise ModelError(f"{engine} needs the tts service: run it, and set addresses.tts")
+        renderer = await self._loaded_renderer()
         with span("vocoder", config.context.traceparent):
-            async for request in requests:
-                if (length := length + len(request.text)) > MAX_TEXT_CHARS:
-                    raise LimitError(f"text is longer than {MAX_TEXT_CHARS} characters")
-                for start in range(0, len(request.text), _READ_CHARS):
-                    await say(request.text[start : start + _READ_CHARS])
-            await say(None)
-            await send(np.zeros(0, np.float32), last=True)
+            await renderer.render(requests, responses)

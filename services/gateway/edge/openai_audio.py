@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field
 from antiphon.audio.containers import CONTAINERS, ContainerWriter
 from antiphon.audio.pcm import AudioFormat
 from antiphon.core.errors import AntiphonError, InvalidInputError, LimitError
-from antiphon.core.settings import ENGINES, MAX_TEXT_CHARS, validated
+from antiphon.core.settings import ENGINES, MAX_TEXT_CHARS, VoiceSettings, validated
 from antiphon.net.rpc import Outbox
 from antiphon.runtime.streams import Handler, Requests, Write, respond
 from antiphon.v1 import gateway_pb2 as pb
@@ -87,7 +87,9 @@ class OpenAiRoutes:
         language: str,
         serve: Serve = _serve_anyone,
         uploads: Seats | None = None,
+        voices: VoiceSettings | None = None,
     ) -> None:
+        self._voices = voices or VoiceSettings()
         self._speak = speak
         self._transcribe = transcribe
         self._language = language
@@ -105,8 +107,10 @@ class OpenAiRoutes:
     async def _speech(self, request: web.Request, output: Streamed) -> None:
         body = await _speech_body(request)
         options = SpeechOptions(speed=body.speed, language=body.language)
-        options.engine = body.model if body.model in ENGINES else ""
-        options.voice = "" if body.voice in _OPENAI_VOICES else body.voice
+        if body.model in (*ENGINES, *self._voices.plugins):
+            options.engine = body.model
+        if body.voice not in _OPENAI_VOICES or body.model == "remote":
+            options.voice = body.voice
         writer = ContainerWriter(body.response_format, _RATE)
         as_events = body.stream_format == "sse"
         media_type = CONTAINERS[body.response_format].media_type

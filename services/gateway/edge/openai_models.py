@@ -5,19 +5,18 @@ from pathlib import PurePath
 
 from aiohttp import web
 
-from antiphon.core.settings import ENGINES, Settings
+from antiphon.core.settings import Settings
 
 from .responses import failure
 
 
 class ModelRoutes:
     def __init__(self, settings: Settings) -> None:
-        engines = [e for e in ENGINES if e == "antiphon" or getattr(settings.voice, e)]
         recognizer = PurePath(settings.asr.model).name  # it may be a folder on the server
         started = int(time.time())
         self._models = {
             name: {"id": name, "object": "model", "created": started, "owned_by": "antiphon"}
-            for name in (*engines, recognizer)
+            for name in (*settings.voice.engines, recognizer)
         }
 
     async def all(self, _: web.Request) -> web.Response:

@@ -2,17 +2,19 @@
 
 import asyncio
 import time
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from ..audio.pcm import AudioFormat
-from ..core.errors import InvalidInputError
+from ..core.errors import AntiphonError, InvalidInputError
 from ..core.settings import ENGINES, SPEECH_STAGES
 from ..models.store import is_piper_voice
 from ..sdk.client import Client
 from ..sdk.results import Speech
+from ..tts.kokoro_voices import is_kokoro_voice, language_of
 from .options import (
     Config,
     DataDir,
@@ -47,16 +49,50 @@ def _summary(speech: Speech, started: float) -> dict[str, Any]:
     }
 
 
-def _models_needed(voice: str | None, engine: str | None, config: Path | None) -> dict[str, Any]:
-    """Settings for a private mesh, if the flags ask for what a running one may not have."""
+def _models_needed(
+    voice: str | None, engine: str | None, language: str | None, config: Path | None
+) -> dict[str, Any]:
+    """Voice settings for a private mesh, if the flags ask for what a running one may not have."""
     if voice and Path(voice).is_dir():
-        return {"voice": {"default": voice}}
+        return {"default": voice}
     if engine == "supertonic":
-        return {"voice": {"supertonic": {}}}
+        return {"supertonic": {}}
+    if engine == "kokoro" or (voice and not engine and is_kokoro_voice(voice)):
+        return {"kokoro": {"preload": _kokoro_language(voice, language)}}
     if engine == "piper" or (voice and not engine and is_piper_voice(voice)):
-        names = [voice] if voice else settings_from(config).voice.piper or [_PIPER_VOICE]
-        return {"voice": {"piper": names}}
+        return {"piper": [voice] if voice else settings_from(config).voice.piper or [_PIPER_VOICE]}
     return {}
+
+
+def _kokoro_language(voice: str | None, language: str | None) -> list[str]:
+    """The one whose phonemiser is worth loading at start-up."""
+    if voice and is_kokoro_voice(voice):
+        return [language_of(voice).tag]
+    return [language if language and language != "auto" else ""]  # "" is the default voice's
+
+
+async def _has_kokoro(address: str) -> bool:
+    async with Client(address) as client:
+        try:
+            await Speech.collect(client.speak("", engine="kokoro"))
+        except AntiphonError:
+            return False
+    return True
+
+
+def _gateway(
+    server: str | None, needs: dict[str, Any], config: Path | None, data_dir: Path | None
+) -> AbstractContextManager[str]:
+    if server or not needs:
+        return connect(server, SPEECH_STAGES, config, data_dir)
+    if "kokoro" not in needs:
+        return connect(None, SPEECH_STAGES, config, data_dir, voice=needs)
+    from ..mesh.data_dir import running_mesh
+
+    note = running_mesh(settings_from(config, data_dir=data_dir).data_dir)
+    if note and asyncio.run(_has_kokoro(note["address"])):  # it takes seconds to load again
+        return nullcontext(note["address"])
+    return connect(None, ["tts"], config, data_dir, voice=needs)
 
 
 def say(
@@ -75,13 +111,15 @@ def say(
     data_dir: DataDir = None,
 ) -> None:
     """Turn text into speech."""
-    if engine not in (None, *ENGINES):
-        raise InvalidInputError(f"no engine {engine!r}: choose from {', '.join(ENGINES)}")
+    if engine not in (None, *ENGINES) and not server:
+        engines = (*ENGINES, *settings_from(config).voice.plugins)
+        if engine not in engines:
+            raise InvalidInputError(f"no engine {engine!r}: choose from {', '.join(engines)}")
     check_writable(output)
     options: dict[str, Any] = {"voice": voice, "speed": speed, "seed": seed, "steps": steps}
     options |= {"engine": engine, "language": language}
     options["output_format"] = AudioFormat(rate)
-    needs = {} if server else _models_needed(voice, engine, config)
+    needs = {} if server else _models_needed(voice, engine, language, config)
 
     async def speak(address: str) -> dict[str, Any]:
         async with Client(address) as client:
@@ -92,7 +130,7 @@ def say(
         speech.save(output)
         return _summary(speech, started)
 
-    with connect(server, SPEECH_STAGES, config, data_dir, **needs) as address:
+    with _gateway(server, needs, config, data_dir) as address:
         summary = asyncio.run(speak(address))
     if as_json:
         print_json(summary)

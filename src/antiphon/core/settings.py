@@ -3,7 +3,7 @@
 import os
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar, get_args
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -30,6 +30,13 @@ from .section import Section as Section
 from .section import Sentence as Sentence
 from .section import Tenant as Tenant
 from .section import Url as Url
+from .voice_settings import ENGINES as ENGINES
+from .voice_settings import MAX_SPEED as MAX_SPEED
+from .voice_settings import MAX_STEPS as MAX_STEPS
+from .voice_settings import MIN_SPEED as MIN_SPEED
+from .voice_settings import Engine as Engine
+from .voice_settings import SupertonicSettings as SupertonicSettings
+from .voice_settings import VoiceSettings as VoiceSettings
 
 Topic = Literal[
     "weather",
@@ -46,8 +53,7 @@ Topic = Literal[
     "facts",
 ]
 Device = Annotated[str, Field(pattern=r"^(auto|cpu|cuda|\w+ExecutionProvider)$")]
-Engine = Literal["antiphon", "piper", "supertonic"]
-Stage = Literal["asr", "predictor", "llm", "lm", "acoustic", "vocoder", "pronunciation"]
+Stage = Literal["asr", "predictor", "llm", "lm", "acoustic", "vocoder", "tts", "pronunciation"]
 ApiKeys = Annotated[
     tuple[Annotated[str, Field(pattern=r"^[!-~]{1,256}$")], ...],
     BeforeValidator(lambda keys: [str(keys)] if isinstance(keys, str | int) else keys),
@@ -61,10 +67,7 @@ DEFAULT_LLM = "HuggingFaceTB/SmolLM2-360M-Instruct"
 SPEECH_STAGES = ("lm", "acoustic", "vocoder")
 STAGES = ("asr", "predictor", "llm", *SPEECH_STAGES)
 ALL_STAGES = (*STAGES, "pronunciation")  # the last takes no part in a turn
-SERVICES = ("gateway", *ALL_STAGES)
-ENGINES: tuple[str, ...] = get_args(Engine)
-MIN_SPEED, MAX_SPEED = 0.5, 2.0
-MAX_STEPS = 32
+SERVICES = ("gateway", *ALL_STAGES, "tts")  # a mesh adds the last if the settings need it
 MAX_CLIP_SECONDS = 120  # of a recording that the agent plays
 MAX_TEXT_CHARS = 20_000  # in one reply, typed turn, prompt or text to speak
 
@@ -108,35 +111,6 @@ class LlmSettings(Section):
         if "context_tokens" not in self.model_fields_set:
             fields.pop("context_tokens", None)
         return fields
-
-
-class SupertonicSettings(Section):
-    model: str = "supertonic-3"
-    folder: Path | None = None  # unset downloads it
-    voice: str = "F1"
-    steps: Annotated[int, Field(ge=1, le=MAX_STEPS)] = 5
-
-
-class VoiceSettings(Section):
-    engine: Engine = "antiphon"
-    piper: tuple[str, ...] = ()  # names or .onnx files; the first is that engine's default
-    supertonic: SupertonicSettings | None = None
-    threads: Positive = 1
-    default: str = "ljspeech"  # a shipped voice, or a folder from `antiphon train`
-    others: tuple[str, ...] = ("ljspeech", "john")
-    speed: Annotated[float, Field(ge=MIN_SPEED, le=MAX_SPEED)] = 1.0
-    temperature: Annotated[float, Field(ge=0, le=2)] = 0.7
-    seed: Annotated[int, Field(ge=0, lt=2**64)] | None = None  # for requests that give none
-    draft_modules: Annotated[int, Field(ge=0)] = 3
-    steps: Annotated[int, Field(ge=1, le=MAX_STEPS)] = 2
-    noise: Annotated[float, Field(ge=0, le=2)] = 0.7
-    first_chunk_ms: Positive = 100
-
-    @model_validator(mode="after")
-    def _has_its_engine(self) -> Self:
-        if self.engine != "antiphon" and not getattr(self, self.engine):
-            raise ValueError(f"engine is {self.engine}, but voice.{self.engine} is not set")
-        return self
 
 
 class WebSettings(Section):

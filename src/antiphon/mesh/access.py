@@ -40,7 +40,8 @@ def _memory(settings: Settings, stages: Sequence[str]) -> Iterator[str | None]:
     """The data folder's Redis, to change it; to speak, a copy, so that commands can overlap."""
     stored = settings.data_dir / FOLDER
     changes = "pronunciation" in stages
-    if settings.redis or not (changes or ("lm" in stages and _has_stored(stored))):
+    speaks = "lm" in stages or "tts" in stages
+    if settings.redis or not (changes or (speaks and _has_stored(stored))):
         yield settings.redis
         return
     with ExitStack() as stack:

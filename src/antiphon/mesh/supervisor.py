@@ -99,12 +99,18 @@ class Child:
 
 
 class Mesh:
-    """The gateway, on `settings.host` and `settings.port`, and the stages named, on loopback."""
+    """The gateway, on `settings.host` and `settings.port`, and the stages named, on loopback.
+
+    A mesh that speaks has a tts service if, and only if, the settings give it an engine.
+    """
 
     def __init__(self, settings: Settings, stages: Sequence[str]) -> None:
         self.children: dict[str, Child] = {}
         self._settings = settings
         self._stages = [name for name in stages if name != "llm" or settings.llm.enabled]
+        self._stages = [name for name in self._stages if name != "tts"]
+        if settings.voice.tts_engines and {"vocoder", "tts"}.intersection(stages):
+            self._stages.append("tts")
         self._backoff: dict[str, float] = {}
         self._restart_at: dict[str, float] = {}
 
@@ -121,6 +127,8 @@ class Mesh:
             inner = self._settings.model_copy(
                 update={"host": LOOPBACK, "port": 0, "metrics_port": 0, "health_port": None}
             )
+            if "tts" in self._stages:  # the vocoder then loads no engine; it never dials this
+                inner = inner.model_copy(update={"addresses": {"tts": LOOPBACK}})
             for name in self._stages:
                 self.children[name] = Child(name, inner)
             self._wait_for("port")

@@ -79,9 +79,15 @@ class Corrector:
     """One text stream. Only a word that may be taught in a longer name or a context is held."""
 
     def __init__(
-        self, memory: Memory, voice: Voice, on_use: Callable[[str], None] = lambda _: None
+        self,
+        memory: Memory,
+        voice: Voice | None,
+        on_use: Callable[[str], None] = lambda _: None,
+        english: bool = True,
     ) -> None:
+        """With no `voice`, for another engine, a sound is only phonemes. Only English inflects."""
         self._memory, self._voice, self._on_use = memory, voice, on_use
+        self._english = english
         self._waiting: list[_Piece] = []
         self._token: list[_Piece] = []  # decided, with more of their token to come
         self._before: deque[str] = deque(maxlen=CONTEXT_WORDS)
@@ -114,7 +120,7 @@ class Corrector:
                 break
             words = (*words, *following)
         for count in range(len(words), 0, -1):
-            for name, ending in _forms(words[:count]):
+            for name, ending in _forms(words[:count]) if self._english else [(words[:count], "")]:
                 wanted = CONTEXT_WORDS if name in self._memory.contextual else 0
                 after = [w for w in self._ahead(count, wanted, SENTENCE_MARKS, last) if w]
                 if pattern := self._memory.recall(name, list(self._before), after):
@@ -123,9 +129,11 @@ class Corrector:
 
     def _sounds(self, pattern: Pattern, ending: str) -> Iterator[Sound]:
         """One for each word of the name."""
-        learned = pattern.entry.voices.get(self._voice.fingerprint)
+        voice = self._voice
+        learned = pattern.entry.voices.get(voice.fingerprint) if voice else None
         slots = learned.phonemes if learned else pattern.entry.phonemes
-        said, dim = slots + said_ending(ending, slots), self._voice.manifest.shape.phoneme_dim
+        said = slots + said_ending(ending, slots)
+        dim = voice.manifest.shape.phoneme_dim if voice else 0
         rows = np.zeros((len(said), 2, dim), np.float32)
         for network, stored in enumerate((learned.lm, learned.acoustic) if learned else ()):
             if len(stored) == 2 * len(slots) * dim:
@@ -158,6 +166,6 @@ class Corrector:
         token, self._token = self._token, []
         if not any(piece.sound for piece in token):
             return token[0].reading
-        espeak = self._voice.manifest.espeak_voice
+        espeak = self._voice.manifest.espeak_voice if self._voice else "en-us"
         sounds = (p.sound or Sound(" ".join(phonemize(p.text, espeak))) for p in token)
         return replace(token[0].reading, sounds=tuple(sounds))

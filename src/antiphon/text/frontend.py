@@ -65,12 +65,17 @@ class FrontEnd:
     """One text stream. A word comes out as soon as the `Reader` is sure of it."""
 
     def __init__(
-        self, phoneme_ids: Mapping[str, int], espeak_voice: str, taught: Corrections | None = None
+        self,
+        phoneme_ids: Mapping[str, int],
+        espeak_voice: str,
+        taught: Corrections | None = None,
+        language: str = "en",
     ) -> None:
+        """`language` is English, of the region whose dates and numbers the text has."""
         self.unknown_phonemes = 0  # symbols skipped because the voice has no id for them
         self._ids = phoneme_ids
         self._voice = espeak_voice
-        self._reader, self._taught = Reader(), taught
+        self._reader, self._taught = Reader(language=language), taught
         self._held: Reading | None = None
         self._before = ""  # the last word said in this clause
         self._clause: deque[str] = deque(maxlen=_CLAUSE_WORDS)  # in lower case

@@ -1,23 +1,26 @@
-"""The 15 Oculus mouth shapes, by IPA symbol. A symbol with none keeps the shape before it."""
+"""The 15 Oculus mouth shapes, by IPA symbol. A symbol with none keeps the shape before it.
+
+Capitals are Kokoro's own symbols, mostly for diphthongs.
+"""
 
 VISEMES = {
     symbol: name
     for name, symbols in {
         "sil": "^$.,;:!?",
-        "PP": "pbm",
-        "FF": "fv",
+        "PP": "pbmβ",
+        "FF": "fvɸʋ",
         "TH": "θð",
-        "DD": "tdɾʔ",
-        "kk": "kɡgŋhx",
-        "CH": "ʃʒ",
-        "SS": "sz",
-        "nn": "nlɫ",
-        "RR": "ɹrɚɜ",
-        "aa": "aɑæʌɐ",
-        "E": "eɛə",
-        "ih": "iɪjᵻ",
-        "oh": "oɔɒ",
-        "ou": "uʊw",
+        "DD": "tdɾʔʈɖɽT",
+        "kk": "kɡgŋhxɣχɰɴqcɟç",
+        "CH": "ʃʒʧʤʨʥɕʂꭧ",
+        "SS": "szʦʣS",
+        "nn": "nlɫɲɳʎ",
+        "RR": "ɹrɚɜʁɻ",
+        "aa": "aɑæʌɐIW",
+        "E": "eɛəɤᵊA",
+        "ih": "iɪjᵻɨʝ",
+        "oh": "oɔɒøœOQY",
+        "ou": "uʊwyɥɯʏ",
     }.items()
     for symbol in symbols
 }

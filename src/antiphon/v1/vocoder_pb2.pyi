@@ -46,15 +46,17 @@ class RenderRequest(_message.Message):
     def __init__(self, config: _Optional[_Union[VocodeConfig, _Mapping]] = ..., text: _Optional[str] = ..., end: _Optional[_Union[_common_pb2.End, _Mapping]] = ...) -> None: ...
 
 class RenderResponse(_message.Message):
-    __slots__ = ("audio", "sample_rate", "words", "visemes", "text_read")
+    __slots__ = ("audio", "sample_rate", "words", "visemes", "text_read", "clause_offset")
     AUDIO_FIELD_NUMBER: _ClassVar[int]
     SAMPLE_RATE_FIELD_NUMBER: _ClassVar[int]
     WORDS_FIELD_NUMBER: _ClassVar[int]
     VISEMES_FIELD_NUMBER: _ClassVar[int]
     TEXT_READ_FIELD_NUMBER: _ClassVar[int]
+    CLAUSE_OFFSET_FIELD_NUMBER: _ClassVar[int]
     audio: bytes
     sample_rate: int
     words: _containers.RepeatedCompositeFieldContainer[_common_pb2.WordTiming]
     visemes: _containers.RepeatedCompositeFieldContainer[_common_pb2.Viseme]
     text_read: int
-    def __init__(self, audio: _Optional[bytes] = ..., sample_rate: _Optional[int] = ..., words: _Optional[_Iterable[_Union[_common_pb2.WordTiming, _Mapping]]] = ..., visemes: _Optional[_Iterable[_Union[_common_pb2.Viseme, _Mapping]]] = ..., text_read: _Optional[int] = ...) -> None: ...
+    clause_offset: int
+    def __init__(self, audio: _Optional[bytes] = ..., sample_rate: _Optional[int] = ..., words: _Optional[_Iterable[_Union[_common_pb2.WordTiming, _Mapping]]] = ..., visemes: _Optional[_Iterable[_Union[_common_pb2.Viseme, _Mapping]]] = ..., text_read: _Optional[int] = ..., clause_offset: _Optional[int] = ...) -> None: ...

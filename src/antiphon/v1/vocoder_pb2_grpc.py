@@ -26,7 +26,7 @@ if _version_not_supported:
 
 
 class VocoderServiceStub:
-    """Makes the audio: from latents with HiFi-GAN, or from text with another engine.
+    """Makes the audio from latents, with HiFi-GAN.
     """
 
     def __init__(self, channel):
@@ -48,7 +48,7 @@ class VocoderServiceStub:
 
 
 class VocoderServiceServicer:
-    """Makes the audio: from latents with HiFi-GAN, or from text with another engine.
+    """Makes the audio from latents, with HiFi-GAN.
     """
 
     def Vocode(self, request_iterator, context):
@@ -60,8 +60,8 @@ class VocoderServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def Render(self, request_iterator, context):
-        """One stream per reply, for the engines that work a clause at a time. Requests: config, any
-        text, end. Responses, per clause: an empty one as work starts, its alignment, then its audio.
+        """As TtsService.Render, for a deployment with no tts service. It has only Piper and Supertonic,
+        and no taught pronunciations.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -89,7 +89,7 @@ def add_VocoderServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class VocoderService:
-    """Makes the audio: from latents with HiFi-GAN, or from text with another engine.
+    """Makes the audio from latents, with HiFi-GAN.
     """
 
     @staticmethod

@@ -33,7 +33,7 @@ class VoiceLibrary(Generic[Model]):
         if (language := primary_language(options.language)) not in ("", "en"):
             raise InvalidInputError(
                 f"voice {Path(name).name} cannot speak language {language!r}; "
-                "add a voice that can to voice.piper"
+                "name no voice or engine, and set voice.kokoro, voice.piper or voice.remote"
             )
         return self._models[name]
 

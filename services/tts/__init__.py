@@ -1,0 +1,1 @@
+"""Text to audio, by any engine but our own voice."""

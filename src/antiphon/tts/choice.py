@@ -1,0 +1,108 @@
+"""Which engine and voice speak a language, told from the settings alone."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TypeVar
+
+from ..core.errors import InvalidInputError
+from ..core.voice_settings import VoiceSettings
+from ..text.languages import primary_language
+from . import kokoro_voices
+
+Candidate = TypeVar("Candidate")
+
+_PIPER_LOCALE = re.compile(r"[a-z]{2,3}_[A-Z]{2}-")  # as in de_DE-thorsten-medium
+_BY_PREFERENCE = ("antiphon", "piper", "kokoro", "remote", "supertonic")
+
+
+def _subtags(tag: str) -> set[str]:
+    return set(re.split("[-_]", tag.strip().lower())[1:])
+
+
+def best_for(tag: str, candidates: Iterable[tuple[str, Candidate]]) -> Candidate | None:
+    """Of (tag, candidate): the first of `tag`'s region, or else of its language. "" fits all."""
+    language = primary_language(tag)
+    fitting = [pair for pair in candidates if language in ("", primary_language(pair[0]))]
+    regional = [pair for pair in fitting if _subtags(pair[0]) & _subtags(tag)]
+    return (regional or fitting)[0][1] if fitting else None
+
+
+def reading_tag(asked: str, own: str) -> str:
+    """The request's tag if it is more than a language, or else the voice's."""
+    return asked if _subtags(asked) else own
+
+
+def cannot_speak(who: str, language: str, settings: VoiceSettings | None = None) -> Exception:
+    """With `settings`, it says what to set."""
+    message = f"{who} cannot speak language {language!r}"
+    if settings is None:
+        return InvalidInputError(message)
+    if language not in kokoro_voices.SPOKEN:
+        remedy = "add a voice that can to voice.piper, or set voice.remote"
+    elif settings.kokoro:
+        remedy = "name no voice or engine, or one of Kokoro's"
+    else:
+        remedy = "set voice.kokoro = true, or add a voice that can to voice.piper"
+    return InvalidInputError(f"{message}; {remedy}")
+
+
+def _piper_names(settings: VoiceSettings) -> list[str]:
+    return [Path(name).name.removesuffix(".onnx") for name in settings.piper]
+
+
+def _owner(voice: str, settings: VoiceSettings) -> str | None:
+    own = (settings.default, *settings.others)
+    if voice in settings.piper or voice in _piper_names(settings):
+        return "piper"
+    if voice in own or voice in [Path(folder).name for folder in own]:
+        return "antiphon"
+    if settings.engine != "remote" or settings.kokoro:  # a remote server may be Kokoro too
+        return "kokoro" if kokoro_voices.is_kokoro_voice(voice) else None
+    return None
+
+
+def _speaks(engine: str, language: str, settings: VoiceSettings) -> bool | None:
+    """None if only the engine can tell."""
+    if engine == "antiphon":
+        return language == "en"
+    if engine == "kokoro":
+        return language in kokoro_voices.SPOKEN
+    if engine == "remote" and settings.remote:
+        listed = [primary_language(tag) for tag in settings.remote.languages]
+        return not listed or language in listed
+    if engine == "piper":
+        names = _piper_names(settings)
+        if language in map(primary_language, names):
+            return True
+        return False if all(map(_PIPER_LOCALE.match, names)) else None
+    return None
+
+
+def _speaker_of(language: str, engines: Iterable[str], settings: VoiceSettings) -> str | None:
+    """The default engine keeps any language that it may speak."""
+    answers = {engine: _speaks(engine, language, settings) for engine in engines}
+    if answers.get(settings.engine, False) is not False:
+        return settings.engine
+    sure = [name for name in _BY_PREFERENCE if answers.get(name)]
+    perhaps = [name for name in reversed(answers) if answers[name] is None]
+    return next(iter(sure + perhaps), None)
+
+
+def engine_for(voice: str, tag: str, settings: VoiceSettings) -> str:
+    language = primary_language(tag)
+    if voice or not language:
+        return _owner(voice, settings) or settings.engine
+    if engine := _speaker_of(language, settings.engines, settings):
+        return engine
+    raise cannot_speak("this server", language, settings)
+
+
+def stand_in(engine: str, tag: str, settings: VoiceSettings) -> str | None:
+    """The local engine that takes over when `engine` fails. Those that are local have none."""
+    local = [name for name in settings.engines if name in _BY_PREFERENCE and name != "remote"]
+    if engine in _BY_PREFERENCE and engine != "remote":
+        return None
+    if engine == "remote" and settings.remote:
+        tag = tag or settings.remote.language
+    return _speaker_of(primary_language(tag) or "en", local, settings)

@@ -1,0 +1,85 @@
+"""Text deltas to the clauses that an engine is given."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from ..text.joining import spoken_length, spoken_pieces, spoken_text
+from ..text.reader import SENTENCE_MARKS, Reader, Reading
+from ..v1.common_pb2 import WordTiming
+from .engine import Clause
+
+# All in words.
+_SHORTEST_CLAUSE = 3  # before a comma; fewer sound choppy on their own
+_SHORTEST_REST = 2  # after a cut where there is no mark
+_FIRST_LIMIT = 4
+_LAST_LIMIT = 24  # a longer clause would keep other callers waiting for seconds
+_GROWTH = 1.5  # times what has been said: about what can be made while that plays
+
+
+def text_of(clause: Clause, language: str = "en") -> str:
+    return spoken_text(clause, language)
+
+
+def timed(reading: Reading, start: float, end: float, language: str = "en") -> WordTiming:
+    spoken = text_of([reading], language)
+    return WordTiming(text=reading.text, offset=reading.start, spoken=spoken, start=start, end=end)
+
+
+class ClauseCutter:
+    """A long `<break>` comes out as a clause of one reading, which has no words."""
+
+    def __init__(self, language: str, short_start: bool = False) -> None:
+        """With `short_start`, the first clause has a few words, and later ones grow."""
+        self._language = language
+        self._short_start = short_start
+        self._reader = Reader(language=language)
+        self._open: Clause = []
+        self._said = 0.0  # words
+
+    def push(self, delta: str | None) -> list[Clause]:
+        """None ends the text."""
+        return self.cut(self.read(delta))
+
+    def read(self, delta: str | None) -> list[Reading]:
+        return self._reader.finish() if delta is None else self._reader.push(delta)
+
+    def cut(self, readings: Iterable[Reading]) -> list[Clause]:
+        clauses = []
+        for reading in readings:
+            if reading.spoken:
+                self._open.append(reading)
+            elif self._open:
+                self._open[-1] = replace(self._open[-1], mark=reading.mark)
+            if self._short_start and (count := self._early_end()):
+                clauses.append(self._take(count))
+            is_long = spoken_length(self._open) >= _SHORTEST_CLAUSE
+            if self._open and reading.mark and (is_long or reading.mark in SENTENCE_MARKS):
+                clauses.append(self._take(len(self._open)))
+            if reading.pause:
+                clauses.append([reading])
+        return clauses
+
+    def _take(self, count: int) -> Clause:
+        clause, self._open = self._open[:count], self._open[count:]
+        self._said += spoken_length(clause)
+        return clause
+
+    def _early_end(self) -> int:
+        """How many readings to say now, though their clause goes on; 0 to wait."""
+        limit = min(max(_FIRST_LIMIT, _GROWTH * self._said), _LAST_LIMIT)
+        total = spoken_length(self._open)
+        if total < limit + _SHORTEST_REST:
+            return 0
+        pieces = spoken_pieces(self._open, self._language)
+        scores = {}
+        before = 0.0
+        for count in range(1, len(self._open)):
+            last, following = self._open[count - 1 : count + 1]
+            before += spoken_length([last])
+            if not (last.mark or pieces[count].startswith(" ")):
+                continue  # in Chinese and Japanese this may be the middle of a word
+            if limit / 2 <= before <= total - _SHORTEST_REST:
+                # In most languages a phrase ends with a long word, and opens with a short one.
+                opens_phrase = len(following.spoken) <= 3 < len(last.spoken)
+                scores[count] = bool(last.mark), opens_phrase, len(last.spoken) > 3, count
+        return max(scores, key=scores.__getitem__, default=0)

@@ -1,0 +1,148 @@
+"""A voice behind any OpenAI-compatible `/audio/speech` endpoint."""
+
+import asyncio
+import contextlib
+import copy
+import math
+import os
+import time
+from collections.abc import AsyncGenerator
+from functools import partial
+from typing import Any
+from urllib.parse import parse_qsl, urlsplit
+
+import numpy as np
+import openai
+
+from ..audio.pcm import Samples
+from ..core.errors import InvalidInputError, UnavailableError
+from ..core.voice_settings import RemoteVoiceSettings
+from ..text.languages import primary_language
+from ..v1.common_pb2 import SpeechOptions
+from .choice import best_for, cannot_speak
+from .clauses import text_of
+from .engine import Clause, Rendered, Speaker
+from .estimates import WordEstimator
+from .remote_audio import BodyDecoder
+
+_KEY_VARIABLE = "ANTIPHON_TTS_API_KEY"
+_KEEP_SECONDS = 600  # an idle connection
+_FRESH_SECONDS = 4  # some servers close an idle one after 5
+_REASON_CHARS = 200
+_SLACK_SECONDS = 10  # a clause's audio may last this, and a second for each of its characters
+
+
+def _key_for(host: str | None) -> str:
+    """OpenAI's own variable is sent to no other server."""
+    names = [_KEY_VARIABLE, "OPENAI_API_KEY"] if host == "api.openai.com" else [_KEY_VARIABLE]
+    return next(filter(None, (os.environ.get(name, "").strip() for name in names)), "")
+
+
+class RemoteEngine:
+    def __init__(self, settings: RemoteVoiceSettings) -> None:
+        url = urlsplit(settings.url)
+        base = url._replace(path=url.path.rstrip("/").removesuffix("/audio/speech"), query="")
+        query = dict(parse_qsl(url.query))
+        self._settings = settings
+        self._key = _key_for(url.hostname)
+        self._server = f"the speech server at {url.netloc.rpartition('@')[2]}"
+        pool = copy.copy(openai.DEFAULT_CONNECTION_LIMITS)
+        pool.keepalive_expiry = _KEEP_SECONDS
+        self._http = openai.DefaultAsyncHttpxClient(limits=pool)
+        client = openai.AsyncOpenAI(
+            api_key=self._key or "none",
+            base_url=base.geturl(),
+            default_headers={"api-key": self._key} if "api-version" in query else None,  # Azure's
+            default_query=query,
+            http_client=self._http,
+            max_retries=0,
+        )
+        self._base_url = client.base_url
+        self._create = client.audio.speech.with_streaming_response.create
+        self._fresh_until = -math.inf  # till when an idle connection is surely open
+        self._connecting: asyncio.Task[None] | None = None
+        self._retry_at = -math.inf
+
+    def speaker(self, options: SpeechOptions, speed: float) -> Speaker:
+        """A reply asks before its first words are written, so this is when to connect."""
+        settings = self._settings
+        tag = options.language or settings.language
+        if settings.languages and not best_for(tag, ((t, t) for t in settings.languages)):
+            raise cannot_speak("the remote engine", primary_language(tag))
+        request: dict[str, Any] = {
+            "model": settings.model,
+            "voice": options.voice or best_for(tag, settings.voices.items()) or settings.voice,
+            "response_format": settings.format,
+            "speed": openai.omit if speed == 1 else speed,
+            "extra_body": dict(settings.extra),
+        }
+        if settings.language_field:
+            request["extra_body"][settings.language_field] = tag
+        if self._connecting is None and time.monotonic() > max(self._fresh_until, self._retry_at):
+            self._connecting = asyncio.create_task(self._connect())
+        say = partial(self._say, request, tag, WordEstimator(tag, speed))
+        return Speaker(settings.sample_rate, tag, say)
+
+    async def _connect(self) -> None:
+        with contextlib.suppress(Exception):  # only the connection matters, and not the answer
+            await self._http.head(self._base_url, timeout=self._settings.timeout_s)
+            self._fresh_until = time.monotonic() + _FRESH_SECONDS
+        self._connecting = None
+
+    async def _say(
+        self, request: dict[str, Any], tag: str, words: WordEstimator, clause: Clause
+    ) -> AsyncGenerator[Rendered, None]:
+        if time.monotonic() < self._retry_at:
+            raise UnavailableError(f"{self._server} was too slow a moment ago")
+        text = text_of(clause, tag)
+        seconds = 0.0
+        words.begin(clause)
+        try:
+            async with contextlib.aclosing(self._audio(request | {"input": text})) as pieces:
+                async for samples in pieces:
+                    seconds += len(samples) / self._settings.sample_rate
+                    if seconds > _SLACK_SECONDS + len(text):
+                        raise InvalidInputError("far more audio than its text could fill")
+                    yield Rendered(samples, words.reached(seconds))
+        except Exception as error:  # mid-stream, the client lets its HTTP library's errors through
+            raise UnavailableError(self._explain(error)) from None
+        if not seconds:
+            raise UnavailableError(f"{self._server} sent no audio")
+        yield Rendered(np.zeros(0, np.float32), words.ended(seconds))
+
+    async def _audio(self, request: dict[str, Any]) -> AsyncGenerator[Samples, None]:
+        """Only waits for the server are timed, and not those for a listener who is behind."""
+        settings = self._settings
+        self._fresh_until = -math.inf  # a response that is broken off takes its connection along
+        async with contextlib.AsyncExitStack() as stack:
+            async with asyncio.timeout(settings.timeout_s) as first:
+                response = await stack.enter_async_context(self._create(**request))
+            kind = response.headers.get("content-type", "")
+            decoder = BodyDecoder(kind, settings.format, settings.sample_rate)
+            body = response.iter_bytes()
+            due = first.when()
+            data: bytes | None = b""
+            while data is not None:
+                async with asyncio.timeout_at(due):
+                    data = await anext(body, None)
+                samples = decoder.push(data or b"", last=data is None)
+                if len(samples):
+                    yield samples
+                    due = asyncio.get_running_loop().time() + settings.timeout_s
+        self._fresh_until = time.monotonic() + _FRESH_SECONDS
+
+    def _explain(self, error: Exception) -> str:
+        if isinstance(error, TimeoutError):
+            self._retry_at = time.monotonic() + self._settings.retry_s  # or each reply would wait
+            return f"{self._server} sent no audio for {self._settings.timeout_s:g} s"
+        if isinstance(error, InvalidInputError):
+            return f"{self._server} sent audio that cannot be played: {error}"
+        if isinstance(error, openai.APIConnectionError):
+            return f"cannot reach {self._server}"
+        if not isinstance(error, openai.APIStatusError):
+            return f"{self._server} broke off ({type(error).__name__})"
+        body = error.body
+        reason = str(body.get("message", body) if isinstance(body, dict) else body or "")
+        reason = " ".join((reason.replace(self._key, "***") if self._key else reason).split())
+        hint = f" (set {_KEY_VARIABLE})" if error.status_code == 401 else ""
+        return f"{self._server} answered {error.status_code}{hint}: {reason[:_REASON_CHARS]}"
