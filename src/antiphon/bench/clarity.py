@@ -41,7 +41,7 @@ async def _hear(addresses: Sequence[str], clips: Sequence[Samples]) -> list[str]
     return heard
 
 
-def _opinion(clip: Samples) -> float:
+def opinion(clip: Samples) -> float:
     """DNSMOS depends on loudness, and Piper scales each sentence to full scale."""
     levelled = clip * (0.7 / max(np.abs(clip).max(), 1e-3))
     return float(dnsmos.run(np.resize(levelled, _OPINION_SAMPLES), ASR_RATE)["ovrl_mos"])
@@ -58,9 +58,9 @@ def clarity(
         for name, own in clips.items():
             log.info("judging %d clips %s", len(own), name)
             heard = asyncio.run(_hear([mesh.address for mesh in meshes], own))
-            opinion = np.mean([_opinion(clip) for clip in own[:_OPINION_CLIPS]])
+            mean = np.mean([opinion(clip) for clip in own[:_OPINION_CLIPS]])
             scores[name] = {
                 "wer": wer_percent(sentences, heard),
-                "dnsmos": round(float(opinion), 3),
+                "dnsmos": round(float(mean), 3),
             }
     return scores

@@ -30,12 +30,12 @@ from ..v1.lm_pb2_grpc import LmServiceStub
 from ..voice.folder import Voice
 from .figures import cpu_seconds, metric, percentiles
 
-_TOKENS_PER_SECOND = 25
+TOKENS_PER_SECOND = 25
 _TIMED_SENTENCES = 60
 
 
-async def _speak(
-    address: str, sentences: list[list[str]], interval: float
+async def speak_paced(
+    address: str, sentences: list[list[str]], interval: float, **options: Any
 ) -> list[tuple[float, Speech]]:
     """Each sentence's speech, with the time at which its first piece was sent."""
 
@@ -48,9 +48,8 @@ async def _speak(
     async with Client(address) as client:
         for seed, pieces in enumerate(sentences):
             start = time.monotonic()
-            results.append(
-                (start, await Speech.collect(client.speak(paced(pieces, start), seed=seed)))
-            )
+            events = client.speak(paced(pieces, start), seed=seed, **options)
+            results.append((start, await Speech.collect(events)))
     return results
 
 
@@ -66,13 +65,21 @@ def _piper(model: Path, sentences: list[str], threads: int) -> list[tuple[Sample
 
 def tokenized(sentences: Sequence[str]) -> list[list[str]]:
     tokenizer = Tokenizer.from_file(str(converted("llama", DEFAULT_LLM) / "tokenizer.json"))
-    return [[s[a:b] for a, b in tokenizer.encode(s).offsets] for s in sentences]
+    pieces = []
+    for sentence in sentences:
+        ends = {end for _, end in tokenizer.encode(sentence).offsets}  # two may share a character
+        pieces.append([sentence[a:b] for a, b in itertools.pairwise(sorted({0, *ends}))])
+    return pieces
 
 
 def spoken(address: str, sentences: Sequence[str]) -> list[Samples]:
     """Each sentence sent word by word, at 16 kHz."""
-    made = asyncio.run(_speak(address, [re.findall(r"\s*\S+", s) for s in sentences], 0))
-    return [_resampled(decode(bytes(speech.pcm)), speech.sample_rate) for _, speech in made]
+    made = asyncio.run(speak_paced(address, [re.findall(r"\s*\S+", s) for s in sentences], 0))
+    return [at_asr_rate(speech) for _, speech in made]
+
+
+def at_asr_rate(speech: Speech) -> Samples:
+    return _resampled(decode(bytes(speech.pcm)), speech.sample_rate or ASR_RATE)
 
 
 def _resampled(clip: Samples, rate: int) -> Samples:
@@ -81,15 +88,15 @@ def _resampled(clip: Samples, rate: int) -> Samples:
 
 def _speed(mesh: Mesh, model: Path, sentences: list[str], rate: int) -> dict[str, Any]:
     tokens = tokenized(sentences)
-    asyncio.run(_speak(mesh.address, tokens[:1], 0))  # a warm-up
+    asyncio.run(speak_paced(mesh.address, tokens[:1], 0))  # a warm-up
     before = cpu_seconds(mesh)
-    paced = asyncio.run(_speak(mesh.address, tokens, 1 / _TOKENS_PER_SECOND))
+    paced = asyncio.run(speak_paced(mesh.address, tokens, 1 / TOKENS_PER_SECOND))
     used = {name: seconds - before[name] for name, seconds in cpu_seconds(mesh).items()}
     # Piper at its best on each count: one thread costs the least CPU, and two finish soonest.
     frugal, quick = _piper(model, sentences, 1), _piper(model, sentences, 2)
     ours = percentiles(1000 * (s.audible_at - start) for start, s in paced if s.audible_at)
     theirs = percentiles(
-        1000 * ((len(pieces) - 1) / _TOKENS_PER_SECOND + wall + (first_audible(audio) or 0) / rate)
+        1000 * ((len(pieces) - 1) / TOKENS_PER_SECOND + wall + (first_audible(audio) or 0) / rate)
         for pieces, (audio, wall, _) in zip(tokens, quick, strict=True)
     )
     seconds = sum(speech.seconds for _, speech in paced)

@@ -11,7 +11,7 @@ from typer import Argument, Option
 from ..audio.pcm import AudioFormat
 from ..core.errors import AntiphonError, InvalidInputError
 from ..core.settings import ENGINES, SPEECH_STAGES
-from ..models.store import is_piper_voice
+from ..models.store import DEFAULT_PIPER_VOICE, is_piper_voice
 from ..sdk.client import Client
 from ..sdk.results import Speech
 from ..tts.kokoro_voices import is_kokoro_voice, language_of
@@ -27,8 +27,6 @@ from .options import (
     settings_from,
 )
 from .stdin import stdin_text
-
-_PIPER_VOICE = "en_US-ljspeech-medium"
 
 
 def _summary(speech: Speech, started: float) -> dict[str, Any]:
@@ -60,7 +58,11 @@ def _models_needed(
     if engine == "kokoro" or (voice and not engine and is_kokoro_voice(voice)):
         return {"kokoro": {"preload": _kokoro_language(voice, language)}}
     if engine == "piper" or (voice and not engine and is_piper_voice(voice)):
-        return {"piper": [voice] if voice else settings_from(config).voice.piper or [_PIPER_VOICE]}
+        return {
+            "piper": [voice]
+            if voice
+            else settings_from(config).voice.piper or [DEFAULT_PIPER_VOICE]
+        }
     return {}
 
 

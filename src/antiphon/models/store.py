@@ -16,6 +16,7 @@ from ..core.errors import ModelError
 Kind = Literal["whisper", "llama", "bert", "wav2vec2"]
 
 SPEECH_ENCODER = "facebook/wav2vec2-base-960h"  # hears the recordings of taught words
+DEFAULT_PIPER_VOICE = "en_US-ljspeech-medium"
 
 _CONVERSIONS = {"bert": 2, "whisper": 2}  # 1 unless listed; raised when the output changes
 _TEXT_FILES = ["*config.json", "tokenizer.json", "chat_template.jinja"]

@@ -8,9 +8,11 @@ from ..text.reader import SENTENCE_MARKS, Reader, Reading
 from ..v1.common_pb2 import WordTiming
 from .engine import Clause
 
-# All in words.
+_SHORT_WORD = 3  # letters
+# The rest are in words.
 _SHORTEST_CLAUSE = 3  # before a comma; fewer sound choppy on their own
 _SHORTEST_REST = 2  # after a cut where there is no mark
+_PATIENCE = 2  # more, if every place to cut is after a word such as "the"
 _FIRST_LIMIT = 4
 _LAST_LIMIT = 24  # a longer clause would keep other callers waiting for seconds
 _GROWTH = 1.5  # times what has been said: about what can be made while that plays
@@ -80,6 +82,9 @@ class ClauseCutter:
                 continue  # in Chinese and Japanese this may be the middle of a word
             if limit / 2 <= before <= total - _SHORTEST_REST:
                 # In most languages a phrase ends with a long word, and opens with a short one.
-                opens_phrase = len(following.spoken) <= 3 < len(last.spoken)
-                scores[count] = bool(last.mark), opens_phrase, len(last.spoken) > 3, count
-        return max(scores, key=scores.__getitem__, default=0)
+                is_long = len(last.spoken) > _SHORT_WORD
+                opens_phrase = is_long and len(following.spoken) <= _SHORT_WORD
+                scores[count] = bool(last.mark), opens_phrase, is_long, count
+        best = max(scores, key=scores.__getitem__, default=0)
+        is_natural = best and any(scores[best][:-1])
+        return best if is_natural or total >= limit + _SHORTEST_REST + _PATIENCE else 0
