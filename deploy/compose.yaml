@@ -85,13 +85,14 @@ services:
       ANTIPHON_ADDRESSES__LM: lm:7710
       ANTIPHON_ADDRESSES__ACOUSTIC: acoustic:7710
       ANTIPHON_ADDRESSES__VOCODER: vocoder:7710
+      ANTIPHON_ADDRESSES__TTS: tts:7710
       ANTIPHON_ADDRESSES__PRONUNCIATION: pronunciation:7710
     volumes:
       - models:/models:ro
       - recordings:/recordings
       - ./antiphon.toml:/etc/antiphon/antiphon.toml:ro
     # Compose stops in reverse order, so the stages are still there while calls drain.
-    depends_on: [asr, predictor, llm, lm, acoustic, vocoder, pronunciation]
+    depends_on: [asr, predictor, llm, lm, acoustic, vocoder, tts, pronunciation]
 
   asr:
     <<: *service
@@ -122,6 +123,17 @@ services:
   vocoder:
     <<: *service
     command: serve vocoder --config /etc/antiphon/antiphon.toml
+    environment:
+      <<: *stage-environment
+      ANTIPHON_ADDRESSES__TTS: tts:7710 # so it leaves Piper and Supertonic to that service
+
+  # Idle unless antiphon.toml names an engine; until then it may be scaled to 0.
+  tts:
+    <<: *service
+    command: serve tts --config /etc/antiphon/antiphon.toml
+    environment:
+      <<: *stage-environment
+      ANTIPHON_TTS_API_KEY:
 
   pronunciation:
     <<: *service

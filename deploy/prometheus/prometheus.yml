@@ -15,4 +15,5 @@ scrape_configs:
       - {targets: ["lm:9464"], labels: {service: lm}}
       - {targets: ["acoustic:9464"], labels: {service: acoustic}}
       - {targets: ["vocoder:9464"], labels: {service: vocoder}}
+      - {targets: ["tts:9464"], labels: {service: tts}}
       - {targets: ["pronunciation:9464"], labels: {service: pronunciation}}

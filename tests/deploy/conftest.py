@@ -6,7 +6,7 @@ from contextlib import AsyncExitStack
 import pytest
 from model_volume import ModelVolume
 
-from antiphon.core.settings import ALL_STAGES, load_settings
+from antiphon.core.settings import SERVICES, load_settings
 from antiphon.runtime.exposure import check_exposure
 from antiphon.testing.llm import ScriptedLlm
 
@@ -43,7 +43,9 @@ def check_settings(monkeypatch):
         check_exposure(name, settings)
         if name == "gateway":
             assert not settings.insecure
-            assert set(settings.addresses) == set(ALL_STAGES)
+            assert set(settings.addresses) == set(SERVICES) - {"gateway"}
+        if name == "vocoder":  # or it would load a second copy of the engines
+            assert "tts" in settings.addresses
         return settings
 
     return check

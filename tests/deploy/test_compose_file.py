@@ -8,7 +8,7 @@ import yaml
 from compose_file import compose_services, container
 from programs import DEPLOY
 
-from antiphon.core.settings import ALL_STAGES, SERVICES
+from antiphon.core.settings import SERVICES
 
 ALWAYS = {*SERVICES, "models", "redis", "jaeger", "prometheus", "grafana"}
 
@@ -64,7 +64,7 @@ def test_the_gpu_llm_has_the_settings_and_the_key_of_the_one_that_it_replaces():
 
 
 def test_the_gateway_stops_before_the_stages(services):
-    assert set(services["gateway"]["depends_on"]) == set(ALL_STAGES)
+    assert set(services["gateway"]["depends_on"]) == set(SERVICES) - {"gateway"}
 
 
 def test_grafanas_data_sources_are_ports_of_other_services(services):

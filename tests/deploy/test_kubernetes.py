@@ -16,7 +16,7 @@ from support import spoken
 
 from antiphon import Client
 from antiphon.bench.caller import call
-from antiphon.core.settings import ALL_STAGES, SERVICES
+from antiphon.core.settings import SERVICES
 
 
 @pytest.fixture(scope="module")
@@ -81,8 +81,9 @@ def test_each_deployment_has_its_own_pods_budget_and_autoscaler(manifests):
 
 
 def test_the_policies_allow_what_the_mesh_needs_and_no_more(manifests):
-    needed = {("gateway", stage, 7710) for stage in ALL_STAGES}
-    needed |= {(name, "redis", 6379) for name in ("gateway", "lm", "predictor", "pronunciation")}
+    needed = {("gateway", stage, 7710) for stage in SERVICES[1:]}
+    remembering = "gateway", "lm", "predictor", "pronunciation", "tts"
+    needed |= {(name, "redis", 6379) for name in remembering}
     needed |= {(s, "gateway", port) for s in ("elsewhere", "monitoring") for port in (7710, 7711)}
     needed |= {("monitoring", name, 9464) for name in SERVICES}
     allowed = {
@@ -114,7 +115,7 @@ def test_the_ingress_leads_to_both_of_the_gateways_ports(example):
 
 
 def test_the_stages_of_the_base_may_listen(base, check_settings, tmp_path):
-    for name in ALL_STAGES:
+    for name in SERVICES[1:]:
         check_settings(name, base.container(name, tmp_path))
 
 

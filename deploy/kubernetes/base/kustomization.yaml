@@ -8,6 +8,7 @@ resources:
   - lm
   - acoustic
   - vocoder
+  - tts
   - pronunciation
   - redis.yaml
   - network-policies.yaml

@@ -45,7 +45,7 @@ metadata:
 spec:
   podSelector:
     matchExpressions:
-      - {key: app.kubernetes.io/component, operator: In, values: [gateway, lm, predictor, pronunciation]}
+      - {key: app.kubernetes.io/component, operator: In, values: [gateway, lm, predictor, pronunciation, tts]}
   policyTypes: [Egress]
   egress:
     - to: [{podSelector: {matchLabels: {app.kubernetes.io/component: redis}}}]
@@ -62,5 +62,5 @@ spec:
     - from:
         - podSelector:
             matchExpressions:
-              - {key: app.kubernetes.io/component, operator: In, values: [gateway, lm, predictor, pronunciation]}
+              - {key: app.kubernetes.io/component, operator: In, values: [gateway, lm, predictor, pronunciation, tts]}
       ports: [{port: 6379}]

@@ -1,4 +1,4 @@
-# Web search or a remote MCP server needs the same for the predictor.
+# Web search or a remote MCP server needs the same for the predictor, and a remote voice for tts.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
