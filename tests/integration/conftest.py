@@ -86,11 +86,12 @@ def steady_piper(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def mesh(_llm_server, collector, steady_piper):
+    remote = {"url": _llm_server[1], "languages": ["en"]}  # which has no such route, so it fails
     settings = load_settings(
         port=0,
         llm={"url": _llm_server[1]},
         gateway={"max_conversations": 4},
-        voice={"piper": [steady_piper], "seed": 0},
+        voice={"piper": [steady_piper], "kokoro": {"preload": []}, "remote": remote, "seed": 0},
         otlp_endpoint=collector.url,
     )
     with Mesh(settings, ALL_STAGES) as running:

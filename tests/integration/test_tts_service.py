@@ -8,8 +8,9 @@ import pytest
 from speech_server import LEVEL, RATE, SpeechServer
 from support import heard_in
 
-from antiphon import Client, InvalidInputError, Speech
+from antiphon import Client, Fault, InvalidInputError, Speech, TurnEnded
 from antiphon.audio.pcm import AudioFormat, decode
+from antiphon.bench.caller import call
 from antiphon.bench.meshes import started
 from antiphon.core.settings import SPEECH_STAGES, PronunciationSettings, load_settings
 from antiphon.core.voice_settings import RemoteVoiceSettings
@@ -79,12 +80,11 @@ def test_a_mesh_has_the_service_only_if_it_has_an_engine_for_it():
     assert "tts" not in Mesh(kokoro, ["asr"])._stages
 
 
-async def test_kokoro_is_understood_and_a_language_alone_chooses_it(voices, whisper):
-    async with Client(voices.address) as client:
-        english = await Speech.collect(client.speak("Your table is ready.", voice="am_michael"))
-        spanish = await Speech.collect(client.speak(["Son ", "2."], language="es"))
-        with pytest.raises(InvalidInputError, match="Kokoro, which has"):
-            await Speech.collect(client.speak("Hallo.", engine="kokoro", language="de"))
+async def test_kokoro_is_understood_and_a_language_alone_chooses_it(client, whisper):
+    english = await Speech.collect(client.speak("Your table is ready.", voice="am_michael"))
+    spanish = await Speech.collect(client.speak(["Son ", "2."], language="es"))
+    with pytest.raises(InvalidInputError, match="Kokoro, which has"):
+        await Speech.collect(client.speak("Hallo.", engine="kokoro", language="de"))
     assert heard_in(english, whisper) == ["your", "table", "is", "ready"]
     assert (spanish.spoken, spanish.sample_rate) == ("Son dos.", 24_000)
 
@@ -109,6 +109,15 @@ async def test_when_the_remote_voice_breaks_off_ours_says_the_rest(voices, whisp
     assert all(text[word.offset :].startswith(word.text) for word in made.words)
     assert all(a.end <= b.start + 1e-6 for a, b in itertools.pairwise(made.words))
     assert made.words[-1].end == pytest.approx(len(audio) / 2 / RATE, abs=0.6)
+
+
+async def test_a_call_is_told_and_goes_on_when_the_remote_voice_fails(client, llm):
+    async with call(client, engine="remote") as caller:
+        await caller.conversation.send_text("Well?")
+        _, fault = await caller.first(Fault)
+        _, ended = await caller.first(TurnEnded)
+    assert "answered 404" in fault.error
+    assert (ended.reply, ended.error) == (llm.reply, "")
 
 
 async def test_a_client_that_leaves_ends_the_remote_request(voices, server):

@@ -49,7 +49,8 @@ def test_clauses_do_not_depend_on_the_cut(sizes):
 def test_a_slow_engine_starts_short_and_cuts_between_phrases(sizes):
     text = "Your table by the window is ready and the waiter will bring the menu in a moment. Go."
     assert [text_of(clause) for clause in clauses(cut(text, sizes), short_start=True)] == [
-        "Your table by the window",
+        "Your table",
+        "by the window",
         "is ready and the waiter will bring",
         "the menu in a moment.",
         "Go.",
@@ -66,12 +67,19 @@ def test_cutting_short_loses_no_word_and_bounds_each_clause(words):
     assert all(0 < len(clause) <= 28 for clause in short)
 
 
-def test_chinese_is_cut_only_at_marks():
+def test_with_no_dictionary_chinese_is_cut_only_at_marks():
     text = "我们明天上午在火车站的东边入口见面，好吗？"
     assert [text_of(c, "zh") for c in clauses(text, "zh", short_start=True)] == [
         text[:-3],
         "好吗？",
     ]
+
+
+@pytest.mark.parametrize(("text", "language"), [("7" * 3000, "ja"), ("ab" * 2000, "es")], ids=len)
+def test_no_token_makes_a_clause_too_long_for_one_step(text, language):
+    made = clauses([text], language)
+    assert max(len(text_of(clause, language).encode()) for clause in made) < 1000
+    assert "".join(reading.text for clause in made for reading in clause) == text
 
 
 def test_a_long_break_is_a_clause_of_silence():

@@ -13,7 +13,7 @@ from antiphon.core.voice_settings import KokoroSettings
 from antiphon.models.kokoro import kokoro_files
 from antiphon.text.espeak import phonemize
 from antiphon.tts.alignment import phonemes_by_reading
-from antiphon.tts.clauses import ClauseCutter
+from antiphon.tts.clauses import ClauseCutter, text_of
 from antiphon.tts.kokoro_engine import KokoroEngine
 from antiphon.tts.kokoro_english import from_espeak
 from antiphon.tts.kokoro_phonemes import phonemizer
@@ -44,12 +44,31 @@ def clause_of(text, language):
         ("z", "银行有apple pie。", "i↗n|xa↗ŋ|jou↓|ˈæpᵊl|pˈI."),
         ("j", "東京でcoffeeを。", "toːkʲoː de|kˈɔfi|o."),
     ],
+    ids=lambda value: value[:1],
 )
 def test_each_word_gets_the_phonemes_that_it_has_in_its_clause(voice, text, expected):
     language = LANGUAGES[voice]
     clause = clause_of(text, language.tag)
     pieces = phonemes_by_reading(clause, language.tag, phonemizer(language), from_espeak)
     assert "|".join(piece.strip() for piece in pieces) == expected
+
+
+@pytest.mark.parametrize(
+    ("language", "text", "first"),
+    [
+        ("zh", "我们明天上午在火车站的东边入口见面。", "我们明天上午"),
+        ("ja", "明日の午前中に駅の東口で友達と会います。", "明日の午前中に"),
+    ],
+)
+def test_text_with_no_spaces_starts_short_between_words(engine, language, text, first):
+    speaker = engine.speaker(SpeechOptions(language=language), 1)
+    cutter = ClauseCutter(language, speaker.is_slow, speaker.phrase_ends)
+    assert text_of((cutter.push(text) + cutter.push(None))[0], language) == first
+
+
+def test_a_character_with_no_reading_is_left_out():
+    mandarin = phonemizer(LANGUAGES["z"])
+    assert mandarin("嗯，好瓧。") == mandarin("嗯，好。") != mandarin("，好。")
 
 
 def test_it_shares_pipers_espeak_and_loads_no_spacy():

@@ -31,7 +31,7 @@ def _only(engine: str, language: str, voice: str | None, settings: Settings) -> 
     given = settings.voice
     others: dict[str, Any] = {"piper": (), "supertonic": None, "kokoro": None, "remote": None}
     others.pop(engine, None)
-    own = {
+    own: dict[str, dict[str, Any]] = {
         "piper": {"piper": [voice] if voice else given.piper or [DEFAULT_PIPER_VOICE]},
         "supertonic": {"supertonic": {}},
         "kokoro": {"kokoro": {"preload": [language]}},

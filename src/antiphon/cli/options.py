@@ -24,7 +24,10 @@ Patience = Annotated[
     float | None, Option(metavar="X", help="Times the wait for a turn's end, from 0.25 to 4.")
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON object a line.")]
-Language = Annotated[str | None, Option(metavar="TAG", help="Such as de. Default: the server's.")]
+Language = Annotated[
+    str | None,
+    Option(metavar="TAG", help="Such as de, or auto to listen for it. Default: the server's."),
+]
 Llm = Annotated[
     str | None,
     Option(

@@ -13,7 +13,7 @@ from ..core.settings import STAGES
 from ..net.rpc import together
 from ..sdk import events
 from ..sdk.client import Client
-from .options import Config, DataDir, Llm, Patience, Server, connect
+from .options import Config, DataDir, Language, Llm, Patience, Server, connect
 
 _FORMAT = AudioFormat(48_000)  # the one rate that nearly every device has
 _BLOCK = 960  # samples: 20 ms
@@ -73,6 +73,7 @@ async def _talk(
     device: str | None,
     system_prompt: str | None,
     patience: float | None,
+    language: str | None,
 ) -> None:
     loop, speaker, packets = asyncio.get_running_loop(), Speaker(), asyncio.Queue[bytes]()
 
@@ -87,6 +88,7 @@ async def _talk(
             output_format=_FORMAT,
             system_prompt=system_prompt,
             patience=patience,
+            language=language,
         ) as call,
     ):
 
@@ -118,6 +120,7 @@ def talk(
     config: Config = None,
     data_dir: DataDir = None,
     patience: Patience = None,
+    language: Language = None,
 ) -> None:
     """Talk to the agent through this machine's microphone and speaker."""
     try:
@@ -129,6 +132,6 @@ def talk(
     try:
         sounddevice.check_input_settings(device, 1, "int16", samplerate=_FORMAT.sample_rate)
         with connect(server, STAGES, config, data_dir, llm) as address:
-            asyncio.run(_talk(address, sounddevice, device, system_prompt, patience))
+            asyncio.run(_talk(address, sounddevice, device, system_prompt, patience, language))
     except (sounddevice.PortAudioError, ValueError) as error:
         raise InvalidInputError(f"no usable microphone and speaker: {error}") from None

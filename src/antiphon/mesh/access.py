@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from ..core.phone_settings import PhoneSettings
 from ..core.settings import Settings
 from .data_dir import hold, running_mesh
 from .redis_server import FOLDER, redis_url
@@ -18,14 +19,20 @@ _PATIENCE_SECONDS = 120  # for another command that is changing the memory
 log = logging.getLogger(__name__)
 
 
-def private_mesh(settings: Settings, stages: Sequence[str], page: bool = False) -> Mesh:
+def private_mesh(
+    settings: Settings,
+    stages: Sequence[str],
+    page: bool = False,
+    phone: PhoneSettings | None = None,
+) -> Mesh:
     """On loopback, with no TLS. It keeps the API keys only to find the tenant of the user's."""
     keys = settings.gateway.api_keys if os.environ.get("ANTIPHON_API_KEY") else {}
     gateway = settings.gateway.model_copy(
         update={"page": page, "http_port": 0, "tls": None, "api_keys": keys}
     )
     update = {"host": LOOPBACK, "port": 0, "metrics_port": 0, "health_port": None}
-    return Mesh(settings.model_copy(update=update | {"gateway": gateway}), stages)
+    own = {"gateway": gateway, "phone": phone or PhoneSettings()}  # not the real server's phone
+    return Mesh(settings.model_copy(update=update | own), stages)
 
 
 def _has_stored(folder: Path) -> bool:

@@ -27,7 +27,8 @@ def _ends(whole: str, alone: Sequence[str]) -> list[int]:
             anchors += [(a, b), (a + size, b + size)]
     anchors.append((len(joined), len(whole)))
     wanted = np.cumsum([len(word) for word in alone])
-    return np.interp(wanted, *zip(*anchors, strict=True)).round().astype(int).tolist()
+    in_joined, in_whole = np.array(anchors).T
+    return np.interp(wanted, in_joined, in_whole).round().astype(int).tolist()
 
 
 def phonemes_by_reading(

@@ -1,13 +1,16 @@
 """Text deltas to the clauses that an engine is given."""
 
-from collections.abc import Iterable
+import textwrap
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from ..text.joining import spoken_length, spoken_pieces, spoken_text
 from ..text.reader import SENTENCE_MARKS, Reader, Reading
 from ..v1.common_pb2 import WordTiming
-from .engine import Clause
+from .engine import Clause, PhraseEnds
 
+_LONGEST_BYTES = 400  # of UTF-8, which weighs a Chinese character at about its sound's length
+_PIECE_CHARS = 100
 _SHORT_WORD = 3  # letters
 # The rest are in words.
 _SHORTEST_CLAUSE = 3  # before a comma; fewer sound choppy on their own
@@ -27,13 +30,27 @@ def timed(reading: Reading, start: float, end: float, language: str = "en") -> W
     return WordTiming(text=reading.text, offset=reading.start, spoken=spoken, start=start, end=end)
 
 
+def _bounded(readings: Iterable[Reading]) -> Iterator[Reading]:
+    """One token may be thousands of characters, which no engine can say in one step."""
+    for reading in readings:
+        if len(reading.spoken.encode(errors="replace")) <= _LONGEST_BYTES or reading.sounds:
+            yield reading
+            continue
+        *pieces, last = textwrap.wrap(reading.spoken, _PIECE_CHARS)
+        yield from (Reading("", reading.start, piece, ",") for piece in pieces)
+        yield replace(reading, spoken=last)
+
+
 class ClauseCutter:
     """A long `<break>` comes out as a clause of one reading, which has no words."""
 
-    def __init__(self, language: str, short_start: bool = False) -> None:
+    def __init__(
+        self, language: str, short_start: bool = False, phrase_ends: PhraseEnds | None = None
+    ) -> None:
         """With `short_start`, the first clause has a few words, and later ones grow."""
         self._language = language
         self._short_start = short_start
+        self._phrase_ends = phrase_ends
         self._reader = Reader(language=language)
         self._open: Clause = []
         self._said = 0.0  # words
@@ -47,7 +64,7 @@ class ClauseCutter:
 
     def cut(self, readings: Iterable[Reading]) -> list[Clause]:
         clauses = []
-        for reading in readings:
+        for reading in _bounded(readings):
             if reading.spoken:
                 self._open.append(reading)
             elif self._open:
@@ -55,7 +72,9 @@ class ClauseCutter:
             if self._short_start and (count := self._early_end()):
                 clauses.append(self._take(count))
             is_long = spoken_length(self._open) >= _SHORTEST_CLAUSE
-            if self._open and reading.mark and (is_long or reading.mark in SENTENCE_MARKS):
+            has_ended = reading.mark and (is_long or reading.mark in SENTENCE_MARKS)
+            size = sum(len(said.spoken.encode(errors="replace")) for said in self._open)
+            if self._open and (has_ended or size > _LONGEST_BYTES):
                 clauses.append(self._take(len(self._open)))
             if reading.pause:
                 clauses.append([reading])
@@ -73,17 +92,20 @@ class ClauseCutter:
         if total < limit + _SHORTEST_REST:
             return 0
         pieces = spoken_pieces(self._open, self._language)
+        ends = self._phrase_ends("".join(pieces)) if self._phrase_ends else ()
         scores = {}
+        offset = 0
         before = 0.0
         for count in range(1, len(self._open)):
             last, following = self._open[count - 1 : count + 1]
             before += spoken_length([last])
-            if not (last.mark or pieces[count].startswith(" ")):
+            offset += len(pieces[count - 1])
+            if not (last.mark or pieces[count].startswith(" ") or offset in ends):
                 continue  # in Chinese and Japanese this may be the middle of a word
             if limit / 2 <= before <= total - _SHORTEST_REST:
                 # In most languages a phrase ends with a long word, and opens with a short one.
                 is_long = len(last.spoken) > _SHORT_WORD
-                opens_phrase = is_long and len(following.spoken) <= _SHORT_WORD
+                opens_phrase = offset in ends or (is_long and len(following.spoken) <= _SHORT_WORD)
                 scores[count] = bool(last.mark), opens_phrase, is_long, count
         best = max(scores, key=scores.__getitem__, default=0)
         is_natural = best and any(scores[best][:-1])

@@ -1,6 +1,6 @@
 """What an engine is. Another package supplies one through an entry point in `antiphon.tts`."""
 
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator, Callable, Collection
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -11,6 +11,7 @@ from ..v1.common_pb2 import SpeechOptions, Viseme, WordTiming
 ENTRY_POINTS = "antiphon.tts"
 
 Clause = list[Reading]
+PhraseEnds = Callable[[str], Collection[int]]  # the offsets at which a text may be cut
 
 
 @dataclass
@@ -34,6 +35,7 @@ class Speaker:
     language: str  # a tag, with its region if known: it chooses the reading rules
     say: Callable[[Clause], Rendered | AsyncGenerator[Rendered, None]]
     is_slow: bool = False  # so its first clauses are cut short, even where no mark is
+    phrase_ends: PhraseEnds | None = None  # for that, in a language with no spaces
     stop: Callable[[], None] = lambda: None  # as the reply ends: abandons a `say` that is running
 
 

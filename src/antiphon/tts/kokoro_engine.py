@@ -19,7 +19,7 @@ from .choice import best_for, cannot_speak, reading_tag
 from .engine import Clause, Rendered, Speaker
 from .kokoro_english import from_espeak
 from .kokoro_model import RATE, KokoroModel, load_styles
-from .kokoro_phonemes import is_installed, phonemizer, require
+from .kokoro_phonemes import PHRASE_ENDS, is_installed, phonemizer, require
 from .kokoro_voices import LANGUAGES, SPOKEN, KokoroLanguage, is_kokoro_voice, language_of
 
 _KOKORO = f"Kokoro, which has {', '.join(SPOKEN)},"
@@ -106,8 +106,8 @@ class KokoroEngine:
 
     def _voice(self, options: SpeechOptions) -> str:
         if options.voice and options.voice not in self._voices:
-            names = ", ".join(self._voices)
-            raise InvalidInputError(f"Kokoro has no voice {options.voice[:80]!r}; it has {names}")
+            known = ", ".join(self._voices)
+            raise InvalidInputError(f"Kokoro has no voice {options.voice[:80]!r}; it has {known}")
         names = [options.voice] if options.voice else self._preferred
         if name := best_for(options.language, ((language_of(n).tag, n) for n in names)):
             return name
@@ -121,4 +121,5 @@ class KokoroEngine:
         run.log_severity_level = 4  # a run that is stopped is no error
         reply = _Reply(self._model, self._voices[name], language, speed, run)
         tag = reading_tag(options.language, language.tag)
-        return Speaker(RATE, tag, reply.say, is_slow=True, stop=reply.stop)
+        ends = PHRASE_ENDS.get(language.tag)
+        return Speaker(RATE, tag, reply.say, is_slow=True, phrase_ends=ends, stop=reply.stop)

@@ -42,7 +42,7 @@ class _Reply:
         self._encoding = output.encoding
         self._rate = output.sample_rate or speaker.sample_rate
         self._responses = responses
-        self._cutter = ClauseCutter(speaker.language, speaker.is_slow)
+        self._cutter = ClauseCutter(speaker.language, speaker.is_slow, speaker.phrase_ends)
         self._resampler = Resampler(speaker.sample_rate, self._rate)
         self._deadline = PlayoutDeadline()
         self._seconds = 0.0  # of audio made

@@ -57,7 +57,7 @@ class SupertonicEngine:
     def _say(self, clause: Clause, how: dict[str, Any]) -> Rendered:
         text, rate = text_of(clause, how["lang"]), self._tts.sample_rate
         _, unknown = self._tts.model.text_processor.validate_text(text)
-        text = "".join(char for char in text if char not in unknown)
+        text = " ".join("".join(" " if char in unknown else char for char in text).split())
         if not any(char.isalnum() for char in text):
             return Rendered(np.zeros(0, np.float32), [])
         padded, durations = self._tts.synthesize(text, silence_duration=_GAP_SECONDS, **how)
