@@ -15,7 +15,7 @@ from filelock import FileLock
 from ..core.atomic import atomically
 from ..core.errors import ModelError
 from ..core.voice_settings import KokoroSettings
-from .store import cache_dir
+from .store import cache_dir, first_line
 
 _REPOSITORY = "onnx-community/Kokoro-82M-v1.0-ONNX"
 _REVISION = "1939ad2a8e416c0acfeecc08a694d14ef25f2231"
@@ -82,11 +82,9 @@ def _keep(target: Path, fetch: Callable[[Path], object]) -> None:
         try:
             with atomically(target) as partial:
                 fetch(partial)
-        except Exception as error:  # the hub client raises whatever its HTTP library does
-            reason = (str(error).strip().splitlines() or [type(error).__name__])[0]
-            raise ModelError(
-                f"Kokoro's {target.name} did not download: {reason}; or set voice.kokoro.folder"
-            ) from error
+        except Exception as error:  # npm's, or any of the hub client's
+            cause = f"Kokoro's {target.name} did not download: {first_line(error)}"
+            raise ModelError(f"{cause}; or set voice.kokoro.folder") from error
 
 
 def kokoro_files(settings: KokoroSettings) -> KokoroFiles:

@@ -34,13 +34,16 @@ def cache_dir() -> Path:
     return Path(os.environ.get("ANTIPHON_CACHE_DIR") or root / "antiphon")
 
 
+def first_line(error: Exception) -> str:
+    return (str(error).strip().splitlines() or [type(error).__name__])[0]
+
+
 def _download(name: str, fetch: Callable[[], str]) -> Path:
     try:
         return Path(fetch())
     except Exception as error:  # the hub client raises whatever its HTTP library does
-        reason = (str(error).strip().splitlines() or [type(error).__name__])[0]
         raise ModelError(
-            f"model {name!r} is not a folder and did not download: {reason}"
+            f"model {name!r} is not a folder and did not download: {first_line(error)}"
         ) from error
 
 
