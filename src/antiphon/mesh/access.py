@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from ..core.phone_settings import PhoneSettings
 from ..core.settings import Settings
 from .data_dir import hold, running_mesh
 from .redis_server import FOLDER, redis_url
@@ -18,14 +19,20 @@ _PATIENCE_SECONDS = 120  # for another command that is changing the memory
 log = logging.getLogger(__name__)
 
 
-def private_mesh(settings: Settings, stages: Sequence[str], page: bool = False) -> Mesh:
+def private_mesh(
+    settings: Settings,
+    stages: Sequence[str],
+    page: bool = False,
+    phone: PhoneSettings | None = None,
+) -> Mesh:
     """On loopback, with no TLS. It keeps the API keys only to find the tenant of the user's."""
     keys = settings.gateway.api_keys if os.environ.get("ANTIPHON_API_KEY") else {}
     gateway = settings.gateway.model_copy(
         update={"page": page, "http_port": 0, "tls": None, "api_keys": keys}
     )
     update = {"host": LOOPBACK, "port": 0, "metrics_port": 0, "health_port": None}
-    return Mesh(settings.model_copy(update=update | {"gateway": gateway}), stages)
+    own = {"gateway": gateway, "phone": phone or PhoneSettings()}  # not the real server's phone
+    return Mesh(settings.model_copy(update=update | own), stages)
 
 
 def _has_stored(folder: Path) -> bool:
@@ -40,7 +47,8 @@ def _memory(settings: Settings, stages: Sequence[str]) -> Iterator[str | None]:
     """The data folder's Redis, to change it; to speak, a copy, so that commands can overlap."""
     stored = settings.data_dir / FOLDER
     changes = "pronunciation" in stages
-    if settings.redis or not (changes or ("lm" in stages and _has_stored(stored))):
+    speaks = "lm" in stages or "tts" in stages
+    if settings.redis or not (changes or (speaks and _has_stored(stored))):
         yield settings.redis
         return
     with ExitStack() as stack:

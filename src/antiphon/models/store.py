@@ -16,6 +16,7 @@ from ..core.errors import ModelError
 Kind = Literal["whisper", "llama", "bert", "wav2vec2"]
 
 SPEECH_ENCODER = "facebook/wav2vec2-base-960h"  # hears the recordings of taught words
+DEFAULT_PIPER_VOICE = "en_US-ljspeech-medium"
 
 _CONVERSIONS = {"bert": 2, "whisper": 2}  # 1 unless listed; raised when the output changes
 _TEXT_FILES = ["*config.json", "tokenizer.json", "chat_template.jinja"]
@@ -33,13 +34,16 @@ def cache_dir() -> Path:
     return Path(os.environ.get("ANTIPHON_CACHE_DIR") or root / "antiphon")
 
 
+def first_line(error: Exception) -> str:
+    return (str(error).strip().splitlines() or [type(error).__name__])[0]
+
+
 def _download(name: str, fetch: Callable[[], str]) -> Path:
     try:
         return Path(fetch())
     except Exception as error:  # the hub client raises whatever its HTTP library does
-        reason = (str(error).strip().splitlines() or [type(error).__name__])[0]
         raise ModelError(
-            f"model {name!r} is not a folder and did not download: {reason}"
+            f"model {name!r} is not a folder and did not download: {first_line(error)}"
         ) from error
 
 
