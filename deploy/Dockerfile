@@ -16,7 +16,9 @@ RUN torch="$(sed -n 's/^TORCH := //p' Makefile)+cpu" \
 COPY LICENSE README.md pyproject.toml ./
 COPY src src
 COPY services services
-RUN pip install '.[train]'
+# Add kokoro for Kokoro's English, kokoro-zh and kokoro-ja. Its other languages need no extra.
+ARG EXTRAS=train
+RUN pip install ".[$EXTRAS]"
 # The two builds install the same module, so one must go first.
 ARG GPU=0
 RUN if [ "$GPU" = 1 ]; then \

@@ -133,8 +133,10 @@ class Controls:
         return output
 
     async def _voice(self, config: pb.ConverseConfig) -> Synthesizer:
-        options = with_engine(config.speech, self._parts.settings.voice)
-        synthesizer = Synthesizer(self._parts.stages, options, await self._exact_output())
+        voices = self._parts.settings.voice
+        options = with_engine(config.speech, voices)
+        output = await self._exact_output()
+        synthesizer = Synthesizer(self._parts.stages, options, output, voices=voices)
         await synthesizer.check(self._parts.line.context)
         return synthesizer
 

@@ -64,7 +64,7 @@ class Parts:
         speech = with_engine(config.speech, settings.voice)
         self.line = Line(
             context,
-            Synthesizer(stages, speech, output_format(config.output)),
+            Synthesizer(stages, speech, output_format(config.output), voices=settings.voice),
             self.events,
             EchoSuppressor(),
             tasks,

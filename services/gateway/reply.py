@@ -161,6 +161,10 @@ class Reply:
             self._hops.reached("vocoder")
         await self.playout.add_audio(chunk)
 
+    def fell_back(self, error: AntiphonError) -> None:
+        fault = pb.Fault(error=str(error), code=code_name(error))
+        self._line.responses.post(pb.ConverseResponse(fault=fault))
+
     async def _write(self, delta: str) -> str:
         self.turn.written += len(delta)
         await self.playout.add_text(delta)

@@ -83,12 +83,13 @@ class Stages:
         self.down = set()  # of services
         self.asked = []  # of the LLM
         self.heard, self.listening = None, None  # the conversation's asr stream, and its options
+        self.voices = []  # the options of each synthesis
         self.uncommitted = ""  # words that the next commit gives
         self._pipes = {}  # the last to each service
         self._handlers = {
             ("asr", ""): self._recognize,
             ("llm", ""): self._chat,
-            ("vocoder", "Render"): self._render,
+            ("tts", "Render"): self._render,
             ("predictor", ""): predictor.predict,
             ("predictor", "Run"): predictor.run,
         }
@@ -120,6 +121,7 @@ class Stages:
             raise InvalidInputError("no language 'xx'")
         if config.conversation:
             self.heard, self.listening = responses, config.options
+            self.held_language = config.held_language
         position = 0
         async for request in requests:
             position += len(request.audio) / 32_000
@@ -175,6 +177,7 @@ class Stages:
         if (voice := config.options.voice) not in LEVELS:
             raise InvalidInputError(f"no voice {voice!r}")
         rate = config.format.sample_rate or RATES[voice]
+        self.voices.append(config.options)
         audio = encode(np.full(round(rate * WORD_SECONDS), LEVELS[voice], np.float32))
         text = "".join([request.text async for request in requests])
         for number, word in enumerate(re.finditer(r"\S*\w\S*", text)):

@@ -55,7 +55,6 @@ class Rig(World):
         self.stages = ListeningStages(predictor)
         self.key = ""
         self._stack = stack
-        self._utterances = 0
 
     async def serve(self, gateway=None, **phone):
         voice = {"engine": "piper", "piper": ["any"]}
@@ -121,15 +120,8 @@ class Rig(World):
     async def say(self, text):
         """As the recogniser would report it, once it has had some audio."""
 
-        class Silent:
-            async def send_audio(self, _):
-                pass
-
         await eventually(lambda: self.stages.audio)
-        speaker = Person(self, Silent())
-        speaker._utterances = self._utterances
-        self._utterances += 1
-        await speaker.speak(text, seconds=0.4, silence=0.1)
+        await self.hear(text, seconds=0.4, silence=0.1)
 
     def user_turns(self):
         return [request.messages[-1].content for request in self.stages.asked]

@@ -58,7 +58,7 @@ async def test_when_speech_itself_fails_a_recording_apologises(world):
         await person.call.send_text("Count.")
         await person.next(Audio)
         await asyncio.sleep(0.5)
-        world.stages.kill("vocoder")
+        world.stages.kill("tts")
         ended = await person.next(TurnEnded)
         assert ended.reply.split() == person.heard[ended.turn_id]
         assert ended.reply.startswith("One two three")

@@ -74,7 +74,7 @@ async def test_what_cannot_be_served_gets_its_own_status(rig):
     assert (await phone.invite(phone.sdp().replace("t=0 0", "t=x y"))).status_code == 400
     assert (await phone.invite(headers={"Require": "100rel"})).status_code == 420
     assert (await phone.invite("hi", {"Content-Type": "text/plain"})).status_code == 415
-    rig.stages.down.add("vocoder")
+    rig.stages.down.add("tts")
     assert (await phone.invite()).status_code == 503
 
 

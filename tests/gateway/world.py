@@ -69,9 +69,9 @@ class World(Client):
         self.stages = Stages(self._predictor)
         self.new_gateway()
 
-    def new_gateway(self, **gateway):
+    def new_gateway(self, voice=None, **gateway):
         """Later calls go to it."""
-        voice = {"engine": "piper", "piper": ["any"]}
+        voice = voice or {"engine": "piper", "piper": ["any"]}
         self.settings = validated(
             Settings,
             {
@@ -129,13 +129,14 @@ class World(Client):
 
         self.stages.script = script
 
-    async def hear(self, text, seconds=1.0, silence=0.5):
+    async def hear(self, text, seconds=1.0, silence=0.5, language="en"):
         """As the asr service would report it."""
         await asyncio.sleep(0.001)
         post = self.stages.heard.post
         self._utterances[self.stages.heard] += 1
         number = self._utterances[self.stages.heard]
         words = Transcript(utterance_id=number, text=text, end=number)
+        words.language = language if text else ""
         words.stable = text.rpartition(" ")[0]
         words.start = words.end - 0.5
         post(RecognizeResponse(speech_started=SpeechStarted(utterance_id=number)))
@@ -220,6 +221,6 @@ class Person:
         await self.call.send_text(text)
         return await self.next(TurnEnded)
 
-    async def speak(self, text, seconds=1.0, silence=0.5):
+    async def speak(self, text, seconds=1.0, silence=0.5, language="en"):
         await self.call.send_audio(bytes(640))
-        await self.world.hear(text, seconds, silence)
+        await self.world.hear(text, seconds, silence, language)

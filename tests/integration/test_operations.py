@@ -54,7 +54,7 @@ async def test_a_turn_is_one_trace_and_shows_in_the_metrics(client, mesh, collec
         return [(name, s) for name, s in collector.spans if s.trace_id.hex() == answer.trace_id]
 
     expected = {
-        f"antiphon-{name}" for name in SERVICES if name not in ("pronunciation", "predictor")
+        f"antiphon-{name}" for name in SERVICES if name not in ("pronunciation", "predictor", "tts")
     }
     await eventually(
         lambda: (

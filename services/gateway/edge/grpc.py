@@ -6,7 +6,7 @@ from collections.abc import AsyncIterable, AsyncIterator
 from contextlib import AbstractContextManager
 
 from antiphon.audio.pcm import AudioFormat
-from antiphon.core.errors import UnavailableError
+from antiphon.core.errors import AntiphonError, UnavailableError
 from antiphon.net.rpc import Outbox, together
 from antiphon.pronunciation.entries import check_lesson
 from antiphon.runtime.serving import Service
@@ -40,6 +40,9 @@ class _SpeakOutput:
 
     async def audio(self, chunk: pb.AudioChunk) -> None:
         await self._responses.send(pb.SpeakResponse(audio=chunk))
+
+    def fell_back(self, error: AntiphonError) -> None:
+        """Speak has no event for it. It is in the log and the metrics."""
 
 
 async def _texts(requests: AsyncIterable[pb.SpeakRequest]) -> AsyncIterator[str]:
@@ -108,7 +111,8 @@ class GatewayService(Service):
         config = requests.first.config
         with self._seat("speak") as context:
             speech = with_engine(config.speech, self.settings.voice)
-            synthesizer = Synthesizer(self._stages, speech, output_format(config.output))
+            output = output_format(config.output)
+            synthesizer = Synthesizer(self._stages, speech, output, voices=self.settings.voice)
             await synthesizer.speak(context, _texts(requests), _SpeakOutput(responses))
 
     async def predict(

@@ -76,7 +76,7 @@ def _application(
     settings = gateway.settings
     uploads = Seats("uploads", settings.gateway.max_requests, setting="max_requests")
     audio = OpenAiRoutes(
-        method("Speak"), method("Transcribe"), settings.asr.language, serve, uploads
+        method("Speak"), method("Transcribe"), settings.asr.language, serve, uploads, settings.voice
     )
     models = ModelRoutes(settings)
     realtime = RealtimeRoutes(settings, serve, method)

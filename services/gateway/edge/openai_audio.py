@@ -14,22 +14,19 @@ from antiphon.audio.containers import CONTAINERS, ContainerWriter
 from antiphon.audio.pcm import AudioFormat
 from antiphon.core.errors import AntiphonError, InvalidInputError, LimitError
 from antiphon.core.settings import ENGINES, MAX_TEXT_CHARS, VoiceSettings, validated
+from antiphon.core.spacing import space_between
 from antiphon.net.rpc import Outbox
 from antiphon.runtime.streams import Handler, Requests, Write, respond
 from antiphon.v1 import gateway_pb2 as pb
 from antiphon.v1.common_pb2 import ListenOptions, SpeechOptions, Transcript
 
 from ..admission import Seats
+from .openai_names import own_voice, vocabulary_of
 from .openai_transcripts import subtitles, verbose, whole_text
 from .responses import EVENT_STREAM, Serve, Streamed, event, json_bytes
 from .uploads import Upload
 
 _RATE = 24_000  # OpenAI's, which its clients assume for raw samples
-_PROMPT_CHARS = 300  # the end of a prompt that is kept; it fits the vocabulary's limit
-# Programs written for OpenAI send one of these, and get the server's default.
-_OPENAI_VOICES = (
-    "alloy ash ballad cedar coral echo fable marin nova onyx sage shimmer verse".split()
-)
 _UNBILLED = {"input_tokens": 0, "output_tokens": 0, "total_tokens": 0}  # a required field
 
 
@@ -57,7 +54,7 @@ class _TranscriptionBody(BaseModel):
     def listen_options(self) -> ListenOptions:
         return ListenOptions(
             language=self.language,
-            vocabulary=[self.prompt[-_PROMPT_CHARS:]] if self.prompt.strip() else [],
+            vocabulary=vocabulary_of(self.prompt),
             word_times=self.with_words,
         )
 
@@ -109,8 +106,7 @@ class OpenAiRoutes:
         options = SpeechOptions(speed=body.speed, language=body.language)
         if body.model in (*ENGINES, *self._voices.plugins):
             options.engine = body.model
-        if body.voice not in _OPENAI_VOICES or body.model == "remote":
-            options.voice = body.voice
+        options.voice = body.voice if body.model == "remote" else own_voice(body.voice)
         writer = ContainerWriter(body.response_format, _RATE)
         as_events = body.stream_format == "sse"
         media_type = CONTAINERS[body.response_format].media_type
@@ -170,7 +166,8 @@ class OpenAiRoutes:
             if not (heard.transcript.final and heard.transcript.text):
                 return
             if body.stream:
-                delta = f" {heard.transcript.text}" if finals else heard.transcript.text
+                text = heard.transcript.text
+                delta = space_between(finals[-1].text if finals else "", text) + text
                 await output.send(event("transcript.text.delta", delta=delta))
             finals.append(heard.transcript)
 

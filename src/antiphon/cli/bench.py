@@ -131,6 +131,10 @@ def voice(
     ablation: Annotated[
         bool, Option("--ablation", help="Compare numbers of MTP modules and of flow steps instead.")
     ] = False,
+    engine: Annotated[
+        str | None, Option(metavar="E,E", help="Compare engines instead, such as piper,kokoro.")
+    ] = None,
+    language: Annotated[str | None, Option(metavar="TAG", help="TEXT's. Default: en.")] = None,
 ) -> None:
     """Word error rate, DNSMOS, first audible sample and CPU time, against Piper."""
     if wer or ablation:
@@ -138,8 +142,15 @@ def voice(
     from ..bench.voice import measure
     from ..text.files import read_lines
 
-    settings = settings_from(config, voice={"default": voice} if voice else None)
     sentences = read_lines([text])[:count]
+    if engine or language:
+        from ..bench.engines import measure as compare
+
+        engines = engine.split(",") if engine else []
+        for report in compare(settings_from(config), sentences, engines, language, voice, wer):
+            _print(report, as_json)
+        return
+    settings = settings_from(config, voice={"default": voice} if voice else None)
     if ablation:
         from ..bench.voice_ablation import measure as ablate
 

@@ -150,6 +150,7 @@ def health(
 @models.command()
 def pull(config: Config = None, llm: Llm = None) -> None:
     """Download and convert the configured models, so that the mesh can start offline."""
+    from ..models.kokoro import kokoro_files
     from ..models.store import SPEECH_ENCODER, converted, piper_voice
     from ..tools.classifier import ENCODER
 
@@ -157,6 +158,8 @@ def pull(config: Config = None, llm: Llm = None) -> None:
     log.info("%s", converted("whisper", settings.asr.model))
     for name in settings.voice.piper:
         log.info("%s", piper_voice(name))
+    if settings.voice.kokoro:
+        log.info("%s", kokoro_files(settings.voice.kokoro).graph)
     if settings.speculation.model == "learned":
         log.info("%s", converted("bert", ENCODER))
     if importlib.util.find_spec("torch"):  # without it, no recording can be learned from

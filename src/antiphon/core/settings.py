@@ -195,6 +195,9 @@ class GatewaySettings(Section):
     # Said when a turn fails, and when speech is lost because asr is down. Empty says nothing.
     apology: Sentence = "Sorry, something went wrong on my side. Please try again."
     not_heard: Sentence = "Sorry, I could not hear that. Please say it again in a moment."
+    # By language, over those. A default that is unchanged follows the call's language by itself.
+    apology_in: dict[str, Sentence] = {}
+    not_heard_in: dict[str, Sentence] = {}
     max_conversations: Positive = 4
     max_requests: Positive = 32  # speak and transcribe streams at once
     max_conversations_per_tenant: Positive | None = None

@@ -98,6 +98,17 @@ def engine_for(voice: str, tag: str, settings: VoiceSettings) -> str:
     raise cannot_speak("this server", language, settings)
 
 
+def can_speak(voice: str, engine: str, tag: str, settings: VoiceSettings) -> bool:
+    """False only if the voice or the engine that is named is known not to."""
+    language = primary_language(tag)
+    engine = engine or engine_for(voice, "", settings)
+    if engine == "kokoro" and kokoro_voices.is_kokoro_voice(voice):
+        return primary_language(kokoro_voices.language_of(voice).tag) == language
+    if engine == "piper" and _PIPER_LOCALE.match(name := Path(voice).name):
+        return primary_language(name) == language
+    return _speaks(engine, language, settings) is not False
+
+
 def stand_in(engine: str, tag: str, settings: VoiceSettings) -> str | None:
     """The local engine that takes over when `engine` fails. Those that are local have none."""
     local = [name for name in settings.engines if name in _BY_PREFERENCE and name != "remote"]

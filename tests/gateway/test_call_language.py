@@ -1,0 +1,69 @@
+"""The voice and the agent's own words follow the caller's language."""
+
+import asyncio
+
+from world import virtual
+
+from antiphon import Audio, Fault, Reconnected, TurnEnded, TurnStarted
+
+VOICES = {"engine": "piper", "piper": ["en_US-john-medium"], "kokoro": True}
+
+
+async def voice_for(world, person, text, language):
+    await person.speak(text, language=language)
+    assert (await person.next(TurnStarted)).language == language
+    await person.next(TurnEnded)
+    return world.stages.voices[-1].engine, world.stages.voices[-1].language
+
+
+@virtual
+async def test_the_voice_follows_each_change_and_is_ready_when_the_turn_ends(world):
+    world.new_gateway(VOICES)
+    async with world.dial(language="auto") as person:
+        assert await voice_for(world, person, "¿Qué hora es?", "es") == ("kokoro", "es")
+        assert person.time_of(Audio) - person.time_of(TurnStarted) < 0.01
+        assert await voice_for(world, person, "What is the time?", "en") == ("piper", "en")
+    assert len(world.stages.asked) == 2
+
+
+@virtual
+async def test_a_language_with_no_voice_is_told_of_once_and_the_call_goes_on(world):
+    world.new_gateway(VOICES)
+    async with world.dial(language="auto") as person:
+        for language in ("de", "en", "de"):
+            assert (await voice_for(world, person, "Wie spät ist es?", language))[0] == "piper"
+    (fault,) = person.of(Fault)
+    assert "voice.piper" in fault.error
+
+
+@virtual
+async def test_a_language_that_the_application_has_set_is_kept(world):
+    world.new_gateway(VOICES)
+    async with world.dial(language="fr") as person:
+        await person.speak("¿Qué hora es?", language="es")
+        await person.next(TurnEnded)
+    assert world.stages.voices[-1].language == "fr"
+
+
+@virtual
+async def test_listening_noises_and_the_apology_are_the_languages_own(world):
+    world.new_gateway(VOICES)
+    world.llm_does("palabra " * 20, "!FAILS down")
+    async with world.dial(language="auto") as person:
+        await person.speak("Cuéntame algo.", language="es")
+        await person.next(Audio)
+        await person.speak("Sí, claro.", language="es")
+        assert not (await person.next(TurnEnded)).interrupted
+        assert (await person.ask("¿Y luego?")).reply.startswith("Lo siento")
+
+
+@virtual
+async def test_a_resumed_call_keeps_its_language(world):
+    world.new_gateway(VOICES)
+    async with world.dial(language="auto") as person:
+        await voice_for(world, person, "Quelle heure est-il ?", "fr")
+        await asyncio.sleep(1)
+        world.drop_line()
+        await person.next(Reconnected)
+        await person.ask("Et demain ?")
+    assert world.stages.voices[-1].language == world.stages.held_language == "fr"
