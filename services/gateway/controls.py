@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from antiphon.audio.pcm import AudioFormat
 from antiphon.core.errors import AntiphonError, InvalidInputError, LimitError
-from antiphon.net.rpc import code_name
 from antiphon.v1 import gateway_pb2 as pb
 from antiphon.v1.asr_pb2 import RecognizeConfig, RecognizeRequest
 from antiphon.v1.common_pb2 import ListenOptions
 from antiphon.v1.tools_pb2 import ToolCall
 
 from .clip import Clip
+from .faults import fault_of
 from .ledger import Job
 from .options import bounded_text, updated
 from .parts import Parts
@@ -38,8 +38,7 @@ _MAX_RUNNING_TOOLS = 32
 
 
 def refusal(error: AntiphonError, request_id: int | None) -> pb.ConverseResponse:
-    fault = pb.Fault(error=str(error), code=code_name(error))
-    return pb.ConverseResponse(request_id=request_id, fault=fault)
+    return pb.ConverseResponse(request_id=request_id, fault=fault_of(error))
 
 
 class Controls:

@@ -7,12 +7,12 @@ from prometheus_client import Counter
 
 from antiphon.audio.pcm import AudioFormat, Samples
 from antiphon.core.errors import LimitError, UnavailableError
-from antiphon.net.rpc import code_name
 from antiphon.v1.asr_pb2 import RecognizeRequest, RecognizeResponse
 from antiphon.v1.common_pb2 import Transcript
 from antiphon.v1.gateway_pb2 import ConverseResponse, Fault
 
 from .agent import LiveAgent
+from .faults import fault_of
 from .line import Line
 from .listening import Listening
 from .microphone import Microphone
@@ -154,8 +154,7 @@ class Hearing:
         _FAULTS.inc()
         if self._flushed and not self._flushed.done():
             self._flushed.set_exception(error)
-        fault = Fault(error=str(error), code=code_name(error))
-        self._line.responses.post(ConverseResponse(fault=fault))
+        self._line.responses.post(ConverseResponse(fault=fault_of(error)))
         self._turns.speech_lost()
         if not self._utterance.final:  # an empty final clears its partials
             self._end_utterance()

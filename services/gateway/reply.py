@@ -15,6 +15,7 @@ from antiphon.v1 import gateway_pb2 as pb
 from antiphon.v1.common_pb2 import StreamContext
 
 from .clip import Clip
+from .faults import fault_of
 from .hops import Hops
 from .line import Line
 from .passages import Passages, Writer
@@ -162,8 +163,7 @@ class Reply:
         await self.playout.add_audio(chunk)
 
     def fell_back(self, error: AntiphonError) -> None:
-        fault = pb.Fault(error=str(error), code=code_name(error))
-        self._line.responses.post(pb.ConverseResponse(fault=fault))
+        self._line.responses.post(pb.ConverseResponse(fault=fault_of(error)))
 
     async def _write(self, delta: str) -> str:
         self.turn.written += len(delta)

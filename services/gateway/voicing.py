@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from antiphon.core.errors import InvalidInputError
 from antiphon.core.settings import Settings
-from antiphon.net.rpc import code_name
 from antiphon.recognition.languages import AUTO
 from antiphon.text.languages import primary_language
 from antiphon.tts.choice import can_speak
 from antiphon.v1.common_pb2 import SpeechOptions
-from antiphon.v1.gateway_pb2 import ConverseConfig, ConverseResponse, Fault
+from antiphon.v1.gateway_pb2 import ConverseConfig, ConverseResponse
 
+from .faults import fault_of
 from .line import Line
 from .synthesis import with_engine
 
@@ -42,8 +42,7 @@ class Voicing:
         self._line.language = heard
         if (error := self._choose_voice()) and heard not in self._voiceless:
             self._voiceless.add(heard)
-            fault = Fault(error=str(error), code=code_name(error))
-            self._line.responses.post(ConverseResponse(fault=fault))
+            self._line.responses.post(ConverseResponse(fault=fault_of(error)))
         return True
 
     def _choose_voice(self) -> InvalidInputError | None:

@@ -4,7 +4,6 @@ import hashlib
 import re
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import parse_qsl, urlsplit
 
 from antiphon.core.settings import LlmSettings
 
@@ -25,18 +24,6 @@ _TOO_LONG = re.compile(
     r"context[ _](length|size|window)|maximum (number of tokens|context)|prompt is too long",
     re.IGNORECASE,
 )
-
-
-def client_options(url: str, key: str | None) -> dict[str, Any]:
-    """Azure has its version in the query, and its key in a header of its own."""
-    parts = urlsplit(url)
-    query = dict(parse_qsl(parts.query))
-    return {
-        "base_url": parts._replace(query="").geturl(),
-        "api_key": key or "none",
-        "default_query": query,
-        "default_headers": {"api-key": key} if key and "api-version" in query else {},
-    }
 
 
 def is_too_long(refusal: str) -> bool:

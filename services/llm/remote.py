@@ -7,16 +7,16 @@ import hashlib
 import logging
 import math
 import os
-import time
 from typing import Any
 
 import openai
 
 from antiphon.core.errors import InvalidInputError, UnavailableError
 from antiphon.core.settings import LlmSettings
+from antiphon.runtime.openai_server import OpenAiServer
 
 from .completion import Completion
-from .dialect import Dialect, client_options, is_too_long
+from .dialect import Dialect, is_too_long
 from .engine import Message, Offer, Send
 from .failures import (
     FilteredError,
@@ -31,10 +31,7 @@ from .remote_chat import CHARS_PER_TOKEN, RemoteChat, characters
 
 __all__ = ["RemoteChat", "RemoteModel", "log"]
 
-_MAX_REASON_CHARS = 200
 _FIRST_ANSWER_SECONDS = 30  # at start-up, when the server may be loading its model
-_IDLE_CONNECTION_SECONDS = 600
-_SURELY_OPEN_SECONDS = 4  # some servers close an idle connection after 5
 _GREETING = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Say hi."}]
 _PROBE_TOOL = {
     "type": "function",
@@ -57,21 +54,10 @@ class RemoteModel:
         self.failed_at = -math.inf
         self.context_chars = math.inf  # the room that its refusals have shown
         self._name = settings.model
-        self._key = key
-        limits = copy.copy(openai.DEFAULT_CONNECTION_LIMITS)
-        limits.keepalive_expiry = _IDLE_CONNECTION_SECONDS
-        self._http = openai.DefaultAsyncHttpxClient(limits=limits)
-        self._client = openai.AsyncOpenAI(
-            **client_options(settings.url or "", key),
-            http_client=self._http,
-            timeout=None,
-            max_retries=0,
-        )
-        self._server = f"the LLM server at {self._client.base_url.netloc.decode()}"
+        self._api = OpenAiServer(settings.url or "", key)
+        self._server = f"the LLM server at {self._api.host}"
         identity = hashlib.sha256(f"{settings.url} {settings.model}".encode()).hexdigest()[:8]
         self._dialect = Dialect(identity, calls_tools=settings.calls_tools is not False)
-        self._connected_at = -math.inf  # when a connection was last left open
-        self._warming: asyncio.Task[None] | None = None
 
     @property
     def calls_tools(self) -> bool:
@@ -97,19 +83,10 @@ class RemoteModel:
             await self._try_tools(plain_tokens)
 
     def keep_warm(self) -> None:
-        """Has a connection ready, so that the next reply does not wait for a TLS handshake."""
-        is_warming = self._warming and not self._warming.done()
-        if not is_warming and time.monotonic() > self._connected_at + _SURELY_OPEN_SECONDS:
-            self._warming = asyncio.create_task(self._connect())
+        self._api.keep_warm()
 
     async def stream(self, messages: list[Message], send: Send, offer: Offer | None = None) -> str:
         return await self._stream(messages, send, offer or Offer([]), self.settings.timeout_s)
-
-    async def _connect(self) -> None:
-        """Any answer will do, and so will none."""
-        with contextlib.suppress(Exception):
-            await self._http.head(self._client.base_url, timeout=self.settings.timeout_s)
-        self._connected_at = time.monotonic()
 
     async def _probe(self, offer: Offer, seconds: float = 0) -> UnavailableError | None:
         """How the server failed, if it did. What the model wrote does not matter."""
@@ -147,7 +124,7 @@ class RemoteModel:
 
     async def _only_model(self) -> str:
         try:
-            listed = await self._client.models.list(timeout=_FIRST_ANSWER_SECONDS)
+            listed = await self._api.client.models.list(timeout=_FIRST_ANSWER_SECONDS)
             names = [model.id for model in listed.data]
         except openai.APIConnectionError as error:
             raise self._failure(error) from error
@@ -159,9 +136,7 @@ class RemoteModel:
 
     def _failure(self, error: Exception) -> UnavailableError:
         body = getattr(error, "body", None)
-        explanation = body.get("message", body) if isinstance(body, dict) else body
-        reason = " ".join(str(explanation or error).split()) or type(error).__name__
-        reason = (reason.replace(self._key, "***") if self._key else reason)[:_MAX_REASON_CHARS]
+        reason = self._api.reason(error)
         if not isinstance(error, openai.APIStatusError):
             if isinstance(error, openai.APIConnectionError):
                 return UnreachableError(f"cannot reach {self._server}")
@@ -182,7 +157,7 @@ class RemoteModel:
             dialect = copy.copy(self._dialect)  # another call may learn the same meanwhile
             request = dialect.request(self.settings, messages, offer)
             try:
-                return await self._client.chat.completions.create(
+                return await self._api.client.chat.completions.create(
                     stream=True, model=self._name, **request
                 )
             except openai.APIStatusError as error:
@@ -210,7 +185,7 @@ class RemoteModel:
                 if reply.over_limit:
                     reply.finish = "length"
                     return
-        self._connected_at = time.monotonic()
+        self._api.request_completed()
 
     async def _stream(
         self, messages: list[Message], send: Send, offer: Offer, seconds: float
@@ -224,7 +199,7 @@ class RemoteModel:
         ) // CHARS_PER_TOKEN
         offer.tokens.completion = 0
         offer.tokens.estimated = True
-        self._connected_at = -math.inf  # a reply that is broken off takes its connection with it
+        self._api.request_begins()
         try:
             await self._read(messages, offer, reply, send, seconds)
         except TimeoutError:

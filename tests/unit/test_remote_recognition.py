@@ -138,7 +138,7 @@ async def test_a_server_that_is_down_is_named(server):
 async def test_requests_share_the_warm_connection_and_cancelling_closes_it(server):
     server.answers = ["Uno.", None]
     server.engine.keep_warm()
-    await eventually(lambda: server.connections and not server.engine._warming)
+    await eventually(lambda: server.connections and not server.engine._api.warming)
     assert await server.engine.transcribe(SPEECH) == "Uno."
     request = asyncio.create_task(server.engine.transcribe(SPEECH))
     await eventually(lambda: len(server.forms) == 2)

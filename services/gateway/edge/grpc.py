@@ -18,6 +18,7 @@ from antiphon.v1.predictor_pb2 import PredictRequest, PredictResponse
 from antiphon.v1.pronunciation_pb2 import PronounceRequest, PronounceResponse, Taught
 
 from ..admission import Seats, Tenants
+from ..faults import fault_of
 from ..microphone import Microphone
 from ..previews import preview
 from ..records.store import RedisCalls
@@ -42,7 +43,7 @@ class _SpeakOutput:
         await self._responses.send(pb.SpeakResponse(audio=chunk))
 
     def fell_back(self, error: AntiphonError) -> None:
-        """Speak has no event for it. It is in the log and the metrics."""
+        self._responses.post(pb.SpeakResponse(fault=fault_of(error)))
 
 
 async def _texts(requests: AsyncIterable[pb.SpeakRequest]) -> AsyncIterator[str]:

@@ -74,6 +74,9 @@ async def _exchange(
         sender.cancel()
 
 
+log = logging.getLogger(__name__)
+
+
 class Client:
     """A connection to a gateway. Create and use it in one event loop."""
 
@@ -288,7 +291,7 @@ class Client:
         async with aclosing(_exchange(call, requests())) as responses:
             async for response in responses:
                 if response.HasField("fault"):
-                    logging.getLogger(__name__).warning("%s", response.fault.error)
+                    log.warning("%s", response.fault.error)
                 yield events.transcript_from(response.transcript)
 
     async def speak(
@@ -322,3 +325,5 @@ class Client:
                     yield events.audio_from(response.audio)
                 elif response.HasField("alignment"):
                     yield events.alignment_from(response.alignment)
+                elif response.HasField("fault"):
+                    log.warning("%s", response.fault.error)

@@ -511,12 +511,14 @@ class SpeakConfig(_message.Message):
     def __init__(self, output: _Optional[_Union[_common_pb2.AudioFormat, _Mapping]] = ..., speech: _Optional[_Union[_common_pb2.SpeechOptions, _Mapping]] = ...) -> None: ...
 
 class SpeakResponse(_message.Message):
-    __slots__ = ("audio", "alignment")
+    __slots__ = ("audio", "alignment", "fault")
     AUDIO_FIELD_NUMBER: _ClassVar[int]
     ALIGNMENT_FIELD_NUMBER: _ClassVar[int]
+    FAULT_FIELD_NUMBER: _ClassVar[int]
     audio: AudioChunk
     alignment: Alignment
-    def __init__(self, audio: _Optional[_Union[AudioChunk, _Mapping]] = ..., alignment: _Optional[_Union[Alignment, _Mapping]] = ...) -> None: ...
+    fault: Fault
+    def __init__(self, audio: _Optional[_Union[AudioChunk, _Mapping]] = ..., alignment: _Optional[_Union[Alignment, _Mapping]] = ..., fault: _Optional[_Union[Fault, _Mapping]] = ...) -> None: ...
 
 class TokenRequest(_message.Message):
     __slots__ = ("config",)
