@@ -49,8 +49,7 @@ def test_clauses_do_not_depend_on_the_cut(sizes):
 def test_a_slow_engine_starts_short_and_cuts_between_phrases(sizes):
     text = "Your table by the window is ready and the waiter will bring the menu in a moment. Go."
     assert [text_of(clause) for clause in clauses(cut(text, sizes), short_start=True)] == [
-        "Your table",
-        "by the window",
+        "Your table by the window",
         "is ready and the waiter will bring",
         "the menu in a moment.",
         "Go.",

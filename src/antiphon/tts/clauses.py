@@ -13,7 +13,7 @@ _LONGEST_BYTES = 400  # of UTF-8, which weighs a Chinese character at about its 
 _PIECE_CHARS = 100
 _SHORT_WORD = 3  # letters
 # The rest are in words.
-_SHORTEST_CLAUSE = 3  # before a comma; fewer sound choppy on their own
+_SHORTEST_CLAUSE = 3  # fewer sound choppy on their own, and are over before the next is made
 _SHORTEST_REST = 2  # after a cut where there is no mark
 _PATIENCE = 2  # more, if every place to cut is after a word such as "the"
 _FIRST_LIMIT = 4
@@ -102,7 +102,7 @@ class ClauseCutter:
             offset += len(pieces[count - 1])
             if not (last.mark or pieces[count].startswith(" ") or offset in ends):
                 continue  # in Chinese and Japanese this may be the middle of a word
-            if limit / 2 <= before <= total - _SHORTEST_REST:
+            if max(limit / 2, _SHORTEST_CLAUSE) <= before <= total - _SHORTEST_REST:
                 # In most languages a phrase ends with a long word, and opens with a short one.
                 is_long = len(last.spoken) > _SHORT_WORD
                 opens_phrase = offset in ends or (is_long and len(following.spoken) <= _SHORT_WORD)
