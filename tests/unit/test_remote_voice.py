@@ -47,8 +47,8 @@ async def test_it_asks_as_set_up_on_the_connection_that_it_opened_early(server, 
     settings = {"voices": {"es": "dora"}, "language_field": "lang", "extra": {"style": "calm"}}
     engine = engine_of(server, **settings)
     speaker = engine.speaker(SpeechOptions(language="es-MX"), 1.5)
-    await engine._connecting
-    (warm,) = engine._http._transport._pool.connections
+    await engine._api.warming
+    (warm,) = engine._api.http._transport._pool.connections
     pieces = await said(speaker, "Son 2 gatos.")
     await said(speaker, "Gracias.")
     assert server.requests[0] == {
@@ -61,7 +61,7 @@ async def test_it_asks_as_set_up_on_the_connection_that_it_opened_early(server, 
         "style": "calm",
     }
     assert server.keys == ["Bearer none"] * 2
-    assert engine._http._transport._pool.connections == [warm]
+    assert engine._api.http._transport._pool.connections == [warm]
     assert server.peers[0] == server.peers[1]
     words = [word for piece in pieces for word in piece.words]
     assert [word.text for word in words] == ["Son", "2", "gatos."]

@@ -2,14 +2,11 @@
 
 import asyncio
 import contextlib
-import copy
 import math
-import os
 import time
 from collections.abc import AsyncGenerator
 from functools import partial
 from typing import Any
-from urllib.parse import parse_qsl, urlsplit
 
 import numpy as np
 import openai
@@ -17,6 +14,7 @@ import openai
 from ..audio.pcm import Samples
 from ..core.errors import InvalidInputError, UnavailableError
 from ..core.voice_settings import RemoteVoiceSettings
+from ..runtime.openai_server import OpenAiServer, key_for
 from ..text.languages import primary_language
 from ..v1.common_pb2 import SpeechOptions
 from .choice import best_for, cannot_speak
@@ -26,41 +24,17 @@ from .estimates import WordEstimator
 from .remote_audio import BodyDecoder
 
 _KEY_VARIABLE = "ANTIPHON_TTS_API_KEY"
-_KEEP_SECONDS = 600  # an idle connection
-_FRESH_SECONDS = 4  # some servers close an idle one after 5
-_REASON_CHARS = 200
 _SLACK_SECONDS = 10  # a clause's audio may last this, and a second for each of its characters
-
-
-def _key_for(host: str | None) -> str:
-    """OpenAI's own variable is sent to no other server."""
-    names = [_KEY_VARIABLE, "OPENAI_API_KEY"] if host == "api.openai.com" else [_KEY_VARIABLE]
-    return next(filter(None, (os.environ.get(name, "").strip() for name in names)), "")
 
 
 class RemoteEngine:
     def __init__(self, settings: RemoteVoiceSettings) -> None:
-        url = urlsplit(settings.url)
-        base = url._replace(path=url.path.rstrip("/").removesuffix("/audio/speech"), query="")
-        query = dict(parse_qsl(url.query))
         self._settings = settings
-        self._key = _key_for(url.hostname)
-        self._server = f"the speech server at {url.netloc.rpartition('@')[2]}"
-        pool = copy.copy(openai.DEFAULT_CONNECTION_LIMITS)
-        pool.keepalive_expiry = _KEEP_SECONDS
-        self._http = openai.DefaultAsyncHttpxClient(limits=pool)
-        client = openai.AsyncOpenAI(
-            api_key=self._key or "none",
-            base_url=base.geturl(),
-            default_headers={"api-key": self._key} if "api-version" in query else None,  # Azure's
-            default_query=query,
-            http_client=self._http,
-            max_retries=0,
+        self._api = OpenAiServer(
+            settings.url, key_for(settings.url, _KEY_VARIABLE), "/audio/speech"
         )
-        self._base_url = client.base_url
-        self._create = client.audio.speech.with_streaming_response.create
-        self._fresh_until = -math.inf  # till when an idle connection is surely open
-        self._connecting: asyncio.Task[None] | None = None
+        self._server = f"the speech server at {self._api.host}"
+        self._create = self._api.client.audio.speech.with_streaming_response.create
         self._retry_at = -math.inf
 
     def speaker(self, options: SpeechOptions, speed: float) -> Speaker:
@@ -78,16 +52,10 @@ class RemoteEngine:
         }
         if settings.language_field:
             request["extra_body"][settings.language_field] = tag
-        if self._connecting is None and time.monotonic() > max(self._fresh_until, self._retry_at):
-            self._connecting = asyncio.create_task(self._connect())
+        if time.monotonic() > self._retry_at:
+            self._api.keep_warm()
         say = partial(self._say, request, tag, WordEstimator(tag, speed))
         return Speaker(settings.sample_rate, tag, say)
-
-    async def _connect(self) -> None:
-        with contextlib.suppress(Exception):  # only the connection matters, and not the answer
-            await self._http.head(self._base_url, timeout=self._settings.timeout_s)
-            self._fresh_until = time.monotonic() + _FRESH_SECONDS
-        self._connecting = None
 
     async def _say(
         self, request: dict[str, Any], tag: str, words: WordEstimator, clause: Clause
@@ -113,7 +81,7 @@ class RemoteEngine:
     async def _audio(self, request: dict[str, Any]) -> AsyncGenerator[Samples, None]:
         """Only waits for the server are timed, and not those for a listener who is behind."""
         settings = self._settings
-        self._fresh_until = -math.inf  # a response that is broken off takes its connection along
+        self._api.request_begins()
         async with contextlib.AsyncExitStack() as stack:
             async with asyncio.timeout(settings.timeout_s) as first:
                 response = await stack.enter_async_context(self._create(**request))
@@ -129,7 +97,7 @@ class RemoteEngine:
                 if len(samples):
                     yield samples
                     due = asyncio.get_running_loop().time() + settings.timeout_s
-        self._fresh_until = time.monotonic() + _FRESH_SECONDS
+        self._api.request_completed()
 
     def _explain(self, error: Exception) -> str:
         if isinstance(error, TimeoutError):
@@ -141,8 +109,4 @@ class RemoteEngine:
             return f"cannot reach {self._server}"
         if not isinstance(error, openai.APIStatusError):
             return f"{self._server} broke off ({type(error).__name__})"
-        body = error.body
-        reason = str(body.get("message", body) if isinstance(body, dict) else body or "")
-        reason = " ".join((reason.replace(self._key, "***") if self._key else reason).split())
-        hint = f" (set {_KEY_VARIABLE})" if error.status_code == 401 else ""
-        return f"{self._server} answered {error.status_code}{hint}: {reason[:_REASON_CHARS]}"
+        return f"{self._server} {self._api.refusal(error, _KEY_VARIABLE)}"
