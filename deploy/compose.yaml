@@ -97,6 +97,9 @@ services:
   asr:
     <<: *service
     command: serve asr --config /etc/antiphon/antiphon.toml
+    environment:
+      <<: *stage-environment
+      ANTIPHON_ASR_API_KEY:
 
   predictor:
     <<: *service
@@ -146,6 +149,10 @@ services:
     build: {context: .., dockerfile: deploy/Dockerfile, target: runtime, args: {GPU: "1"}}
     command: serve asr --config /etc/antiphon/antiphon.toml
     networks: {default: {aliases: [asr]}}
+    environment:
+      <<: *stage-environment
+      ANTIPHON_DEVICE: cuda
+      ANTIPHON_ASR_API_KEY:
 
   llm-gpu:
     <<: *gpu-service

@@ -14,7 +14,7 @@ from grafana_foundation_sdk.models.dashboard import DashboardCursorSync
 
 SOURCE = DataSourceRef(type_val="prometheus", uid="${source}")
 OURS = '{job="antiphon"}'  # for metrics that other programs export too
-SPEECH = '{service=~"lm|acoustic|vocoder"}'
+SPEECH = '{service=~"lm|acoustic|vocoder|tts"}'
 
 
 def rate(series: str, by: str = "") -> str:

@@ -11,7 +11,7 @@ from support import eventually
 
 from antiphon.net.proto_json import as_json
 from antiphon.services import gateway
-from antiphon.services.gateway.edge.websocket import authorization
+from antiphon.services.gateway.edge.credentials import authorization
 from antiphon.v1.gateway_pb2 import ConverseRequest, ConverseResponse
 from antiphon.v1.pronunciation_pb2 import PronounceRequest, PronounceResponse
 

@@ -1,6 +1,7 @@
 """Greedy Whisper decoding, capped by the audio's length and sped up by an earlier guess."""
 
 import json
+import unicodedata
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -24,6 +25,7 @@ from .languages import AUTO, is_subtitle_credit, tokens_per_second, whisper_code
 
 _SPARE_TOKENS = 10
 _MAX_TOKENS = 224  # Whisper's own limit, which only a script that needs more may pass
+_ACCENT_OR_MARK = regex.compile(r"[\u0300-\u036f\p{P}\s]")
 _BEAM_LEEWAY = 1.25  # times the tokens of the greedy reading
 _MOST_CANDIDATES = 100
 _MAX_PROMPT_TOKENS = 200
@@ -273,7 +275,8 @@ class Whisper:
         if best is None or self._rambles(best.tokens, best.log_probabilities):
             return greedy
         better = self._written(best.tokens, best.log_probabilities, greedy.language, looped=False)
-        if not better.text:
+        # A beam can win by leaving accents and marks out: "que hora es" for "¿Qué hora es?".
+        if _bare_letters(better.text) in ("", _bare_letters(greedy.text)):
             return greedy
         return replace(greedy, text=better.text, confidence=better.confidence)
 
@@ -322,6 +325,10 @@ class Whisper:
         lead = len(_led(text)) - len(text)
         spans = [(max(0, first - lead), end - lead) for first, end in encoding.offsets]
         return timed_words(text, spans[: len(attention) - 1], attention, audio)
+
+
+def _bare_letters(text: str) -> str:
+    return _ACCENT_OR_MARK.sub("", unicodedata.normalize("NFD", text.casefold()))
 
 
 def _shortened(prompt: Sequence[int], room: int) -> Sequence[int]:
