@@ -45,9 +45,8 @@ class StepwiseTurns(TurnTaking):
         super().__init__(agent)
         self._events = events
         self._item_id = ""  # of the open utterance
-        self._committed_at = (
-            math.inf
-        )  # the position of a commit that the asr service has yet to reach
+        # The position of a commit that the asr service has yet to reach.
+        self._committed_at = math.inf
         self._commits = 0  # items, since that commit was asked for
         self._reply_owed = False  # the open utterance stopped one before it had any words
         self._spoken_replies: dict[str, Spoken] = {}

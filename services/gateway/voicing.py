@@ -29,10 +29,12 @@ class Voicing:
         listens_for = config.listen.language or self._settings.asr.language
         self._asked = config.speech
         self.detects = primary_language(listens_for) == AUTO
+        languages = {primary_language(listens_for), primary_language(self._line.language)}
+        stays_english = languages <= {"", "en"}
         if not self.detects:
             self._line.language = listens_for
         is_open = not (self._asked.voice or self._asked.engine)
-        if self.detects or (is_open and primary_language(listens_for) != "en"):
+        if self.detects or (is_open and not stays_english):
             self._choose_voice()
 
     def follow(self, heard: str) -> bool:

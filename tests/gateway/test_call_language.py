@@ -2,6 +2,7 @@
 
 import asyncio
 
+from realtime_client import connected
 from world import virtual
 
 from antiphon import Audio, Fault, Reconnected, TurnEnded, TurnStarted
@@ -43,6 +44,16 @@ async def test_a_language_that_the_application_has_set_is_kept(world):
         await person.speak("¿Qué hora es?", language="es")
         await person.next(TurnEnded)
     assert world.stages.voices[-1].language == "fr"
+
+
+@virtual
+async def test_setting_the_language_back_to_english_brings_back_the_english_voice(world):
+    world.new_gateway(VOICES)
+    async with connected(world) as client:
+        for language, engine in (("es", "kokoro"), ("en", "piper")):
+            await client.update(audio={"input": {"transcription": {"language": language}}})
+            await client.ask("Hola")
+            assert world.stages.voices[-1].engine == engine
 
 
 @virtual

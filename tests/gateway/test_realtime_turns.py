@@ -212,6 +212,7 @@ async def test_cancelling_stops_the_response_and_a_second_is_refused_meanwhile(w
         await sounding(world, client)
         error = await client.refusal("response.create")
         assert error["code"] == "conversation_already_has_active_response"
+        assert error["param"] is None
         client.send("response.cancel")
         assert (await client.response())["status_details"]["reason"] == "client_cancelled"
         assert words_in(await client.ask("Go on")) == "Very well."
@@ -237,3 +238,11 @@ async def test_silence_after_the_reply_has_played_triggers_a_response(world):
         await client.next("timeout_triggered")
         assert now() - began == pytest.approx(4 * WORD_SECONDS + 5, abs=0.05)
         assert (await client.response())["status"] == "completed"
+
+
+@virtual
+async def test_a_refused_response_names_its_field(world):
+    async with connected(world) as client:
+        response = {"tool_choice": {"type": "function", "name": "missing"}}
+        error = await client.refusal("response.create", response=response)
+        assert error["param"] == "response.tool_choice"

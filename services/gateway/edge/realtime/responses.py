@@ -15,6 +15,18 @@ _EARLY = ResponseOptions(conversation="none", metadata={"early": "true"})
 _ALREADY_ACTIVE = "conversation_already_has_active_response"
 
 
+def _field_at_fault(own: ResponseOptions) -> str:
+    """If only one that can be refused is given, a refusal is about that one."""
+    fields = {
+        "audio.output.voice": own.audio and own.audio.output and own.audio.output.voice,
+        "tools": own.tools,
+        "input": own.input,
+        "tool_choice": own.tool_choice,
+    }
+    given = [name for name, value in fields.items() if value]
+    return f"response.{given[0]}" if len(given) == 1 else "response"
+
+
 class Responses:
     def __init__(self, outline: Outline, commands: Commands, events: Events) -> None:
         self._outline = outline
@@ -42,11 +54,12 @@ class Responses:
         request_id = self._commands.next_id()
         self._asked[request_id] = own
         try:
-            await self._commands.control("response", request_id=request_id, respond=asked)
+            await self._commands.control(_field_at_fault(own), request_id=request_id, respond=asked)
         except RefusedError as error:
             self._asked.pop(request_id)
             if str(error) == REPLY_UNDER_WAY:
                 error.code = _ALREADY_ACTIVE
+                error.param = None
             raise
 
     async def cancel(self, response_id: str | None) -> None:
