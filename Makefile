@@ -74,4 +74,6 @@ protos: .venv/installed-dev
 	@if [ "$$(uname)" != Linux ] || nvidia-smi >/dev/null 2>&1; then $(PIP) '$(TORCH)'; \
 	else $(PIP) '$(TORCH)+cpu' 2>/dev/null || $(PIP) '$(TORCH)+cpu' --index-url $(TORCH_CPU_INDEX); fi
 	$(call INSTALL,'.[dev]')
+	@# It asks for a build of webrtcvad that today's setuptools cannot import.
+	$(PIP) --no-deps resemblyzer==0.1.4
 	@touch $@

@@ -22,6 +22,8 @@ from antiphon.models.onnx_runtime import open_session
 from antiphon.models.store import piper_voice
 from antiphon.text.frontend import FrontEnd
 from antiphon.training.teacher import Teacher
+from antiphon.voice.cloning.analysis import analyse
+from antiphon.voice.cloning.frames import PITCH, VOICING
 
 RATE = 16_000
 SMALL_LLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -50,6 +52,21 @@ def spoken(text, length_scale=1.0):
     audio *= 0.5 / np.abs(audio).max()
     loud = np.flatnonzero(np.abs(audio) > 0.01)
     return audio[loud[0] : loud[-1]]
+
+
+def six_seconds():
+    """Enough to clone."""
+    return join(
+        "The library opens at nine, and closes just before supper.",
+        0.3,
+        "Shall I keep a seat for you by the fire?",
+    )
+
+
+def pitch_of(samples):
+    """Median hertz of 16 kHz speech."""
+    frames = analyse(samples)
+    return float(np.exp(np.median(frames[frames[:, VOICING] > 0.5, PITCH])))
 
 
 def vocode_whole(piper, latents):

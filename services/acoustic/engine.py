@@ -1,6 +1,8 @@
 """MeanFlow sampling, chunk by chunk. The latents do not depend on how the tokens are chunked."""
 
+import copy
 from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +11,7 @@ from antiphon.core.errors import InvalidInputError
 from antiphon.core.settings import Device
 from antiphon.v1.lm_pb2 import SpeechToken, WordSpan
 from antiphon.voice import tracks
-from antiphon.voice.folder import Voice
+from antiphon.voice.folder import CloningVoice, Voice
 from antiphon.voice.shape import CONV_CONTEXT
 
 Floats = NDArray[np.float32]
@@ -23,9 +25,37 @@ class AcousticModel:
         self.mean_flow = voice.manifest.mean_flow
         self.encoder = voice.session("encoder", device)
         self.denoiser = voice.session("denoiser", device)
-        self.phonemes, self.mean, self.axes, self.rest = voice.weights(
-            "acoustic.encoder.text.phonemes.weight", "latent.mean", "latent.axes", "latent.rest"
-        )
+        self.voice = voice
+        self.heard: dict[str, Floats] = {}  # the encoder's inputs that come from a prompt
+        (self.phonemes,) = voice.weights("acoustic.encoder.text.phonemes.weight")
+        self.mean, self.axes, self.rest = self._basis()
+        _ = voice.fingerprint  # now, and not on the way to a reply's first audio
+
+    def _basis(self) -> list[Floats]:
+        return self.voice.weights("latent.mean", "latent.axes", "latent.rest")
+
+
+class PromptedAcousticModel(AcousticModel):
+    """The cloning model, whose output is frames for the source and filter."""
+
+    voice: CloningVoice
+
+    def __init__(self, voice: CloningVoice, device: Device = "cpu") -> None:
+        super().__init__(voice, device)
+        self._listener = voice.session("acoustic_prompt", device)
+
+    def _basis(self) -> list[Floats]:
+        mean, axes = self.voice.weights("acoustic.basis.mean", "acoustic.basis.axes")
+        return [mean, axes, axes[:0]]
+
+    def speaking_as(self, prompt: bytes, language: str) -> Self:
+        """A copy for one stream, which shares the weights."""
+        inputs = self.voice.prompt_inputs(prompt, language, "acoustic")
+        speaker, keys, latents, mean = self._listener.run(None, inputs)
+        model = copy.copy(self)
+        model.heard = {"speaker": speaker, "keys": keys, "latents": latents}
+        model.mean = mean.ravel()
+        return model
 
 
 class LatentStream:
@@ -70,7 +100,7 @@ class LatentStream:
             "text": text.reshape(1, len(tokens), tracks.FRAMES_PER_TOKEN, -1),
             "state": self._encoder_state,
         }
-        delayed, self._encoder_state = self.model.encoder.run(None, inputs)
+        delayed, self._encoder_state = self.model.encoder.run(None, inputs | self.model.heard)
         conditions: Floats = delayed[:, self._warming :]
         self._warming = max(0, self._warming - len(tokens))
         return conditions

@@ -50,6 +50,8 @@ def with_engine(options: SpeechOptions, settings: VoiceSettings) -> SpeechOption
     if primary_language(chosen.language) == "auto":  # not detected yet
         chosen.ClearField("language")
     chosen.engine = options.engine or engine_for(chosen.voice, chosen.language, settings)
+    if chosen.engine == "antiphon":
+        chosen.voice = chosen.voice or settings.default_clone
     return chosen
 
 
@@ -204,7 +206,9 @@ class Synthesizer:
             async def acoustic_to_vocoder() -> None:
                 async for made in acoustic:
                     to.latents()
-                    await vocoder.requests.send(VocodeRequest(latents=made.latents))
+                    await vocoder.requests.send(
+                        VocodeRequest(latents=made.latents, weights=made.weights)
+                    )
                 await vocoder.finish(VocodeRequest(end=End()))
 
             async def vocoder_to_listener() -> None:

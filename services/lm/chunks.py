@@ -19,16 +19,23 @@ _LATER_CHUNKS = (4, 8, 12, 24)  # tokens; each is made while the ones before it 
 
 
 class Chunker:
-    def __init__(self, stream: TokenStream, voice: Voice, first_seconds: float) -> None:
-        """The first chunk is just long enough for `first_seconds` to leave the vocoder."""
+    def __init__(
+        self, stream: TokenStream, voice: Voice, first_seconds: float, speed: float = 1
+    ) -> None:
+        """The first chunk is just long enough for `first_seconds` to leave the vocoder.
+
+        `speed` is that at which the vocoder will play the frames.
+        """
         manifest = voice.manifest
-        frames = manifest.vocoder_lookahead + first_seconds / voice.frame_seconds
+        frame_seconds = voice.frame_seconds / speed
+        frames = manifest.vocoder_lookahead + first_seconds / frame_seconds
         self.stream, self._codes = stream, manifest.shape.codes
         self._first = manifest.shape.acoustic_lookahead + math.ceil(frames / FRAMES_PER_TOKEN)
-        self._token_seconds = FRAMES_PER_TOKEN * voice.frame_seconds
+        self._token_seconds = FRAMES_PER_TOKEN * frame_seconds
         delay = manifest.shape.acoustic_lookahead * FRAMES_PER_TOKEN + manifest.vocoder_lookahead
-        self.lookahead_seconds = delay * voice.frame_seconds  # of the later stages
-        self._timeline = Timeline(voice)
+        self.lookahead_seconds = delay * frame_seconds  # of the later stages
+        self._timeline = Timeline(voice, speed)
+        self._weights = voice.fingerprint
         self._unread: deque[str | None] = deque()
         self._tokens: list[Token] = []
         self._spans: deque[WordSpan] = deque()
@@ -74,6 +81,7 @@ class Chunker:
 
     def _response(self, tokens: list[Token]) -> GenerateResponse:
         response = GenerateResponse(seconds=len(tokens) * self._token_seconds, text_read=self._read)
+        response.speech.weights = self._weights
         while self._spans and self._spans[0].first_phoneme <= tokens[-1].phoneme + AHEAD:
             response.speech.words.append(self._spans.popleft())
         for token in tokens:

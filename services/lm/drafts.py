@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from antiphon.voice.folder import Voice
+from antiphon.voice.folder import CloningVoice, Voice
 from antiphon.voice.tracks import WINDOW, Ints
 
 Floats = NDArray[np.float32]
@@ -16,12 +16,14 @@ class Drafts:
         def layer(name: str) -> list[Floats]:
             return voice.weights(f"{name}.weight", f"{name}.bias")
 
-        tables = (
-            f"lm.{name}.weight" for name in ("speech", "held", "speed", "language", "speaker")
-        )
-        speech, self._held, speed, language, speaker = voice.weights(*tables)
+        speech, self._held = voice.weights("lm.speech.weight", "lm.held.weight")
         self._text, text_bias = layer("lm.text")
-        self._speech, self._speed = speech + text_bias + language + speaker, speed[:, 0]
+        self._speech = speech + text_bias
+        if not isinstance(voice, CloningVoice):  # whose prompt stands for all three
+            tables = (f"lm.{name}.weight" for name in ("speed", "language", "speaker"))
+            speed, language, speaker = voice.weights(*tables)
+            self._speech = self._speech + language + speaker
+            self._speed = speed[:, 0]
         # What each phoneme adds in each place of the window: 18 rows to read, and not a matrix.
         (phonemes,) = voice.weights("lm.phonemes.weight")
         by_place = self._text.reshape(len(self._text), WINDOW, -1).transpose(1, 2, 0)

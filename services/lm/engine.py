@@ -6,7 +6,8 @@ from itertools import zip_longest
 
 import numpy as np
 
-from antiphon.text.frontend import Corrections, FrontEnd, Word
+from antiphon.text.frontend import Corrections, Word
+from antiphon.text.multilingual import front_end_for
 from antiphon.voice import tracks
 
 from .model import Floats, SpeechModel, Step
@@ -40,13 +41,15 @@ class TokenStream:
         language: str = "en",
     ) -> None:
         manifest = model.voice.manifest
-        self.front_end = FrontEnd(manifest.phoneme_ids, manifest.espeak_voice, taught, language)
+        self.front_end = front_end_for(
+            manifest.phoneme_ids, language, taught, manifest.espeak_voice
+        )
         self.passes = 0  # of the backbone
         self.checked = self.accepted = 0  # drafted tokens
         self._model, self._shape = model, model.shape
         self._log_speed = math.log(speed)
         self._drafts = min(drafts, self._shape.draft_modules)
-        self._sampler = Sampler(self._shape.codes, temperature, seed)
+        self._sampler = Sampler(self._shape.codes, temperature, seed, model.longest_phoneme)
         self._script = Script()
         self._place = self._shape.vocabulary, 0, 0  # previous token, pointer, frames held
         self._cache = model.empty_cache()

@@ -1,19 +1,23 @@
 """Runs the speech LM and its multi-token prediction (MTP) modules."""
 
+import copy
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from antiphon.core.settings import Device
 from antiphon.voice import tracks
-from antiphon.voice.folder import Voice
+from antiphon.voice.folder import CloningVoice, Voice
 
 from .drafts import Drafts
 
 Floats = NDArray[np.float32]
+
+LONGEST_PHONEME = 96  # frames, about 1.1 s
 
 _attention_bias = functools.cache(tracks.attention_bias)
 
@@ -32,6 +36,8 @@ class Step:
 
 class SpeechModel:
     """Stateless, and shared by every stream of a voice."""
+
+    longest_phoneme = LONGEST_PHONEME
 
     def __init__(self, voice: Voice, device: Device = "cpu") -> None:
         self.voice, self.shape = voice, voice.manifest.shape
@@ -67,10 +73,43 @@ class SpeechModel:
         logits, hidden, entries = self._backbone.run(None, inputs)
         return logits[0], hidden[0], entries
 
+    def _stack(self, step: Step, log_speed: float) -> Floats:
+        held = min(step.held, tracks.MAX_HELD)
+        return self._drafts.stack(step.previous, held, step.window, step.perturbation, log_speed)
+
     def draft(
         self, module: int, step: Step, log_speed: float, hidden: Floats
     ) -> tuple[Floats, Floats]:
         """Guess the logits and hidden state at `step` from the hidden state before it."""
-        held = min(step.held, tracks.MAX_HELD)
-        stacked = self._drafts.stack(step.previous, held, step.window, step.perturbation, log_speed)
-        return self._drafts.guess(module, stacked, hidden)
+        return self._drafts.guess(module, self._stack(step, log_speed), hidden)
+
+
+class PromptedSpeechModel(SpeechModel):
+    """The cloning model. It speaks at the prompt's pace, and leaves the speed to the vocoder."""
+
+    voice: CloningVoice
+    longest_phoneme = 26  # at any speed; its corpus has no pause much longer
+
+    def __init__(self, voice: CloningVoice, device: Device = "cpu") -> None:
+        super().__init__(voice, device)
+        self._listener = voice.session("lm_prompt", device)
+        self._speaker = np.zeros((1, 1, self.shape.lm_dim), np.float32)
+
+    def speaking_as(self, prompt: bytes, language: str) -> Self:
+        """A copy for one stream, which shares the weights."""
+        model = copy.copy(self)
+        (model._speaker,) = self._listener.run(
+            None, self.voice.prompt_inputs(prompt, language, "lm")
+        )
+        return model
+
+    def _inputs(self, steps: Sequence[Step], log_speed: float) -> dict[str, NDArray[np.generic]]:
+        inputs = super()._inputs(steps, log_speed)
+        return {
+            "tracks": inputs["tracks"][..., :2],
+            "text": inputs["text"],
+            "speaker": self._speaker,
+        }
+
+    def _stack(self, step: Step, log_speed: float) -> Floats:
+        return super()._stack(step, 0) + self._speaker[0, 0]

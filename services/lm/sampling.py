@@ -9,9 +9,8 @@ import numpy as np
 
 from antiphon.voice.tracks import ADVANCE, TIMINGS
 
-from .model import Floats, Step
+from .model import LONGEST_PHONEME, Floats, Step
 
-_LONGEST_PHONEME = 96  # frames, about 1.1 s; then the pointer must move, so speech always ends
 _COLDEST = 1e-6  # stands in for a temperature of 0
 
 
@@ -21,7 +20,11 @@ def _draw(weights: Floats, uniform: float) -> int:
 
 
 class Sampler:
-    def __init__(self, codes: int, temperature: float, seed: int | None) -> None:
+    def __init__(
+        self, codes: int, temperature: float, seed: int | None, longest: int = LONGEST_PHONEME
+    ) -> None:
+        """After `longest` frames the pointer must move, so speech always ends."""
+        self._longest = longest
         self._codes, self._sharpness = codes, 1 / max(temperature, _COLDEST)
         self._ones = np.ones(codes, np.float32)
         self._rng = np.random.default_rng(seed)
@@ -40,7 +43,7 @@ class Sampler:
         timing = peaks + np.log(np.exp(relative) @ self._ones)
         if step.max_advance < 2:
             timing[step.max_advance < ADVANCE] = -np.inf
-        if step.held >= _LONGEST_PHONEME:
+        if step.held >= self._longest:
             timing[ADVANCE == 0] = -np.inf
         timing = np.exp((timing - timing.max()) * self._sharpness)
         codes = np.exp(relative * self._sharpness)

@@ -12,12 +12,16 @@ from antiphon.runtime.serving import Service
 from antiphon.runtime.streams import Requests
 from antiphon.runtime.telemetry import span
 from antiphon.runtime.worker import PlayoutDeadline, Worker
+from antiphon.text.languages import primary_language
+from antiphon.text.multilingual import load_language
 from antiphon.v1 import lm_pb2
+from antiphon.voice.folder import CloningVoice
 from antiphon.voice.library import VoiceLibrary, seed_of, speed_of
 
 from .chunks import Chunker
 from .engine import TokenStream
-from .model import SpeechModel
+from .model import PromptedSpeechModel, SpeechModel
+from .prompts import Prompts
 from .pronunciations import Pronunciations
 
 _RENDER_SECONDS = 0.25  # allowed for the later stages, on a busy machine
@@ -36,25 +40,45 @@ class LmService(Service):
     async def load(self) -> None:
         self._worker, self._taught = Worker(), Pronunciations(self.settings.redis)
         self._voices = await self._worker.run(lambda: VoiceLibrary(self.settings, SpeechModel))
+        cloning = CloningVoice(self.settings.voice.cloning_model, self.settings.voice.threads)
+        self._cloning = await self._worker.run(
+            partial(PromptedSpeechModel, cloning, self.settings.device)
+        )
+        self._prompts = Prompts(self.settings)
         chunker = self._chunker(lm_pb2.GenerateConfig())
         await self._worker.run(partial(chunker.next, ["Warm up, 1.", None]))
         await self._taught.first_copy()
 
-    def _chunker(self, config: lm_pb2.GenerateConfig) -> Chunker:
-        voice, model = self.settings.voice, self._voices.choose(config.options)
+    def _chunker(self, config: lm_pb2.GenerateConfig, prompt: bytes = b"") -> Chunker:
+        voice = self.settings.voice
+        language = config.options.language or "en"
+        model: SpeechModel
+        if prompt:
+            model = self._cloning.speaking_as(prompt, language)
+        else:
+            model = self._voices.choose(config.options)
         speed, seed = speed_of(config.options, voice), seed_of(config.options)
         taught = self._taught.corrector(config, model.voice)
-        language = config.options.language or "en"
         stream = TokenStream(
             model, speed, voice.temperature, voice.draft_modules, seed, taught, language
         )
-        return Chunker(stream, model.voice, voice.first_chunk_ms / 1000)
+        return Chunker(stream, model.voice, voice.first_chunk_ms / 1000, speed if prompt else 1)
+
+    async def _prompt(self, config: lm_pb2.GenerateConfig) -> bytes:
+        """Empty for a small voice."""
+        if not self._voices.needs_prompt(config.options):
+            return b""
+        language = primary_language(config.options.language)
+        if language in self._cloning.voice.manifest.languages:
+            await asyncio.to_thread(load_language, language)
+        return await self._prompts.of(config)
 
     async def generate(
         self, requests: Requests[lm_pb2.GenerateRequest], responses: Outbox[lm_pb2.GenerateResponse]
     ) -> None:
         config = requests.first.config
-        chunker, deadline = self._chunker(config), PlayoutDeadline()
+        prompt = await self._prompt(config)
+        chunker, deadline = self._chunker(config, prompt), PlayoutDeadline()
         deltas: Outbox[str | None] = Outbox(capacity=MAX_TEXT_CHARS)
         ended = asyncio.Event()
 
@@ -77,6 +101,7 @@ class LmService(Service):
                         await ended.wait()
 
         async def speak() -> None:
+            unsent_prompt = prompt
             while await deltas.news():
                 await gather_text()
                 while chunk := await self._worker.run(
@@ -84,6 +109,7 @@ class LmService(Service):
                 ):
                     deadline.produced(chunk.seconds)
                     TOKENS.inc(len(chunk.speech.tokens))
+                    chunk.speech.prompt, unsent_prompt = unsent_prompt, b""
                     await responses.send(chunk)
 
         with span("lm", config.context.traceparent):

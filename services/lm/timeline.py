@@ -11,9 +11,10 @@ from antiphon.voice.tracks import TIMINGS
 
 
 class Timeline:
-    def __init__(self, voice: Voice) -> None:
+    def __init__(self, voice: Voice, speed: float = 1) -> None:
         self._symbols = {index: symbol for symbol, index in voice.manifest.phoneme_ids.items()}
-        self._codes, self._frame_seconds = voice.manifest.shape.codes, voice.frame_seconds
+        self._codes = voice.manifest.shape.codes
+        self._frame_seconds = voice.frame_seconds / speed
         self._phonemes: deque[tuple[str, Word, bool]] = deque()  # (symbol, its word, is last sound)
         self._frames = 0
         self._word_start: float | None = None

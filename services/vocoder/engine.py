@@ -15,6 +15,8 @@ class VocoderModel:
     """Stateless, and shared by every stream of a voice."""
 
     def __init__(self, voice: Voice, device: Device = "cpu") -> None:
+        self.voice = voice
+        _ = voice.fingerprint  # now, and not on the way to a reply's first audio
         self.sample_rate = voice.manifest.sample_rate
         self.lookahead = voice.manifest.vocoder_lookahead
         self.session = voice.session("vocoder", device)

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from antiphon.audio.pcm import AudioFormat, Resampler, encode
+from antiphon.audio.pcm import AudioFormat, Resampler, decode, encode
 from antiphon.core.errors import InvalidInputError, ModelError
 from antiphon.net.rpc import Outbox
 from antiphon.runtime.serving import Service
@@ -13,7 +13,11 @@ from antiphon.runtime.telemetry import span
 from antiphon.runtime.worker import PlayoutDeadline, Worker
 from antiphon.v1 import vocoder_pb2
 from antiphon.v1.common_pb2 import SpeechOptions
-from antiphon.voice.library import VoiceLibrary
+from antiphon.voice.cloning import frames
+from antiphon.voice.cloning.clones import check_recording, packed
+from antiphon.voice.cloning.recording import measure
+from antiphon.voice.cloning.source_filter import SourceFilter
+from antiphon.voice.library import VoiceLibrary, seed_of, speed_of
 from antiphon.voice.metrics import AUDIO_SECONDS
 
 from .engine import AudioStream, FadeIn, Floats, VocoderModel
@@ -31,10 +35,12 @@ class VocoderService(Service):
 
     async def load(self) -> None:
         self._worker = Worker()
+        self._analyst = Worker()  # so that no reply waits behind a recording
         self._voices = await self._worker.run(lambda: VoiceLibrary(self.settings, VocoderModel))
         model = self._voices.choose(SpeechOptions())
         silence = np.zeros((_STEP_FRAMES, model.channels), np.float32)
         await self._worker.run(partial(AudioStream(model).push, silence, last=True))
+        await self._worker.run(partial(SourceFilter().push, np.zeros((4, frames.CHANNELS), "f4")))
         self._loading = asyncio.Lock()
         self._renderer: Renderer | None = None
         if "tts" not in self.settings.addresses and self._engines():
@@ -57,10 +63,18 @@ class VocoderService(Service):
         responses: Outbox[vocoder_pb2.VocodeResponse],
     ) -> None:
         config = requests.first.config
-        model, output = self._voices.choose(config.options), AudioFormat.from_proto(config.format)
-        rate = output.sample_rate or model.sample_rate
-        stream, resampler = AudioStream(model), Resampler(model.sample_rate, rate)
-        deadline, fade = PlayoutDeadline(), FadeIn(model.sample_rate)
+        options, output = config.options, AudioFormat.from_proto(config.format)
+        model = None if self._voices.needs_prompt(options) else self._voices.choose(options)
+        stream: AudioStream | SourceFilter
+        if model:
+            stream = AudioStream(model)
+            own_rate, channels = model.sample_rate, model.channels
+        else:
+            stream = SourceFilter(speed_of(options, self.settings.voice), seed_of(options))
+            own_rate, channels = frames.RATE, frames.CHANNELS
+        rate = output.sample_rate or own_rate
+        resampler = Resampler(own_rate, rate)
+        deadline, fade = PlayoutDeadline(), FadeIn(own_rate)
 
         def render(latents: Floats, last: bool) -> bytes:
             samples = fade.apply(stream.push(latents, last))
@@ -74,12 +88,25 @@ class VocoderService(Service):
 
         with span("vocoder", config.context.traceparent):
             async for request in requests:
-                if len(request.latents) % (4 * model.channels):
-                    raise InvalidInputError(f"latents must be whole frames of {model.channels}")
-                latents = np.frombuffer(request.latents, "<f4").reshape(-1, model.channels)
+                if model:
+                    model.voice.check_weights(request.weights, "acoustic")
+                if len(request.latents) % (4 * channels):
+                    raise InvalidInputError(f"latents must be whole frames of {channels}")
+                latents = np.frombuffer(request.latents, "<f4").reshape(-1, channels)
                 for start in range(0, len(latents), _STEP_FRAMES):
                     await step(latents[start : start + _STEP_FRAMES])
-            await step(np.zeros((0, model.channels), np.float32), last=True)
+            await step(np.zeros((0, channels), np.float32), last=True)
+
+    async def analyse(
+        self,
+        requests: Requests[vocoder_pb2.AnalyseRequest],
+        responses: Outbox[vocoder_pb2.AnalyseResponse],
+    ) -> None:
+        config = requests.first.config
+        check_recording(config.recording)
+        with span("analyse", config.context.traceparent):
+            prompt, seconds = await self._analyst.run(partial(measure, decode(config.recording)))
+        responses.post(vocoder_pb2.AnalyseResponse(prompt=packed(prompt), seconds=seconds))
 
     async def render(
         self,

@@ -43,6 +43,7 @@ from .sdk.phone import IncomingCall
 from .sdk.pronunciations import Pronunciation, Taught
 from .sdk.results import Answer, Speech
 from .sdk.tools import Caller, Tool, tool
+from .sdk.voices import ClonedVoice
 
 __all__ = [
     "Alignment",
@@ -56,6 +57,7 @@ __all__ = [
     "Caller",
     "Candidate",
     "Client",
+    "ClonedVoice",
     "Conversation",
     "Digit",
     "Event",

@@ -14,6 +14,7 @@ from antiphon.services import gateway
 from antiphon.services.gateway.edge.credentials import authorization
 from antiphon.v1.gateway_pb2 import ConverseRequest, ConverseResponse
 from antiphon.v1.pronunciation_pb2 import PronounceRequest, PronounceResponse
+from antiphon.v1.voices_pb2 import VoicesRequest, VoicesResponse
 
 PAGE = Path(gateway.__file__).with_name("page")
 WORD_SECONDS = 0.1
@@ -120,6 +121,7 @@ class StandIn:
         application.router.add_get("/v1/tenant", tenant)
         application.router.add_get("/v1/converse", self._converse)
         application.router.add_get("/v1/pronounce", self._pronounce)
+        application.router.add_get("/v1/voices", self._voices)
         application.router.add_static("/page", PAGE)
         return application
 
@@ -185,6 +187,14 @@ class StandIn:
                 case "stage":
                     self.entries[asked.stage.lesson.word.casefold()] = as_json(asked.stage)
             if asked.WhichOneof("kind") in ("list", "remove", "commit"):
+                await peer.send(done={})
+        return peer.socket
+
+    async def _voices(self, request):
+        peer = Socket(web.WebSocketResponse(protocols=["antiphon"]), VoicesResponse)
+        async for asked in self._requests(request, peer, VoicesRequest):
+            if asked.HasField("list"):
+                await peer.send(voice={"name": "Ana"})
                 await peer.send(done={})
         return peer.socket
 

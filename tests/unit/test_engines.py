@@ -225,7 +225,7 @@ def test_english_stays_with_the_default_and_other_languages_find_an_engine(
 @pytest.mark.parametrize(
     ("settings", "language", "remedy"),
     [
-        ({}, "es-MX", "'es'; set voice.kokoro = true"),
+        ({}, "pt-BR", "'pt'; set voice.kokoro = true"),
         ({"kokoro": True, "piper": [JOHN]}, "de", "'de'; add a voice that can to voice.piper"),
         ({"remote": REMOTE | {"languages": ["fr"]}}, "ko", "'ko'"),
     ],

@@ -13,11 +13,13 @@ from antiphon.runtime.serving import Service
 from antiphon.runtime.streams import Requests
 from antiphon.v1 import gateway_pb2 as pb
 from antiphon.v1.asr_pb2 import RecognizeConfig, RecognizeRequest
-from antiphon.v1.common_pb2 import SpeechOptions, StreamContext
+from antiphon.v1.common_pb2 import End, SpeechOptions, StreamContext
 from antiphon.v1.predictor_pb2 import PredictRequest, PredictResponse
 from antiphon.v1.pronunciation_pb2 import PronounceRequest, PronounceResponse, Taught
+from antiphon.v1.voices_pb2 import VoicesRequest, VoicesResponse
 
 from ..admission import Seats, Tenants
+from ..cloning import Cloning
 from ..faults import fault_of
 from ..microphone import Microphone
 from ..previews import preview
@@ -63,6 +65,7 @@ class GatewayService(Service):
         self.streams.idle_s = limits.idle_s
         self.streams.slow_reader_s = limits.slow_reader_s
         self._stages = Stages(self.settings)
+        self._cloning = Cloning(self._stages, self.settings)
         store = None
         if self.settings.redis and limits.resume_s:
             store = RedisCalls(self.settings.redis, limits.resume_s)
@@ -154,6 +157,15 @@ class GatewayService(Service):
                                 await preview(speech, context, entry.lesson, entry)
                             )
                     await responses.send(response)
+
+    async def voices(
+        self, requests: Requests[VoicesRequest], responses: Outbox[VoicesResponse]
+    ) -> None:
+        with self._seat("voices") as context:
+            async for command in requests:
+                for voice in await self._cloning.run(context, command):
+                    await responses.send(VoicesResponse(voice=voice))
+                await responses.send(VoicesResponse(done=End()))
 
     async def transcribe(
         self, requests: Requests[pb.TranscribeRequest], responses: Outbox[pb.TranscribeResponse]

@@ -15,6 +15,7 @@ from antiphon.runtime.serving import Service
 from antiphon.runtime.streams import Handler, Write
 from antiphon.v1.gateway_pb2 import ConverseRequest
 from antiphon.v1.pronunciation_pb2 import PronounceRequest
+from antiphon.v1.voices_pb2 import VoicesRequest
 
 from ..admission import Seats, Tenants
 from ..switchboard import EDGE
@@ -88,6 +89,7 @@ def _application(
             web.get("/v1/tenant", tenant),
             web.get("/v1/converse", socket("Converse", ConverseRequest)),
             web.get("/v1/pronounce", socket("Pronounce", PronounceRequest)),
+            web.get("/v1/voices", socket("Voices", VoicesRequest)),
             web.get("/v1/realtime", realtime.socket),
             web.post("/v1/realtime/client_secrets", realtime.client_secret),
             web.post("/v1/tokens", partial(token_route, serve, method("Token"))),

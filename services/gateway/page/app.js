@@ -9,6 +9,7 @@ import { Notices } from "./notices.js";
 import { onWordClick, selectedText } from "./selection.js";
 import { SignIn } from "./sign-in.js";
 import { Teacher } from "./teach.js";
+import { Voices } from "./voices.js";
 
 const byId = (id) => document.getElementById(id);
 const log = new Log(byId("turns"), byId("guesses"));
@@ -19,6 +20,11 @@ const signIn = new SignIn(byId("sign-in"), byId("sign-out"), onSignedOut);
 const teacher = new Teacher(byId("teach"), {
   toggled: onTeachToggled,
   news: onTeachNews,
+  failed: () => signIn.check(),
+});
+const voices = new Voices(byId("voices"), {
+  toggled: refresh,
+  chose: (name) => call?.setVoice(name),
   failed: () => signIn.check(),
 });
 let call = null;
@@ -41,7 +47,7 @@ function status() {
 
 function refresh() {
   const turn = log.current;
-  if (call) call.muted = muted || byId("teach").open;
+  if (call) call.muted = muted || byId("teach").open || byId("voices").open;
   setText("status", status());
   setText("mute", muted ? "Unmute" : "Mute");
   setText("waiting", call?.waitingTexts.join("\n") ?? "");
@@ -101,6 +107,7 @@ function onMicrophoneLost(reason) {
 function onSignedOut() {
   call?.end();
   log.clear();
+  voices.choose(""); // the next key may be another tenant's
 }
 
 function onTeachToggled() {
@@ -113,7 +120,8 @@ function onTeachNews(text, failed) {
 }
 
 function currentCall() {
-  call ??= new Call(log, byId("push-to-talk").checked, {
+  const options = { pushToTalk: byId("push-to-talk").checked, voice: voices.chosen };
+  call ??= new Call(log, options, {
     message: onMessage,
     changed: refresh,
     lost: onLineLost,
@@ -161,4 +169,5 @@ byId("typed").onsubmit = (event) => {
 
 onWordClick(byId("turns"), ".reply, .user", (word) => teacher.open(word));
 byId("teach-open").onclick = () => teacher.open(selectedText());
+byId("voices-open").onclick = () => voices.open();
 signIn.check();

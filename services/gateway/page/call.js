@@ -17,14 +17,16 @@ export class Call {
   opening = false; // this one has not
   ended = false;
   failures = 0; // lines in a row
+  voiceUnsent = false; // it was chosen with no line, and a resumed call keeps its old one
   held = false; // the push-to-talk button
   muted = false; // silence goes out in place of the microphone
 
   // `log` shows the turns. `on` has message(message), changed(), lost(reason), refused(text)
   // and ended(problem).
-  constructor(log, pushToTalk, on) {
+  constructor(log, { pushToTalk, voice }, on) {
     this.log = log;
     this.pushToTalk = pushToTalk;
+    this.voice = voice;
     this.on = on;
     this.typed = new TypedTurns({ send: (message) => this.line.send(message), refused: on.refused });
     this.start();
@@ -78,6 +80,12 @@ export class Call {
     this.connect();
   }
 
+  setVoice(voice) {
+    this.voice = voice;
+    this.voiceUnsent = !this.connected;
+    if (this.connected) this.line.send({ update: { voice } });
+  }
+
   end(problem = "") {
     if (this.ended) return;
     this.ended = true;
@@ -92,6 +100,7 @@ export class Call {
   config() {
     const format = { sample_rate: this.duplex.sampleRate };
     const config = { input: format, output: format, listen: { push_to_talk: this.pushToTalk } };
+    if (this.voice) config.speech = { voice: this.voice };
     if (this.token) return { ...config, resume_token: this.token };
     if (this.begun) return { ...config, history: this.log.history(), greeting: "" };
     return config;
@@ -122,6 +131,7 @@ export class Call {
     this.opening = false;
     this.failures = 0;
     this.line.send({ played: {} }); // from now on, only what this page reports counts as heard
+    if (this.voiceUnsent) this.setVoice(this.voice);
   }
 
   sendAudio(samples) {

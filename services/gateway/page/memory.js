@@ -1,24 +1,10 @@
 // The pronunciation memory, over its socket.
 
-import { openSocket } from "./socket.js";
+import { command } from "./socket.js";
 
 const PIECE = /[\p{L}\p{N}\u0300-\u036f]+(?:['&.][\p{L}\p{N}\u0300-\u036f]+)*[+#]*/gu;
 
-// Sends one command, and resolves once it is done. `answered` gets each message.
-function run(requests, answered = () => {}) {
-  return new Promise((resolve, reject) => {
-    const socket = openSocket("v1/pronounce");
-    socket.onopen = () => [{ config: {} }, ...requests].forEach((request) => socket.send(JSON.stringify(request)));
-    socket.onclose = () => reject(new Error("The connection was lost"));
-    socket.onmessage = ({ data }) => {
-      const message = JSON.parse(data);
-      if (message.error) return reject(new Error(message.error.message));
-      if (!message.done) return answered(message);
-      resolve();
-      socket.close();
-    };
-  });
-}
+const run = (requests, answered) => command("v1/pronounce", requests, answered);
 
 export async function list({ whole = false, wanted = () => true } = {}) {
   const entries = [];

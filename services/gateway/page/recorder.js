@@ -1,14 +1,14 @@
-// Records one word, and plays one back.
+// Records a word or a few sentences, and plays a clip back.
 
 import { Microphone } from "./microphone.js";
 import { samplesFrom } from "./socket.js";
 
 const RATE = 16000;
-const LONGEST_MS = 5000;
 
-async function pcmBase64(blob) {
+// Of any audio that the browser can read, as far as `seconds`.
+export async function pcmBase64(blob, seconds) {
   const decoded = await new OfflineAudioContext(1, 1, RATE).decodeAudioData(await blob.arrayBuffer());
-  const pcm = Int16Array.from(decoded.getChannelData(0), (x) => Math.max(-1, Math.min(1, x)) * 32767);
+  const pcm = Int16Array.from(decoded.getChannelData(0).subarray(0, seconds * RATE), (x) => Math.max(-1, Math.min(1, x)) * 32767);
   return btoa(Array.from(new Uint8Array(pcm.buffer), (byte) => String.fromCharCode(byte)).join(""));
 }
 
@@ -27,8 +27,9 @@ export class Recorder {
   media = null; // while it records
 
   // `on` has started(), recorded(base64) and failed(reason).
-  constructor(on) {
+  constructor(on, seconds = 5) {
     this.on = on;
+    this.seconds = seconds;
     this.microphone = new Microphone({}, (reason) => {
       this.cancel();
       on.failed(reason);
@@ -41,10 +42,10 @@ export class Recorder {
     this.media = new MediaRecorder(this.microphone.stream);
     this.media.ondataavailable = ({ data }) => {
       this.cancel();
-      pcmBase64(data).then(this.on.recorded, () => this.on.failed("The recording is too short to hold a word."));
+      pcmBase64(data, this.seconds).then(this.on.recorded, () => this.on.failed("The recording is too short to hold a word."));
     };
     this.media.start();
-    this.limit = setTimeout(() => this.media.stop(), LONGEST_MS);
+    this.limit = setTimeout(() => this.media.stop(), 1000 * this.seconds);
     this.on.started();
   }
 

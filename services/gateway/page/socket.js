@@ -18,6 +18,22 @@ export function openSocket(path) {
   return new WebSocket(url, encoded ? ["antiphon", `bearer.${encoded}`] : []);
 }
 
+// Sends one command, and resolves once it is done. `answered` gets each message.
+export function command(path, requests, answered = () => {}) {
+  return new Promise((resolve, reject) => {
+    const socket = openSocket(path);
+    socket.onopen = () => [{ config: {} }, ...requests].forEach((request) => socket.send(JSON.stringify(request)));
+    socket.onclose = () => reject(new Error("The connection was lost"));
+    socket.onmessage = ({ data }) => {
+      const message = JSON.parse(data);
+      if (message.error) return reject(new Error(message.error.message));
+      if (!message.done) return answered(message);
+      resolve();
+      socket.close();
+    };
+  });
+}
+
 export function samplesFrom(base64) {
   const bytes = Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
   return Float32Array.from(new Int16Array(bytes.buffer), (sample) => sample / 32768);

@@ -11,6 +11,7 @@ from ..audio.pcm import Samples
 from ..core.errors import InvalidInputError
 from ..core.settings import ENGINES, SPEECH_STAGES, Settings, validated
 from ..mesh.access import private_mesh
+from ..mesh.supervisor import Mesh
 from ..models.store import DEFAULT_PIPER_VOICE
 from ..sdk.results import Speech
 from ..text.languages import primary_language
@@ -40,22 +41,22 @@ def _only(engine: str, language: str, voice: str | None, settings: Settings) -> 
     return validated(Settings, settings.model_dump(), layer)
 
 
-def _timed(
-    settings: Settings, sentences: Sequence[str], options: dict[str, Any]
+def timed_speech(
+    mesh: Mesh, sentences: Sequence[str], *options: dict[str, Any]
 ) -> tuple[dict[str, Any], list[Speech]]:
-    """With no local stages, a remote engine that fails is an error, and not another voice."""
+    """The sentences are dealt out among `options`, and the speech is in the order of those."""
     tokens = tokenized(sentences)
-    with private_mesh(
-        settings, SPEECH_STAGES if options["engine"] == "antiphon" else ["tts"]
-    ) as mesh:
-        asyncio.run(speak_paced(mesh.address, tokens[:1], 0, **options))  # a warm-up
-        before = sum(cpu_seconds(mesh).values())
-        made = asyncio.run(speak_paced(mesh.address, tokens, 1 / TOKENS_PER_SECOND, **options))
-        used = sum(cpu_seconds(mesh).values()) - before
+    asyncio.run(speak_paced(mesh.address, tokens[:1], 0, **options[0]))  # a warm-up
+    before = sum(cpu_seconds(mesh).values())
+    made = []
+    for first, own in enumerate(options):
+        share = tokens[first :: len(options)]
+        made += asyncio.run(speak_paced(mesh.address, share, 1 / TOKENS_PER_SECOND, **own))
+    used = sum(cpu_seconds(mesh).values()) - before
     speeches = [speech for _, speech in made]
     waits = [1000 * (speech.audible_at - start) for start, speech in made if speech.audible_at]
     if not waits:
-        raise InvalidInputError(f"{options['engine']} made no sound: is the language right?")
+        raise InvalidInputError(f"{options[0]['engine']} made no sound: is the language right?")
     figures = {
         "first_audible_ms": percentiles(waits),
         "ran_dry": sum(speech.dry_seconds > 0 for speech in speeches),
@@ -64,7 +65,9 @@ def _timed(
     return figures, speeches
 
 
-def _judged(sentences: Sequence[str], clips: Sequence[Samples], language: str) -> dict[str, float]:
+def judged_clips(
+    sentences: Sequence[str], clips: Sequence[Samples], language: str
+) -> dict[str, float]:
     from .clarity import opinion
     from .judge import Judge, counts_characters, error_percent
 
@@ -92,7 +95,9 @@ def measure(
     for engine, own in chosen.items():
         log.info("%s reads %d sentences", engine, len(sentences))
         options = {"engine": engine, "language": language, "voice": voice}
-        figures, speeches = _timed(own, sentences, options)
+        # With no local stages, a remote engine that fails is an error, and not another voice.
+        with private_mesh(own, SPEECH_STAGES if engine == "antiphon" else ["tts"]) as mesh:
+            figures, speeches = timed_speech(mesh, sentences, options)
         if judged:
-            figures |= _judged(sentences, list(map(at_asr_rate, speeches)), language)
+            figures |= judged_clips(sentences, list(map(at_asr_rate, speeches)), language)
         yield {"engine": engine, "language": language, "sentences": len(sentences), **figures}

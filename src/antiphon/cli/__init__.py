@@ -9,7 +9,7 @@ import typer
 
 from ..core.errors import AntiphonError
 from ..core.logs import start_logging
-from . import ask, bench, mesh, predict, pronounce, say, talk, train, transcribe
+from . import ask, bench, mesh, predict, pronounce, say, talk, train, transcribe, voice
 
 app = typer.Typer(
     help="A self-hosted voice agent that works while you talk.",
@@ -38,6 +38,7 @@ for command in (
     app.command()(command)
 app.add_typer(mesh.models, name="models")
 app.add_typer(pronounce.app, name="pronounce")
+app.add_typer(voice.app, name="voice")
 app.add_typer(bench.app, name="bench")
 
 

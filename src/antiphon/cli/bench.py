@@ -4,6 +4,7 @@ import asyncio
 import itertools
 import json
 import random
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -52,6 +53,25 @@ def ttfa(
     if turns and turns < 3:
         raise InvalidInputError("--turns must be at least 3")
     _print(measure(settings_from(config, llm), _files(clips), max_seconds, turns, peer), as_json)
+
+
+@app.command()
+def cloning(
+    people: Annotated[Path, Argument(help="A folder of clips, named PERSON-ANYTHING.")],
+    text: Annotated[Path, Argument(help="Sentences that were not trained on, one a line.")],
+    each: Annotated[int, Option(min=1, help="Sentences for each person.")] = 4,
+    language: Annotated[str, Option(metavar="TAG", help="Of the sentences.")] = "en",
+    config: Config = None,
+    as_json: Json = False,
+) -> None:
+    """Likeness, clarity and speed of voices cloned from 6 s of each person."""
+    require_extra("bench", *_JUDGE_MODULES, "speechmos", "webrtcvad")
+    if find_spec("resemblyzer") is None:
+        raise InvalidInputError("the judge is missing: run `pip install --no-deps resemblyzer`")
+    from ..bench.cloning import measure
+    from ..text.files import read_lines
+
+    _print(measure(settings_from(config), people, read_lines([text]), each, language), as_json)
 
 
 @app.command()

@@ -15,6 +15,7 @@ from ..models.store import DEFAULT_PIPER_VOICE, is_piper_voice
 from ..sdk.client import Client
 from ..sdk.results import Speech
 from ..tts.kokoro_voices import is_kokoro_voice, language_of
+from ..voice.cloning.clones import is_name
 from .options import (
     Config,
     DataDir,
@@ -51,7 +52,11 @@ def _models_needed(
     voice: str | None, engine: str | None, language: str | None, config: Path | None
 ) -> dict[str, Any]:
     """Voice settings for a private mesh, if the flags ask for what a running one may not have."""
-    if voice and Path(voice).is_dir():
+    if (
+        voice
+        and Path(voice).is_dir()
+        and (not is_name(voice) or Path(voice, "voice.json").exists())
+    ):
         return {"default": voice}
     if engine == "supertonic":
         return {"supertonic": {}}

@@ -13,6 +13,8 @@ from ..core.settings import read_toml, validated
 from .options import check_writable, require_extra
 
 Names = Annotated[Path, Argument(help="A TSV file with names in a column called word.")]
+RecipeFile = Annotated[Path | None, Option(metavar="F", help="Sizes, steps and device, in TOML.")]
+Work = Annotated[Path | None, Option(metavar="D", help="Checkpoints. Default: OUTPUT/work.")]
 
 log = logging.getLogger(__name__)
 
@@ -38,23 +40,31 @@ def _progress() -> Iterator[Callable[[str, int, int, str], None]]:
         yield report
 
 
+@contextmanager
+def _only_run(output: Path, work: Path) -> Iterator[None]:
+    from filelock import FileLock, Timeout
+
+    if (output / "voice.json").exists() and not (work / "run.json").exists():
+        raise InvalidInputError(f"{output} already holds another voice; choose a new folder")
+    work.mkdir(parents=True, exist_ok=True)
+    try:
+        with FileLock(work / "lock", timeout=0):
+            yield
+    except Timeout:
+        raise InvalidInputError(f"{work} is in use by another training run") from None
+
+
 def train(
     texts: Annotated[list[Path], Argument(metavar="TEXT...", help="UTF-8, a sentence a line.")],
     output: Annotated[Path, Option("--output", "-o", help="The voice folder to make.")],
     teacher: Annotated[
         str, Option(help="A Piper voice's name or .onnx file.")
     ] = "en_US-ljspeech-medium",
-    config: Annotated[
-        Path | None, Option(metavar="F", help="Sizes, steps and device, in TOML.")
-    ] = None,
-    work: Annotated[
-        Path | None, Option(metavar="D", help="Checkpoints. Default: OUTPUT/work.")
-    ] = None,
+    config: RecipeFile = None,
+    work: Work = None,
 ) -> None:
     """Distil a streaming voice from a Piper voice. Run it again to resume."""
     require_extra("train", "torch")
-    from filelock import FileLock, Timeout
-
     from ..models.store import piper_voice
     from ..text.files import read_lines
     from ..training.config import TrainConfig
@@ -62,15 +72,44 @@ def train(
 
     recipe, lines = validated(TrainConfig, read_toml(config)), read_lines(texts)
     model, work = piper_voice(teacher), work or output / "work"
-    if (output / "voice.json").exists() and not (work / "run.json").exists():
-        raise InvalidInputError(f"{output} already holds another voice; choose a new folder")
-    work.mkdir(parents=True, exist_ok=True)
-    try:
-        with FileLock(work / "lock", timeout=0), _progress() as report:
-            Recipe(model, lines, recipe, work, report).run(output)
-    except Timeout:
-        raise InvalidInputError(f"{work} is in use by another training run") from None
+    with _only_run(output, work), _progress() as report:
+        Recipe(model, lines, recipe, work, report).run(output)
     print(f'wrote {output}; try: antiphon say "Hello." -o hello.wav --voice {output}')
+
+
+def train_cloning(
+    output: Annotated[Path, Option("--output", "-o", help="The model folder to make.")],
+    text: Annotated[
+        list[str] | None,
+        Option(metavar="LANGUAGE=F", help="For the teachers to say: UTF-8, a sentence a line."),
+    ] = None,
+    recordings: Annotated[
+        list[Path] | None,
+        Option(metavar="TABLE", help="Columns: file, transcript, and any speaker and language."),
+    ] = None,
+    config: RecipeFile = None,
+    work: Work = None,
+) -> None:
+    """Train the model that clones voices. Run it again to resume."""
+    require_extra("train", "torch")
+    from ..text.files import read_lines
+    from ..training.cloning.config import CloningConfig
+    from ..training.cloning.recipe import CloningRecipe
+    from ..training.cloning.recordings import read_recordings
+
+    if not (text or recordings):
+        raise InvalidInputError("there is nothing to learn from: give --text or --recordings")
+    texts: dict[str, list[str]] = {}
+    for flag in text or ():
+        language, _, file = flag.partition("=")
+        if not file:
+            raise InvalidInputError(f"--text needs a language and a file, as in en={flag}")
+        texts.setdefault(language.strip().lower(), []).extend(read_lines([Path(file)]))
+    recorded = [one for table in recordings or () for one in read_recordings(table)]
+    recipe, work = validated(CloningConfig, read_toml(config)), work or output / "work"
+    with _only_run(output, work), _progress() as report:
+        CloningRecipe(texts, recorded, recipe, work, report).run(output)
+    print(f'wrote {output}; to serve it, set voice.cloning_model = "{output}"')
 
 
 def train_predictor(

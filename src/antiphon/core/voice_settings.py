@@ -75,6 +75,10 @@ class VoiceSettings(Section):
     threads: Positive = 1
     default: str = "ljspeech"  # a shipped voice, or a folder from `antiphon train`
     others: tuple[str, ...] = ("ljspeech", "john")
+    cloning: bool = True  # false: no voice can be cloned or imported, and no clone speaks
+    cloning_model: Path | None = None  # a folder from `antiphon voice train`; unset is the shipped
+    max_clones: Positive = 100  # for each tenant
+    default_clone: str = ""  # speaks in place of `default`, for a request that names no voice
     speed: Annotated[float, Field(ge=MIN_SPEED, le=MAX_SPEED)] = 1.0
     temperature: Annotated[float, Field(ge=0, le=2)] = 0.7
     seed: Annotated[int, Field(ge=0, lt=2**64)] | None = None  # for requests that give none

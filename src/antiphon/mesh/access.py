@@ -43,10 +43,10 @@ def _has_stored(folder: Path) -> bool:
 
 
 @contextmanager
-def _memory(settings: Settings, stages: Sequence[str]) -> Iterator[str | None]:
+def _memory(settings: Settings, stages: Sequence[str], stores: bool) -> Iterator[str | None]:
     """The data folder's Redis, to change it; to speak, a copy, so that commands can overlap."""
     stored = settings.data_dir / FOLDER
-    changes = "pronunciation" in stages
+    changes = stores or "pronunciation" in stages
     speaks = "lm" in stages or "tts" in stages
     if settings.redis or not (changes or (speaks and _has_stored(stored))):
         yield settings.redis
@@ -64,9 +64,15 @@ def _memory(settings: Settings, stages: Sequence[str]) -> Iterator[str | None]:
 
 @contextmanager
 def gateway_address(
-    server: str | None, settings: Settings, stages: Sequence[str], reuse: bool = True
+    server: str | None,
+    settings: Settings,
+    stages: Sequence[str],
+    reuse: bool = True,
+    stores: bool = False,
 ) -> Iterator[str]:
-    """Pass `reuse=False` when the caller asks for models that a running mesh may not have."""
+    """Pass `reuse=False` when the caller asks for models that a running mesh may not have,
+    and `stores` when it changes what Redis keeps.
+    """
     if server:
         yield server
     elif reuse and (note := running_mesh(settings.data_dir)):
@@ -75,7 +81,7 @@ def gateway_address(
     else:
         log.info("starting a private mesh (`antiphon up` keeps one warm)")
         with (
-            _memory(settings, stages) as redis,
+            _memory(settings, stages, stores) as redis,
             private_mesh(settings.model_copy(update={"redis": redis}), stages) as mesh,
         ):
             yield mesh.address

@@ -21,7 +21,7 @@ from .supervisor import LOOPBACK, stop_process
 FOLDER = "redis"  # in the data folder
 _START_SECONDS = 10
 _FIRST_BACKOFF, _LONGEST_BACKOFF = 0.25, 10.0
-_OFF = "%s, so the cache and the pronunciation memory are off"
+_OFF = "%s, so the cache, cloned voices and the pronunciation memory are off"
 
 log = logging.getLogger(__name__)
 

@@ -6,24 +6,25 @@ stamp, which is how a replica knows what to fetch, even after Redis is restored 
 """
 
 import contextlib
+import functools
 import logging
 import secrets
 import time
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import redis
 from google.protobuf.message import DecodeError
 
-from ..core.errors import InvalidInputError, LimitError, UnavailableError
+from ..core.errors import LimitError
 from ..core.settings import PronunciationSettings
+from ..runtime.lasting import connect, is_on_disk, reachable
 from ..v1.pronunciation_pb2 import Perturbation, PronunciationEntry
 from .entries import check_entry, entry_id, summary
 
 _PREFIX = "antiphon:v1"
 _TENANTS = CHANGES = f"{_PREFIX}:pronunciation-tenants"  # a hash of stamps, and a channel
 _PARTS = ("entries", "recordings", "stamps")
-_TIMEOUT_SECONDS, _FSYNC_MS = 4, 3000
 _MEMORY_SHARE = 0.9  # of Redis's maxmemory; with no more, saved calls would be evicted
 # A full Redis refuses every transaction, but runs a script whose first write frees memory.
 _REMOVE = """
@@ -46,23 +47,12 @@ def _decoded(fields: dict[bytes, bytes]) -> dict[str, str]:
     return {name.decode(): value.decode() for name, value in fields.items()}
 
 
-@contextlib.contextmanager
-def _reachable() -> Iterator[None]:
-    try:
-        yield
-    except (redis.ConnectionError, redis.TimeoutError):
-        raise UnavailableError("Redis does not answer, so the memory is off for now") from None
-    except redis.RedisError as error:
-        raise UnavailableError(f"Redis refused: {str(error)[:200]}") from None
+_reachable = functools.partial(reachable, "the memory is off for now")
 
 
 class Store:
     def __init__(self, url: str) -> None:
-        timeouts = dict.fromkeys(("socket_timeout", "socket_connect_timeout"), _TIMEOUT_SECONDS)
-        try:
-            self.redis: Any = redis.Redis.from_url(url, **timeouts)
-        except ValueError as error:
-            raise InvalidInputError(f"redis: {error}") from None
+        self.redis = connect(url)
         self._warned = False
 
     @_reachable()
@@ -107,15 +97,7 @@ class Store:
             self._wait_for_disk(connection)
 
     def _wait_for_disk(self, connection: Any) -> None:
-        with contextlib.suppress(redis.ResponseError):  # hosted servers may refuse either command
-            config = connection.config_get("append*")
-            if config.get("appendonly") == "yes" and config.get("appendfsync") == "always":
-                return
-        with contextlib.suppress(redis.ResponseError):
-            connection.publish(CHANGES, "")  # WAITAOF covers what this connection last sent on
-            if connection.waitaof(1, 0, _FSYNC_MS)[0]:
-                return
-        if not self._warned:
+        if not is_on_disk(connection, CHANGES) and not self._warned:
             self._warned = True
             log.warning("Redis may lose a correction: set appendonly yes and appendfsync always")
 

@@ -38,6 +38,7 @@ from .link import Redial
 from .phone import IncomingCall, phone_request, ringing
 from .pronunciations import Pronunciations
 from .tools import Caller, Tool
+from .voices import Voices
 
 __all__ = ["Client", "Conversation", "Item"]
 
@@ -101,6 +102,7 @@ class Client:
         self._channel = open_channel(address, credentials)
         self._stub = GatewayServiceStub(self._channel)
         self.pronunciations = Pronunciations(partial(self._call, "Pronounce"))
+        self.voices = Voices(partial(self._call, "Voices"))
 
     def _call(self, method: str, config: Any) -> Call[Any, Any]:
         return Call(

@@ -45,11 +45,11 @@ class Corrections(Protocol):
 
 
 @functools.lru_cache(maxsize=20_000)
-def _pronounce(before: str, spoken: str, after: str, voice: str) -> str:
+def pronounce(before: str, spoken: str, after: str, voice: str) -> str:
     """IPA for `spoken` alone. The word before it settles homographs ("have read", "to read")."""
     groups = phonemize(f"{before} {spoken} {after}", voice)
     if before and len(groups) != 1 + len(spoken.split()) + bool(after):
-        return _pronounce("", spoken, after, voice)  # espeak-ng joined or split a word
+        return pronounce("", spoken, after, voice)  # espeak-ng joined or split a word
     return " ".join(groups[bool(before) : len(groups) - bool(after)])
 
 
@@ -97,7 +97,7 @@ class FrontEnd:
         words = []
         if self._held:
             taught = "".join(sound.ipa for sound in reading.sounds)
-            first = (taught or _pronounce("", reading.spoken, "", self._voice)).lstrip("ˈˌ")[:1]
+            first = (taught or pronounce("", reading.spoken, "", self._voice)).lstrip("ˈˌ")[:1]
             words += self._release(_BEFORE_VOWEL if first in _VOWELS else _BEFORE_CONSONANT)
         if reading.sounds:
             return [*words, self._say_as_taught(reading)]
@@ -121,11 +121,9 @@ class FrontEnd:
     def _say(self, reading: Reading, after: str) -> Word:
         spoken = _with_letter_a(reading, self._before)
         *groups, last = spoken.split(", ")  # a phone number has pauses inside it
-        ipa = [_pronounce("", group, "", self._voice) for group in groups]
+        ipa = [pronounce("", group, "", self._voice) for group in groups]
         homograph = homograph_sound(last, list(self._clause), self._voice)
-        ipa.append(
-            homograph or _pronounce("" if groups else self._before, last, after, self._voice)
-        )
+        ipa.append(homograph or pronounce("" if groups else self._before, last, after, self._voice))
         opening = " " if self._in_sentence else SENTENCE_START
         self._before = reading.spoken.split()[-1]
         self._in_sentence = True

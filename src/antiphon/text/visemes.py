@@ -3,6 +3,8 @@
 Capitals are Kokoro's own symbols, mostly for diphthongs.
 """
 
+from .mandarin import TONES
+
 VISEMES = {
     symbol: name
     for name, symbols in {
@@ -24,4 +26,4 @@ VISEMES = {
     }.items()
     for symbol in symbols
 }
-STRESS_MARKS = "ˈˌ"  # their frames belong to the vowel that follows
+STRESS_MARKS = "ˈˌ" + TONES  # their frames belong to the vowel that follows

@@ -38,7 +38,7 @@ class _Entry(nn.Module):
         return self.lm(self.lm.stack(*inputs[:3]), *inputs[3:])
 
 
-def _signatures(shape: Shape) -> dict[str, Inputs]:
+def signatures(shape: Shape) -> dict[str, Inputs]:
     def floats(*size: int) -> Tensor:
         return torch.zeros(size)
 
@@ -65,7 +65,7 @@ def _signatures(shape: Shape) -> dict[str, Inputs]:
     }
 
 
-def _trace(entry: _Entry, inputs: Inputs) -> onnx.ModelProto:
+def trace(entry: nn.Module, inputs: Inputs) -> onnx.ModelProto:
     buffer = io.BytesIO()
     varying = {name: {a: f"{name}{a}" for a in axes} for name, (_, axes) in inputs.items()}
     with warnings.catch_warnings():
@@ -95,6 +95,27 @@ def _take_weights(model: onnx.ModelProto) -> dict[str, NDArray[np.float32]]:
     return weights
 
 
+def write_folder(
+    folder: Path,
+    manifest: Manifest,
+    graphs: dict[str, onnx.ModelProto],
+    weights: dict[str, NDArray[np.float32]],
+) -> None:
+    """Fills in the manifest's `graphs`."""
+    for name, graph in graphs.items():
+        taken = _take_weights(graph)
+        weights = weights | taken
+        manifest.graphs[name] = list(taken)
+    files = {f"{name}.onnx": graph.SerializeToString() for name, graph in graphs.items()}
+    files[WEIGHTS] = save(
+        {name: np.ascontiguousarray(w, np.float16) for name, w in weights.items()}
+    )
+    files[MANIFEST] = manifest.model_dump_json(indent=1).encode() + b"\n"  # last: marks it whole
+    for name, content in files.items():
+        with atomically(folder / name) as partial:
+            partial.write_bytes(content)
+
+
 def export_voice(
     networks: VoiceNetworks,
     basis: LatentBasis,
@@ -106,16 +127,12 @@ def export_voice(
 ) -> None:
     """`flow` is the acoustic decoder before distillation. Its denoiser is kept for the ablation."""
     shape = networks.cpu().acoustic.shape
-    graphs = {name: _trace(_Entry(networks, name), i) for name, i in _signatures(shape).items()}
+    graphs = {name: trace(_Entry(networks, name), i) for name, i in signatures(shape).items()}
     graphs["vocoder"], lookahead = make_streaming(teacher.decoder)
     weights = {name: tensor.numpy() for name, tensor in networks.state_dict().items()}
     weights |= {"latent.mean": basis.mean, "latent.axes": basis.axes, "latent.rest": basis.rest}
     undistilled = (item for item in (flow or {}).items() if item[0].startswith("denoiser."))
     weights |= {FLOW_PREFIX + name: tensor.cpu().numpy() for name, tensor in undistilled}
-    used = {}
-    for name, graph in graphs.items():
-        taken = _take_weights(graph)
-        weights, used[name] = weights | taken, list(taken)
     manifest = Manifest(
         teacher=teacher_name,
         espeak_voice=teacher.espeak_voice,
@@ -123,15 +140,8 @@ def export_voice(
         frame_samples=teacher.frame_samples,
         vocoder_lookahead=lookahead,
         shape=shape,
-        graphs=used,
+        graphs={},
         phoneme_ids=teacher.phoneme_ids,
         held_out_loss=losses,
     )
-    files = {f"{name}.onnx": graph.SerializeToString() for name, graph in graphs.items()}
-    files[WEIGHTS] = save(
-        {name: np.ascontiguousarray(w, np.float16) for name, w in weights.items()}
-    )
-    files[MANIFEST] = manifest.model_dump_json(indent=1).encode() + b"\n"  # last: marks it whole
-    for name, content in files.items():
-        with atomically(folder / name) as partial:
-            partial.write_bytes(content)
+    write_folder(folder, manifest, graphs, weights)

@@ -1,7 +1,6 @@
 """The stages of training, in order. A finished stage is a file, so any run resumes."""
 
 import hashlib
-import json
 from collections.abc import Callable, Collection
 from functools import cached_property, partial
 from pathlib import Path
@@ -9,7 +8,6 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from ..core.atomic import atomically
 from ..core.errors import InvalidInputError
 from ..voice.folder import Voice
 from ..voice.networks.acoustic import PhonemePrior
@@ -19,18 +17,13 @@ from .config import STAGES, TrainConfig
 from .corpus import build_corpus
 from .dataset import Dataset, LatentBasis
 from .export import export_voice
+from .stages import check_same_run, finish_stage, needed_stages, training_device
 from .teacher import Teacher
 from .trainer import Loss, fit, half_precision
 
 Progress = Callable[[str, int, int, str], None]  # (stage, done, total, note)
 
-_K_MEANS_TOKENS, _K_MEANS_ROUNDS = 100_000, 25
-
-
-def _device(name: str) -> torch.device:
-    if name == "cuda" and not torch.cuda.is_available():
-        raise InvalidInputError("device is cuda, but torch finds no GPU")
-    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+_K_MEANS_TOKENS = 100_000
 
 
 def _borrow_weights(networks: VoiceNetworks, voice: Voice) -> None:
@@ -57,13 +50,7 @@ def _residuals(prior: PhonemePrior, data: Dataset, index: Tensor) -> Tensor:
 
 def _fit_codebook(prior: PhonemePrior, data: Dataset) -> None:
     sample = torch.randperm(len(data.timing), device=data.timing.device)[:_K_MEANS_TOKENS]
-    points = _residuals(prior, data, sample)
-    centres = points[: len(prior.codebook)].clone()
-    for _ in range(_K_MEANS_ROUNDS):
-        nearest = torch.cdist(points, centres).argmin(1)
-        sums = torch.zeros_like(centres).index_add_(0, nearest, points)
-        centres = sums / nearest.bincount(minlength=len(centres)).clamp(min=1)[:, None]
-    prior.codebook.copy_(centres)
+    prior.codebook.copy_(objectives.k_means(_residuals(prior, data, sample), len(prior.codebook)))
 
 
 class Recipe:
@@ -72,7 +59,7 @@ class Recipe:
     ) -> None:
         self._teacher, self._lines, self._config = teacher, lines, config
         self._work, self._progress = work, progress
-        self._device = _device(config.device)
+        self._device = training_device(config.device)
         self._losses: dict[str, float] = {}
         torch.set_num_threads(config.threads)
         torch.manual_seed(config.seed)
@@ -88,15 +75,7 @@ class Recipe:
             "teacher": self._teacher.name,
             "text": hashlib.sha256("\n".join(sorted(self._lines)).encode()).hexdigest(),
         }
-        path = self._work / "run.json"
-        if not path.exists():
-            with atomically(path) as partial_path:
-                partial_path.write_text(json.dumps(run))
-        earlier = json.loads(path.read_text())
-        if changed := [key for key in run if run[key] != earlier[key]]:
-            raise InvalidInputError(
-                f"{self._work} holds a run with a different {changed[0]}; use a new folder"
-            )
+        check_same_run(self._work, run)
 
     @cached_property
     def _data(self) -> Dataset:
@@ -112,27 +91,21 @@ class Recipe:
 
     def _stage(self, stage: str, model: nn.Module, loss: Callable[[], Loss], train: bool) -> None:
         """Load the stage's result if it has one; else train it, if asked to."""
-        result, checkpoint = self._work / f"{stage}.pt", self._work / f"{stage}-checkpoint.pt"
-        if train and not result.exists():
+
+        def learn(checkpoint: Path) -> float:
             torch.manual_seed(self._config.seed)
             schedule = getattr(self._config, stage)
             held_out = fit(model, loss(), schedule, checkpoint, partial(self._progress, stage))
             if isinstance(model, PhonemePrior):
                 _fit_codebook(model, self._data)
-            with atomically(result) as partial_path:
-                torch.save({"model": model.state_dict(), "held_out": held_out}, partial_path)
-            checkpoint.unlink(missing_ok=True)
-        if result.exists():
-            saved = torch.load(result, map_location=self._device)
-            model.load_state_dict(saved["model"])
-            self._losses[stage] = round(saved["held_out"], 4)
+            return held_out
+
+        if train or (self._work / f"{stage}.pt").exists():
+            self._losses[stage] = finish_stage(self._work, stage, model, learn)
 
     def run(self, voice: Path, targets: Collection[str] = ("export",)) -> None:
         """Bring `targets`, and every stage they need, up to date."""
-        wanted = set(targets)
-        for stage in reversed(STAGES):
-            if stage in wanted:
-                wanted.update(STAGES[stage])
+        wanted = needed_stages(targets, STAGES)
         corpus, networks = self._work / "corpus", self._networks
         build_corpus(
             self._teacher,

@@ -49,7 +49,12 @@ def half_precision(device: torch.device) -> torch.autocast:
 
 
 def fit(
-    model: nn.Module, loss: Loss, schedule: Schedule, checkpoint: Path, report: Report
+    model: nn.Module,
+    loss: Loss,
+    schedule: Schedule,
+    checkpoint: Path,
+    report: Report,
+    held_out_tokens: int = _HELD_OUT_TOKENS,
 ) -> float:
     """Train from `checkpoint`, if there is one, to the last step. Returns the held-out loss."""
     device = next(model.parameters()).device
@@ -66,7 +71,7 @@ def fit(
     def held_out_loss() -> float:
         with torch.no_grad(), torch.random.fork_rng([]), half_precision(device):
             torch.manual_seed(0)
-            return loss(_HELD_OUT_TOKENS, True).item()
+            return loss(held_out_tokens, True).item()
 
     saved_at, note = time.monotonic(), ""
     for step in range(start + 1, schedule.steps + 1):

@@ -7,10 +7,13 @@ from typing import TypeVar
 
 from ..core.errors import InvalidInputError
 from ..core.voice_settings import VoiceSettings
-from ..text.languages import primary_language
+from ..text.languages import has_japanese, primary_language
+from ..voice.cloning import shipped
 from . import kokoro_voices
 
 Candidate = TypeVar("Candidate")
+
+OPENAI_VOICES = "alloy ash ballad cedar coral echo fable marin nova onyx sage shimmer verse".split()
 
 _PIPER_LOCALE = re.compile(r"[a-z]{2,3}_[A-Z]{2}-")  # as in de_DE-thorsten-medium
 _BY_PREFERENCE = ("antiphon", "piper", "kokoro", "remote", "supertonic")
@@ -51,14 +54,38 @@ def _piper_names(settings: VoiceSettings) -> list[str]:
     return [Path(name).name.removesuffix(".onnx") for name in settings.piper]
 
 
-def _owner(voice: str, settings: VoiceSettings) -> str | None:
+def _is_small_voice(voice: str, settings: VoiceSettings) -> bool:
     own = (settings.default, *settings.others)
+    return voice in own or voice in [Path(folder).name for folder in own]
+
+
+def is_taken(name: str, settings: VoiceSettings) -> bool:
+    """Whether a clone of that name could be mistaken for another voice."""
+    return any(
+        spelling in (*OPENAI_VOICES, *shipped.STOCK_VOICES, *_piper_names(settings))
+        or _is_small_voice(spelling, settings)
+        or kokoro_voices.is_kokoro_voice(spelling)
+        or _PIPER_LOCALE.match(spelling)
+        for spelling in (name, name.lower())
+    )
+
+
+def _cloning_model_speaks(language: str, settings: VoiceSettings) -> bool:
+    """Only the lm service can tell for an operator's own model."""
+    if settings.cloning_model:
+        return True
+    return language in shipped.LANGUAGES and (language != "ja" or has_japanese())
+
+
+def _owner(voice: str, settings: VoiceSettings) -> str | None:
     if voice in settings.piper or voice in _piper_names(settings):
         return "piper"
-    if voice in own or voice in [Path(folder).name for folder in own]:
+    if _is_small_voice(voice, settings):
         return "antiphon"
-    if settings.engine != "remote" or settings.kokoro:  # a remote server may be Kokoro too
-        return "kokoro" if kokoro_voices.is_kokoro_voice(voice) else None
+    if kokoro_voices.is_kokoro_voice(voice):  # a remote server may be Kokoro too
+        return "kokoro" if settings.engine != "remote" or settings.kokoro else None
+    if voice and settings.engine in ("kokoro", "piper") and not _PIPER_LOCALE.match(voice):
+        return "antiphon"  # a clone; other engines' voices may have any name
     return None
 
 
@@ -80,17 +107,20 @@ def _speaks(engine: str, language: str, settings: VoiceSettings) -> bool | None:
 
 
 def _speaker_of(language: str, engines: Iterable[str], settings: VoiceSettings) -> str | None:
-    """The default engine keeps any language that it may speak."""
+    """The default engine keeps any language that it may speak. Our cloning model comes last."""
     answers = {engine: _speaks(engine, language, settings) for engine in engines}
     if answers.get(settings.engine, False) is not False:
         return settings.engine
     sure = [name for name in _BY_PREFERENCE if answers.get(name)]
     perhaps = [name for name in reversed(answers) if answers[name] is None]
-    return next(iter(sure + perhaps), None)
+    ours = ["antiphon"] if _cloning_model_speaks(language, settings) else []
+    return next(iter(sure + perhaps + ours), None)
 
 
 def engine_for(voice: str, tag: str, settings: VoiceSettings) -> str:
     language = primary_language(tag)
+    if settings.default_clone and not voice and _cloning_model_speaks(language or "en", settings):
+        return "antiphon"
     if voice or not language:
         return _owner(voice, settings) or settings.engine
     if engine := _speaker_of(language, settings.engines, settings):
@@ -106,6 +136,9 @@ def can_speak(voice: str, engine: str, tag: str, settings: VoiceSettings) -> boo
         return primary_language(kokoro_voices.language_of(voice).tag) == language
     if engine == "piper" and _PIPER_LOCALE.match(name := Path(voice).name):
         return primary_language(name) == language
+    has_prompt = voice in shipped.STOCK_VOICES or not _is_small_voice(voice, settings)
+    if engine == "antiphon" and has_prompt and _cloning_model_speaks(language, settings):
+        return True
     return _speaks(engine, language, settings) is not False
 
 

@@ -26,7 +26,7 @@ from antiphon.v1 import common_pb2 as antiphon_dot_v1_dot_common__pb2
 from antiphon.v1 import lm_pb2 as antiphon_dot_v1_dot_lm__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x61ntiphon/v1/acoustic.proto\x12\x0b\x61ntiphon.v1\x1a\x18\x61ntiphon/v1/common.proto\x1a\x14\x61ntiphon/v1/lm.proto\"\x92\x01\n\rDecodeRequest\x12+\n\x06\x63onfig\x18\x01 \x01(\x0b\x32\x19.antiphon.v1.DecodeConfigH\x00\x12+\n\x06speech\x18\x02 \x01(\x0b\x32\x19.antiphon.v1.SpeechTokensH\x00\x12\x1f\n\x03\x65nd\x18\x03 \x01(\x0b\x32\x10.antiphon.v1.EndH\x00\x42\x06\n\x04kind\"h\n\x0c\x44\x65\x63odeConfig\x12+\n\x07\x63ontext\x18\x01 \x01(\x0b\x32\x1a.antiphon.v1.StreamContext\x12+\n\x07options\x18\x02 \x01(\x0b\x32\x1a.antiphon.v1.SpeechOptions\"!\n\x0e\x44\x65\x63odeResponse\x12\x0f\n\x07latents\x18\x01 \x01(\x0c\x32X\n\x0f\x41\x63ousticService\x12\x45\n\x06\x44\x65\x63ode\x12\x1a.antiphon.v1.DecodeRequest\x1a\x1b.antiphon.v1.DecodeResponse(\x01\x30\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x61ntiphon/v1/acoustic.proto\x12\x0b\x61ntiphon.v1\x1a\x18\x61ntiphon/v1/common.proto\x1a\x14\x61ntiphon/v1/lm.proto\"\x92\x01\n\rDecodeRequest\x12+\n\x06\x63onfig\x18\x01 \x01(\x0b\x32\x19.antiphon.v1.DecodeConfigH\x00\x12+\n\x06speech\x18\x02 \x01(\x0b\x32\x19.antiphon.v1.SpeechTokensH\x00\x12\x1f\n\x03\x65nd\x18\x03 \x01(\x0b\x32\x10.antiphon.v1.EndH\x00\x42\x06\n\x04kind\"h\n\x0c\x44\x65\x63odeConfig\x12+\n\x07\x63ontext\x18\x01 \x01(\x0b\x32\x1a.antiphon.v1.StreamContext\x12+\n\x07options\x18\x02 \x01(\x0b\x32\x1a.antiphon.v1.SpeechOptions\"2\n\x0e\x44\x65\x63odeResponse\x12\x0f\n\x07latents\x18\x01 \x01(\x0c\x12\x0f\n\x07weights\x18\x02 \x01(\t2X\n\x0f\x41\x63ousticService\x12\x45\n\x06\x44\x65\x63ode\x12\x1a.antiphon.v1.DecodeRequest\x1a\x1b.antiphon.v1.DecodeResponse(\x01\x30\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,7 +38,7 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_DECODECONFIG']._serialized_start=240
   _globals['_DECODECONFIG']._serialized_end=344
   _globals['_DECODERESPONSE']._serialized_start=346
-  _globals['_DECODERESPONSE']._serialized_end=379
-  _globals['_ACOUSTICSERVICE']._serialized_start=381
-  _globals['_ACOUSTICSERVICE']._serialized_end=469
+  _globals['_DECODERESPONSE']._serialized_end=396
+  _globals['_ACOUSTICSERVICE']._serialized_start=398
+  _globals['_ACOUSTICSERVICE']._serialized_end=486
 # @@protoc_insertion_point(module_scope)

@@ -26,7 +26,9 @@ class DecodeConfig(_message.Message):
     def __init__(self, context: _Optional[_Union[_common_pb2.StreamContext, _Mapping]] = ..., options: _Optional[_Union[_common_pb2.SpeechOptions, _Mapping]] = ...) -> None: ...
 
 class DecodeResponse(_message.Message):
-    __slots__ = ("latents",)
+    __slots__ = ("latents", "weights")
     LATENTS_FIELD_NUMBER: _ClassVar[int]
+    WEIGHTS_FIELD_NUMBER: _ClassVar[int]
     latents: bytes
-    def __init__(self, latents: _Optional[bytes] = ...) -> None: ...
+    weights: str
+    def __init__(self, latents: _Optional[bytes] = ..., weights: _Optional[str] = ...) -> None: ...

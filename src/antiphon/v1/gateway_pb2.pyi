@@ -5,6 +5,7 @@ from antiphon.v1 import predictor_pb2 as _predictor_pb2
 from antiphon.v1 import pronunciation_pb2 as _pronunciation_pb2
 from antiphon.v1 import stepwise_pb2 as _stepwise_pb2
 from antiphon.v1 import tools_pb2 as _tools_pb2
+from antiphon.v1 import voices_pb2 as _voices_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from google.protobuf import descriptor as _descriptor

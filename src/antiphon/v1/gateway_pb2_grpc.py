@@ -6,6 +6,7 @@ import warnings
 from antiphon.v1 import gateway_pb2 as antiphon_dot_v1_dot_gateway__pb2
 from antiphon.v1 import predictor_pb2 as antiphon_dot_v1_dot_predictor__pb2
 from antiphon.v1 import pronunciation_pb2 as antiphon_dot_v1_dot_pronunciation__pb2
+from antiphon.v1 import voices_pb2 as antiphon_dot_v1_dot_voices__pb2
 
 GRPC_GENERATED_VERSION = '1.86.0'
 GRPC_VERSION = grpc.__version__
@@ -63,6 +64,11 @@ class GatewayServiceStub:
                 request_serializer=antiphon_dot_v1_dot_pronunciation__pb2.PronounceRequest.SerializeToString,
                 response_deserializer=antiphon_dot_v1_dot_pronunciation__pb2.PronounceResponse.FromString,
                 _registered_method=True)
+        self.Voices = channel.stream_stream(
+                '/antiphon.v1.GatewayService/Voices',
+                request_serializer=antiphon_dot_v1_dot_voices__pb2.VoicesRequest.SerializeToString,
+                response_deserializer=antiphon_dot_v1_dot_voices__pb2.VoicesResponse.FromString,
+                _registered_method=True)
         self.Token = channel.stream_stream(
                 '/antiphon.v1.GatewayService/Token',
                 request_serializer=antiphon_dot_v1_dot_gateway__pb2.TokenRequest.SerializeToString,
@@ -118,6 +124,13 @@ class GatewayServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Voices(self, request_iterator, context):
+        """The cloned voices of the caller's tenant.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Token(self, request_iterator, context):
         """A short-lived stand-in for the caller's API key. Requests: config. Responses: one.
         """
@@ -159,6 +172,11 @@ def add_GatewayServiceServicer_to_server(servicer, server):
                     servicer.Pronounce,
                     request_deserializer=antiphon_dot_v1_dot_pronunciation__pb2.PronounceRequest.FromString,
                     response_serializer=antiphon_dot_v1_dot_pronunciation__pb2.PronounceResponse.SerializeToString,
+            ),
+            'Voices': grpc.stream_stream_rpc_method_handler(
+                    servicer.Voices,
+                    request_deserializer=antiphon_dot_v1_dot_voices__pb2.VoicesRequest.FromString,
+                    response_serializer=antiphon_dot_v1_dot_voices__pb2.VoicesResponse.SerializeToString,
             ),
             'Token': grpc.stream_stream_rpc_method_handler(
                     servicer.Token,
@@ -308,6 +326,33 @@ class GatewayService:
             '/antiphon.v1.GatewayService/Pronounce',
             antiphon_dot_v1_dot_pronunciation__pb2.PronounceRequest.SerializeToString,
             antiphon_dot_v1_dot_pronunciation__pb2.PronounceResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Voices(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/antiphon.v1.GatewayService/Voices',
+            antiphon_dot_v1_dot_voices__pb2.VoicesRequest.SerializeToString,
+            antiphon_dot_v1_dot_voices__pb2.VoicesResponse.FromString,
             options,
             channel_credentials,
             insecure,

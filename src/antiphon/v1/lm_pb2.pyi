@@ -43,12 +43,16 @@ class GenerateResponse(_message.Message):
     def __init__(self, speech: _Optional[_Union[SpeechTokens, _Mapping]] = ..., words: _Optional[_Iterable[_Union[_common_pb2.WordTiming, _Mapping]]] = ..., visemes: _Optional[_Iterable[_Union[_common_pb2.Viseme, _Mapping]]] = ..., seconds: _Optional[float] = ..., text_read: _Optional[int] = ...) -> None: ...
 
 class SpeechTokens(_message.Message):
-    __slots__ = ("words", "tokens")
+    __slots__ = ("words", "tokens", "weights", "prompt")
     WORDS_FIELD_NUMBER: _ClassVar[int]
     TOKENS_FIELD_NUMBER: _ClassVar[int]
+    WEIGHTS_FIELD_NUMBER: _ClassVar[int]
+    PROMPT_FIELD_NUMBER: _ClassVar[int]
     words: _containers.RepeatedCompositeFieldContainer[WordSpan]
     tokens: _containers.RepeatedCompositeFieldContainer[SpeechToken]
-    def __init__(self, words: _Optional[_Iterable[_Union[WordSpan, _Mapping]]] = ..., tokens: _Optional[_Iterable[_Union[SpeechToken, _Mapping]]] = ...) -> None: ...
+    weights: str
+    prompt: bytes
+    def __init__(self, words: _Optional[_Iterable[_Union[WordSpan, _Mapping]]] = ..., tokens: _Optional[_Iterable[_Union[SpeechToken, _Mapping]]] = ..., weights: _Optional[str] = ..., prompt: _Optional[bytes] = ...) -> None: ...
 
 class SpeechToken(_message.Message):
     __slots__ = ("id", "phoneme", "held_frames", "window")

@@ -7,15 +7,39 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
+class AnalyseRequest(_message.Message):
+    __slots__ = ("config",)
+    CONFIG_FIELD_NUMBER: _ClassVar[int]
+    config: AnalyseConfig
+    def __init__(self, config: _Optional[_Union[AnalyseConfig, _Mapping]] = ...) -> None: ...
+
+class AnalyseConfig(_message.Message):
+    __slots__ = ("context", "recording")
+    CONTEXT_FIELD_NUMBER: _ClassVar[int]
+    RECORDING_FIELD_NUMBER: _ClassVar[int]
+    context: _common_pb2.StreamContext
+    recording: bytes
+    def __init__(self, context: _Optional[_Union[_common_pb2.StreamContext, _Mapping]] = ..., recording: _Optional[bytes] = ...) -> None: ...
+
+class AnalyseResponse(_message.Message):
+    __slots__ = ("prompt", "seconds")
+    PROMPT_FIELD_NUMBER: _ClassVar[int]
+    SECONDS_FIELD_NUMBER: _ClassVar[int]
+    prompt: bytes
+    seconds: float
+    def __init__(self, prompt: _Optional[bytes] = ..., seconds: _Optional[float] = ...) -> None: ...
+
 class VocodeRequest(_message.Message):
-    __slots__ = ("config", "latents", "end")
+    __slots__ = ("config", "latents", "end", "weights")
     CONFIG_FIELD_NUMBER: _ClassVar[int]
     LATENTS_FIELD_NUMBER: _ClassVar[int]
     END_FIELD_NUMBER: _ClassVar[int]
+    WEIGHTS_FIELD_NUMBER: _ClassVar[int]
     config: VocodeConfig
     latents: bytes
     end: _common_pb2.End
-    def __init__(self, config: _Optional[_Union[VocodeConfig, _Mapping]] = ..., latents: _Optional[bytes] = ..., end: _Optional[_Union[_common_pb2.End, _Mapping]] = ...) -> None: ...
+    weights: str
+    def __init__(self, config: _Optional[_Union[VocodeConfig, _Mapping]] = ..., latents: _Optional[bytes] = ..., end: _Optional[_Union[_common_pb2.End, _Mapping]] = ..., weights: _Optional[str] = ...) -> None: ...
 
 class VocodeConfig(_message.Message):
     __slots__ = ("context", "options", "format")

@@ -26,7 +26,7 @@ if _version_not_supported:
 
 
 class VocoderServiceStub:
-    """Makes the audio from latents, with HiFi-GAN.
+    """Makes the audio from latents: with a small voice's HiFi-GAN, or the cloning model's source and filter.
     """
 
     def __init__(self, channel):
@@ -45,10 +45,15 @@ class VocoderServiceStub:
                 request_serializer=antiphon_dot_v1_dot_vocoder__pb2.RenderRequest.SerializeToString,
                 response_deserializer=antiphon_dot_v1_dot_vocoder__pb2.RenderResponse.FromString,
                 _registered_method=True)
+        self.Analyse = channel.stream_stream(
+                '/antiphon.v1.VocoderService/Analyse',
+                request_serializer=antiphon_dot_v1_dot_vocoder__pb2.AnalyseRequest.SerializeToString,
+                response_deserializer=antiphon_dot_v1_dot_vocoder__pb2.AnalyseResponse.FromString,
+                _registered_method=True)
 
 
 class VocoderServiceServicer:
-    """Makes the audio from latents, with HiFi-GAN.
+    """Makes the audio from latents: with a small voice's HiFi-GAN, or the cloning model's source and filter.
     """
 
     def Vocode(self, request_iterator, context):
@@ -67,6 +72,13 @@ class VocoderServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Analyse(self, request_iterator, context):
+        """Measures a recording of someone, to clone their voice. Requests: config. Responses: one.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_VocoderServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -80,6 +92,11 @@ def add_VocoderServiceServicer_to_server(servicer, server):
                     request_deserializer=antiphon_dot_v1_dot_vocoder__pb2.RenderRequest.FromString,
                     response_serializer=antiphon_dot_v1_dot_vocoder__pb2.RenderResponse.SerializeToString,
             ),
+            'Analyse': grpc.stream_stream_rpc_method_handler(
+                    servicer.Analyse,
+                    request_deserializer=antiphon_dot_v1_dot_vocoder__pb2.AnalyseRequest.FromString,
+                    response_serializer=antiphon_dot_v1_dot_vocoder__pb2.AnalyseResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'antiphon.v1.VocoderService', rpc_method_handlers)
@@ -89,7 +106,7 @@ def add_VocoderServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class VocoderService:
-    """Makes the audio from latents, with HiFi-GAN.
+    """Makes the audio from latents: with a small voice's HiFi-GAN, or the cloning model's source and filter.
     """
 
     @staticmethod
@@ -136,6 +153,33 @@ class VocoderService:
             '/antiphon.v1.VocoderService/Render',
             antiphon_dot_v1_dot_vocoder__pb2.RenderRequest.SerializeToString,
             antiphon_dot_v1_dot_vocoder__pb2.RenderResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Analyse(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/antiphon.v1.VocoderService/Analyse',
+            antiphon_dot_v1_dot_vocoder__pb2.AnalyseRequest.SerializeToString,
+            antiphon_dot_v1_dot_vocoder__pb2.AnalyseResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -4,7 +4,7 @@ import functools
 import hashlib
 import json
 from pathlib import Path
-from typing import Literal
+from typing import Final, Literal
 
 import numpy as np
 import onnxruntime as ort
@@ -12,19 +12,23 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ValidationError
 from safetensors import SafetensorError, safe_open
 
-from ..core.errors import ModelError
+from ..core.errors import InvalidInputError, ModelError
 from ..core.settings import Device
 from ..models.onnx_runtime import Session, open_session, session_options
+from ..text.languages import primary_language
+from .cloning import shipped as shipped_cloning
+from .cloning.clones import unpacked
 from .shape import Shape
 
 FORMAT_VERSION = 1
+CLONING_FORMAT: Final = 2
 MANIFEST, WEIGHTS = "voice.json", "weights.safetensors"
 FLOW_PREFIX = "flow."  # in place of "acoustic.", on the denoiser's weights before distillation
 SHIPPED = Path(__file__).parent.parent / "voices"
 
 
 class Manifest(BaseModel):
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = 1  # 2 is a cloning model
     teacher: str
     espeak_voice: str
     sample_rate: int
@@ -35,10 +39,23 @@ class Manifest(BaseModel):
     phoneme_ids: dict[str, int]
     held_out_loss: dict[str, float]
     mean_flow: bool = True  # false: the denoiser gives the velocity at t, for Euler steps
+    languages: dict[str, int] = {"en": 0}  # each with its row of the language track
+    # By stage and language: from 0, to speak as the teachers do, to 1, as the recordings do.
+    human: dict[str, dict[str, float]] = {}
+
+
+def _advice(version: object) -> str:
+    if version == FORMAT_VERSION:
+        return "it is one speaker, for voice.default or voice.others"
+    if version == CLONING_FORMAT:
+        return "it is a cloning model, for voice.cloning_model"
+    return "upgrade Antiphon to use it"
 
 
 class Voice:
     """Opens a shipped voice by name, or any voice by its folder."""
+
+    _format = FORMAT_VERSION
 
     def __init__(self, name: str, threads: int = 1) -> None:
         self._threads = threads
@@ -47,8 +64,8 @@ class Voice:
         self.weights_path = self.folder / WEIGHTS
         try:
             fields = json.loads((self.folder / MANIFEST).read_bytes())
-            if (version := fields["format_version"]) != FORMAT_VERSION:
-                raise ModelError(f"voice {name} has format {version}; upgrade Antiphon to use it")
+            if (version := fields["format_version"]) != self._format:
+                raise ModelError(f"voice {name} has format {version}; {_advice(version)}")
             self.manifest = Manifest.model_validate(fields)
         except (FileNotFoundError, NotADirectoryError):
             choices = ", ".join(shipped)
@@ -66,6 +83,14 @@ class Voice:
         with self.weights_path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
+    def check_weights(self, theirs: str, stage: str) -> None:
+        """`theirs` is empty from a stage of a release that sends no fingerprint."""
+        if theirs and theirs != self.fingerprint:
+            raise ModelError(
+                f"the {stage} service has other weights for this voice ({theirs[:16]}, "
+                f"not {self.fingerprint}): give every stage the same folder and release"
+            )
+
     def weights(self, *names: str) -> list[NDArray[np.float32]]:
         try:
             with safe_open(self.weights_path, "np") as file:
@@ -82,3 +107,30 @@ class Voice:
         options = session_options(self._threads)
         options.add_external_initializers(names, values)  # copied while the session loads
         return open_session(path, options, device)
+
+
+class CloningVoice(Voice):
+    """The model that speaks as a prompt does. It is the shipped one, unless a folder is named."""
+
+    _format = CLONING_FORMAT
+
+    def __init__(self, folder: Path | None = None, threads: int = 1) -> None:
+        folder = folder or shipped_cloning.MODEL
+        if not (folder / MANIFEST).is_file():
+            raise ModelError(f"{folder} is not a cloning model: it has no {MANIFEST}")
+        super().__init__(str(folder.resolve()), threads)
+
+    def prompt_inputs(self, prompt: bytes, tag: str, stage: str) -> dict[str, NDArray[np.generic]]:
+        """For the graph with which that stage listens to a prompt."""
+        language = primary_language(tag) or "en"
+        if language not in self.manifest.languages:
+            raise InvalidInputError(
+                f"our own voices cannot speak language {language!r}, only "
+                f"{', '.join(self.manifest.languages)}; "
+                "name no voice or engine, and set voice.kokoro, voice.piper or voice.remote"
+            )
+        return {
+            "prompt": unpacked(prompt)[None],
+            "language": np.array([self.manifest.languages[language]]),
+            "human": np.array([[self.manifest.human[stage][language]]], np.float32),
+        }

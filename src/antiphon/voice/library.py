@@ -25,6 +25,14 @@ class VoiceLibrary(Generic[Model]):
     def all(self) -> list[Model]:
         return list({id(model): model for model in self._models.values()}.values())
 
+    def has(self, name: str) -> bool:
+        return name in self._models
+
+    def needs_prompt(self, options: SpeechOptions) -> bool:
+        """Whether it is for the cloning model. Every stage comes to the same answer."""
+        is_english = primary_language(options.language) in ("", "en")
+        return not (is_english and self.has(options.voice or self._default))
+
     def choose(self, options: SpeechOptions) -> Model:
         name = options.voice or self._default
         if name not in self._models:

@@ -1,0 +1,73 @@
+"""Cloned voices in Redis, a hash for each tenant. Calls block, so make them from a thread."""
+
+import functools
+import logging
+from typing import Any
+
+from google.protobuf.message import DecodeError
+
+from ...core.errors import InvalidInputError, LimitError
+from ...runtime.lasting import connect, is_on_disk, reachable
+from ...v1.voices_pb2 import ClonedVoice
+
+_PUT = """
+if redis.call('HEXISTS', KEYS[1], ARGV[1]) == 0 and redis.call('HLEN', KEYS[1]) >= tonumber(ARGV[3])
+then return 0 end
+redis.call('HSET', KEYS[1], ARGV[1], ARGV[2])
+return 1
+"""
+
+_reachable = functools.partial(reachable, "cloned voices are off for now")
+
+log = logging.getLogger(__name__)
+
+
+def _key(tenant: str) -> str:
+    return f"antiphon:v1:{tenant}:voices"
+
+
+def _parsed(name: str, stored: bytes) -> ClonedVoice:
+    try:
+        return ClonedVoice.FromString(stored)
+    except DecodeError:
+        log.warning("the cloned voice %s is damaged", name)
+        return ClonedVoice(name=name)  # so that it can be listed and removed
+
+
+class CloneStore:
+    """Names that differ only in letter case are the same."""
+
+    def __init__(self, url: str, timeout_s: float = 4) -> None:
+        self._redis = connect(url, timeout_s)
+
+    @_reachable()
+    def find(self, tenant: str, name: str) -> ClonedVoice | None:
+        stored = self._redis.hget(_key(tenant), name.casefold())
+        return _parsed(name, stored) if stored else None
+
+    def get(self, tenant: str, name: str) -> ClonedVoice:
+        if voice := self.find(tenant, name):
+            return voice
+        raise InvalidInputError(f"there is no cloned voice {name[:80]!r}")
+
+    @_reachable()
+    def all(self, tenant: str) -> list[ClonedVoice]:
+        stored = sorted(self._redis.hgetall(_key(tenant)).items())
+        return [_parsed(name.decode(), voice) for name, voice in stored]
+
+    def _change(self, tenant: str, *command: Any) -> Any:
+        with _reachable(), self._redis.client() as connection:
+            answer = connection.execute_command(*command)
+            if not is_on_disk(connection, _key(tenant)):
+                log.warning("Redis may lose a voice: set appendonly yes and appendfsync always")
+        return answer
+
+    def put(self, tenant: str, voice: ClonedVoice, most: int) -> None:
+        values = voice.name.casefold(), voice.SerializeToString(), most
+        if not self._change(tenant, "EVAL", _PUT, 1, _key(tenant), *values):
+            raise LimitError(f"there are {most} cloned voices, which is voice.max_clones")
+
+    def remove(self, tenant: str, name: str) -> ClonedVoice:
+        voice = self.get(tenant, name)
+        self._change(tenant, "HDEL", _key(tenant), name.casefold())
+        return voice

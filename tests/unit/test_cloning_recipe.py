@@ -1,0 +1,118 @@
+"""Training the cloning model: the table of recordings, the aligner, and a whole small run."""
+
+import dataclasses
+
+import numpy as np
+import pytest
+import torch
+from support import RATE, join, six_seconds, spoken
+
+from antiphon import InvalidInputError
+from antiphon.audio.files import write_wav
+from antiphon.audio.pcm import encode
+from antiphon.services.lm.model import PromptedSpeechModel
+from antiphon.training.cloning.aligner import Aligned, Aligner
+from antiphon.training.cloning.config import CloningConfig
+from antiphon.training.cloning.dataset import Dataset
+from antiphon.training.cloning.recipe import CloningRecipe
+from antiphon.training.cloning.recordings import read_recordings
+from antiphon.training.cloning.sentences import sentences
+from antiphon.training.cloning.utterances import SYMBOLS, Utterance, phonemized
+from antiphon.training.config import Schedule
+from antiphon.voice.cloning.analysis import analyse
+from antiphon.voice.cloning.frames import CHANNELS, PERIODICITY
+from antiphon.voice.folder import CloningVoice
+from antiphon.voice.tracks import BEHIND
+
+TEXT = "The library opens at nine, and closes just before supper. Shall I keep a seat for you by the fire?"  # noqa: E501
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "file\ttranscript\tspeaker\na.wav\tYes, please.\tAna\n",
+        '\ufeffMy recordings\r\n\r\nSpeaker,File,Transcript\r\n,,\r\nAna,a.wav,"Yes, please."\r\n',
+        "FILE ; TRANSCRIPT ; SPEAKER ; LANGUAGE\na.wav ; Yes, please. ; Ana ; EN\n",
+        "file|transcript|speaker\n\na.wav|Yes, please.|Ana",
+    ],
+)
+def test_a_table_reads_the_same_however_it_was_saved(tmp_path, table):
+    (tmp_path / "a.wav").touch()
+    (tmp_path / "table.csv").write_bytes(table.encode())
+    (recording,) = read_recordings(tmp_path / "table.csv")
+    assert dataclasses.astuple(recording) == (tmp_path / "a.wav", "Yes, please.", "Ana", "en")
+
+
+@pytest.mark.parametrize(
+    ("table", "cause"),
+    [
+        ("a.wav,Yes.", "needs a header"),
+        ("file,transcript", "lists no recording"),
+        ("file,transcript\nb.wav,Yes.", "line 2: there is no file"),
+        ("file,transcript\n\na.wav,", "line 3: no transcript"),
+        ("file,transcript\na.wav,Yes, please.", "in quotes"),
+    ],
+)
+def test_a_bad_table_names_its_fault(tmp_path, table, cause):
+    (tmp_path / "a.wav").touch()
+    (tmp_path / "table.csv").write_text(table)
+    with pytest.raises(InvalidInputError, match=cause):
+        read_recordings(tmp_path / "table.csv")
+
+
+def test_the_aligner_finds_a_pause_that_the_text_does_not_mark(tmp_path):
+    first, second = "Seven ships", "sailed south."
+    audio = join(0.3, first, 0.5, second, 0.3)
+    utterance = Utterance("john", "en", phonemized(f"{first} {second}", "en"), analyse(audio))
+    torch.manual_seed(0)
+    torch.set_num_threads(1)
+    aligner = Aligner()
+    schedule = Schedule(steps=30, batch_tokens=128, learning_rate=0.01)
+    aligner.learn([utterance], schedule, tmp_path, lambda *_: None)
+    (aligned,) = aligner.align([utterance])
+    assert aligned.durations.sum() == len(utterance.frames)
+    assert aligned.durations.min() >= 2
+    gap = len("".join(utterance.words[:2]))
+    start = aligned.durations[:gap].sum() / 80
+    assert start == pytest.approx(0.3 + len(spoken(first)) / RATE, abs=0.12)
+    (sentence,) = sentences(aligned)
+    assert "," in [SYMBOLS[index] for index in sentence["window"][:, BEHIND]]
+
+
+def test_a_prompt_never_holds_the_speech_that_follows_it():
+    words = ["^ab", *[" ab"] * 80, " ab.$"]
+    durations = np.full(len("".join(words)), 4)
+    frames = np.zeros((durations.sum(), CHANNELS), np.float16)
+    frames[:, PERIODICITY.start] = np.arange(len(frames))  # marks each frame
+    aligned = Aligned(Utterance("someone", "en", words, frames), durations, 0)
+    batch = Dataset([aligned], [], 1, torch.device("cpu")).batch(48 * 50, 48, held_out=True)
+    for prompt, crop in zip(batch.prompt, batch.relative, strict=True):
+        heard, said = ({*part[..., PERIODICITY.start].ravel().tolist()} for part in (prompt, crop))
+        assert len(heard) > 100
+        assert len(heard & said) <= 2  # a faded frame at each end can have any mark
+
+
+def test_a_users_recordings_tune_the_shipped_model_and_the_run_resumes(tmp_path):
+    write_wav(tmp_path / "a.wav", encode(six_seconds()), RATE)
+    (tmp_path / "me.tsv").write_text("file\ttranscript\n" + f"a.wav\t{TEXT}\n" * 2)
+    short = {"steps": 2, "batch_tokens": 128, "learning_rate": 0.01}
+    stages = dict.fromkeys(("aligner", "lm", "drafts", "flow", "meanflow"), short)
+    config = CloningConfig(start_from="shipped", threads=1, held_out_tokens=128, **stages)
+    recordings = read_recordings(tmp_path / "me.tsv")
+
+    def run(targets):
+        seen = []
+        work = tmp_path / "work"
+        recipe = CloningRecipe({}, recordings, config, work, lambda stage, *_: seen.append(stage))
+        recipe.run(tmp_path / "mine", targets)
+        return set(seen)
+
+    assert run(["lm"]) == {"recordings", "aligner", "lm"}
+    assert run(["export"]) == {"drafts", "flow", "meanflow", "export"}
+    mine, shipped = CloningVoice(tmp_path / "mine"), CloningVoice()
+    assert mine.manifest.languages == shipped.manifest.languages
+    (tuned,), (before,) = (voice.weights("lm.head.weight") for voice in (mine, shipped))
+    assert 0 < np.abs(tuned - before).max() < 0.01
+    assert PromptedSpeechModel(mine).shape == shipped.manifest.shape
+    with pytest.raises(InvalidInputError, match="different recordings"):
+        CloningRecipe({}, recordings[:1], config, tmp_path / "work", print)
