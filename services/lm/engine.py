@@ -49,6 +49,7 @@ class TokenStream:
         self._model, self._shape = model, model.shape
         self._log_speed = math.log(speed)
         self._drafts = min(drafts, self._shape.draft_modules)
+        temperature *= model.temperature_scale
         self._sampler = Sampler(self._shape.codes, temperature, seed, model.longest_phoneme)
         self._script = Script()
         self._place = self._shape.vocabulary, 0, 0  # previous token, pointer, frames held

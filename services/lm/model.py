@@ -38,6 +38,7 @@ class SpeechModel:
     """Stateless, and shared by every stream of a voice."""
 
     longest_phoneme = LONGEST_PHONEME
+    temperature_scale = 1.0
 
     def __init__(self, voice: Voice, device: Device = "cpu") -> None:
         self.voice, self.shape = voice, voice.manifest.shape
@@ -89,6 +90,7 @@ class PromptedSpeechModel(SpeechModel):
 
     voice: CloningVoice
     longest_phoneme = 26  # at any speed; its corpus has no pause much longer
+    temperature_scale = 0.5  # it has heard less, and its unlikely tokens are more often wrong
 
     def __init__(self, voice: CloningVoice, device: Device = "cpu") -> None:
         super().__init__(voice, device)

@@ -50,7 +50,7 @@ def cloning(tmp_path_factory, _llm_server):
         voice={"max_clones": 2, "seed": 0},
     )
     with hold(settings.data_dir) as lock, redis_url(settings, lock) as url:
-        stages = ("llm", *SPEECH_STAGES, "pronunciation")
+        stages = ("asr", "llm", *SPEECH_STAGES, "pronunciation")
         with Mesh(settings.model_copy(update={"redis": url}), stages) as mesh:
             mesh.settings = mesh.children["lm"].settings
             yield mesh

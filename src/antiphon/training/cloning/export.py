@@ -79,7 +79,7 @@ def export_model(
         phoneme_ids=SYMBOL_IDS,
         held_out_loss=losses,
         languages={language: LANGUAGES.index(language) for language in languages},
-        human={"lm": halfway, "acoustic": halfway | {"en": 1.0}},
+        human={"lm": halfway, "acoustic": halfway | {"en": 0.8}},
     )
     weights = {name: tensor.numpy() for name, tensor in networks.state_dict().items()}
     write_folder(folder, manifest, graphs, weights)
