@@ -178,6 +178,12 @@ def queues() -> list[Panel]:
     )
     return [
         graph(
+            "Load",
+            "The share of time in work that cannot wait. Past gateway.max_load, calls are refused.",
+            "percentunit",
+            {"{{service}}": 'avg by (service) (antiphon_load{service!="gateway"})'},
+        ),
+        graph(
             "Queued steps",
             "Waiting for a model thread.",
             "short",

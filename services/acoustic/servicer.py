@@ -2,15 +2,15 @@ from collections.abc import Callable
 from functools import partial
 
 from antiphon.net.rpc import Outbox
+from antiphon.runtime.batching import BatchWorker
 from antiphon.runtime.serving import Service
 from antiphon.runtime.streams import Requests
 from antiphon.runtime.telemetry import span
-from antiphon.runtime.worker import PlayoutDeadline, Worker
+from antiphon.runtime.worker import PlayoutDeadline
 from antiphon.v1 import acoustic_pb2
 from antiphon.v1.common_pb2 import SpeechOptions
 from antiphon.v1.lm_pb2 import SpeechToken
-from antiphon.voice.folder import CloningVoice
-from antiphon.voice.library import VoiceLibrary, seed_of, speed_of
+from antiphon.voice.library import VoiceLibrary, cloning_voice, seed_of, speed_of
 from antiphon.voice.tracks import WINDOW
 
 from .engine import AcousticModel, Floats, LatentStream, PromptedAcousticModel
@@ -21,9 +21,9 @@ class AcousticService(Service):
     contract = acoustic_pb2.DESCRIPTOR.services_by_name["AcousticService"]
 
     async def load(self) -> None:
-        self._worker = Worker()
+        self._worker = BatchWorker()
         self._voices = await self._worker.run(lambda: VoiceLibrary(self.settings, AcousticModel))
-        cloning = CloningVoice(self.settings.voice.cloning_model, self.settings.voice.threads)
+        cloning = cloning_voice(self.settings)
         load_cloning = partial(PromptedAcousticModel, cloning, self.settings.device)
         self._cloning = await self._worker.run(load_cloning)
         silence = [SpeechToken(window=bytes(WINDOW))] * 8

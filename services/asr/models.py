@@ -1,13 +1,15 @@
 """The models that all streams share, and the threads that run them."""
 
 import asyncio
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TypeVar
 
 from antiphon import samples
 from antiphon.audio.files import read_audio
 from antiphon.core.settings import Settings
+from antiphon.models.onnx_runtime import batch_size
 from antiphon.models.store import converted
 from antiphon.recognition.dictation import Dictation
 from antiphon.recognition.dictation_head import DictationHead
@@ -15,7 +17,8 @@ from antiphon.recognition.prosody import Prosody
 from antiphon.recognition.turn_words import TurnWords
 from antiphon.recognition.vad import load_vad
 from antiphon.recognition.whisper import Whisper
-from antiphon.runtime.worker import Worker
+from antiphon.runtime.batching import BatchWorker
+from antiphon.runtime.worker import SPARE_TIME_NICENESS
 
 from .engines import GuardedEngine
 
@@ -28,9 +31,11 @@ class Models:
     def __init__(self, settings: Settings, engine: GuardedEngine | None) -> None:
         self.engine = engine
         # Nobody waits for a partial, so partials get one thread and only the CPU that is left over.
-        self.partial_worker = Worker(_PARTIAL_NICENESS)
-        self._worker = Worker()
+        self.partial_worker = BatchWorker(_PARTIAL_NICENESS)
+        self._worker = BatchWorker()
+        self._spare_worker = BatchWorker(SPARE_TIME_NICENESS)
         self._settings = settings
+        self._calls = 0
         self._jobs = 0  # that `_worker` has
 
     async def load(self) -> None:
@@ -44,7 +49,9 @@ class Models:
         asr = self._settings.asr
         sample = read_audio(samples.QUESTION)
         folder = converted("whisper", asr.model)
-        whisper = Whisper(folder, sample, asr.language, threads, self._settings.device)
+        device = self._settings.device
+        batch = batch_size(self._settings.batch, device)
+        whisper = Whisper(folder, sample, asr.language, threads, device, batch)
         whisper.check_languages(asr.language, asr.languages)
         whisper.transcribe(sample, whisper.prompt(asr.vocabulary), language="en")
         return whisper
@@ -57,6 +64,22 @@ class Models:
         head = DictationHead()
         fits = head.whisper == self.whisper.fingerprint
         self.dictation = Dictation(self.whisper, head) if fits else None
+
+    @contextlib.contextmanager
+    def serving(self, is_call: bool) -> Iterator[None]:
+        self._calls += is_call
+        try:
+            yield
+        finally:
+            self._calls -= is_call
+
+    async def read(
+        self, job_for: Callable[[Whisper], Callable[[], Result]], is_call: bool
+    ) -> Result:
+        """A file's reading takes seconds, so while there are calls it gets the CPU left over."""
+        if self._calls and not is_call:
+            return await self._spare_worker.run(job_for(self.partial_whisper))
+        return await self.urgently(job_for(self.whisper))
 
     def has_time(self) -> bool:
         return not self._jobs

@@ -28,6 +28,10 @@ _USUAL_BEAMS = 5  # Whisper's own
 _LONGEST_NOISE_SECONDS = 1.5  # with the audio kept from before it
 
 
+def _timed_words(whisper: Whisper, audio: Floats, text: str, code: str) -> tuple[Word, ...]:
+    return whisper.align(audio, whisper.encode(audio), text, code)
+
+
 class Readings:
     def __init__(
         self, models: Models, settings: AsrSettings, config: RecognizeConfig, cue: Cue
@@ -116,8 +120,10 @@ class Readings:
     ) -> Hypothesis:
         with span("asr.transcribe", self._traceparent()) as decoding:
             decoding.set_attribute("audio.seconds", len(audio) / RATE)
-            job = self._job(self._models.whisper, audio, guess, None, timed, code)
-            return await self._models.urgently(job)
+            return await self._models.read(
+                lambda whisper: self._job(whisper, audio, guess, None, timed, code),
+                self._config.conversation,
+            )
 
     async def early(
         self, audio: Floats, guess: Sequence[int], stop: RunOptions | None
@@ -168,9 +174,8 @@ class Readings:
             text = ""
         words: tuple[Word, ...] = ()
         if self._config.options.word_times and text:
-            words = await self._models.urgently(partial(self._timed_words, audio, text, code))
+            words = await self._models.read(
+                lambda whisper: partial(_timed_words, whisper, audio, text, code),
+                self._config.conversation,
+            )
         return replace(local, text=text, words=words, language=code)
-
-    def _timed_words(self, audio: Floats, text: str, code: str) -> tuple[Word, ...]:
-        whisper = self._models.whisper
-        return whisper.align(audio, whisper.encode(audio), text, code)

@@ -127,7 +127,7 @@ class AsrService(Service):
                     await recognizer.push(audio[start : start + RATE], caught_up)
             await recognizer.commit()
 
-        with span("asr", config.context.traceparent):
+        with span("asr", config.context.traceparent), models.serving(config.conversation):
             try:
                 await together(receive(), listen())
             finally:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from antiphon.core.errors import LimitError
 from antiphon.tools.identity import NOTHING_FOUND, SEARCHES, WEB_SEARCH
+from antiphon.tools.results import STILL_TO_COME
 from antiphon.v1.llm_pb2 import ChatMessage
 from antiphon.v1.predictor_pb2 import Part
 from antiphon.v1.tools_pb2 import ToolSpec, ToolUse
@@ -31,6 +32,11 @@ def with_data(history: Sequence[ChatMessage], text: str, *uses: ToolUse) -> list
 def awaiting(history: Sequence[ChatMessage], part: Part) -> list[ChatMessage]:
     """As much of a part's prompt as is known before its result."""
     return with_data(history, "", ToolUse(call=part.call))
+
+
+def _still_to_come(late: Sequence[Job]) -> str:
+    queries = "; ".join(job.event.call.query for job in late)
+    return f"\n({STILL_TO_COME.format(queries)})" if late else ""
 
 
 def _is_whole(sentence: str) -> bool:
@@ -146,10 +152,31 @@ class Answer(TurnTools):
 
     async def _with_own_calls(self, parts: Sequence[Part]) -> Writer:
         injects = self._kit.settings.enabled and self._kit.settings.inject
-        data = await self._predicted_reads(parts if injects else ())
+        jobs = await self._predicted_jobs(parts if injects else ())
+        # An action may depend on any of the reads, so then all are waited for.
+        late = await self._stragglers(jobs) if len(jobs) == len(parts) else []
         messages = list(self._history)
-        if data:
-            messages = with_data(messages[:-1], self._turn.transcript, *data)
+        if data := [await self._use(job) for job in jobs if job not in late]:
+            question = self._turn.transcript + _still_to_come(late)
+            messages = with_data(messages[:-1], question, *data)
+        async with contextlib.aclosing(self._rounds(messages)) as deltas:
+            async for delta in deltas:
+                yield delta
+        late = [job for job in late if job.event.id not in self._turn.own_calls]
+        if not late or self._turn.hangs_up:
+            return
+        yield None
+        data = [await self._use(job) for job in late]
+        if self._turn.left_to_client:  # the next turn answers from all of the results
+            return
+        question = " ".join(part.text for part, job in zip(parts, jobs, strict=True) if job in late)
+        messages = with_data(messages, question, *data)
+        async with contextlib.aclosing(self._rounds(messages)) as deltas:
+            async for delta in deltas:
+                yield delta
+
+    async def _rounds(self, messages: list[ChatMessage]) -> Writer:
+        """Until the LLM has nothing more to call. What it says and calls is added to `messages`."""
         for rounds_left in reversed(range(_MAX_ROUNDS + 1)):
             calls: list[ToolUse] = []
             said = ""
@@ -160,6 +187,7 @@ class Answer(TurnTools):
                     said += delta
                     yield delta
             if not calls:
+                messages.append(ChatMessage(role="assistant", content=said))
                 return
             if not rounds_left or len(calls) > _MAX_CALLS_A_ROUND:
                 raise LimitError(

@@ -19,6 +19,8 @@ from antiphon.v1.asr_pb2_grpc import AsrServiceStub
 from antiphon.v1.common_pb2 import End
 from antiphon.v1.llm_pb2_grpc import LlmServiceStub
 from antiphon.v1.lm_pb2_grpc import LmServiceStub
+from antiphon.v1.load_pb2 import LoadRequest
+from antiphon.v1.load_pb2_grpc import LoadServiceStub
 from antiphon.v1.predictor_pb2_grpc import PredictorServiceStub
 from antiphon.v1.pronunciation_pb2_grpc import PronunciationServiceStub
 from antiphon.v1.tts_pb2_grpc import TtsServiceStub
@@ -35,6 +37,7 @@ _METHODS: dict[str, tuple[Any, str]] = {
     "pronunciation": (PronunciationServiceStub, "Pronounce"),
 }
 _POLL_SECONDS, _REMINDER_SECONDS = 0.1, 20
+_LOAD_SECONDS = 1
 
 log = logging.getLogger(__name__)
 
@@ -92,6 +95,19 @@ class Stages:
             async with task_group() as tasks:
                 tasks.create_task(send())
                 yield call
+
+    @property
+    def answering(self) -> list[str]:
+        """Those whose models a reply waits for."""
+        return [name for name in self._channels if name not in {*self._idle, "pronunciation"}]
+
+    async def load(self, name: str) -> float:
+        """Of one replica. It is 0 if that is down, or of a release that reports none."""
+        report = LoadServiceStub(self._channels[name]).Report
+        try:
+            return float((await report(LoadRequest(), timeout=_LOAD_SECONDS)).load)
+        except grpc.aio.AioRpcError:
+            return 0
 
     async def wait_until_serving(self) -> None:
         serving = health_pb2.HealthCheckResponse.SERVING

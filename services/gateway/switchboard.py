@@ -5,7 +5,7 @@ import contextlib
 import copy
 import secrets
 import time
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 
@@ -27,6 +27,7 @@ from .records.keeping import Keeping
 from .records.recordings import Recordings
 from .records.store import CallStore
 from .saving import FORMAT_VERSION
+from .stage_loads import StageLoads
 from .stages import StageCalls
 
 EDGES = ("grpc", "websocket", "realtime", "sip", "twilio")
@@ -81,6 +82,7 @@ class Switchboard:
         self._seats = Seats(
             "conversations", limits.max_conversations, limits.max_conversations_per_tenant
         )
+        self._loads = StageLoads(limits.max_load)
         self._stages = stages
         self._store = store
         self._settings = settings
@@ -94,14 +96,24 @@ class Switchboard:
         """Once the stages are serving."""
         self._apology = await recorded_apology(self._stages, self._settings)
 
-    async def converse(
-        self, requests: Requests[ConverseRequest], responses: Outbox[ConverseResponse]
+    async def follow_load(
+        self, stages: Sequence[str], ask: Callable[[str], Awaitable[float]]
     ) -> None:
+        """Until it is cancelled."""
+        await self._loads.follow(stages, ask, lambda: self._seats.taken)
+
+    async def converse(
+        self,
+        requests: Requests[ConverseRequest],
+        responses: Outbox[ConverseResponse],
+        reserved: bool = False,
+    ) -> None:
+        """`reserved` says that the call has just had a seat from `reserve`."""
         config = requests.first.config
         checkpoints = self._checkpoints(config.resume_token)
         resumes = checkpoints if config.resume_token else None
         session_id = await self._make_way(resumes) if resumes else ""
-        self._require_room()
+        self._require_room(is_new=not (resumes or reserved))
         with (
             contextlib.ExitStack() as afterwards,
             self._seats.take("converse", session_id) as context,
@@ -150,9 +162,12 @@ class Switchboard:
         if self._winding_up:
             await asyncio.wait(self._winding_up)
 
-    def _require_room(self) -> None:
+    def _require_room(self, is_new: bool = True) -> None:
+        """The load refuses no call that has been admitted once."""
         try:
             self._seats.require_room()
+            if is_new:
+                self._loads.require_room(self._seats.taken)
         except BusyError:
             _BUSY.labels(EDGE.get()).inc()
             raise

@@ -105,9 +105,19 @@ class TurnTools:
         self._turn.record(job.use)
         return job.use
 
-    async def _predicted_reads(self, parts: Sequence[Part]) -> list[ToolUse]:
+    async def _predicted_jobs(self, parts: Sequence[Part]) -> list[Job]:
         """Up to the first action. An LLM decides on all the rest."""
         reads = itertools.takewhile(lambda part: not self._kit.acts(part.call), parts)
         calls = [part.call for part in reads if not self._kit.is_left_to_client(part.call)]
-        jobs = [await self._job(call) for call in calls]
-        return [await self._use(job) for job in jobs]
+        return [await self._job(call) for call in calls]
+
+    async def _predicted_reads(self, parts: Sequence[Part]) -> list[ToolUse]:
+        return [await self._use(job) for job in await self._predicted_jobs(parts)]
+
+    async def _stragglers(self, jobs: Sequence[Job]) -> list[Job]:
+        """Waits for the first result, and returns the jobs that have none by then."""
+        if len(jobs) < 2:
+            return []
+        with self._hops.waiting("tool"):
+            await asyncio.wait([job.task for job in jobs], return_when=asyncio.FIRST_COMPLETED)
+        return [job for job in jobs if not job.done.is_set()]

@@ -14,7 +14,7 @@ from tokenizers import Tokenizer
 from antiphon.core.errors import ModelError
 from antiphon.core.sequences import shared_prefix
 from antiphon.core.settings import Device
-from antiphon.models.onnx_runtime import open_session, session_options
+from antiphon.models.onnx_runtime import gpu_of, open_graph, session_options
 
 from .engine import Message
 
@@ -25,7 +25,7 @@ class Llama:
     """Stateless, and shared by every session."""
 
     def __init__(self, folder: Path, threads: int, device: Device = "cpu") -> None:
-        self.session = open_session(folder / "model.onnx", session_options(threads), device)
+        self.session = open_graph(folder / "model.onnx", session_options(threads), device)
         self.embeddings = np.load(folder / "embeddings.npy", mmap_mode="r")
         self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         text_config = json.loads((folder / "tokenizer_config.json").read_bytes())
@@ -59,7 +59,10 @@ class Llama:
 
 
 class KvCache:
-    """One session's context. Its pages are mapped on first use and returned when it is dropped."""
+    """One session's context, on the model's device.
+
+    On a CPU, its pages are mapped on first use and returned when it is dropped.
+    """
 
     def __init__(self, model: Llama, capacity: int) -> None:
         self._model = model
@@ -68,8 +71,11 @@ class KvCache:
         inputs, (logits, *outputs) = model.session.get_inputs()[3:], model.session.get_outputs()
         _, heads, _, head_dim = inputs[0].shape
         shape = len(inputs), 1, heads, capacity, head_dim
-        memory = mmap.mmap(-1, 4 * int(np.prod(shape)), flags=mmap.MAP_PRIVATE)
-        self._buffers = [OrtValue.ortvalue_from_numpy(b) for b in np.ndarray(shape, "f4", memory)]
+        kind = np.dtype("f2" if inputs[0].type == "tensor(float16)" else "f4")
+        memory = mmap.mmap(-1, kind.itemsize * int(np.prod(shape)), flags=mmap.MAP_PRIVATE)
+        device = gpu_of(model.session) or "cpu"
+        zeros = np.ndarray(shape, kind, memory)
+        self._buffers = [OrtValue.ortvalue_from_numpy(layer, device) for layer in zeros]
         self._binding.bind_output(logits.name)
         for past, present, buffer in zip(inputs, outputs, self._buffers, strict=True):
             self._binding.bind_ortvalue_input(past.name, buffer)

@@ -42,7 +42,7 @@ class SpeechModel:
 
     def __init__(self, voice: Voice, device: Device = "cpu") -> None:
         self.voice, self.shape = voice, voice.manifest.shape
-        self._backbone = voice.session("lm", device)
+        self._backbone = voice.shared("lm", device)
         self._drafts = Drafts(voice)
         (self._phonemes,) = voice.weights("lm.phonemes.weight")
         _ = voice.fingerprint  # now, and not on the way to a reply's first audio

@@ -8,15 +8,15 @@ from prometheus_client import Counter
 from antiphon.core.errors import LimitError
 from antiphon.core.settings import MAX_TEXT_CHARS
 from antiphon.net.rpc import Outbox, together
+from antiphon.runtime.batching import BatchWorker
 from antiphon.runtime.serving import Service
 from antiphon.runtime.streams import Requests
 from antiphon.runtime.telemetry import span
-from antiphon.runtime.worker import PlayoutDeadline, Worker
+from antiphon.runtime.worker import PlayoutDeadline
 from antiphon.text.languages import primary_language
 from antiphon.text.multilingual import load_language
 from antiphon.v1 import lm_pb2
-from antiphon.voice.folder import CloningVoice
-from antiphon.voice.library import VoiceLibrary, seed_of, speed_of
+from antiphon.voice.library import VoiceLibrary, cloning_voice, seed_of, speed_of
 
 from .chunks import Chunker
 from .engine import TokenStream
@@ -38,9 +38,9 @@ class LmService(Service):
     contract = lm_pb2.DESCRIPTOR.services_by_name["LmService"]
 
     async def load(self) -> None:
-        self._worker, self._taught = Worker(), Pronunciations(self.settings.redis)
+        self._worker, self._taught = BatchWorker(), Pronunciations(self.settings.redis)
         self._voices = await self._worker.run(lambda: VoiceLibrary(self.settings, SpeechModel))
-        cloning = CloningVoice(self.settings.voice.cloning_model, self.settings.voice.threads)
+        cloning = cloning_voice(self.settings)
         self._cloning = await self._worker.run(
             partial(PromptedSpeechModel, cloning, self.settings.device)
         )

@@ -48,7 +48,9 @@ class PredictorService(Service):
         self._tagger: Tagger | None = None
         self._documents = None
         if settings.web:
-            search = web.WebSearch(settings.web, settings.result_chars, await self._classifier())
+            hedge = self.settings.speculation.enabled and self.settings.speculation.hedge
+            classify = await self._classifier()
+            search = web.WebSearch(settings.web, settings.result_chars, classify, hedge)
             self.cleanup.push_async_callback(search.http.close)
             tools.append(search.tool())
         if settings.documents:

@@ -4,6 +4,7 @@ import json
 import math
 import os
 import re
+from functools import partial
 from typing import Any
 
 import aiohttp
@@ -15,6 +16,7 @@ from antiphon.tools.keywords import by_keywords, plain_language
 from antiphon.tools.topics import Classifier
 from antiphon.v1.tools_pb2 import Caller
 
+from .hedging import Hedger
 from .tool import Arguments, Tool, ToolError, search_signature
 
 SIGNATURE = search_signature(
@@ -61,7 +63,10 @@ def _infobox(box: dict[str, Any]) -> tuple[str, str]:
 
 
 class WebSearch:
-    def __init__(self, settings: WebSettings, result_chars: int, classify: Classifier) -> None:
+    def __init__(
+        self, settings: WebSettings, result_chars: int, classify: Classifier, hedge: bool = False
+    ) -> None:
+        self._hedger = Hedger() if hedge else None
         self._settings, self._result_chars, self._classify = settings, result_chars, classify
         self._key = os.environ.get("EXA_API_KEY", "").strip()
         if settings.provider == "exa" and not self._key:
@@ -70,7 +75,11 @@ class WebSearch:
         self.http = aiohttp.ClientSession(trust_env=True, cookie_jar=aiohttp.DummyCookieJar())
 
     def tool(self) -> Tool:
-        return Tool(SIGNATURE, self._search, self._url, self._near_caller, self._expiry)
+        return Tool(SIGNATURE, self._hedged, self._url, self._near_caller, self._expiry)
+
+    async def _hedged(self, arguments: Arguments) -> str:
+        search = partial(self._search, arguments)
+        return await (self._hedger.run(search) if self._hedger else search())
 
     def _topic(self, query: str) -> str:
         if not (language := plain_language(query)):

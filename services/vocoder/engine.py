@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from antiphon.core.settings import Device
-from antiphon.voice.folder import Voice
+from antiphon.voice.folder import LIGHT_VOCODER, Voice
 
 Floats = NDArray[np.float32]
 
@@ -14,12 +14,13 @@ _FADE_SECONDS = 0.005
 class VocoderModel:
     """Stateless, and shared by every stream of a voice."""
 
-    def __init__(self, voice: Voice, device: Device = "cpu") -> None:
+    def __init__(self, voice: Voice, device: Device = "cpu", light: bool = False) -> None:
         self.voice = voice
         _ = voice.fingerprint  # now, and not on the way to a reply's first audio
         self.sample_rate = voice.manifest.sample_rate
         self.lookahead = voice.manifest.vocoder_lookahead
-        self.session = voice.session("vocoder", device)
+        graph = LIGHT_VOCODER if light and LIGHT_VOCODER in voice.manifest.graphs else "vocoder"
+        self.session = voice.shared(graph, device, time_axis=3)
         latents, _, _, *states = self.session.get_inputs()
         self.channels: int = latents.shape[1]
         self.empty_state = {s.name: np.zeros((*s.shape[:-1], 0), np.float32) for s in states}

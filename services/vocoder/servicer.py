@@ -7,6 +7,7 @@ import numpy as np
 from antiphon.audio.pcm import AudioFormat, Resampler, decode, encode
 from antiphon.core.errors import InvalidInputError, ModelError
 from antiphon.net.rpc import Outbox
+from antiphon.runtime.batching import BatchWorker
 from antiphon.runtime.serving import Service
 from antiphon.runtime.streams import Requests
 from antiphon.runtime.telemetry import span
@@ -34,9 +35,10 @@ class VocoderService(Service):
     contract = vocoder_pb2.DESCRIPTOR.services_by_name["VocoderService"]
 
     async def load(self) -> None:
-        self._worker = Worker()
+        self._worker = BatchWorker()
         self._analyst = Worker()  # so that no reply waits behind a recording
-        self._voices = await self._worker.run(lambda: VoiceLibrary(self.settings, VocoderModel))
+        load = partial(VocoderModel, light=self.settings.voice.light_vocoder)
+        self._voices = await self._worker.run(lambda: VoiceLibrary(self.settings, load))
         model = self._voices.choose(SpeechOptions())
         silence = np.zeros((_STEP_FRAMES, model.channels), np.float32)
         await self._worker.run(partial(AudioStream(model).push, silence, last=True))

@@ -16,7 +16,7 @@ from support import spoken
 
 from antiphon import Client
 from antiphon.bench.caller import call
-from antiphon.core.settings import SERVICES
+from antiphon.core.settings import SERVICES, Settings
 
 
 @pytest.fixture(scope="module")
@@ -159,3 +159,18 @@ async def test_the_examples_pods_pass_their_probes_and_hold_a_conversation(
     assert exchange.ended.reply == llm.reply
     assert exchange.speech.seconds > 0.5
     models.assert_only_read()
+
+
+def test_the_load_component_scales_the_stages_before_calls_are_refused(tmp_path):
+    overlay = shutil.copytree(DEPLOY / "kubernetes", tmp_path / "tree") / "own"
+    overlay.mkdir()
+    (overlay / "kustomization.yaml").write_text(
+        "resources: [../base]\ncomponents: [../components/load-scaling]\n"
+    )
+    for name, scaler in Manifests(overlay).of("HorizontalPodAutoscaler").items():
+        by_load = [metric["pods"] for metric in scaler["spec"]["metrics"] if "pods" in metric]
+        assert len(by_load) == (name != "antiphon-gateway")
+        for metric in by_load:
+            assert metric["metric"]["name"] == "antiphon_load"
+            target = int(metric["target"]["averageValue"].removesuffix("m")) / 1000
+            assert target < Settings().gateway.max_load

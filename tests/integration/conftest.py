@@ -90,7 +90,7 @@ def mesh(_llm_server, collector, steady_piper):
     settings = load_settings(
         port=0,
         llm={"url": _llm_server[1]},
-        gateway={"max_conversations": 4},
+        gateway={"max_conversations": 4, "max_load": 0},  # other tests share the cores
         voice={"piper": [steady_piper], "kokoro": {"preload": []}, "remote": remote, "seed": 0},
         otlp_endpoint=collector.url,
     )

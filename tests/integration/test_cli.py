@@ -230,7 +230,8 @@ def test_training_resumes_after_a_kill_and_makes_a_voice_that_speaks(tmp_path):
     (tmp_path / "text.txt").write_text(text)
     schedule = "{steps = 30, batch_tokens = 256, learning_rate = 0.004}"
     config = [
-        f"{stage} = {schedule}" for stage in ("tokenizer", "lm", "drafts", "flow", "meanflow")
+        f"{stage} = {schedule}"
+        for stage in ("tokenizer", "lm", "drafts", "flow", "meanflow", "vocoder", "polish")
     ]
     config += [
         "corpus.sentences = 40",
@@ -246,6 +247,7 @@ def test_training_resumes_after_a_kill_and_makes_a_voice_that_speaks(tmp_path):
     resumed = run(*command, cwd=tmp_path)
     assert resumed.returncode == 0, resumed.stderr
     assert "meanflow 30/30" in resumed.stderr
+    assert (tmp_path / "mine" / "light_vocoder.safetensors").is_file()
     assert "lm 30/30" not in resumed.stderr
     (summary,) = lines(
         run("say", "The cat sat.", "-o", "a.wav", "--voice", "mine", "--json", cwd=tmp_path)

@@ -136,3 +136,21 @@ def test_only_the_first_milliseconds_are_faded_however_the_audio_is_cut(pieces):
     assert faded[0] == 0
     assert (np.diff(faded[:80]) > 0).all()
     assert (faded[80:] == 1).all()
+
+
+@pytest.mark.parametrize("frames", [1, 5, 97])
+@pytest.mark.parametrize("size", [1, 7, 32])
+def test_the_light_vocoder_streams_with_no_seams(acoustic, voice, speech, size, frames):
+    light = VocoderModel(voice, light=True)
+    latents = decode(acoustic, [speech.tokens])[:frames]
+    whole = vocode(light, [latents])
+    assert len(whole) == frames * voice.manifest.frame_samples
+    np.testing.assert_allclose(vocode(light, cut(latents, [size])), whole, atol=1e-5)
+
+
+def test_the_light_vocoder_is_another_that_makes_nearly_the_same_waveform(
+    acoustic, vocoder, voice, speech
+):
+    latents = decode(acoustic, [speech.tokens])
+    full, light = vocode(vocoder, [latents]), vocode(VocoderModel(voice, light=True), [latents])
+    assert 0.001 < np.square(light - full).sum() / np.square(full).sum() < 0.15

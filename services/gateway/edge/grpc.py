@@ -1,5 +1,6 @@
 """The gRPC methods. The other edges translate into these."""
 
+import asyncio
 import contextlib
 from collections import deque
 from collections.abc import AsyncIterable, AsyncIterator
@@ -75,6 +76,9 @@ class GatewayService(Service):
         self._exchange = Exchange(self._switchboard, self.streams, self._tenants, self.settings)
         await self._stages.wait_until_serving()
         await self._switchboard.warm_up()
+        if limits.max_load:
+            following = self._switchboard.follow_load(self._stages.answering, self._stages.load)
+            self.cleanup.callback(asyncio.create_task(following).cancel)
         if limits.page:
             from .http import serve_page
             from .twilio.routes import twilio_routes

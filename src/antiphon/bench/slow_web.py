@@ -4,6 +4,7 @@ import asyncio
 import math
 import random
 import re
+from collections import Counter
 from statistics import NormalDist
 from typing import Any
 
@@ -13,6 +14,7 @@ from num2words import num2words
 from ..testing.llm import Calls, ScriptedLlm
 from ..tools.english import words_of
 from ..tools.identity import WEB_SEARCH, exact_key
+from ..tools.results import STILL_TO_COME
 from .spoken_requests import Need, Request
 
 _MEDIAN_SECONDS, _P99_SECONDS = 1.5, 10
@@ -45,6 +47,7 @@ class SlowWeb:
     def __init__(self, seed: int) -> None:
         self.request = Request("", "", ())
         self._seed = seed
+        self._answering: Counter[str] = Counter()
 
     def _random(self, *about: str) -> random.Random:
         return random.Random(repr((self._seed, self.request.id, *about)))
@@ -62,12 +65,19 @@ class SlowWeb:
         return bool(re.search(rf"\b({'|'.join(spellings)})\b", reply, re.I))
 
     async def search(self, request: web.Request) -> web.Response:
-        """The same query has the same delay in every arm. Another query is another draw."""
+        """The same query has the same delay in every arm. Another query is another draw, and so
+        is one that is sent while the same one is still being answered.
+        """
         query = str((await request.post())["q"])
-        rng = self._random("delay", exact_key(WEB_SEARCH, {"query": query}))
+        key = exact_key(WEB_SEARCH, {"query": query})
+        rng = self._random("delay", key, *["again"] * self._answering[key])
         fitting = [need for need in self.request.needs if need.keyword in query.lower()]
         hits = [{"title": query, "content": self._fact(need)[0]} for need in fitting[:1]]
-        await asyncio.sleep(rng.lognormvariate(math.log(_MEDIAN_SECONDS), _SIGMA))
+        self._answering[key] += 1
+        try:
+            await asyncio.sleep(rng.lognormvariate(math.log(_MEDIAN_SECONDS), _SIGMA))
+        finally:
+            self._answering[key] -= 1
         return web.json_response({"results": hits + _OTHER_HITS})
 
 
@@ -83,11 +93,14 @@ class SearchingLlm(ScriptedLlm):
     def script(self, body: dict[str, Any]) -> tuple[str, Calls]:
         messages, needs = body["messages"], self._world.request.needs
         at = max(i for i, message in enumerate(messages) if message["role"] == "user")
-        prompt, _, said = messages[at]["content"].rpartition("\n")
+        asked, _, late = messages[at]["content"].partition(f"\n({STILL_TO_COME.partition('{')[0]}")
+        prompt, _, said = asked.rpartition("\n")
         said = said.removeprefix("Question: ")
         results = re.findall(r"<data[^>]*>\n(.*)", prompt)
         results += [m["content"].splitlines()[0] for m in messages[at:] if m["role"] == "tool"]
-        open_needs = [n for n in needs if not any(self._world.stated(n, r) for r in results)]
+        known = results + [m["content"] or "" for m in messages[:at] if m["role"] == "assistant"]
+        open_needs = [n for n in needs if not any(self._world.stated(n, r) for r in known)]
+        open_needs = [n for n in open_needs if not (late and n.keyword in late.lower())]
         if open_needs and len(messages) == at + 1:
             clauses = re.split(r"[.?!] |,? (?:and|then|also) ", said)
 

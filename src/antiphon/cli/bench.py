@@ -252,13 +252,18 @@ def load(
     llm: Llm = None,
     config: Config = None,
     as_json: Json = False,
+    every: Annotated[
+        float,
+        Option(min=0, max=600, help="Seconds between a caller's questions. Default: no wait."),
+    ] = 0,
 ) -> None:
-    """How many callers are held with no playback gap."""
+    """How many callers are answered about as soon as one is, and with no playback gap."""
     from ..bench.load import measure
 
     counts = callers or [1, 2, 3, 4, 6, 8, 12]
     settings = settings_from(config, llm)
-    _print(asyncio.run(measure(settings, _files(clips), counts, seconds, scripted_llm)), as_json)
+    report = asyncio.run(measure(settings, _files(clips), counts, seconds, scripted_llm, every))
+    _print(report, as_json)
 
 
 @app.command()

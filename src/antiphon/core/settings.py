@@ -171,6 +171,7 @@ class SpeculationSettings(Section):
     # With an LLM that calls tools: put results in its prompt; answer its calls from earlier ones.
     inject: bool = True
     reuse: bool = True
+    hedge: bool = True  # send a slow web search a second time
 
 
 class PronunciationSettings(Section):
@@ -199,6 +200,7 @@ class GatewaySettings(Section):
     apology_in: dict[str, Sentence] = {}
     not_heard_in: dict[str, Sentence] = {}
     max_conversations: Positive = 4
+    max_load: Annotated[float, Field(ge=0, le=1)] = 0.4  # of a stage; 0 is no limit
     max_requests: Positive = 32  # speak and transcribe streams at once
     max_conversations_per_tenant: Positive | None = None
     streams_per_minute: Positive = 3000  # that one tenant may open
@@ -240,6 +242,7 @@ class Settings(Section):
     data_dir: Path = Field(default_factory=_default_data_dir)
     redis: str | None = None
     device: Device = "auto"
+    batch: Annotated[int, Field(ge=1, le=8)] | None = None  # most streams in a run of a graph
     otlp_endpoint: str | None = None
     record_transcripts: bool = False  # in the gateway's log and in traces
     addresses: dict[Stage, str] = {}

@@ -83,8 +83,9 @@ class VoiceSettings(Section):
     temperature: Annotated[float, Field(ge=0, le=2)] = 0.7
     seed: Annotated[int, Field(ge=0, lt=2**64)] | None = None  # for requests that give none
     draft_modules: Annotated[int, Field(ge=0)] = 3
-    steps: Annotated[int, Field(ge=1, le=MAX_STEPS)] = 2
+    steps: Annotated[int, Field(ge=1, le=MAX_STEPS)] = 1
     noise: Annotated[float, Field(ge=0, le=2)] = 0.7
+    light_vocoder: bool = True  # for a small voice that has one; false is its teacher's
     first_chunk_ms: Positive = 100
 
     @property

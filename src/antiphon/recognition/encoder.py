@@ -12,7 +12,8 @@ import numpy as np
 from onnxruntime import RunOptions
 
 from ..core.settings import Device
-from ..models.onnx_runtime import open_session, session_options
+from ..models.onnx_runtime import on_host, open_graph, session_options
+from ..runtime.shared_graph import SharedGraph
 from .features import HOP, RATE, Floats, log_mel
 
 POSITIONS = 1500  # 20 ms each
@@ -27,20 +28,26 @@ _FEWEST_POSITIONS = 64  # always more than the sample covers, so its speech is n
 class Memory:
     """What the decoder attends to."""
 
-    layers: dict[str, Floats]  # the decoder's `keys{i}` and `values{i}`
+    layers: dict[str, Floats]  # the decoder's `keys{i}` and `values{i}`, kept on the device
     bias: Floats
     samples: int = 0  # of the audio
 
     def states(self) -> Floats:
         """[positions, dim] for the audio alone: a linear image of the encoder's output."""
-        values = self.layers["values0"][:, : self.samples // (2 * HOP) + _STATES_AFTER]
+        values = on_host(self.layers["values0"])[:, : self.samples // (2 * HOP) + _STATES_AFTER]
         return values.transpose(1, 0, 2).reshape(values.shape[1], -1)
 
 
+def whisper_graph(path: Path, threads: int, device: Device, batch: int) -> SharedGraph:
+    return SharedGraph(lambda size: open_graph(path, session_options(threads), device, size), batch)
+
+
 class Encoder:
-    def __init__(self, folder: Path, sample: Floats, threads: int, device: Device) -> None:
+    def __init__(
+        self, folder: Path, sample: Floats, threads: int, device: Device, batch: int = 1
+    ) -> None:
         """`sample` is any speech; the padding that follows its first second is the one kept."""
-        self._session = open_session(folder / "encoder.onnx", session_options(threads), device)
+        self._session = whisper_graph(folder / "encoder.onnx", threads, device, batch)
         mel, _, *padding = self._session.get_inputs()
         self._mels: int = mel.shape[1]
         dim = padding[0].shape[1]
@@ -67,7 +74,7 @@ class Encoder:
         bias = np.zeros(positions + len(padding["keys0"]), np.float32)
         bias[positions:] = math.log(_STRIDE)
         inputs = {"mel": log_mel(audio, 2 * positions, self._mels)[None], "bias": bias, **padding}
-        return self._session.run(outputs, inputs, options), bias
+        return self._session.run(outputs, inputs, options, kept=outputs or ()), bias
 
     def encode(self, audio: Floats, layers: int, options: RunOptions | None = None) -> Memory:
         """`audio` is at most 30 seconds; `layers` is the decoder's depth."""

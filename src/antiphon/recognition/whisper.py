@@ -16,10 +16,10 @@ from tokenizers import Tokenizer
 from ..core.errors import InvalidInputError
 from ..core.settings import Device
 from ..core.spacing import UNSPACED, starts_unspaced
-from ..models.onnx_runtime import open_session, session_options
+from ..models.onnx_runtime import on_host, shape_of
 from .alignment import POSITION, Word, alignment_heads, timed_words
 from .beams import search
-from .encoder import Encoder, Memory
+from .encoder import Encoder, Memory, whisper_graph
 from .features import RATE, Floats
 from .languages import AUTO, is_subtitle_credit, tokens_per_second, whisper_code
 
@@ -55,10 +55,16 @@ def _log_softmax(logits: Floats) -> Floats:
 
 class Whisper:
     def __init__(
-        self, folder: Path, sample: Floats, language: str, threads: int, device: Device = "cpu"
+        self,
+        folder: Path,
+        sample: Floats,
+        language: str,
+        threads: int,
+        device: Device = "cpu",
+        batch: int = 1,
     ) -> None:
-        self._encoder = Encoder(folder, sample, threads, device)
-        self._decoder = open_session(folder / "decoder.onnx", session_options(threads), device)
+        self._encoder = Encoder(folder, sample, threads, device, batch)
+        self._decoder = whisper_graph(folder / "decoder.onnx", threads, device, batch)
         self._embeddings = np.load(folder / "embeddings.npy", mmap_mode="r")
         self._positions = np.load(folder / "positions.npy")
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
@@ -145,7 +151,7 @@ class Whisper:
     def _inputs(
         self, tokens: Sequence[int], cache: dict[str, Floats], memory: Memory, first_row: int
     ) -> dict[str, NDArray[np.generic]]:
-        past, count = cache["cached_keys0"].shape[2], len(tokens)
+        past, count = _length(cache), len(tokens)
         return {
             "embedded": self._embeddings[list(tokens)] + self._positions[past : past + count],
             "mask": np.triu(np.full((count, past + count), -1e9, np.float32), past + 1),
@@ -173,7 +179,8 @@ class Whisper:
         options: RunOptions | None = None,
     ) -> Floats:
         logits: Floats
-        logits, *extended = self._decoder.run(self._step_outputs, inputs, options)
+        outputs = self._step_outputs
+        logits, *extended = self._decoder.run(outputs, inputs, options, kept=outputs[1:])
         cache.update(zip(list(cache), extended, strict=True))
         return logits
 
@@ -228,8 +235,7 @@ class Whisper:
             if ahead and token == ahead[0]:
                 ahead = ahead[1:]
             else:
-                kept = len(opening) + len(tokens)
-                cache = {n: t[..., :kept] if "keys" in n else t[:, :kept] for n, t in cache.items()}
+                cache = _rolled_back(cache, len(opening) + len(tokens))
                 ahead = _rejoined(guess, token, len(tokens))[: most - len(tokens) - 1]
                 rows = self._extend([token, *ahead], cache, memory, 0, options)
             tokens.append(token)
@@ -325,6 +331,20 @@ class Whisper:
         lead = len(_led(text)) - len(text)
         spans = [(max(0, first - lead), end - lead) for first, end in encoding.offsets]
         return timed_words(text, spans[: len(attention) - 1], attention, audio)
+
+
+def _length(cache: dict[str, Floats]) -> int:
+    return shape_of(cache["cached_keys0"])[2]
+
+
+def _rolled_back(cache: dict[str, Floats], length: int) -> dict[str, Floats]:
+    """The cache leaves the device only when a guess was wrong."""
+    if _length(cache) == length:
+        return cache
+    return {
+        name: on_host(held)[..., :length] if "keys" in name else on_host(held)[:, :length]
+        for name, held in cache.items()
+    }
 
 
 def _bare_letters(text: str) -> str:

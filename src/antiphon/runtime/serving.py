@@ -27,7 +27,9 @@ from ..core.settings import Settings
 from ..net.ports import claim_port, host_port
 from ..net.rpc import SERVER_OPTIONS, STAGE_SERVER_OPTIONS, task_group
 from ..net.tls import server_credentials
+from ..v1.load_pb2_grpc import add_LoadServiceServicer_to_server
 from .exposure import check_exposure
+from .load import LOAD, LoadReporter
 from .streams import Streams, stream_method
 from .telemetry import TASKS, start_tracing
 from .watchdog import start_watchdog
@@ -98,6 +100,8 @@ async def serve(
     check_exposure(service.name, settings)
     options = SERVER_OPTIONS if service.name == "gateway" else STAGE_SERVER_OPTIONS
     servers = [grpc.aio.server(handlers=[_handlers(service)], options=options)]
+    if service.name != "gateway":
+        add_LoadServiceServicer_to_server(LoadReporter(), servers[0])
     status = health.aio.HealthServicer()
     names = service.contract.full_name, health.SERVICE_NAME, reflection.SERVICE_NAME
     reflection.enable_server_reflection(names, servers[0])
@@ -108,6 +112,7 @@ async def serve(
 
     async def warm_up() -> None:
         await service.load()
+        LOAD.clear()  # of the loading
         service.warm.set()
         start_watchdog(asyncio.get_running_loop(), settings.stuck_s)
         await set_health(health_pb2.HealthCheckResponse.SERVING)

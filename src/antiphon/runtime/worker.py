@@ -1,21 +1,33 @@
 """The thread that runs a service's model, most urgent job first."""
 
 import asyncio
+import contextlib
 import itertools
 import os
 import queue
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, TypeVar
 
+from .load import LOAD
 from .telemetry import COMPUTE_SECONDS, JOBS, QUEUE_SECONDS, QUEUED
 
 Result = TypeVar("Result")
 
-_SPARE_TIME_NICENESS = 10  # from here on, a job may be kept waiting for any length of time
+SPARE_TIME_NICENESS = 10  # from here on, a job may be kept waiting for any length of time
+
+
+@dataclass(order=True)
+class Job:
+    due: float
+    number: int
+    work: Callable[[], Any] = field(compare=False)
+    future: "Future[Any]" = field(compare=False, default_factory=Future)
+    queued: float = field(compare=False, default_factory=time.perf_counter)
 
 
 class Worker:
@@ -26,48 +38,57 @@ class Worker:
     def __init__(self, niceness: int = 0) -> None:
         """`niceness` yields the cores to other work, and covers thread pools that jobs start."""
         self._niceness = niceness
-        self._jobs: queue.PriorityQueue[tuple[float, int, float, Callable[[], Any], Future[Any]]]
-        self._jobs = queue.PriorityQueue()
+        self._jobs: queue.PriorityQueue[Job] = queue.PriorityQueue()
         self._order = itertools.count()
-        self._running: int | None = None  # the job's number
+        self._running: int | None = None  # a number that changes with each piece of work
         self._all.append(self)
         threading.Thread(target=self._serve, name="model", daemon=True).start()
 
     @classmethod
     def urgent_jobs(cls) -> list[object]:
         """A token for each running job that a caller is waiting on."""
-        urgent = (worker for worker in cls._all if worker._niceness < _SPARE_TIME_NICENESS)
+        urgent = (worker for worker in cls._all if worker._niceness < SPARE_TIME_NICENESS)
         return [(worker, job) for worker in urgent if (job := worker._running) is not None]
 
     async def run(self, job: Callable[[], Result], deadline: float | None = None) -> Result:
         """`deadline`, on the monotonic clock, is when the result is needed; by default, now."""
-        future: Future[Result] = Future()
-        due = time.monotonic() if deadline is None else deadline
+        queued = Job(time.monotonic() if deadline is None else deadline, next(self._order), job)
         QUEUED.inc()
-        self._jobs.put((due, next(self._order), time.perf_counter(), job, future))
-        return await asyncio.wrap_future(future)
+        self._jobs.put(queued)
+        result: Result = await asyncio.wrap_future(queued.future)
+        return result
 
     def _serve(self) -> None:
         if sys.platform == "linux":  # elsewhere it would apply to the whole process
             os.nice(self._niceness)
-        while True:
-            self._run_one(*self._jobs.get()[1:])  # a call, so that no job outlives its turn
+        self._work()
 
-    def _run_one(
-        self, number: int, queued: float, job: Callable[[], Any], future: "Future[Any]"
-    ) -> None:
+    def _work(self) -> None:
+        while True:
+            self._run_one(self._jobs.get())  # a call, so that no job outlives its turn
+
+    def _run_one(self, job: Job) -> None:
         QUEUED.dec()
-        if not future.set_running_or_notify_cancel():
+        if not job.future.set_running_or_notify_cancel():
             return
-        self._running, started = number, time.perf_counter()
-        try:
-            future.set_result(job())
-        except Exception as error:
-            future.set_exception(error)
-        self._running = None
+        QUEUE_SECONDS.inc(time.perf_counter() - job.queued)
+        with self._busy():
+            try:
+                job.future.set_result(job.work())
+            except Exception as error:
+                job.future.set_exception(error)
         JOBS.inc()
-        QUEUE_SECONDS.inc(started - queued)
-        COMPUTE_SECONDS.inc(time.perf_counter() - started)
+
+    @contextlib.contextmanager
+    def _busy(self) -> Iterator[None]:
+        self._running = next(self._order)
+        started = time.perf_counter()
+        yield
+        self._running = None
+        seconds = time.perf_counter() - started
+        COMPUTE_SECONDS.inc(seconds)
+        if self._niceness < SPARE_TIME_NICENESS:
+            LOAD.worked(seconds)
 
 
 class PlayoutDeadline:

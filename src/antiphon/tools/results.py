@@ -1,4 +1,9 @@
-"""Bounds the size of a tool's result."""
+"""Bounds the size of a tool's result, and tells an LLM of those that are late."""
+
+STILL_TO_COME = (
+    "Still being looked up: {}. Answer the rest now. Say nothing of this and call no tool for it: "
+    "you will be given its result next."
+)
 
 
 def bounded(text: str, limit: int) -> str:

@@ -48,3 +48,5 @@ class TrainConfig(_Section):
     drafts: Schedule = Schedule(steps=1500, batch_tokens=2048, learning_rate=4e-3)
     flow: Schedule = Schedule(steps=7000, batch_tokens=4096, learning_rate=4e-3)
     meanflow: Schedule = Schedule(steps=1200, batch_tokens=2048, learning_rate=8e-4)
+    vocoder: Schedule | None = None  # its tokens are frames; unset keeps only the teacher's
+    polish: Schedule = Schedule(steps=1500, batch_tokens=256, learning_rate=5e-4)  # of that vocoder

@@ -13,7 +13,16 @@ from safetensors.numpy import save
 from torch import Tensor, nn
 
 from ..core.atomic import atomically
-from ..voice.folder import FLOW_PREFIX, MANIFEST, WEIGHTS, Manifest
+from ..core.errors import ModelError
+from ..voice.folder import (
+    FLOW_PREFIX,
+    LIGHT_PREFIX,
+    LIGHT_VOCODER,
+    LIGHT_WEIGHTS,
+    MANIFEST,
+    WEIGHTS,
+    Manifest,
+)
 from ..voice.networks.bundle import VoiceNetworks
 from ..voice.shape import CONV_CONTEXT, Shape
 from ..voice.tracks import FRAME_WINDOW, FRAMES_PER_TOKEN, WINDOW
@@ -95,6 +104,18 @@ def _take_weights(model: onnx.ModelProto) -> dict[str, NDArray[np.float32]]:
     return weights
 
 
+def _halved(weights: dict[str, NDArray[np.float32]]) -> bytes:
+    return save({name: np.ascontiguousarray(w, np.float16) for name, w in weights.items()})
+
+
+def _write(folder: Path, files: dict[str, bytes], manifest: Manifest) -> None:
+    """The manifest is last, since it marks the folder as whole."""
+    listing = {MANIFEST: manifest.model_dump_json(indent=1).encode() + b"\n"}
+    for name, content in (files | listing).items():
+        with atomically(folder / name) as partial:
+            partial.write_bytes(content)
+
+
 def write_folder(
     folder: Path,
     manifest: Manifest,
@@ -107,13 +128,21 @@ def write_folder(
         weights = weights | taken
         manifest.graphs[name] = list(taken)
     files = {f"{name}.onnx": graph.SerializeToString() for name, graph in graphs.items()}
-    files[WEIGHTS] = save(
-        {name: np.ascontiguousarray(w, np.float16) for name, w in weights.items()}
-    )
-    files[MANIFEST] = manifest.model_dump_json(indent=1).encode() + b"\n"  # last: marks it whole
-    for name, content in files.items():
-        with atomically(folder / name) as partial:
-            partial.write_bytes(content)
+    _write(folder, files | {WEIGHTS: _halved(weights)}, manifest)
+
+
+def add_light_vocoder(folder: Path, decoder: onnx.ModelProto, held_out_loss: float) -> None:
+    """To a whole voice, whose weights hold those that it shares with the teacher's vocoder."""
+    manifest = Manifest.model_validate_json((folder / MANIFEST).read_bytes())
+    graph, lookahead = make_streaming(decoder)
+    if lookahead > manifest.vocoder_lookahead:
+        raise ModelError("the light vocoder would look further ahead than the teacher's")
+    weights = _take_weights(graph)
+    manifest.graphs[LIGHT_VOCODER] = list(weights)
+    manifest.held_out_loss["vocoder"] = held_out_loss
+    own = {name: weight for name, weight in weights.items() if name.startswith(LIGHT_PREFIX)}
+    files = {f"{LIGHT_VOCODER}.onnx": graph.SerializeToString(), LIGHT_WEIGHTS: _halved(own)}
+    _write(folder, files, manifest)
 
 
 def export_voice(

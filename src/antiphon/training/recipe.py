@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Collection
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 
 import torch
@@ -12,11 +12,11 @@ from ..core.errors import InvalidInputError
 from ..voice.folder import Voice
 from ..voice.networks.acoustic import PhonemePrior
 from ..voice.networks.bundle import VoiceNetworks
-from . import objectives
+from . import light_vocoder, objectives
 from .config import STAGES, TrainConfig
 from .corpus import build_corpus
 from .dataset import Dataset, LatentBasis
-from .export import export_voice
+from .export import add_light_vocoder, export_voice
 from .stages import check_same_run, finish_stage, needed_stages, training_device
 from .teacher import Teacher
 from .trainer import Loss, fit, half_precision
@@ -103,6 +103,23 @@ class Recipe:
         if train or (self._work / f"{stage}.pt").exists():
             self._losses[stage] = finish_stage(self._work, stage, model, learn)
 
+    def _add_light_vocoder(self, teacher: Teacher, basis: LatentBasis, voice: Path) -> None:
+        trunk = light_vocoder.Trunk(teacher)
+        head = light_vocoder.Head(trunk.channels, trunk.hop).to(self._device)
+
+        @cache
+        def examples() -> list[Tensor]:
+            latents = light_vocoder.sample_latents(self._work / "corpus", basis, self._config.seed)
+            return [part.to(self._device) for part in trunk.examples(latents)]
+
+        def loss(polish: bool) -> Loss:
+            features, audio = examples()
+            return light_vocoder.head_loss(head, trunk, features, audio, polish)
+
+        self._stage("vocoder", head, partial(loss, polish=False), train=True)
+        self._stage("polish", head, partial(loss, polish=True), train=True)
+        add_light_vocoder(voice, light_vocoder.joined(trunk, head), self._losses["polish"])
+
     def run(self, voice: Path, targets: Collection[str] = ("export",)) -> None:
         """Bring `targets`, and every stage they need, up to date."""
         wanted = needed_stages(targets, STAGES)
@@ -134,4 +151,6 @@ class Recipe:
             teacher = Teacher(self._teacher)
             flow = torch.load(self._work / "flow.pt", map_location="cpu")["model"]
             export_voice(networks, basis, teacher, self._teacher.stem, self._losses, voice, flow)
+            if self._config.vocoder:
+                self._add_light_vocoder(teacher, basis, voice)
             self._progress("export", 1, 1, "")

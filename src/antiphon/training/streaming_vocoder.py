@@ -107,7 +107,7 @@ class _Rewriter:
             layout = {"dilations": [1, *attributes["dilations"]]}
             if self._shared:
                 layout["pads"] = [0, pad] * 2
-            else:
+            elif pad:
                 signal = self.with_context(signal, channels, pad, 2 * pad)
             output = self.op("Conv", signal, *parameters, **layout)
             return output, dims[0], rate, delay + Fraction(pad, rate)
@@ -123,7 +123,9 @@ class _Rewriter:
         )
         rate *= stride
         upsampled = self.cut(output, start, end), dims[1], rate, delay + Fraction(pad, rate)
-        return self.share_state(upsampled) if rate >= _SHARED_STATE_RATE else upsampled
+        has_layers = dims[1] > 1  # one channel is the audio
+        shares = has_layers and rate >= _SHARED_STATE_RATE
+        return self.share_state(upsampled) if shares else upsampled
 
     def add(self, node: onnx.NodeProto) -> Signal:
         """The branch with less delay waits in a queue for the other."""

@@ -14,7 +14,8 @@ from safetensors import SafetensorError, safe_open
 
 from ..core.errors import InvalidInputError, ModelError
 from ..core.settings import Device
-from ..models.onnx_runtime import Session, open_session, session_options
+from ..models.onnx_runtime import Session, open_graph, session_options
+from ..runtime.shared_graph import SharedGraph
 from ..text.languages import primary_language
 from .cloning import shipped as shipped_cloning
 from .cloning.clones import unpacked
@@ -24,6 +25,8 @@ FORMAT_VERSION = 1
 CLONING_FORMAT: Final = 2
 MANIFEST, WEIGHTS = "voice.json", "weights.safetensors"
 FLOW_PREFIX = "flow."  # in place of "acoustic.", on the denoiser's weights before distillation
+# The light vocoder's own weights are apart, so that adding them leaves the voice's fingerprint.
+LIGHT_VOCODER, LIGHT_WEIGHTS, LIGHT_PREFIX = "light_vocoder", "light_vocoder.safetensors", "light."
 SHIPPED = Path(__file__).parent.parent / "voices"
 
 
@@ -57,8 +60,9 @@ class Voice:
 
     _format = FORMAT_VERSION
 
-    def __init__(self, name: str, threads: int = 1) -> None:
+    def __init__(self, name: str, threads: int = 1, batch: int = 1) -> None:
         self._threads = threads
+        self._batch = batch
         shipped = sorted(path.parent.name for path in SHIPPED.glob(f"*/{MANIFEST}"))
         self.folder = SHIPPED / name if name in shipped else Path(name)
         self.weights_path = self.folder / WEIGHTS
@@ -92,13 +96,24 @@ class Voice:
             )
 
     def weights(self, *names: str) -> list[NDArray[np.float32]]:
-        try:
-            with safe_open(self.weights_path, "np") as file:
-                return [file.get_tensor(name).astype(np.float32) for name in names]
-        except (OSError, SafetensorError) as error:
-            raise ModelError(f"cannot read {self.weights_path}: {error}") from error
+        return [self._weight(name) for name in names]
 
-    def session(self, graph: str, device: Device = "cpu") -> Session:
+    def _weight(self, name: str) -> NDArray[np.float32]:
+        path = self.folder / LIGHT_WEIGHTS if name.startswith(LIGHT_PREFIX) else self.weights_path
+        try:
+            with safe_open(path, "np") as file:
+                weight: NDArray[np.float32] = file.get_tensor(name).astype(np.float32)
+        except (OSError, SafetensorError) as error:
+            raise ModelError(f"cannot read {path}: {error}") from error
+        return weight
+
+    def shared(self, graph: str, device: Device = "cpu", time_axis: int = 1) -> SharedGraph:
+        """For a graph that streams step through."""
+        return SharedGraph(lambda size: self.session(graph, device, size, time_axis), self._batch)
+
+    def session(
+        self, graph: str, device: Device = "cpu", streams: int = 1, time_axis: int = 1
+    ) -> Session:
         path = self.folder / f"{graph}.onnx"
         if not path.is_file():
             raise ModelError(f"{path} is missing")
@@ -106,7 +121,7 @@ class Voice:
         values = [ort.OrtValue.ortvalue_from_numpy(weight) for weight in self.weights(*names)]
         options = session_options(self._threads)
         options.add_external_initializers(names, values)  # copied while the session loads
-        return open_session(path, options, device)
+        return open_graph(path, options, device, streams, time_axis)
 
 
 class CloningVoice(Voice):
@@ -114,11 +129,11 @@ class CloningVoice(Voice):
 
     _format = CLONING_FORMAT
 
-    def __init__(self, folder: Path | None = None, threads: int = 1) -> None:
+    def __init__(self, folder: Path | None = None, threads: int = 1, batch: int = 1) -> None:
         folder = folder or shipped_cloning.MODEL
         if not (folder / MANIFEST).is_file():
             raise ModelError(f"{folder} is not a cloning model: it has no {MANIFEST}")
-        super().__init__(str(folder.resolve()), threads)
+        super().__init__(str(folder.resolve()), threads, batch)
 
     def prompt_inputs(self, prompt: bytes, tag: str, stage: str) -> dict[str, NDArray[np.generic]]:
         """For the graph with which that stage listens to a prompt."""

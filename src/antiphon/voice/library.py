@@ -6,9 +6,10 @@ from typing import Generic, TypeVar
 
 from ..core.errors import InvalidInputError
 from ..core.settings import MAX_SPEED, MIN_SPEED, Device, Settings, VoiceSettings
+from ..models.onnx_runtime import batch_size
 from ..text.languages import primary_language
 from ..v1.common_pb2 import SpeechOptions
-from .folder import Voice
+from .folder import CloningVoice, Voice
 
 Model = TypeVar("Model")
 
@@ -17,8 +18,9 @@ class VoiceLibrary(Generic[Model]):
     def __init__(self, settings: Settings, load: Callable[[Voice, Device], Model]) -> None:
         self._default = settings.voice.default
         self._models: dict[str, Model] = {}
+        batch = batch_size(settings.batch, settings.device)
         for name in dict.fromkeys((self._default, *settings.voice.others)):
-            voice = Voice(name, settings.voice.threads)
+            voice = Voice(name, settings.voice.threads, batch)
             self._models[name] = model = load(voice, settings.device)
             self._models.setdefault(voice.folder.resolve().name, model)
 
@@ -44,6 +46,11 @@ class VoiceLibrary(Generic[Model]):
                 "name no voice or engine, and set voice.kokoro, voice.piper or voice.remote"
             )
         return self._models[name]
+
+
+def cloning_voice(settings: Settings) -> CloningVoice:
+    batch = batch_size(settings.batch, settings.device)
+    return CloningVoice(settings.voice.cloning_model, settings.voice.threads, batch)
 
 
 def speed_of(options: SpeechOptions, settings: VoiceSettings) -> float:

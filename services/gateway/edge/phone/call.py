@@ -62,6 +62,7 @@ class PhoneCall:
     async def run(self, switchboard: Switchboard) -> None:
         """Until the conversation is over. Whoever made the line then hangs it up."""
         config = copy.copy(self._requests.first.config)
+        reserved = config.HasField("phone")  # it rang, for an application
         config.ClearField("phone")
         config.input.CopyFrom(AudioFormat(RATE).to_proto())
         config.output.CopyFrom(config.input)
@@ -73,7 +74,7 @@ class PhoneCall:
             jobs = self._read_application(), self._read_line(), self._run_controls()
             helpers = [tasks.create_task(job) for job in jobs]
             delivery = tasks.create_task(self._deliver())
-            await switchboard.converse(requests, self._events)
+            await switchboard.converse(requests, self._events, reserved)
             self._events.close()
             await delivery
             for helper in helpers:

@@ -43,6 +43,8 @@ def read_recordings(table: Path) -> list[Recording]:
         if not any(cells):
             continue
         place = f"{table}, line {number}"
+        if separator in ",;" and line.count('"') % 2:
+            raise InvalidInputError(f"{place}: a quote is not closed; keep each row on one line")
         if any(cells[len(names) :]):
             raise InvalidInputError(
                 f"{place}: more cells than columns; put the transcript in quotes"

@@ -1,0 +1,43 @@
+"""Whether the stages have room for one more call, by the load that they report."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+
+from antiphon.core.errors import BusyError
+
+_POLL_SECONDS = 2.0
+_NEWEST_WEIGHT = 0.5  # each answer is from one replica, and they take turns
+_ALWAYS_ADMITTED = 2  # calls
+
+
+class StageLoads:
+    def __init__(self, limit: float) -> None:
+        self._limit = limit
+        self._loads: dict[str, float] = {}
+
+    async def follow(
+        self,
+        stages: Sequence[str],
+        ask: Callable[[str], Awaitable[float]],
+        calls: Callable[[], int],
+    ) -> None:
+        """Runs until it is cancelled. It asks only while the answer could refuse a call."""
+        while True:
+            await asyncio.sleep(_POLL_SECONDS)
+            if calls() < _ALWAYS_ADMITTED:
+                self._loads.clear()
+                continue
+            for stage, load in zip(stages, await asyncio.gather(*map(ask, stages)), strict=True):
+                earlier = self._loads.get(stage, load)
+                self._loads[stage] = earlier + _NEWEST_WEIGHT * (load - earlier)
+
+    def require_room(self, calls: int) -> None:
+        """A new call is taken to cost what each of the `calls` under way does."""
+        if calls < _ALWAYS_ADMITTED:
+            return
+        for stage, load in self._loads.items():
+            if (expected := load * (calls + 1) / calls) > self._limit:
+                raise BusyError(
+                    f"the server is full: another call would take the {stage} service's load to "
+                    f"{expected:.2f}, and gateway.max_load is {self._limit:g}"
+                )
