@@ -13,18 +13,23 @@ from antiphon.models.onnx_runtime import batch_size
 from antiphon.models.store import converted
 from antiphon.recognition.dictation import Dictation
 from antiphon.recognition.dictation_head import DictationHead
+from antiphon.recognition.features import Floats
 from antiphon.recognition.prosody import Prosody
 from antiphon.recognition.turn_words import TurnWords
 from antiphon.recognition.vad import load_vad
 from antiphon.recognition.whisper import Whisper
 from antiphon.runtime.batching import BatchWorker
-from antiphon.runtime.worker import SPARE_TIME_NICENESS
+from antiphon.runtime.load import LOAD
+from antiphon.runtime.worker import SPARE_TIME_NICENESS, Worker
 
 from .engines import GuardedEngine
 
 Result = TypeVar("Result")
 
 _PARTIAL_NICENESS = 15
+_PROSODY_NICENESS = 5  # a reply is being drafted meanwhile, which takes longer
+_FEW_CALLS = 2
+_CROWDED_LOAD = 0.12  # twice what a lone caller makes on a CPU
 
 
 class Models:
@@ -34,9 +39,13 @@ class Models:
         self.partial_worker = BatchWorker(_PARTIAL_NICENESS)
         self._worker = BatchWorker()
         self._spare_worker = BatchWorker(SPARE_TIME_NICENESS)
+        self._prosody_worker = Worker(_PROSODY_NICENESS)
         self._settings = settings
         self._calls = 0
-        self._jobs = 0  # that `_worker` has
+        self._batch = batch_size(settings.batch, settings.device)
+        self._jobs = {self._worker: 0}  # that each urgent worker has
+        if self._batch == 1:  # steps share a run only on one worker
+            self._jobs[BatchWorker()] = 0
 
     async def load(self) -> None:
         self.whisper, self.partial_whisper = await asyncio.gather(
@@ -49,9 +58,7 @@ class Models:
         asr = self._settings.asr
         sample = read_audio(samples.QUESTION)
         folder = converted("whisper", asr.model)
-        device = self._settings.device
-        batch = batch_size(self._settings.batch, device)
-        whisper = Whisper(folder, sample, asr.language, threads, device, batch)
+        whisper = Whisper(folder, sample, asr.language, threads, self._settings.device, self._batch)
         whisper.check_languages(asr.language, asr.languages)
         whisper.transcribe(sample, whisper.prompt(asr.vocabulary), language="en")
         return whisper
@@ -59,8 +66,8 @@ class Models:
     def _load_small_models(self) -> None:
         self.vad = load_vad()
         self.words = TurnWords()
-        self.prosody = Prosody(self._settings.asr.threads)
-        self.prosody(read_audio(samples.QUESTION))
+        self._prosody = Prosody()
+        self._prosody(read_audio(samples.QUESTION))
         head = DictationHead()
         fits = head.whisper == self.whisper.fingerprint
         self.dictation = Dictation(self.whisper, head) if fits else None
@@ -79,14 +86,23 @@ class Models:
         """A file's reading takes seconds, so while there are calls it gets the CPU left over."""
         if self._calls and not is_call:
             return await self._spare_worker.run(job_for(self.partial_whisper))
-        return await self.urgently(job_for(self.whisper))
+        whisper = self.whisper
+        worker = self._worker
+        if self.is_crowded():  # a reading's second thread would mostly spin, waiting for its first
+            whisper = self.partial_whisper
+            worker = min(self._jobs, key=self._jobs.__getitem__)
+        self._jobs[worker] += 1
+        try:
+            return await worker.run(job_for(whisper))
+        finally:
+            self._jobs[worker] -= 1
+
+    async def sounds_finished(self, audio: Floats) -> float:
+        """Log odds."""
+        return await self._prosody_worker.run(partial(self._prosody, audio))
 
     def has_time(self) -> bool:
-        return not self._jobs
+        return not any(self._jobs.values())
 
-    async def urgently(self, job: Callable[[], Result]) -> Result:
-        self._jobs += 1
-        try:
-            return await self._worker.run(job)
-        finally:
-            self._jobs -= 1
+    def is_crowded(self) -> bool:
+        return self._calls > _FEW_CALLS and LOAD.read() > _CROWDED_LOAD

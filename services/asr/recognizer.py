@@ -37,6 +37,7 @@ _FRAME_MS = 1000 * _FRAME_SECONDS
 _ONSET_FRAMES = 2  # a click is shorter
 _PRE_ROLL_FRAMES = 16  # kept from before the onset, since the VAD fires late on a soft start
 _PARTIAL_SPACING = 0.2  # times the segment's length: keeps the cost of partials flat
+_CROWDED_SPACING = 2  # times the usual
 _DRAFT_LEAD_MS = 600  # a reply takes about this long to get ready, so none is begun sooner
 _GOING_ON_FRAMES = 4  # of voice after a draft; a creak or a last consonant is shorter
 _SHORT_TURN_FRAMES = 6 * RATE // FRAME  # of speech; its reply does not wait for a check for skips
@@ -49,6 +50,7 @@ class Answering:
     read_early: Transcriber  # at full speed, unlike a partial
     has_time: Callable[[], bool]  # nobody else is waiting for the model
     foreground: Foreground | None
+    is_crowded: Callable[[], bool] = lambda: False  # work that may be wasted would delay others
 
 
 class _Attempt:
@@ -339,7 +341,7 @@ class Recognizer:
     def _start_early(self, utterance: Utterance) -> None:
         """If this dip is the end, the words are ready by the time that it is a pause."""
         answering = self._answering
-        if self._early or not answering or not answering.has_time():
+        if self._early or not answering or not answering.has_time() or answering.is_crowded():
             return
         audio = utterance.audio(self._position)
 
@@ -366,6 +368,8 @@ class Recognizer:
         spacing = self._spacing_scale * max(
             self._settings.partial_interval_ms / 1000, _PARTIAL_SPACING * utterance.seconds
         )
+        if self._answering and self._answering.is_crowded():
+            spacing *= _CROWDED_SPACING
         if self._partial or (self._position - self._partial_position) * _FRAME_SECONDS < spacing:
             return
         self._partial_position = self._position

@@ -1,9 +1,7 @@
-from functools import partial
-
 from antiphon.audio.pcm import AudioFormat, StreamDecoder
 from antiphon.net.rpc import Outbox, together
 from antiphon.recognition.expectation import Expect, patience_of
-from antiphon.recognition.features import RATE, Floats
+from antiphon.recognition.features import RATE
 from antiphon.recognition.foreground import Foreground
 from antiphon.recognition.vad import KeenVadStream, VadStream
 from antiphon.runtime.serving import Service
@@ -47,11 +45,7 @@ class AsrService(Service):
             return ExactWait(config.options.silence_ms)
         if not config.conversation or settings.end_of_turn == "fixed":
             return FixedWaits(settings, patience)
-
-        async def sound(audio: Floats) -> float:
-            return await models.urgently(partial(models.prosody, audio))
-
-        return LearnedWaits(settings, patience, cue, models.words, sound)
+        return LearnedWaits(settings, patience, cue, models.words, models.sounds_finished)
 
     async def recognize(
         self,
@@ -82,7 +76,9 @@ class AsrService(Service):
             cue.asked_for = models.words(cue.question).asked_for if readable else ""
 
         gated = settings.ignore_distant_talk and not options.push_to_talk
-        answering = Answering(readings.early, models.has_time, foreground if gated else None)
+        answering = Answering(
+            readings.early, models.has_time, foreground if gated else None, models.is_crowded
+        )
         decoder = StreamDecoder(AudioFormat())
         recognizer = Recognizer(
             self._vad_stream(config.conversation, gated),

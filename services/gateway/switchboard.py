@@ -173,7 +173,9 @@ class Switchboard:
             raise
 
     def _cushion(self) -> float:
-        """With other callers on the cores a reply can stall, so it starts with more in hand."""
+        """Replies that share the embedded LLM can stall, so they start with more in hand."""
+        if self._settings.llm.url:
+            return 0
         return min(_LARGEST_CUSHION, _CUSHION_PER_CALLER * (self._seats.taken - 1))
 
     def _checkpoints(self, token: str) -> Checkpoints | None:

@@ -28,7 +28,9 @@ class LevelVad:
 class Scene:
     """Strings are words; numbers are milliseconds of silence."""
 
-    def __init__(self, *parts, word_frames=WORD_FRAMES, push_to_talk=False, answering=False):
+    def __init__(
+        self, *parts, word_frames=WORD_FRAMES, push_to_talk=False, answering=False, crowded=False
+    ):
         self.words, frames = [""], []
         for part in parts:
             for word in part.split() if isinstance(part, str) else ():
@@ -40,7 +42,9 @@ class Scene:
         self.partials_may_finish = asyncio.Event()
         self.partials_may_finish.set()
         vad = VadStream(LevelVad())
-        early = Answering(self.read_early, lambda: True, None) if answering else None
+        early = (
+            Answering(self.read_early, lambda: True, None, lambda: crowded) if answering else None
+        )
         self.recognizer = Recognizer(
             vad, self.transcribe, SETTINGS, push_to_talk, self.events.append, answering=early
         )
@@ -136,6 +140,15 @@ async def test_a_draft_comes_before_the_pause_and_going_on_takes_it_back():
     first = scene.of_kind("draft")[0]
     assert first.draft.text == "so is it on?"
     assert first.position - first.draft.end < 0.07
+
+
+async def test_a_crowded_service_reads_less_and_ends_the_same_turn():
+    parts = "so is the light in the back room on?", 1000
+    alone = await Scene(*parts, answering=True).play()
+    crowded = await Scene(*parts, answering=True, crowded=True).play()
+    assert crowded.finals == alone.finals
+    assert len(crowded.pass_seconds) < len(alone.pass_seconds) / 2
+    assert [event.draft.text for event in crowded.of_kind("draft")] == crowded.texts
 
 
 async def test_an_unfinished_turn_is_drafted_only_near_the_end_of_its_wait():
