@@ -16,6 +16,7 @@ from .fixed_lines import nothing_found, tool_failure
 from .hops import Hops
 from .ledger import Job
 from .passages import Writer
+from .quoting import quote_if_ignored
 from .toolkit import Toolkit
 from .turn import Turn
 from .turn_tools import TurnTools, log
@@ -131,9 +132,19 @@ class Answer(TurnTools):
                                 break
                             said += delta
                             yield delta
+                    if quote := self._quote(part, job, said):
+                        yield None
+                        yield quote
+                        said = f"{said} {quote}".strip()
                 messages.append(ChatMessage(role="assistant", content=said))
         finally:
             starting.cancel()
+
+    def _quote(self, part: Part, job: Job, said: str) -> str:
+        if part.call.tool != WEB_SEARCH:
+            return ""
+        language = self._kit.predictions.language
+        return quote_if_ignored(part.text, job.event.result.text, said, language)
 
     async def _run_round(self, calls: Sequence[ToolUse]) -> list[ToolUse]:
         jobs = []
