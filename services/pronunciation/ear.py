@@ -80,12 +80,12 @@ class Ear:
             labels = labels.repeat_interleave(torch.from_numpy(take.durations))
             yield _windows(latents)[: len(labels)][labels >= 0], labels[labels >= 0]
 
-    def fit(self) -> Iterator[None]:
-        """Has the voice babble, and learns what it meant to say. Yields between short steps."""
+    def fit(self) -> Iterator[float]:
+        """Has the voice babble, and learns what it meant to say. Yields the share that is done."""
         rng, examples = random.Random(0), list[tuple[Tensor, Tensor]]()
-        for _ in range(_ROUNDS):
+        for done in range(1, _ROUNDS + 1):
             examples += self._examples(rng)
-            yield
+            yield done / (_ROUNDS + 1)
         windows, labels = (torch.cat(column) for column in zip(*examples, strict=True))
         optimiser = torch.optim.AdamW(self._network.parameters(), weight_decay=0.1, fused=True)
         schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 1e-2, _STEPS, pct_start=0.1)

@@ -2,6 +2,7 @@
 
 from collections.abc import Generator
 
+import psutil
 import torch
 
 from antiphon.core.errors import InvalidInputError
@@ -17,11 +18,17 @@ from .reading import default_slots
 from .rehearsal import Rehearsal
 
 _LEAST_GAIN = 0.03  # of the default reading's distance from the recording
+_WATCH_SECONDS = 0.1
+
+
+def _idle_cores() -> int:
+    """On fewer than its threads, torch spends its share spinning while they wait for each other."""
+    busy_percents = psutil.cpu_percent(_WATCH_SECONDS, percpu=True)
+    return round(sum(1 - percent / 100 for percent in busy_percents))
 
 
 class Learner:
     def __init__(self, settings: Settings) -> None:
-        torch.set_num_threads(settings.pronunciation.threads)
         self._settings, self._listener = settings, Listener()
         self._voices: dict[str, tuple[Rehearsal, Ear]] = {}
 
@@ -29,8 +36,8 @@ class Learner:
         if voice.fingerprint not in self._voices:
             torch.manual_seed(0)
             rehearsal = Rehearsal(voice, self._settings.voice)
-            for _ in (ear := Ear(rehearsal)).fit():
-                yield LearningProgress(stage="listening", share=0.02)
+            for share in (ear := Ear(rehearsal)).fit():
+                yield LearningProgress(stage="listening", share=0.05 * share)
             self._voices[voice.fingerprint] = rehearsal, ear
         return self._voices[voice.fingerprint]
 
@@ -39,6 +46,7 @@ class Learner:
     ) -> Generator[LearningProgress, None, Perturbation]:
         """Each step is short. With `must_improve`, refuses what the voice already says as well."""
         yield LearningProgress(stage="listening")
+        torch.set_num_threads(min(self._settings.pronunciation.threads, max(1, _idle_cores())))
         target = hear(lesson, self._listener, voice)
         rehearsal, ear = yield from self._prepared(voice)
         torch.manual_seed(0)

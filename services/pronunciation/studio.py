@@ -1,4 +1,4 @@
-"""Runs learning a step at a time on a thread that takes only the CPU time that calls leave."""
+"""Runs learning a step at a time on a thread that takes a small share of busy cores."""
 
 import asyncio
 import contextlib
@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from antiphon.core.errors import ModelError
 from antiphon.core.settings import Settings
-from antiphon.runtime.worker import Worker
+from antiphon.runtime.worker import SPARE_TIME_NICENESS, Worker
 from antiphon.v1.pronunciation_pb2 import LearningProgress, Lesson, Perturbation
 from antiphon.voice.folder import Voice
 
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 __all__ = ["Report", "Studio"]
 
-_NICENESS = 19
+_SESSION_NICENESS = 5  # a quarter of a busy core
 
 
 def _advance(
@@ -41,12 +41,12 @@ class Studio:
 
     def __init__(self, settings: Settings) -> None:
         self.can_learn = importlib.util.find_spec("torch") is not None
-        self._settings, self._worker = settings, Worker(_NICENESS)
+        self._settings, self._worker = settings, Worker(SPARE_TIME_NICENESS)
         self._learner: Learner | None = None
         self._turn = asyncio.Lock()
         if sys.platform == "linux" and os.getsid(0) == os.getpid():
             with contextlib.suppress(OSError):  # Linux shares out the CPU by session first
-                Path("/proc/self/autogroup").write_text(str(_NICENESS))
+                Path("/proc/self/autogroup").write_text(str(_SESSION_NICENESS))
 
     def _start(
         self, lesson: Lesson, voice: Voice, must_improve: bool

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from support import cut, cut_sizes
 
@@ -33,6 +33,12 @@ def entry(word, phonemes, context=""):
 ENTRIES = [
     entry("Cain", "kˈuːn"),
     entry("Niamh", "nˈiːf"),
+    entry("Siobhán", "ʃɪvˈɔːn"),
+    entry("résumé", "ɹˈuːzuː"),
+    entry("Worcester", "wˈuːstə"),
+    entry("Saoirse", "sˈɜːʃə"),
+    entry("Ljuba", "lˈuːbə"),
+    entry("Nia", "nˈuːə"),
     entry("Xu", "ʃˈuːʃ"),
     entry("Jean-Luc", "ʒˈɒnlˈʊk"),
     entry("Ho Chi Minh", "hˈɒ tʃˈiː mˈɪŋ"),
@@ -66,6 +72,15 @@ def said(voice, text, memory=MEMORY):
         ("Niamh's here", "^nˈiːfs "),
         ("Xu's here", "^ʃˈuːʃɪz "),
         ("Niamh'll come", "^nˈiːfəl "),
+        ("How Niamhish of you", " nˈiːfɪʃ "),
+        ("Two Cainites' views", " kˈuːnaɪts "),
+        ("In Worcestershire now", " wˈuːstəʃ"),
+        ("It is Siobhanesque.", " ʃɪvˈɔːnˈɛsk."),
+        ("A Ljubian song", " lˈuːbiən "),
+        ("We were Niamhed.", " nˈiːft."),
+        ("Pure Cainmania!", " kˈuːnmˈeɪniə!"),
+        ("Siobhan's here", "^ʃɪvˈɔːnz "),
+        ("Ask Sáoirse.", " sˈɜːʃə."),
         ("A Cain-led team", " kˈuːn lˈɛd "),
         ("Call Jean Luc now", " ʒˈɒnlˈʊk "),
         ("Call jean-luc's wife", " ʒˈɒnlˈʊks "),
@@ -84,7 +99,8 @@ def test_a_taught_word_is_found_in_its_forms_and_contexts(voice, text, sound):
 @pytest.mark.parametrize(
     "text",
     [
-        "Michael Caine and the Caines walked in the rain with a cane and a Cainite.",
+        "Michael Caine and the Caines walked in the rain with a cane.",
+        "Nicely done. Resume at Niagara with Niall, Nim and Siobh, and buy niacin.",
         "Jean met Luc. Ho, Chi Minh said. Ho Chi",
         "Nice to meet you; the bass is fine.",
         "Write to cain@example.com about $5.",
@@ -99,6 +115,27 @@ def test_attention_is_exactly_zero_outside_the_gate_and_sharp_inside():
     weights = MEMORY.attention(("reading",), (), ("a", "book"))
     assert len(weights) == 2
     assert max(weights.values()) > 0.999
+
+
+def test_the_nearest_spelling_wins_and_only_english_forgives_accents():
+    names = "Rene", "René", "Tadhg", "Tadhgson"
+    memory = Memory(Pattern.of(entry(name, "ə")) for name in names)
+    for word, nearest in ("rene", "Rene"), ("rené's", "René"), ("tadhgsonian", "Tadhgson"):
+        assert memory.recall((word,)).entry.lesson.word == nearest
+    assert memory.matches(("tádhg",))
+    assert not memory.matches(("tádhg",), english=False)
+
+
+@given(st.text("aeinsy'áł 字", max_size=9), st.text("aeinsdry'", max_size=5))
+def test_any_name_is_recalled_and_any_ending_can_be_said(voice, name, ending):
+    assume(any(map(str.isalpha, name)))
+    taught = Pattern.of(entry(name, "kˈuːnə"))
+    memory = Memory([taught])
+    assert memory.recall(taught.name) is taught
+    text = f"Ask {name}{ending} now."
+    assert [w.text for w in words(voice, [text], memory)] == [
+        w.text for w in words(voice, [text], Memory())
+    ]
 
 
 @given(cut_sizes(9))

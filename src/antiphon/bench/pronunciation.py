@@ -27,7 +27,6 @@ from ..pronunciation.entries import FORMAT_VERSION
 from ..pronunciation.export_file import read_export, write_export
 from ..pronunciation.memory import Memory, Pattern
 from ..pronunciation.phones import edit_distance
-from ..pronunciation.spelling import folded
 from ..sdk.client import Client
 from ..sdk.results import Speech
 from ..text.reader import Reading
@@ -35,6 +34,7 @@ from ..v1.pronunciation_pb2 import Lesson, PronunciationEntry
 from ..voice.folder import Voice
 from .figures import percentiles
 from .phone_judge import PhoneJudge, arpabet
+from .taught_forms import look_alikes, recalled_forms
 from .taught_words import Case
 
 # None is a sentence that the learner rehearses in.
@@ -184,12 +184,8 @@ async def measure(
             seconds, refused = await trial.teach(cases)  # a refused word keeps its default reading
             await trial.judge("optimised", groups)
             learned = await trial.learned()
-            said = {word.removesuffix("'s").rstrip("es") for s in sentences for word in folded(s)}
-            used = said | {case.word.casefold().rstrip("es") for case in cases}
-            others = [name for name in known if name.casefold().rstrip("es") not in used]
-            others = random.Random(0).sample(
-                others, min(len(others), _OTHER_ENTRIES - len(learned))
-            )
+            alike = look_alikes(sentences, known.keys() - {case.word for case in cases})
+            others = random.Random(0).sample(alike, min(len(alike), _OTHER_ENTRIES - len(learned)))
             await trial.remember([_entry(name, known[name]) for name in others])
             held = len(await client.pronunciations.list())
             again = [(await trial.speak(text, seed)).pcm for seed, text in enumerate(sentences)]
@@ -210,5 +206,6 @@ async def measure(
         "learning_seconds": percentiles(seconds[1:]) | {"max": round(max(seconds[1:] or [0]), 1)},
         "first_word_seconds": {"cold": round(seconds[0], 1)},
         "untaught_sentences": {"entries": held, "bit_identical": [identical, len(sentences)]},
+        "recalled_forms": recalled_forms(sorted(known)),
         "retrieval": retrieval(known, Voice(settings.voice.default)),
     }

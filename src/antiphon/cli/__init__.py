@@ -34,6 +34,7 @@ for command in (
     train.train_turns,
     train.train_dictation,
     train.train_names,
+    train.train_lexicon,
 ):
     app.command()(command)
 app.add_typer(mesh.models, name="models")

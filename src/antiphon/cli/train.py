@@ -229,3 +229,16 @@ def train_names(
         raise InvalidInputError("no line starts with a name in the letters A to Z")
     save(letter_odds(names), output)
     print(f"wrote {output}")
+
+
+def train_lexicon(
+    texts: Annotated[list[Path], Argument(metavar="TEXT...", help="UTF-8 English, and names.")],
+    output: Annotated[Path, Option("--output", "-o", help="The JSON file to write.")],
+) -> None:
+    """List known words and endings, which tell a taught name's forms from its look-alikes."""
+    from ..text.files import read_lines
+    from ..training.lexicon import write_lexicon
+
+    check_writable(output)
+    write_lexicon(read_lines(texts), output)
+    print(f"wrote {output}")

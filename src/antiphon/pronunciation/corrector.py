@@ -9,38 +9,16 @@ import numpy as np
 
 from ..text.espeak import phonemize
 from ..text.reader import SENTENCE_MARKS, Reading, Sound
-from ..tools.english import FUNCTION_WORDS
 from ..voice.folder import Voice
+from .endings import Ending, said_ending, with_ending
 from .entries import CONTEXT_WORDS, MAX_WORDS
-from .memory import Memory, Name, Pattern
-from .phones import VOWELS, phone_at_slots, phones_of
-from .spelling import pieces
+from .memory import Memory, Name, Pattern, attend
+from .phones import phone_at_slots
+from .spelling import pieces, unaccented
 
-_ENDINGS = (  # (the written form, what the stem ends in, the ending that is said)
-    (re.compile(r"(.+)'s"), "", "s"),
-    (re.compile(r"(.+)'ll"), "", "l"),
-    (re.compile(r"(.+)'d"), "", "d"),
-    (re.compile(r"(.{2,}[^s'])s"), "", "s"),
-    (re.compile(r"(.+(?:[sxzo]|[cs]h))es"), "", "s"),
-    (re.compile(r"(.{2,})ies"), "y", "s"),
-)
+__all__ = ["Corrector", "said_ending"]
+
 _NOT_A_NAME = re.compile(r"[@$%=\\]|://|(?<!\w)#")  # such a token has a reading of its own
-_HISSING, _VOICELESS = {"s", "z", "ʃ", "ʒ", "tʃ", "dʒ"}, {"p", "t", "k", "f", "θ", "x"}
-
-
-def _forms(name: Name) -> Iterator[tuple[Name, str]]:
-    """The name as written, then each that it could be an inflection of."""
-    yield name, ""
-    for pattern, stem_ends, ending in _ENDINGS:
-        if (found := pattern.fullmatch(name[-1])) and name[-1] not in FUNCTION_WORDS:
-            yield (*name[:-1], found[1] + stem_ends), ending
-
-
-def said_ending(ending: str, slots: str) -> str:
-    last = ["", *(phone for _, phone in phones_of(slots))][-1]
-    if ending == "s":
-        return "ɪz" if last in _HISSING else "s" if last in _VOICELESS else "z"
-    return ending if last in VOWELS or not ending else "ə" + ending
 
 
 def _cuts(slots: str, name: Name) -> list[int]:
@@ -88,6 +66,7 @@ class Corrector:
         """With no `voice`, for another engine, a sound is only phonemes. Only English inflects."""
         self._memory, self._voice, self._on_use = memory, voice, on_use
         self._english = english
+        self._espeak_voice = voice.manifest.espeak_voice if voice else "en-us"
         self._waiting: list[_Piece] = []
         self._token: list[_Piece] = []  # decided, with more of their token to come
         self._before: deque[str] = deque(maxlen=CONTEXT_WORDS)
@@ -112,33 +91,34 @@ class Corrector:
             words.append(self._waiting[at].word)
         return words
 
-    def _match(self, last: bool) -> tuple[Pattern, str] | None:
+    def _match(self, last: bool) -> tuple[Pattern, Ending] | None:
         """The longest name that starts at the first waiting piece, and its ending."""
         words: Name = (self._waiting[0].word,)
-        while len(words) < MAX_WORDS and words in self._memory.openings:
+        while len(words) < MAX_WORDS and tuple(map(unaccented, words)) in self._memory.openings:
             if not (following := self._ahead(len(words), 1, frozenset(".?!;:,"), last)):
                 break
             words = (*words, *following)
         for count in range(len(words), 0, -1):
-            for name, ending in _forms(words[:count]) if self._english else [(words[:count], "")]:
-                wanted = CONTEXT_WORDS if name in self._memory.contextual else 0
-                after = [w for w in self._ahead(count, wanted, SENTENCE_MARKS, last) if w]
-                if pattern := self._memory.recall(name, list(self._before), after):
-                    return pattern, ending
+            matches = self._memory.matches(words[:count], self._english)
+            wanted = CONTEXT_WORDS if any(match.pattern.context for match in matches) else 0
+            after = [w for w in self._ahead(count, wanted, SENTENCE_MARKS, last) if w]
+            if weights := attend(matches, list(self._before), after):
+                best = max(weights, key=weights.__getitem__)
+                return best, next(match.ending for match in matches if match.pattern is best)
         return None
 
-    def _sounds(self, pattern: Pattern, ending: str) -> Iterator[Sound]:
+    def _sounds(self, pattern: Pattern, ending: Ending) -> Iterator[Sound]:
         """One for each word of the name."""
         voice = self._voice
         learned = pattern.entry.voices.get(voice.fingerprint) if voice else None
         slots = learned.phonemes if learned else pattern.entry.phonemes
-        said = slots + said_ending(ending, slots)
+        said, own = with_ending(slots, ending, self._espeak_voice)
         dim = voice.manifest.shape.phoneme_dim if voice else 0
         rows = np.zeros((len(said), 2, dim), np.float32)
         for network, stored in enumerate((learned.lm, learned.acoustic) if learned else ()):
             if len(stored) == 2 * len(slots) * dim:
-                rows[: len(slots), network] = np.frombuffer(stored, "<f2").reshape(-1, dim)
-        ends = [*_cuts(slots, pattern.name)[:-1], len(said)]
+                rows[:own, network] = np.frombuffer(stored, "<f2").reshape(-1, dim)[:own]
+        ends = [*_cuts(slots[:own], pattern.name)[:-1], len(said)]
         for start, end in zip([0, *ends], ends, strict=False):
             yield Sound(said[start:end], rows[start:end], continues=start > 0)
 
@@ -166,6 +146,5 @@ class Corrector:
         token, self._token = self._token, []
         if not any(piece.sound for piece in token):
             return token[0].reading
-        espeak = self._voice.manifest.espeak_voice if self._voice else "en-us"
-        sounds = (p.sound or Sound(" ".join(phonemize(p.text, espeak))) for p in token)
+        sounds = (p.sound or Sound(" ".join(phonemize(p.text, self._espeak_voice))) for p in token)
         return replace(token[0].reading, sounds=tuple(sounds))

@@ -1,37 +1,34 @@
 """A modern Hopfield memory: softmax attention over normalised keys, behind a similarity gate.
 
-A key has a spelling part and a context part. Spellings are random codes, so look-alikes are as far
-apart as any two words. Values differ in length and cannot be blended, so attention is sharp.
+A key has a spelling part, with a dimension for each letter in each place, and a context part. So a
+word is as near to a name as the letters that they share. Values differ in length and cannot be
+blended, so attention is sharp.
 """
 
-import functools
-import hashlib
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..tools.english import FUNCTION_WORDS
 from ..v1.pronunciation_pb2 import PronunciationEntry
+from .endings import WEAK_LETTERS, Ending, ending_after, lexicon
 from .entries import CONTEXT_WORDS, entry_id, neighbours
-from .spelling import folded
+from .spelling import folded, unaccented
 
 Name = tuple[str, ...]
 Context = dict[str, float]  # a sparse unit vector
 
-_CODE_BITS = 64
-_SPELLING_GATE = 0.95  # cosine; of two other spellings, fewer than 1 pair in 10^17 passes
+_ACCENT_COST = 0.02  # of the cosine, where accents differ
+_CONTEXT_WEIGHT = 0.01  # so that it chooses only among equal spellings
 _CONTEXT_GATE = 0.2  # a shared "the" is not enough. A key with no context always scores this
-_SHARPNESS = 200.0
+_SHARPNESS = 10_000.0
 _NEARNESS, _FUNCTION_WORD = (1.0, 0.8, 0.6), 0.4  # weights in a context
 
 
-def _code(name: Name) -> NDArray[np.float32]:
-    digest = hashlib.blake2b(" ".join(name).encode(errors="replace"), digest_size=_CODE_BITS // 8)
-    bits = np.unpackbits(np.frombuffer(digest.digest(), np.uint8)).astype(np.float32)
-    return (2 * bits - 1) / math.sqrt(_CODE_BITS)
+def _spelling(name: Name) -> str:
+    return unaccented(" ".join(name))
 
 
 def _context(before: Sequence[str], after: Sequence[str]) -> Context:
@@ -54,13 +51,55 @@ class Pattern:
     entry: PronunciationEntry
     id: str
     name: Name
-    code: bytes
+    code: bytes  # the letter in each place, as UTF-32
     context: Context
 
     @classmethod
     def of(cls, entry: PronunciationEntry) -> "Pattern":
         name, context = folded(entry.lesson.word), _context(*neighbours(entry.lesson))
-        return cls(entry, entry_id(entry.lesson), name, _code(name).tobytes(), context)
+        code = _spelling(name).encode("utf-32-le", "replace")
+        return cls(entry, entry_id(entry.lesson), name, code, context)
+
+
+@dataclass(frozen=True)
+class Match:
+    """A pattern whose spelling passes the gate."""
+
+    pattern: Pattern
+    ending: Ending
+    cosine: float
+
+
+def _match(pattern: Pattern, name: Name, shared: int, english: bool) -> Match | None:
+    """`shared` is the number of places in which they have the same letter."""
+    if pattern.name == name:
+        return Match(pattern, Ending(), 1)
+    key, query = _spelling(pattern.name), _spelling(name)
+    *key_head, stem = key.split(" ")
+    *head, word = query.split(" ")
+    if not english or key_head != head or not (ending := ending_after(stem, word)):
+        return None
+    cosine = shared / math.sqrt(len(key) * len(query))
+    if " ".join(name).startswith(" ".join(pattern.name)[:shared]):
+        return Match(pattern, ending, cosine)
+    if len(name) == 1 and stem in lexicon().common:  # "resume" is not "résumé"
+        return None
+    return Match(pattern, ending, cosine - _ACCENT_COST)
+
+
+def attend(
+    matches: Sequence[Match], before: Sequence[str], after: Sequence[str]
+) -> dict[Pattern, float]:
+    query = _context(before, after) if matches else {}
+    similarities = {}
+    for match in matches:
+        key = match.pattern.context
+        context = sum(w * query.get(f, 0) for f, w in key.items()) if key else _CONTEXT_GATE
+        if context >= _CONTEXT_GATE:
+            similarities[match.pattern] = match.cosine + _CONTEXT_WEIGHT * context
+    best = max(similarities.values(), default=0)
+    odds = {pattern: math.exp(_SHARPNESS * (s - best)) for pattern, s in similarities.items()}
+    return {pattern: weight / sum(odds.values()) for pattern, weight in odds.items()}
 
 
 class Memory:
@@ -68,28 +107,38 @@ class Memory:
 
     def __init__(self, patterns: Iterable[Pattern] = ()) -> None:
         self._patterns = sorted(patterns, key=lambda p: -p.entry.taught_at)  # the newer wins a tie
-        codes = b"".join(pattern.code for pattern in self._patterns)
-        self._codes = np.frombuffer(codes, np.float32).reshape(-1, _CODE_BITS)
+        codes = np.array([pattern.code for pattern in self._patterns] or [bytes(4)])
+        letters = codes.view("<u4").reshape(len(codes), -1)[: len(self._patterns)]
+        self._letters = np.ascontiguousarray(letters.T)  # [place, pattern]; 0 past a name's end
+        lengths = np.count_nonzero(letters, axis=1)
+        last = letters[np.arange(len(letters)), lengths - 1]
+        self._least_shared = lengths - np.isin(last, list(map(ord, WEAK_LETTERS)))
         # What a stream must wait for: the rest of a name, or the words after it.
         self.openings = {p.name[:n] for p in self._patterns for n in range(1, len(p.name))}
+        self.openings |= {tuple(map(unaccented, opening)) for opening in self.openings}
         self.contextual = {pattern.name for pattern in self._patterns if pattern.context}
+        if self._patterns:
+            lexicon()  # now, and not on the way to a reply's first audio
 
     def __len__(self) -> int:
         return len(self._patterns)
+
+    def matches(self, name: Name, english: bool = True) -> list[Match]:
+        """The gate: a word has all of a name's letters but a weak last one, and then an ending.
+
+        Only English has endings, and only in English may accents differ.
+        """
+        query = np.array(list(map(ord, _spelling(name))), np.uint32)[: len(self._letters)]
+        shared = (self._letters[: len(query)] == query[:, None]).sum(0, np.uint16)
+        rows = np.flatnonzero(shared >= self._least_shared)
+        found = (_match(self._patterns[row], name, int(shared[row]), english) for row in rows)
+        return [match for match in found if match]
 
     def attention(
         self, name: Name, before: Sequence[str] = (), after: Sequence[str] = ()
     ) -> dict[Pattern, float]:
         """The weight of each pattern that passes the gate. All others weigh exactly zero."""
-        spelling, similarities = self._codes @ _code(name), {}
-        query = functools.cache(lambda: _context(before, after))
-        for row in np.flatnonzero(spelling >= _SPELLING_GATE):
-            key = self._patterns[row].context
-            context = sum(w * query().get(f, 0) for f, w in key.items()) if key else _CONTEXT_GATE
-            if context >= _CONTEXT_GATE:
-                similarities[self._patterns[row]] = float(spelling[row] + context) / 2
-        odds = {pattern: math.exp(_SHARPNESS * (s - 1)) for pattern, s in similarities.items()}
-        return {pattern: weight / sum(odds.values()) for pattern, weight in odds.items()}
+        return attend(self.matches(name), before, after)
 
     def recall(
         self, name: Name, before: Sequence[str] = (), after: Sequence[str] = ()

@@ -4,6 +4,8 @@ import re
 import unicodedata
 
 _PIECE = re.compile(r"[\w\u0300-\u036f]+(?:['&.][\w\u0300-\u036f]+)*[+#]*")
+_ACCENT = re.compile(r"[\u0300-\u036f]")
+_STROKED = str.maketrans({"ł": "l", "ø": "o", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
 
 
 def pieces(text: str) -> list[str]:
@@ -14,6 +16,11 @@ def pieces(text: str) -> list[str]:
 
 def folded(text: str) -> tuple[str, ...]:
     return tuple(piece.casefold() for piece in pieces(text))
+
+
+def unaccented(folded_text: str) -> str:
+    bare = _ACCENT.sub("", unicodedata.normalize("NFD", folded_text))
+    return unicodedata.normalize("NFC", bare).translate(_STROKED)
 
 
 def find(name: tuple[str, ...], words: tuple[str, ...]) -> int | None:
