@@ -90,6 +90,7 @@ class Stages:
             ("asr", ""): self._recognize,
             ("llm", ""): self._chat,
             ("tts", "Render"): self._render,
+            **dict.fromkeys([("lm", ""), ("acoustic", ""), ("vocoder", "")], self._no_clone),
             ("predictor", ""): predictor.predict,
             ("predictor", "Run"): predictor.run,
         }
@@ -171,6 +172,10 @@ class Stages:
                     running[1].cancel()
                 if request.HasField("generate"):
                     running = request.turn_id, tasks.create_task(generate(request))
+
+    async def _no_clone(self, requests, responses):
+        """A name that no engine knows is taken for a clone's."""
+        raise InvalidInputError("no voice of that name")
 
     async def _render(self, requests, responses):
         config = requests.first.config

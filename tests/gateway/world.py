@@ -71,7 +71,7 @@ class World(Client):
 
     def new_gateway(self, voice=None, **gateway):
         """Later calls go to it."""
-        voice = voice or {"engine": "piper", "piper": ["any"]}
+        voice = voice or {"engine": "piper", "piper": ["any", "deep"]}
         self.settings = validated(
             Settings,
             {

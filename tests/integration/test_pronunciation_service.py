@@ -78,8 +78,8 @@ async def test_one_recording_teaches_every_voice_and_changes_nothing_else(
 ):
     text, other, stages = "I saw a Tadhg in the forest.", "The rain came down.", []
     untouched = await say(ours, other)
-    assert "tiger" not in heard_in(await say(ours, text), whisper)
-    write_wav(tmp_path / "word.wav", encode(soxr.resample(spoken("Tiger."), RATE, 44_100)), 44_100)
+    assert "turtle" not in heard_in(await say(ours, text), whisper)
+    write_wav(tmp_path / "word.wav", encode(soxr.resample(spoken("Turtle."), RATE, 44_100)), 44_100)
     result = await ours.pronunciations.add(
         "Tadhg", tmp_path / "word.wav", on_progress=lambda *step: stages.append(step)
     )
@@ -90,12 +90,12 @@ async def test_one_recording_teaches_every_voice_and_changes_nothing_else(
     await asyncio.sleep(1)
     for voice in ("ljspeech", "john"):
         speech = await say(ours, text, voice=voice)
-        assert "tiger" in heard_in(speech, whisper)
+        assert "turtle" in heard_in(speech, whisper)
         assert [word.text for word in speech.words] == text.split()
     assert (await say(ours, other)).pcm == untouched.pcm
     async with Client(taught.address, api_key=KEYS["theirs"]) as theirs:
         assert await theirs.pronunciations.list() == []
-        assert "tiger" not in heard_in(await say(theirs, text), whisper)
+        assert "turtle" not in heard_in(await say(theirs, text), whisper)
 
     async def both_have_learned():
         await ours.pronunciations.export(tmp_path / "all.json")

@@ -71,7 +71,7 @@ class Gateway:
         async for request in requests:
             await responses.send(pb.ConverseResponse(turn_id=len(request.audio)))
 
-    pronounce = converse
+    pronounce = voices = converse
     token = recording = None
 
 
