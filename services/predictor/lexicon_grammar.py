@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from num2words import num2words
 
+from antiphon.core.accents import without_accents
 from antiphon.core.settings import SpeculationSettings
 from antiphon.core.spacing import word_count
 from antiphon.text.lexicon import WORD, Phrases, lexicon_of, lower_words
@@ -27,15 +28,10 @@ _MARKS = (
     (",", re.compile("[,，、،:：—¿¡]")),
 )
 _JOINS = re.compile(r"[-./@&+・]| [&+] ")  # as in "Saint-Malo"
-_ACCENTS = re.compile("[\u0300-\u036f]")
 _UNSPACED_LANGUAGES = frozenset("ja km lo my th yue zh".split())
 _LONGEST_DETAIL = 4  # words
 _STEM_LETTERS = 5
 _DEFAULTS = SpeculationSettings()
-
-
-def _unaccented(word: str) -> str:
-    return unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFD", word)))
 
 
 def _spelled_numbers(code: str) -> dict[tuple[str, ...], int]:
@@ -43,7 +39,7 @@ def _spelled_numbers(code: str) -> dict[tuple[str, ...], int]:
     spelled = dict(lexicon_of(code).numbers)
     with contextlib.suppress(NotImplementedError):
         spelled |= {num2words(n, lang="ja" if code == "zh" else code): n for n in range(101)}
-    return {tuple(lower_words(_unaccented(words))): value for words, value in spelled.items()}
+    return {tuple(lower_words(without_accents(words))): value for words, value in spelled.items()}
 
 
 def _runs(words: Clause, wanted: Callable[[Word], bool]) -> list[slice]:
@@ -210,7 +206,7 @@ class LexiconGrammar(Grammar):
 
     def forms(self, words: Clause) -> list[Clause]:
         """With articles first, since "El Paso" and "una" may be the value."""
-        plain = [replace(word, low=_unaccented(word.low)) for word in words]
+        plain = [replace(word, low=without_accents(word.low)) for word in words]
         articles = self._lexicon.articles
         return [
             plain,
@@ -218,14 +214,14 @@ class LexiconGrammar(Grammar):
         ]
 
     def spelling(self, text: str) -> list[str]:
-        return lower_words(_unaccented(text))
+        return lower_words(without_accents(text))
 
     def stems(self, words: Sequence[Word]) -> set[str]:
-        return {_unaccented(word.low)[:_STEM_LETTERS] for word in self.content(words)}
+        return {without_accents(word.low)[:_STEM_LETTERS] for word in self.content(words)}
 
     def number(self, words: Sequence[Word]) -> int | float | None:
         """ "12,5", "treinta y uno", or digits read out one by one."""
-        said = tuple(_unaccented(word.low) for word in words)
+        said = tuple(without_accents(word.low) for word in words)
         if said in self._numbers:
             return self._numbers[said]
         if len(said) == 1 and re.fullmatch(r"-?\d{1,3}([.,]\d{3})+", said[0]):  # thousands

@@ -3,8 +3,9 @@
 import re
 import unicodedata
 
+from ..core.accents import without_accents
+
 _PIECE = re.compile(r"[\w\u0300-\u036f]+(?:['&.][\w\u0300-\u036f]+)*[+#]*")
-_ACCENT = re.compile(r"[\u0300-\u036f]")
 _STROKED = str.maketrans({"ł": "l", "ø": "o", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
 
 
@@ -19,8 +20,7 @@ def folded(text: str) -> tuple[str, ...]:
 
 
 def unaccented(folded_text: str) -> str:
-    bare = _ACCENT.sub("", unicodedata.normalize("NFD", folded_text))
-    return unicodedata.normalize("NFC", bare).translate(_STROKED)
+    return without_accents(folded_text).translate(_STROKED)
 
 
 def find(name: tuple[str, ...], words: tuple[str, ...]) -> int | None:

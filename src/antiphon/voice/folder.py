@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import itertools
 import json
 from pathlib import Path
 from typing import Final, Literal
@@ -96,16 +97,17 @@ class Voice:
             )
 
     def weights(self, *names: str) -> list[NDArray[np.float32]]:
-        return [self._weight(name) for name in names]
+        found: dict[str, NDArray[np.float32]] = {}
+        for path, own in itertools.groupby(sorted(names, key=self._file_of), self._file_of):
+            try:
+                with safe_open(path, "np") as file:
+                    found |= {name: file.get_tensor(name).astype(np.float32) for name in own}
+            except (OSError, SafetensorError) as error:
+                raise ModelError(f"cannot read {path}: {error}") from error
+        return [found[name] for name in names]
 
-    def _weight(self, name: str) -> NDArray[np.float32]:
-        path = self.folder / LIGHT_WEIGHTS if name.startswith(LIGHT_PREFIX) else self.weights_path
-        try:
-            with safe_open(path, "np") as file:
-                weight: NDArray[np.float32] = file.get_tensor(name).astype(np.float32)
-        except (OSError, SafetensorError) as error:
-            raise ModelError(f"cannot read {path}: {error}") from error
-        return weight
+    def _file_of(self, weight: str) -> Path:
+        return self.folder / LIGHT_WEIGHTS if weight.startswith(LIGHT_PREFIX) else self.weights_path
 
     def shared(self, graph: str, device: Device = "cpu", time_axis: int = 1) -> SharedGraph:
         """For a graph that streams step through."""
