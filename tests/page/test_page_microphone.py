@@ -27,6 +27,18 @@ async def test_a_denied_microphone_stays_explained_and_typing_works(page, server
     await expect(page.locator("#notices")).to_be_empty()
 
 
+async def test_a_microphone_that_opens_late_does_not_interrupt_typing(page, server):
+    await page.evaluate(SLOW_PROMPT)
+    await page.check("#push-to-talk")
+    await page.click("#start")
+    await page.fill("#text", "Hello.")
+    await page.evaluate("allow()")
+    await expect(page.locator("#hold")).to_be_visible()
+    await expect(page.locator("#text")).to_be_focused(timeout=1000)
+    await page.keyboard.press("Enter")
+    await server.line(turns=1)
+
+
 async def test_a_revoked_microphone_is_reported_and_the_call_goes_on(page, server):
     await page.click("#start")
     await expect(page.locator("#status")).to_have_text("Listening")

@@ -138,7 +138,7 @@ onPress(byId("start"), async () => {
   notices.clear("microphone");
   currentCall().duplex.listenTo(microphone.stream);
   refresh();
-  byId("hold").focus();
+  if (document.activeElement !== byId("text")) byId("hold").focus(); // they may have begun to type
 });
 onPress(byId("mute"), () => {
   muted = !muted;
