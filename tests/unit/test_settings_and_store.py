@@ -7,6 +7,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from huggingface_hub.errors import EntryNotFoundError
 from huggingface_hub.utils import filter_repo_objects
 
 from antiphon import InvalidInputError, ModelError
@@ -96,7 +97,15 @@ def test_one_copy_of_the_weights_is_downloaded(tmp_path, monkeypatch, needed, co
             (tmp_path / name).touch()
         return str(tmp_path)
 
-    monkeypatch.setattr("huggingface_hub.snapshot_download", download)
+    def download_one(_, name):
+        if name not in (*copies, *needed):
+            raise EntryNotFoundError(name)
+        (tmp_path / name).touch()
+        return str(tmp_path / name)
+
+    can_list = "model.safetensors" not in needed  # some mirrors cannot
+    monkeypatch.setattr("huggingface_hub.snapshot_download", download if can_list else None)
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download_one)
     assert {path.name for path in checkpoint("some/whisper").iterdir()} == set(needed)
 
 

@@ -1,5 +1,6 @@
 """The model cache. A conversion is locked and atomic, and once done it needs no network."""
 
+import contextlib
 import hashlib
 import logging
 import os
@@ -19,10 +20,11 @@ SPEECH_ENCODER = "facebook/wav2vec2-base-960h"  # hears the recordings of taught
 DEFAULT_PIPER_VOICE = "en_US-ljspeech-medium"
 
 _CONVERSIONS = {"bert": 2, "whisper": 2}  # 1 unless listed; raised when the output changes
-_TEXT_FILES = ["*config.json", "tokenizer.json", "chat_template.jinja"]
-# A repository may hold its weights several times. The first of these that it has is enough:
-# one file, its shards, or a variant such as model.fp16.safetensors.
-_WEIGHTS = ("model.safetensors", "model-*.safetensors", "model*.safetensors")
+_TEXT_FILES = ["config.json", "generation_config.json", "tokenizer_config.json", "tokenizer.json"]
+_TEXT_FILES += ["preprocessor_config.json", "chat_template.jinja"]
+# With no model.safetensors, the first of these that a repository has is enough: the shards, or a
+# variant such as model.fp16.safetensors.
+_OTHER_WEIGHTS = ("model-*.safetensors", "model*.safetensors")
 _PIPER_REPOSITORY = "rhasspy/piper-voices"
 _PIPER_NAME = re.compile(r"(([a-z]{2,3})_[A-Z]{2})-(\w+)-(\w+)")
 
@@ -48,9 +50,17 @@ def _download(name: str, fetch: Callable[[], str]) -> Path:
 
 
 def _snapshot(repository: str) -> str:
-    from huggingface_hub import snapshot_download
+    """By the files' names where they are known, since a mirror of the hub may not list them."""
+    from huggingface_hub import hf_hub_download, snapshot_download
+    from huggingface_hub.errors import EntryNotFoundError
 
-    for weights in _WEIGHTS:
+    with contextlib.suppress(EntryNotFoundError):
+        folder = str(Path(hf_hub_download(repository, "model.safetensors")).parent)
+        for file in _TEXT_FILES:
+            with contextlib.suppress(EntryNotFoundError):  # no model has them all
+                hf_hub_download(repository, file)
+        return folder
+    for weights in _OTHER_WEIGHTS:
         folder = snapshot_download(repository, allow_patterns=[*_TEXT_FILES, weights])
         if any(Path(folder).glob(weights)):
             break
