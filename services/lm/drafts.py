@@ -1,4 +1,4 @@
-"""The MTP modules, in numpy: they are so small that a call to ONNX Runtime costs more."""
+"""The MTP modules in numpy, for where `OneRun` does not serve: a graph of their own costs more."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,19 +16,19 @@ class Drafts:
         def layer(name: str) -> list[Floats]:
             return voice.weights(f"{name}.weight", f"{name}.bias")
 
-        speech, self._held = voice.weights("lm.speech.weight", "lm.held.weight")
+        speech, self.held = voice.weights("lm.speech.weight", "lm.held.weight")
         self._text, text_bias = layer("lm.text")
-        self._speech = speech + text_bias
+        self.speech = speech + text_bias
         if not isinstance(voice, CloningVoice):  # whose prompt stands for all three
             tables = (f"lm.{name}.weight" for name in ("speed", "language", "speaker"))
             speed, language, speaker = voice.weights(*tables)
-            self._speech = self._speech + language + speaker
-            self._speed = speed[:, 0]
+            self.speech = self.speech + language + speaker
+            self.speed = speed[:, 0]
         # What each phoneme adds in each place of the window: 18 rows to read, and not a matrix.
         (phonemes,) = voice.weights("lm.phonemes.weight")
         by_place = self._text.reshape(len(self._text), WINDOW, -1).transpose(1, 2, 0)
-        self._placed = (phonemes @ by_place).reshape(-1, len(self._text))
-        self._places = len(phonemes) * np.arange(WINDOW)
+        self.placed = (phonemes @ by_place).reshape(-1, len(self._text))
+        self.places = len(phonemes) * np.arange(WINDOW)
         self._head = layer("lm.head")
         self._modules = []
         for index in range(voice.manifest.shape.draft_modules):
@@ -44,13 +44,13 @@ class Drafts:
     def stack(
         self, previous: int, held: int, window: Ints, perturbation: Floats | None, log_speed: float
     ) -> Floats:
-        stacked: Floats = np.add.reduce(self._placed.take(self._places + window, 0))
-        stacked += self._speech[previous]
-        stacked += self._held[held]
+        stacked: Floats = np.add.reduce(self.placed.take(self.places + window, 0))
+        stacked += self.speech[previous]
+        stacked += self.held[held]
         if perturbation is not None:
             stacked += self._text @ perturbation.ravel()
         if log_speed:
-            stacked += log_speed * self._speed
+            stacked += log_speed * self.speed
         return stacked
 
     def guess(self, module: int, stacked: Floats, hidden: Floats) -> tuple[Floats, Floats]:

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from itertools import zip_longest
 
 import numpy as np
 
@@ -13,6 +12,9 @@ from antiphon.voice import tracks
 from .model import Floats, SpeechModel, Step
 from .sampling import Sampler
 from .script import Script
+
+_ADVANCES: list[int] = tracks.ADVANCE.tolist()
+_MOST_ADVANCE = max(_ADVANCES)
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,7 @@ class TokenStream:
 
     def _place_after(self, step: Step, token: int) -> tuple[int, int, int]:
         timing = token // self._shape.codes
-        pointer = step.pointer + int(tracks.ADVANCE[timing])
+        pointer = step.pointer + _ADVANCES[timing]
         return token, pointer, tracks.held_after(step.held, timing)
 
     def _speculate(self, first: Step) -> tuple[list[Step], list[_Guess]]:
@@ -83,13 +85,45 @@ class TokenStream:
             steps.append(step)
         return steps, guesses
 
-    def _verify(self, steps: list[Step], guesses: list[_Guess]) -> list[Token]:
-        """One backbone pass: keep the guesses up to the first that it refuses."""
-        logits, hidden, entries = self._model.backbone(steps, self._log_speed, self._cache)
+    def _pass(self, first: Step) -> list[Token]:
+        """In one run of a graph, but for a chain's broken end and near a taught word."""
+        model, sampler, hidden = self._model, self._sampler, self._hidden
+        if model.runs_at_once and hidden is not None and not self._module:
+            windows = self._script.plain_windows(first.pointer, _MOST_ADVANCE * self._drafts + 1)
+            if windows is not None:
+                uniforms = sampler.uniforms(self._drafts)
+                made = model.draft_and_check(
+                    first,
+                    windows,
+                    self._log_speed,
+                    self._cache,
+                    hidden,
+                    uniforms,
+                    sampler.sharpness,
+                )
+                guesses = [_Guess(int(t), o, h) for t, o, h in zip(*made[4:], strict=True)]
+                return self._verify(first, guesses, *made[:4])
+        steps, guesses = self._speculate(first)
+        return self._verify(first, guesses, *model.backbone(steps, self._log_speed, self._cache))
+
+    def _verify(
+        self,
+        step: Step,
+        guesses: list[_Guess],
+        logits: Floats,
+        hidden: Floats,
+        entries: Floats,
+        unbarred: Floats | None = None,
+    ) -> list[Token]:
+        """Of one backbone pass: keep the guesses up to the first that it refuses."""
         self.passes += 1
+        sampler = self._sampler
         tokens: list[Token] = []
-        for at, (step, guess) in enumerate(zip_longest(steps, guesses)):
-            odds, sampler = self._sampler.odds(logits[at], step), self._sampler
+        for at, guess in enumerate([*guesses, None]):
+            if unbarred is None or sampler.bars_a_timing(step):
+                odds = sampler.odds(logits[at], step)
+            else:
+                odds = unbarred[at]
             token = sampler.verify(odds, guess.token, guess.odds) if guess else sampler.draw(odds)
             sampler.advance()
             tokens.append(Token(token, self._script.spoken_phonemes + step.pointer, step))
@@ -100,6 +134,9 @@ class TokenStream:
             self.accepted += 1
             # If the text runs out here, the chain goes on later: cutting it changes no token.
             self._module, self._hidden = self._module + 1, guess.hidden
+            if not (following := self._script.step(*self._place_after(step, token))):
+                break
+            step = following
         cache = np.concatenate([self._cache, entries[..., : len(tokens), :]], axis=4)
         self._cache = cache[..., max(0, cache.shape[4] + 1 - self._shape.lm_window) :, :]
         return tokens
@@ -108,7 +145,7 @@ class TokenStream:
         """At least `wanted` tokens, unless the text runs out first."""
         tokens: list[Token] = []
         while len(tokens) < wanted and (step := self._script.step(*self._place)):
-            tokens += self._verify(*self._speculate(step))
+            tokens += self._pass(step)
             self._place = self._place_after(tokens[-1].step, tokens[-1].id)
             if self._script.leave_sentence_if_over(self._place[1]):
                 self._place = self._shape.vocabulary, 0, 0

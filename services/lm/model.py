@@ -10,10 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from antiphon.core.settings import Device
+from antiphon.models.onnx_runtime import uses_cuda
 from antiphon.voice import tracks
 from antiphon.voice.folder import CloningVoice, Voice
 
 from .drafts import Drafts
+from .one_run import OneRun
 
 Floats = NDArray[np.float32]
 
@@ -44,8 +46,16 @@ class SpeechModel:
         self.voice, self.shape = voice, voice.manifest.shape
         self._backbone = voice.shared("lm", device)
         self._drafts = Drafts(voice)
+        is_cpu = device in ("cpu", "auto") and not uses_cuda(device)
+        self.runs_at_once = is_cpu and len(self._backbone.sizes) == 1
+        self._one_run = functools.cache(functools.partial(OneRun, voice, self._drafts))
         (self._phonemes,) = voice.weights("lm.phonemes.weight")
         _ = voice.fingerprint  # now, and not on the way to a reply's first audio
+
+    def prepare(self, drafts: int) -> None:
+        """Now, and not on the way to a reply's first audio."""
+        if self.runs_at_once:
+            self._one_run(min(drafts, self.shape.draft_modules))
 
     def empty_cache(self) -> Floats:
         heads = self.shape.lm_heads
@@ -74,6 +84,33 @@ class SpeechModel:
         logits, hidden, entries = self._backbone.run(None, inputs)
         return logits[0], hidden[0], entries
 
+    def draft_and_check(
+        self,
+        first: Step,
+        windows: tracks.Ints,
+        log_speed: float,
+        cache: Floats,
+        hidden: Floats,
+        uniforms: Floats,
+        sharpness: float,
+    ) -> list[Floats]:
+        """A draft for each of `uniforms`. Returns what `backbone` does, its odds, and any drafts'
+        tokens, odds and hidden states. `windows` are of each pointer that the drafts can reach.
+        """
+        shape, count = self.shape, len(uniforms)
+        inputs = {
+            "previous": np.array([first.previous]),
+            "held": np.array([min(first.held, tracks.MAX_HELD)]),
+            "windows": windows,
+            "log_speed": np.array([log_speed], np.float32),
+            "hidden": hidden[None],
+            "sharpness": np.array([sharpness], np.float32),
+            "uniforms": uniforms,
+            "bias": _attention_bias(count + 1, cache.shape[4], shape.lm_heads, shape.lm_window),
+            "cache": cache,
+        }
+        return self._one_run(count).run(inputs)
+
     def _stack(self, step: Step, log_speed: float) -> Floats:
         held = min(step.held, tracks.MAX_HELD)
         return self._drafts.stack(step.previous, held, step.window, step.perturbation, log_speed)
@@ -94,6 +131,7 @@ class PromptedSpeechModel(SpeechModel):
 
     def __init__(self, voice: CloningVoice, device: Device = "cpu") -> None:
         super().__init__(voice, device)
+        self.runs_at_once = False
         self._listener = voice.session("lm_prompt", device)
         self._speaker = np.zeros((1, 1, self.shape.lm_dim), np.float32)
 

@@ -13,4 +13,4 @@ class Pronunciations(Memories):
         english = primary_language(config.options.language) in ("", "en")
         if config.HasField("preview"):
             return Corrector(Memory([Pattern.of(config.preview)]), voice, english=english)
-        return self.tenants_corrector(config.context.tenant, voice, english)
+        return self.tenants_corrector(config.context.tenant, voice, english, config.pronunciations)

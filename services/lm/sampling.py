@@ -25,7 +25,8 @@ class Sampler:
     ) -> None:
         """After `longest` frames the pointer must move, so speech always ends."""
         self._longest = longest
-        self._codes, self._sharpness = codes, 1 / max(temperature, _COLDEST)
+        self._codes = codes
+        self.sharpness = 1 / max(temperature, _COLDEST)
         self._ones = np.ones(codes, np.float32)
         self._rng = np.random.default_rng(seed)
         self._uniforms: deque[list[float]] = deque()  # (draw, accept, redraw), from the next on
@@ -34,6 +35,9 @@ class Sampler:
         while len(self._uniforms) <= ahead:
             self._uniforms += (1 - self._rng.random((32, 3))).tolist()  # never 0
         return self._uniforms[ahead]
+
+    def bars_a_timing(self, step: Step) -> bool:
+        return step.max_advance < 2 or step.held >= self._longest
 
     def odds(self, logits: Floats, step: Step) -> Floats:
         """Each token's probability. The timing is tempered, then the code given the timing."""
@@ -45,19 +49,23 @@ class Sampler:
             timing[step.max_advance < ADVANCE] = -np.inf
         if step.held >= self._longest:
             timing[ADVANCE == 0] = -np.inf
-        timing = np.exp((timing - timing.max()) * self._sharpness)
-        codes = np.exp(relative * self._sharpness)
+        timing = np.exp((timing - timing.max()) * self.sharpness)
+        codes = np.exp(relative * self.sharpness)
         return (codes * (timing / (codes @ self._ones * timing.sum()))[:, None]).ravel()
 
     def rough_odds(self, logits: Floats) -> Floats:
         """For a draft: tempered in one go, which is quicker. Any odds leave the result exact."""
-        odds: Floats = np.exp((logits - logits[logits.argmax()]) * self._sharpness)
+        odds: Floats = np.exp((logits - logits[logits.argmax()]) * self.sharpness)
         odds *= 1 / np.add.reduce(odds)
         return odds
 
     def draw(self, odds: Floats, ahead: int = 0) -> int:
         """A token for the position `ahead` from now."""
         return _draw(odds, self._numbers(ahead)[0])
+
+    def uniforms(self, count: int) -> Floats:
+        """Those with which `draw` would take the next tokens."""
+        return np.array([self._numbers(ahead)[0] for ahead in range(count)], np.float32)
 
     def pick(self, logits: Floats, step: Step, ahead: int = 0) -> int:
         return self.draw(self.odds(logits, step), ahead)

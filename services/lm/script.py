@@ -66,6 +66,18 @@ class Script:
         window = sentence.windows[pointer]
         return Step(previous, pointer, held, window, left, sentence.perturbation(pointer))
 
+    def plain_windows(self, pointer: int, count: int) -> tracks.Ints | None:
+        """From a pointer that has a step, the last known one repeated. None near a taught word."""
+        sentence = self._sentences[0]
+        near = range(pointer - tracks.BEHIND, pointer + count + tracks.AHEAD)
+        if sentence.perturbations and not sentence.perturbations.keys().isdisjoint(near):
+            return None
+        rows = [sentence.windows[pointer]]
+        for at in range(pointer + 1, pointer + count):
+            known = at in sentence.windows or self.step(0, at, 0)
+            rows.append(sentence.windows[at] if known else rows[-1])
+        return np.array(rows)
+
     def leave_sentence_if_over(self, pointer: int) -> bool:
         sentence = self._sentences[0]
         over = sentence.complete and pointer == len(sentence.phonemes)

@@ -83,6 +83,17 @@ def test_the_drafts_in_numpy_equal_torch(model, voice):
     np.testing.assert_allclose(model.draft(1, step, 0.3, hidden)[0], expected.detach(), atol=1e-3)
 
 
+@pytest.mark.parametrize(("drafts", "speed"), [(0, 1.0), (1, 1.0), (3, 1.4)])
+def test_one_graph_run_gives_the_tokens_that_separate_steps_do(voice, monkeypatch, drafts, speed):
+    model, apart = SpeechModel(voice), []
+    backbone = model.backbone
+    monkeypatch.setattr(model, "backbone", lambda *step: apart.append(step) or backbone(*step))
+    tokens, stream = generate(model, [TEXT], drafts, speed=speed)
+    assert len(apart) < stream.passes / 5
+    model.runs_at_once = False
+    assert ids(generate(model, [TEXT], drafts, speed=speed)[0]) == ids(tokens)
+
+
 @settings(max_examples=10)
 @given(cut_sizes(12))
 def test_cutting_the_text_does_not_change_the_tokens(model, sizes):

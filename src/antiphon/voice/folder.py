@@ -62,7 +62,7 @@ class Voice:
     _format = FORMAT_VERSION
 
     def __init__(self, name: str, threads: int = 1, batch: int = 1) -> None:
-        self._threads = threads
+        self.threads = threads
         self._batch = batch
         shipped = sorted(path.parent.name for path in SHIPPED.glob(f"*/{MANIFEST}"))
         self.folder = SHIPPED / name if name in shipped else Path(name)
@@ -121,7 +121,7 @@ class Voice:
             raise ModelError(f"{path} is missing")
         names = self.manifest.graphs[graph]
         values = [ort.OrtValue.ortvalue_from_numpy(weight) for weight in self.weights(*names)]
-        options = session_options(self._threads)
+        options = session_options(self.threads)
         options.add_external_initializers(names, values)  # copied while the session loads
         return open_graph(path, options, device, streams, time_axis)
 

@@ -5,6 +5,7 @@ which frames a phoneme ends, so tokens move a pointer through the phonemes: none
 repeated, and word times follow. The code holds what the phonemes leave open, such as pitch.
 """
 
+import functools
 from typing import TypeVar
 
 import numpy as np
@@ -65,6 +66,7 @@ def align(durations: Ints) -> tuple[Ints, Ints, Ints]:
     return timings, pointers, np.minimum(starts - (ends - durations)[pointers], MAX_HELD)
 
 
+@functools.cache
 def held_after(held: int, timing: int) -> int:
     """Frames for which the pointer's phoneme has sounded once this token is over."""
     ends = np.flatnonzero(TIMINGS[timing])
