@@ -22,6 +22,7 @@ _SEATS = Gauge("antiphon_seats", "Streams that may be open at once", ["kind"])
 _TAKEN = Gauge("antiphon_seats_taken", "Streams that are open", ["kind"])
 
 _USUAL_TOKEN_SECONDS, _MAX_TOKEN_SECONDS = 60, 3600
+BY_TOKEN = ContextVar("by_token", default=False)  # this task's stream has no API key
 _AUTHORIZATION = ContextVar("authorization", default="")  # of the stream that this task serves
 
 
@@ -89,6 +90,7 @@ class Tenants:
             raise BusyError(f"too many requests: gateway.streams_per_minute is {self._rate}")
         self._allowances[tenant] = left - 1, now
         _AUTHORIZATION.set(authorization)
+        BY_TOKEN.set(bool(self._by_key) and _digest(_credential(authorization)) not in self._by_key)
         return tenant
 
 

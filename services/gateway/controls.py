@@ -1,6 +1,7 @@
 """What the application can do to a call. A control that is refused changes nothing."""
 
 import asyncio
+from collections.abc import Coroutine
 from dataclasses import replace
 
 from antiphon.audio.pcm import AudioFormat
@@ -8,8 +9,10 @@ from antiphon.core.errors import AntiphonError, InvalidInputError, LimitError
 from antiphon.v1 import gateway_pb2 as pb
 from antiphon.v1.asr_pb2 import RecognizeConfig, RecognizeRequest
 from antiphon.v1.common_pb2 import ListenOptions
+from antiphon.v1.pronunciation_pb2 import Teach
 from antiphon.v1.tools_pb2 import ToolCall
 
+from .call_names import CallNames
 from .clip import Clip
 from .faults import fault_of
 from .ledger import Job
@@ -30,6 +33,7 @@ CONTROLS = frozenset(
         "get_history",
         "get_usage",
         "run_tool",
+        "learn_name",
         *STEPS,
     }
 )
@@ -45,7 +49,8 @@ class Controls:
     def __init__(self, parts: Parts) -> None:
         self._parts = parts
         self._turns = parts.turns
-        self._running: set[asyncio.Task[None]] = set()  # each waits for a tool's result
+        self._running: set[asyncio.Task[None]] = set()  # each waits for a tool or a lesson
+        self._names = CallNames(parts)
         turns = parts.turns
         self._steps = Steps(parts, turns) if isinstance(turns, StepwiseTurns) else None
 
@@ -54,6 +59,8 @@ class Controls:
         try:
             if request.HasField("run_tool"):
                 self._run_tool(request.run_tool, request_id)
+            elif request.HasField("learn_name"):
+                self._start(self._learn(self._names.begin(request.learn_name), request_id))
             else:
                 self.acknowledge(request_id, await self._apply(request))
         except AntiphonError as error:
@@ -116,7 +123,8 @@ class Controls:
         if new_tools:
             parts.offer_tools(catalog)
         if synthesizer:
-            parts.line.synthesizer = synthesizer
+            taught = parts.line.synthesizer.pronunciations
+            parts.line.synthesizer = replace(synthesizer, pronunciations=taught)
         parts.follow_config()
         if parts.hearing and new.listen != old.listen:
             parts.hearing.asr.set_options(new.listen)
@@ -195,9 +203,18 @@ class Controls:
             self._record(job)
         if kit.ends_call(call):
             self._turns.hang_up("agent")
-        task = self._parts.line.tasks.create_task(self._answer_with(job, request_id))
+        self._start(self._answer_with(job, request_id))
+
+    def _start(self, work: Coroutine[None, None, None]) -> None:
+        task = self._parts.line.tasks.create_task(work)
         self._running.add(task)
         task.add_done_callback(self._running.discard)
+
+    async def _learn(self, teach: Teach, request_id: int | None) -> None:
+        try:
+            self.acknowledge(request_id, pb.Done(pronunciation=await self._names.learn(teach)))
+        except AntiphonError as error:
+            self._parts.events.post(refusal(error, request_id))
 
     def _record(self, job: Job) -> None:
         if turn := self._turns.active:

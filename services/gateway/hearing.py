@@ -13,6 +13,7 @@ from antiphon.v1.gateway_pb2 import ConverseResponse, Fault
 
 from .agent import LiveAgent
 from .faults import fault_of
+from .last_words import LastWords
 from .line import Line
 from .listening import Listening
 from .microphone import Microphone
@@ -38,6 +39,7 @@ class Hearing:
         """`tap` gets the audio as it came, echo included."""
         self.asr = asr
         self.microphone = Microphone(asr, audio_format, self._clean, line.clock)
+        self.last_words = LastWords()
         self._line = line
         self._agent = agent
         self._turns = turns
@@ -94,7 +96,9 @@ class Hearing:
     def _clean(self, samples: Samples) -> Samples:
         if self._tap:
             self._tap(samples)
-        return self._line.echo.filter(samples)
+        cleaned = self._line.echo.filter(samples)
+        self.last_words.push(cleaned)
+        return cleaned
 
     def _speech_started(self, utterance_id: int, position: float) -> None:
         self._utterance = Transcript(utterance_id=utterance_id)
@@ -122,6 +126,7 @@ class Hearing:
         if kind == "draft":
             self._turns.draft(words)
         elif words.final:
+            self.last_words.keep(words)
             self._turns.final(words, heard.position)
             self._end_utterance()
         else:

@@ -1,5 +1,7 @@
 """A call's parts as a `SavedCall`, and back."""
 
+from dataclasses import replace
+
 from antiphon.v1.gateway_pb2 import Announcement
 from antiphon.v1.saved_call_pb2 import SavedCall
 from antiphon.v1.tools_pb2 import ToolResult
@@ -26,6 +28,7 @@ def snapshot(parts: Parts) -> SavedCall:
         last_request_id=parts.last_request_id,
         last_turn_id=turns.last_id,
         language=parts.line.language,
+        pronunciations=parts.line.synthesizer.pronunciations,
         last_utterance_id=(parts.hearing.asr if parts.hearing else parts).last_utterance_id,
     )
     history = parts.history()
@@ -50,6 +53,9 @@ def restore(parts: Parts, saved: SavedCall) -> None:
     """All but its config, from which `parts` was made."""
     parts.turns.history = History(saved.config.history)
     parts.line.language = saved.language
+    parts.line.synthesizer = replace(
+        parts.line.synthesizer, pronunciations=tuple(saved.pronunciations)
+    )
     parts.follow_config()
     parts.meter.resume(saved.usage)
     parts.last_request_id = saved.last_request_id

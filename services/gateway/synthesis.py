@@ -81,9 +81,11 @@ class Synthesizer:
     output: AudioFormat
     preview: PronunciationEntry | None = None  # in place of the tenant's memory
     voices: VoiceSettings = field(default_factory=VoiceSettings)  # to stand in for a remote one
+    pronunciations: tuple[PronunciationEntry, ...] = ()  # the call's own
 
     def _render(self, context: StreamContext) -> Call[RenderRequest, RenderResponse]:
         config = VocodeConfig(context=context, options=self.options, format=self.output.to_proto())
+        config.pronunciations.extend(self.pronunciations)
         service = "tts" if "tts" in self.stages else "vocoder"
         return self.stages.call(service, RenderRequest(config=config), "Render")
 
@@ -185,6 +187,7 @@ class Synthesizer:
         common: dict[str, Any] = {"context": context, "options": self.options}
         vocode = VocodeRequest(config=VocodeConfig(format=self.output.to_proto(), **common))
         generate = GenerateRequest(config=GenerateConfig(preview=self.preview, **common))
+        generate.config.pronunciations.extend(self.pronunciations)
         with (
             self.stages.call("lm", generate) as lm,
             self.stages.call("acoustic", DecodeRequest(config=DecodeConfig(**common))) as acoustic,

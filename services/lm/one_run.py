@@ -127,9 +127,8 @@ class _Writer:
             tracked = (text, at.pointer), (speech, at.previous), (held, at.held)
             return op("Sum", *(op("Gather", *pair) for pair in tracked))
 
-        place = _Place(
-            *(graph.input(name, [1], _INT) for name in ("previous", "held")), graph.ints(0)
-        )
+        previous, frames = (graph.input(name, [1], _INT) for name in ("previous", "held"))
+        place = _Place(previous, frames, graph.ints(0))
         stacked, guesses = [stack(place)], []
         hidden, sharpness = graph.input("hidden", [1, None]), graph.input("sharpness", [1])
         uniforms = graph.input("uniforms", [count])

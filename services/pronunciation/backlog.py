@@ -12,6 +12,7 @@ from antiphon.v1.pronunciation_pb2 import Perturbation, PronunciationEntry
 from antiphon.voice.folder import Voice
 
 from .studio import Studio
+from .task import Task
 
 _CLAIM_SECONDS = 60  # a dead replica's claim on a lesson lasts no longer
 _QUIET_SECONDS = 2  # after a user's lesson, since another often follows
@@ -86,7 +87,8 @@ class Backlog:
                 return False
             try:
                 try:
-                    learned = await self._studio.learn(entry.lesson, voices[0], must_improve=False)
+                    settled = Task(entry.lesson, voices[0], phonemes=entry.phonemes)
+                    learned = (await self._studio.study(settled)).perturbation
                 except InvalidInputError:  # an earlier listener heard it; its phonemes still serve
                     learned = Perturbation(phonemes=entry.phonemes)
                 await asyncio.to_thread(

@@ -1,32 +1,31 @@
-"""Tells which phone a voice's latents sound like. It is fitted in seconds, to any voice.
+"""Tells what the listener's encoder would make of a voice's latents. It is fitted to any voice.
 
-Gradients through the vocoder and the listener are mostly noise, since they depend on the
+Gradients through the vocoder and the encoder are mostly noise, since they depend on the
 waveform's phase. This network stands in for both.
 """
 
 import random
 from collections.abc import Iterator
+from pathlib import Path
 
 import torch
+from filelock import FileLock
+from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from torch.nn import functional
 
-from antiphon.pronunciation.phones import (
-    CONSONANTS,
-    PHONES,
-    PRIMARY,
-    VOWELS,
-    Phone,
-    phone_at_slots,
-    phones_of,
-    written,
-)
+from antiphon.core.atomic import atomically
+from antiphon.pronunciation.listener import FIRST_FRAME_SECONDS, FRAME_SECONDS, Listener
+from antiphon.pronunciation.phones import CONSONANTS, PRIMARY, VOWELS, Phone, written
 
 from .rehearsal import Rehearsal
 
-_REACH, _HIDDEN = 4, 192  # frames on each side
-_ROUNDS, _TAKES_A_ROUND, _WORDS_A_TAKE = 3, 32, 4
-_STEPS, _BATCH, _NOISE = 400, 256, 0.35
+FORMAT_VERSION = 1
+
+_REACH, _HIDDEN = 4, 256  # frames on each side
+_FEATURES, _AXES = 768, 96  # the lower tapped layer, and those of its directions that are kept
+_ROUNDS, _TAKES_A_ROUND, _WORDS_A_TAKE = 9, 8, 3
+_STEPS, _BATCH, _NOISE = 600, 256, 0.35
 _RARE = frozenset("x ʒ ð ʊə".split())
 
 
@@ -54,46 +53,68 @@ def _windows(latents: Tensor) -> Tensor:
 
 
 class Ear:
-    def __init__(self, voice: Rehearsal) -> None:
-        self._voice = voice
+    def __init__(self, voice: Rehearsal, listener: Listener | None = None) -> None:
+        self._voice, self._listener = voice, listener or Listener()
         width = voice.shape.latent_dim * (2 * _REACH + 1)
         self._network = nn.Sequential(
-            nn.Linear(width, _HIDDEN), nn.SiLU(), nn.Linear(_HIDDEN, len(PHONES))
+            nn.Linear(width, _HIDDEN), nn.SiLU(), nn.Linear(_HIDDEN, _AXES)
         )
+        self._projection = nn.Linear(_FEATURES, _AXES)
+        self._weights = nn.ModuleList([self._network, self._projection]).requires_grad_(False)
 
     def __call__(self, latents: Tensor) -> Tensor:
-        """Log probabilities of PHONES for each frame."""
-        logits: Tensor = self._network(_windows(latents))
-        return logits.log_softmax(-1)
+        """For each frame, a guess at what `of_features` would give."""
+        sounds: Tensor = self._network(_windows(latents))
+        return sounds
+
+    def _standard(self, features: Tensor) -> Tensor:
+        head = self._listener.head
+        return ((features - head.mean) / head.scale)[:, :_FEATURES]
+
+    def of_features(self, features: Tensor) -> Tensor:
+        """Unit vectors, along the directions in which the voice's own sounds differ."""
+        return functional.normalize(self._projection(self._standard(features)))
 
     @torch.no_grad()
-    def _examples(self, rng: random.Random) -> Iterator[tuple[Tensor, Tensor]]:
+    def _examples(self, rng: random.Random) -> list[tuple[Tensor, Tensor]]:
         said = [" ".join(_babble(rng) for _ in range(_WORDS_A_TAKE)) for _ in range(_TAKES_A_ROUND)]
-        voice, unchanged = (
-            self._voice,
-            torch.zeros(max(map(len, said)), self._voice.shape.phoneme_dim),
-        )
+        voice, examples = self._voice, []
+        unchanged = torch.zeros(max(map(len, said)), voice.shape.phoneme_dim)
         takes = voice.takes([voice.script("Tom.", slots) for slots in said], unchanged)
-        for slots, take, latents in zip(said, takes, voice.latents(takes, unchanged), strict=True):
-            classes = [*(PHONES.index(phone) for _, phone in phones_of(slots)), -1]
-            labels = torch.tensor([-1, *(classes[at] for at in phone_at_slots(slots)), -1, 0])
-            labels = labels.repeat_interleave(torch.from_numpy(take.durations))
-            yield _windows(latents)[: len(labels)][labels >= 0], labels[labels >= 0]
+        for take, padded in zip(takes, voice.latents(takes, unchanged), strict=True):
+            latents = padded[: take.durations.sum()]
+            features = self._listener.encode(torch.from_numpy(voice.audio(latents)))
+            seconds = FIRST_FRAME_SECONDS + FRAME_SECONDS * torch.arange(len(features))
+            frames = (seconds / voice.voice.frame_seconds).long().clamp(max=len(latents) - 1)
+            examples.append((_windows(latents)[frames], features))
+        return examples
 
     def fit(self) -> Iterator[float]:
-        """Has the voice babble, and learns what it meant to say. Yields the share that is done."""
+        """Has the voice babble, and learns how that is heard. Yields the share that is done."""
         rng, examples = random.Random(0), list[tuple[Tensor, Tensor]]()
         for done in range(1, _ROUNDS + 1):
             examples += self._examples(rng)
             yield done / (_ROUNDS + 1)
-        windows, labels = (torch.cat(column) for column in zip(*examples, strict=True))
-        optimiser = torch.optim.AdamW(self._network.parameters(), weight_decay=0.1, fused=True)
+        windows, features = (torch.cat(column) for column in zip(*examples, strict=True))
+        standard = self._standard(features)
+        self._projection.weight.copy_(torch.pca_lowrank(standard, _AXES)[2].T)
+        self._projection.bias.copy_(-self._projection.weight @ standard.mean(0))
+        wanted = self.of_features(features)
+        own = self._network.requires_grad_().parameters()
+        optimiser = torch.optim.AdamW(own, weight_decay=0.1, fused=True)
         schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 1e-2, _STEPS, pct_start=0.1)
         for _ in range(_STEPS):
-            batch = torch.randint(len(labels), (_BATCH,))
+            batch = torch.randint(len(wanted), (_BATCH,))
             noisy = windows[batch] + _NOISE * torch.randn(_BATCH, windows.shape[1])
             optimiser.zero_grad()
-            functional.cross_entropy(self._network(noisy), labels[batch]).backward()
+            (self._network(noisy) - wanted[batch]).square().sum(1).mean().backward()
             optimiser.step()
             schedule.step()
         self._network.requires_grad_(False)
+
+    def save(self, path: Path) -> None:
+        with FileLock(f"{path}.lock"), atomically(path) as partial:
+            save_file(self._weights.state_dict(), partial)
+
+    def load(self, path: Path) -> None:
+        self._weights.load_state_dict(load_file(path))

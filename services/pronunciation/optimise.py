@@ -1,7 +1,7 @@
 """FlowEdit: moves a word's phoneme embeddings until the frozen voice sounds like the recording.
 
 The speech LM's perturbation learns the recording's rhythm. The acoustic decoder's learns its
-phones, as probabilities frame by frame, which do not depend on who spoke.
+sounds as the listener's encoder has them, frame by frame, and so also those that no phone names.
 """
 
 from collections.abc import Iterator, Sequence
@@ -20,12 +20,12 @@ from .hearing import Target
 from .rehearsal import Rehearsal, Take
 from .search import Ints, warp
 
-_LM_STEPS, _LM_RATE, _LM_DECAY = 15, 0.05, 0.15
+_LM_STEPS, _LM_RATE, _LM_DECAY = 8, 0.08, 0.15
 _ACOUSTIC_RATE, _ACOUSTIC_DECAY = 0.08, 2.0
-_DETOUR, _TAKES_A_STEP = 0.5, 4
+_COSINE_WEIGHT, _DETOUR, _TAKES_A_STEP = 4.0, 0.3, 4
 _SPILL_WEIGHT, _SPILL_FRAMES = 1.0, 8  # for the sounds on either side, such as an ending
-_RHYTHM_SHARE = 0.5  # of the way from the voice's own durations to the recording's
-_STRETCH = 1.0, 1.6  # the least and the most, for one slot
+_RHYTHM_SHARE = 0.7  # of the way from the voice's own durations to the recording's
+_STRETCH = 0.7, 1.8  # the least and the most, for one slot
 
 
 class Edit:
@@ -37,7 +37,8 @@ class Edit:
         self._target, self._voice, self._ear = target, voice, ear
         self._scripts = voice.scripts(slots)
         stretch = FRAME_SECONDS / voice.voice.frame_seconds  # to the voice's own frame rate
-        self._wanted = functional.interpolate(target.odds.T[None], None, stretch, "linear")[0].T
+        wanted = ear.of_features(target.features)
+        self._wanted = functional.interpolate(wanted.T[None], None, stretch, "linear")[0].T
 
     def _hear(self, takes: Sequence[Take]) -> Tensor:
         return self._ear(self._voice.latents(takes, self.acoustic))
@@ -45,12 +46,10 @@ class Edit:
     def _compare(self, takes: Sequence[Take], sounds: Tensor) -> tuple[Tensor, list[Ints]]:
         """How unlike the recording they sound, and the recording's frame at each slot's edge."""
         wanted, unlike, reached = self._wanted, [], []
-        entropy = -torch.xlogy(wanted, wanted).sum(1)
         for take, heard in zip(takes, sounds, strict=True):
             edges = take.edges
-            costs = (
-                -heard[edges[0] : edges[-1]] @ wanted.T - entropy
-            )  # KL divergence, [ours, theirs]
+            cosines = functional.normalize(heard[edges[0] : edges[-1]]) @ wanted.T  # [ours, theirs]
+            costs = _COSINE_WEIGHT * (1 - cosines)
             ours, theirs = warp(costs.detach().numpy(), _DETOUR)
             unlike.append(costs[ours, theirs].mean())
             reached.append(np.append(theirs, len(wanted))[ours.searchsorted(edges - edges[0])])
@@ -65,7 +64,8 @@ class Edit:
     @torch.no_grad()
     def _paced(self) -> list[Take]:
         """Takes whose slots last as they should."""
-        takes = self._voice.takes(self._scripts, self.lm)
+        scripts = self._scripts[::2]
+        takes = self._voice.takes(scripts, self.lm)
         own = np.mean([np.diff(take.edges) for take in takes], 0)
         ratio = np.mean(np.diff(self._compare(takes, self._hear(takes))[1]), 0) / own
         wanted, timings = own * np.clip(ratio**_RHYTHM_SHARE, *_STRETCH), []
@@ -76,7 +76,7 @@ class Edit:
             durations = np.maximum(durations, 2)
             durations[-1] += -durations.sum() % tracks.FRAMES_PER_TOKEN
             timings.append(tracks.align(durations)[0])
-        return self._voice.takes(self._scripts, self.lm, timings)
+        return self._voice.takes(scripts, self.lm, timings)
 
     def _fit_rhythm(self, takes: Sequence[Take]) -> None:
         """Cross-entropy on the timing. The codes' odds, and so the intonation, are held still."""
@@ -101,7 +101,7 @@ class Edit:
         moved = []
         for take, now, was in zip(takes, sounds, before, strict=True):
             start, *_, end = take.edges
-            drift = (was[: len(now)].exp() * (was[: len(now)] - now)).sum(1)
+            drift = (was[: len(now)] - now).square().sum(1)
             moved += [
                 drift[max(0, start - _SPILL_FRAMES) : start],
                 drift[end : end + _SPILL_FRAMES],
@@ -112,7 +112,7 @@ class Edit:
         """Yields the share that is done, so that the caller can report, pause or give up."""
         self._fit_rhythm(self._paced())
         yield 1 / (steps + 1)
-        takes = self._voice.takes(self._scripts * 3, self.lm)
+        takes = self._voice.takes(self._scripts * 2, self.lm)
         before = self._hear(takes)
         optimiser = torch.optim.Adam([self.acoustic.requires_grad_()], _ACOUSTIC_RATE, (0.8, 0.99))
         schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps + 1)

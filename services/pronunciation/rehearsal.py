@@ -10,12 +10,14 @@ from torch import Tensor
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
+from antiphon.audio.pcm import ASR_RATE, Resampler, Samples
 from antiphon.core.settings import VoiceSettings
 from antiphon.pronunciation.corrector import said_ending
 from antiphon.text.frontend import FrontEnd
 from antiphon.voice import tracks
 from antiphon.voice.folder import Voice
 from antiphon.voice.networks.bundle import VoiceNetworks
+from antiphon.voice.vocoding import AudioStream, VocoderModel
 
 # The word stands where Tom does: first, last, inflected, and between vowels and consonants.
 _CARRIERS = (
@@ -75,6 +77,16 @@ class Rehearsal:
     def __init__(self, voice: Voice, settings: VoiceSettings) -> None:
         self.voice, self.shape, self._settings = voice, voice.manifest.shape, settings
         self.networks = VoiceNetworks.load(voice).requires_grad_(False)
+        self._vocoder = VocoderModel(voice, light=settings.light_vocoder)
+        self._basis = voice.weights("latent.mean", "latent.axes", "latent.rest")
+
+    def audio(self, latents: Tensor) -> Samples:
+        """At 16 kHz, from one take's [frames, latent_dim]."""
+        mean, axes, rest = self._basis
+        noise = np.random.default_rng(0).standard_normal((len(latents), len(rest)), np.float32)
+        full = mean + latents.numpy() @ axes + noise @ rest
+        own_rate = AudioStream(self._vocoder).push(full, last=True)
+        return Resampler(self._vocoder.sample_rate, ASR_RATE).push(own_rate, last=True)
 
     def scripts(self, slots: str) -> list[Script]:
         return [self.script(carrier, slots) for carrier in _CARRIERS]

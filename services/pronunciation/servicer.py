@@ -1,9 +1,11 @@
 import asyncio
 import contextlib
 import time
+from collections.abc import Sequence
 
 from antiphon.core.errors import InvalidInputError, LimitError, UnavailableError
 from antiphon.net.rpc import Outbox
+from antiphon.pronunciation.audible import check_audible
 from antiphon.pronunciation.entries import (
     FORMAT_VERSION,
     check_entry,
@@ -22,10 +24,10 @@ from antiphon.v1.common_pb2 import End, SpeechOptions
 from antiphon.voice.folder import Voice
 from antiphon.voice.library import VoiceLibrary
 
-from .audible import check_audible
 from .backlog import Backlog
 from .reading import default_slots, spelled_slots
 from .studio import Studio
+from .task import Task
 
 Responses = Outbox[pb.PronounceResponse]
 
@@ -63,28 +65,65 @@ class PronunciationService(Service):
         if lesson.recording:
             check_audible(lesson.recording)
         voice = self._voices.choose(SpeechOptions(voice=teach.voice))
-        await asyncio.to_thread(self._store.make_room, tenant, [entry_id(lesson)], limits)
-        # A word that has entries may be taught back to its default sound, as in one context.
-        is_new = not await self._ids(tenant, lesson.word)
+        is_new, earlier = False, None
+        if not teach.trial:
+            await asyncio.to_thread(self._store.make_room, tenant, [entry_id(lesson)], limits)
+            # A word that has entries may be taught back to its default sound, as in one context.
+            is_new = not await self._ids(tenant, lesson.word)
+            earlier = await self._entry(tenant, lesson)
         entry = pb.PronunciationEntry(version=FORMAT_VERSION, lesson=lesson)
-
-        async def report(progress: pb.LearningProgress) -> None:
-            responses.post(pb.PronounceResponse(progress=progress))
-
         if lesson.recording:
-            await report(pb.LearningProgress(stage="waiting"))
-            with self._backlog.set_aside() if self._backlog else contextlib.nullcontext():
-                learned = await self._studio.learn(lesson, voice, is_new, report)
-            entry.phonemes = learned.phonemes
-            if learned.acoustic:
-                entry.voices[voice.fingerprint].CopyFrom(learned)
+            refined = earlier.lesson if earlier and earlier.lesson.recording else None
+            # What a caller says is taken even if the voice says it so already.
+            task = Task(lesson, voice, is_new and not teach.quick, refined, quick=teach.quick)
+            entry.choices.extend(await self._study(task, entry, responses))
         else:
             entry.phonemes = spelled_slots(lesson, voice)
             same = phones_of(entry.phonemes) == phones_of(default_slots(lesson.word, voice))
             if same and is_new and not lesson.context:
                 raise InvalidInputError(f"that is no better: it is how {lesson.word!r} is read now")
+        await self._finish(None if teach.trial else tenant, entry, responses)
+
+    async def _choose(self, tenant: str, choose: pb.Choose, responses: Responses) -> None:
+        voice = self._voices.choose(SpeechOptions(voice=choose.voice))
+        entry = await self._entry(tenant, pb.Lesson(word=choose.word, context=choose.context))
+        if not entry:
+            raise InvalidInputError(f"the memory has no such entry for {choose.word[:80]!r}")
+        if not 1 <= choose.number <= len(entry.choices):
+            offered = f"choices 1 to {len(entry.choices)}" if entry.choices else "no choices"
+            raise InvalidInputError(f"the lesson for {entry.lesson.word!r} offered {offered}")
+        if (slots := entry.choices[choose.number - 1]) != entry.phonemes:
+            entry.ClearField("voices")
+            await self._study(Task(entry.lesson, voice, phonemes=slots), entry, responses)
+        await self._finish(tenant, entry, responses)
+
+    async def _entry(self, tenant: str, lesson: pb.Lesson) -> pb.PronunciationEntry | None:
+        name = entry_id(lesson)
+        return (await asyncio.to_thread(self._store.get, tenant, [name], whole=True)).get(name)
+
+    async def _study(
+        self, task: Task, entry: pb.PronunciationEntry, responses: Responses
+    ) -> Sequence[str]:
+        """Puts what is learned in `entry`, and returns the choices."""
+
+        async def report(progress: pb.LearningProgress) -> None:
+            responses.post(pb.PronounceResponse(progress=progress))
+
+        await report(pb.LearningProgress(stage="waiting"))
+        with self._backlog.set_aside() if self._backlog else contextlib.nullcontext():
+            learned = await self._studio.study(task, report)
+        entry.phonemes = learned.perturbation.phonemes
+        if self.settings.pronunciation.steps and not task.quick:
+            entry.voices[task.voice.fingerprint].CopyFrom(learned.perturbation)
+        return learned.choices
+
+    async def _finish(
+        self, keeper: str | None, entry: pb.PronunciationEntry, responses: Responses
+    ) -> None:
+        """`keeper` is the tenant in whose memory it goes, if any."""
         entry.taught_at = time.time()
-        await asyncio.to_thread(self._store.put, tenant, [entry], limits)
+        if keeper:
+            await asyncio.to_thread(self._store.put, keeper, [entry], self.settings.pronunciation)
         responses.post(pb.PronounceResponse(taught=pb.Taught(entry=summary(entry, voices=True))))
 
     async def _list(self, tenant: str, whole: bool, responses: Responses) -> None:
@@ -125,6 +164,8 @@ class PronunciationService(Service):
             with span(f"pronunciation.{request.WhichOneof('kind')}", context.traceparent):
                 if request.HasField("teach"):
                     await self._teach(tenant, request.teach, responses)
+                elif request.HasField("choose"):
+                    await self._choose(tenant, request.choose, responses)
                 elif request.HasField("list"):
                     await self._list(tenant, request.list.whole, responses)
                 elif request.HasField("remove"):

@@ -17,6 +17,7 @@ from antiphon.v1.pronunciation_pb2 import LearningProgress, Lesson, Perturbation
 from antiphon.voice.folder import Voice
 
 from .download import Report, reporting_download
+from .task import Learned, Task
 
 if TYPE_CHECKING:
     from .learner import Learner
@@ -26,13 +27,11 @@ __all__ = ["Report", "Studio"]
 _SESSION_NICENESS = 5  # a quarter of a busy core
 
 
-def _advance(
-    steps: Generator[LearningProgress, None, Perturbation],
-) -> LearningProgress | Perturbation:
+def _advance(steps: Generator[LearningProgress, None, Learned]) -> LearningProgress | Learned:
     try:
         return next(steps)
     except StopIteration as finished:
-        learned: Perturbation = finished.value
+        learned: Learned = finished.value
         return learned
 
 
@@ -48,17 +47,18 @@ class Studio:
             with contextlib.suppress(OSError):  # Linux shares out the CPU by session first
                 Path("/proc/self/autogroup").write_text(str(_SESSION_NICENESS))
 
-    def _start(
-        self, lesson: Lesson, voice: Voice, must_improve: bool
-    ) -> Generator[LearningProgress, None, Perturbation]:
+    def _start(self, task: Task) -> Generator[LearningProgress, None, Learned]:
         from .learner import Learner
 
         self._learner = self._learner or Learner(self._settings)
-        return self._learner.learn(lesson, voice, must_improve)
+        return self._learner.study(task)
 
     async def learn(
         self, lesson: Lesson, voice: Voice, must_improve: bool, report: Report | None = None
     ) -> Perturbation:
+        return (await self.study(Task(lesson, voice, must_improve), report)).perturbation
+
+    async def study(self, task: Task, report: Report | None = None) -> Learned:
         if not self.can_learn:
             raise ModelError(
                 "learning from a recording needs torch: run `make setup`, or install the [train] "
@@ -68,7 +68,7 @@ class Studio:
             if report and not self._learner:
                 stack.enter_context(reporting_download(report))
             await stack.enter_async_context(self._turn)
-            steps = await self._worker.run(partial(self._start, lesson, voice, must_improve))
+            steps = await self._worker.run(partial(self._start, task))
             while isinstance(
                 made := await self._worker.run(partial(_advance, steps)), LearningProgress
             ):

@@ -40,7 +40,7 @@ from .sdk.events import (
 )
 from .sdk.history import Item, ToolUse, Usage
 from .sdk.phone import IncomingCall
-from .sdk.pronunciations import Pronunciation, Taught
+from .sdk.pronunciations import Choice, Pronunciation, Taught
 from .sdk.results import Answer, Speech
 from .sdk.tools import Caller, Tool, tool
 from .sdk.voices import ClonedVoice
@@ -56,6 +56,7 @@ __all__ = [
     "CallEnded",
     "Caller",
     "Candidate",
+    "Choice",
     "Client",
     "ClonedVoice",
     "Conversation",

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import re
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -20,7 +21,16 @@ from support import (
     spoken,
 )
 
-from antiphon import Client, InvalidInputError, LimitError, Speech, UnavailableError
+from antiphon import (
+    Audio,
+    AuthenticationError,
+    Client,
+    InvalidInputError,
+    LimitError,
+    Speech,
+    TurnEnded,
+    UnavailableError,
+)
 from antiphon.audio.files import write_wav
 from antiphon.audio.pcm import encode
 from antiphon.bench.meshes import started
@@ -28,7 +38,7 @@ from antiphon.core.settings import SPEECH_STAGES, PronunciationSettings, load_se
 from antiphon.mesh.data_dir import hold
 from antiphon.mesh.redis_server import redis_url
 from antiphon.mesh.supervisor import Mesh
-from antiphon.pronunciation.export_file import read_export
+from antiphon.pronunciation.export_file import read_export, write_export
 from antiphon.pronunciation.store import Store
 from antiphon.v1.pronunciation_pb2 import Lesson, PronunciationEntry
 from antiphon.voice.folder import Voice
@@ -130,6 +140,70 @@ async def test_a_useless_recording_is_refused_and_the_entry_stays(ours, recordin
     with pytest.raises(InvalidInputError, match=cause):
         await ours.pronunciations.add("Cain", encode(recording()), sentence=sentence)
     assert await ours.pronunciations.list() == [entry]
+
+
+async def test_a_choice_is_heard_settled_and_kept_for_every_voice(ours, tmp_path, whisper):
+    lesson = Lesson(word="Tadhg", recording=encode(join(0.3, "Table.", 0.3)))
+    choices = ["lˈeɪbəl", "tˈeɪbəl"]
+    unsure = PronunciationEntry(version=1, lesson=lesson, phonemes=choices[0], choices=choices)
+    write_export(tmp_path / "unsure.json", [unsure])
+    await ours.pronunciations.import_(tmp_path / "unsure.json")
+    with pytest.raises(InvalidInputError, match="offered choices 1 to 2"):
+        await ours.pronunciations.choose("Tadhg", 3)
+    with pytest.raises(InvalidInputError, match="no such entry"):
+        await ours.pronunciations.choose("Niamh", 1)
+    result = await ours.pronunciations.choose("tadhg", 2)
+    assert [choice.phonemes for choice in result.choices] == choices
+    assert result.choices[0].audio != result.choices[1].audio == result.after
+    assert await ours.pronunciations.list() == [result.entry]
+    await asyncio.sleep(1)
+    for voice in ("ljspeech", "john"):
+        assert "table" in heard_in(await say(ours, "Sit at the Tadhg now.", voice=voice), whisper)
+
+
+async def said_in(call, text, whisper):
+    await call.say(text)
+    pcm, rate = bytearray(), 0
+    async for event in call:
+        if isinstance(event, Audio):
+            pcm, rate = pcm + event.data, event.sample_rate
+        if isinstance(event, TurnEnded):
+            break
+    return heard_in(SimpleNamespace(pcm=pcm, sample_rate=rate), whisper)
+
+
+async def tell(call, text):
+    await call.send_audio(encode(join(0.3, text, 0.3)))
+    await call.commit()
+    async for event in call:
+        if isinstance(event, TurnEnded):
+            return
+
+
+async def test_a_caller_teaches_a_name_for_the_call_or_for_good(ours, whisper):
+    text = "I saw a Tadhg in the forest."
+    async with ours.converse(barge_in=False, push_to_talk=True) as call:
+        with pytest.raises(InvalidInputError, match="said nothing yet"):
+            await call.learn_name("Tadhg")
+        await tell(call, "No, it is said turtle, thank you.")
+        assert (await call.learn_name("Tadhg")).phonemes.startswith("tˈɜːt")
+        await call.update(voice="john")
+        assert "turtle" in await said_in(call, text, whisper)
+        assert await ours.pronunciations.list() == []
+        assert "turtle" not in heard_in(await say(ours, text), whisper)
+        await call.learn_name("Tadhg", keep=True)
+    assert [(e.word, e.source) for e in await ours.pronunciations.list()] == [
+        ("Tadhg", "recording")
+    ]
+
+
+async def test_a_token_cannot_keep_a_name(ours, taught):
+    async with (
+        Client(taught.address, api_key=await ours.browser_token()) as guest,
+        guest.converse() as call,
+    ):
+        with pytest.raises(AuthenticationError, match="needs an API key"):
+            await call.learn_name("Tadhg", keep=True)
 
 
 async def test_what_the_voice_already_says_is_refused(ours):

@@ -178,7 +178,7 @@ class StandIn:
         peer = Socket(web.WebSocketResponse(protocols=["antiphon"]), PronounceResponse)
         async for asked in self._requests(request, peer, PronounceRequest):
             match asked.WhichOneof("kind"):
-                case "teach":
+                case "teach" | "choose":
                     self.lessons.append(peer)
                 case "list":
                     await self._list(peer, asked.list.whole)

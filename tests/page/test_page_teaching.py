@@ -32,6 +32,33 @@ async def test_a_lesson_shows_its_download_and_goes_on_when_the_dialog_is_closed
     await expect(page.locator("#notices")).to_contain_text("not learned: that is no better")
 
 
+async def test_an_unsure_lesson_offers_its_readings_and_undo_still_removes_it(page, server):
+    async def answer(socket, phonemes):
+        entry = {"lesson": {"word": "Niamh"}, "phonemes": phonemes, "choices": ["miːv", "niːv"]}
+        server.entries["niamh"] = entry
+        await socket.send(
+            taught={"entry": entry, "sample_rate": 16000, "choices": ["AAAAAA=="] * 2}
+        )
+        await socket.send(done={})
+
+    await page.set_viewport_size({"width": 360, "height": 640})
+    await page.click("#teach-open")
+    await respell(page, "Niamh")
+    await answer(await server.lesson(), "miːv")
+    await expect(page.locator("#teach-status")).to_contain_text("choose, or record it again")
+    await expect(page.locator("#teach-choices span")).to_have_text(["/miːv/", "/niːv/"])
+    await expect(page.get_by_label("In use: reading 1")).to_be_disabled()
+    await page.get_by_label("Hear reading 2").click()
+    await page.get_by_label("Use: reading 2").click()
+    choice = await server.lesson(1)
+    assert (choice.of("choose")[0].word, choice.of("choose")[0].number) == ("Niamh", 2)
+    await answer(choice, "niːv")
+    await expect(page.get_by_label("In use: reading 2")).to_be_disabled()
+    await page.click("#teach-undo")
+    await expect(page.locator("#teach-choices li")).to_have_count(0)
+    assert server.entries == {}
+
+
 async def test_undo_puts_back_the_earlier_lesson_and_the_list_removes_words(page, server):
     earlier = {"word": "Jean-Luc", "recording": "AAABAA=="}
     server.entries["jean-luc"] = {"version": 1, "lesson": earlier, "phonemes": "ʒɑn"}

@@ -12,9 +12,10 @@ from support import eventually, noise, silence
 from antiphon.audio.pcm import encode
 from antiphon.core.errors import InvalidInputError
 from antiphon.core.settings import Settings
-from antiphon.services.pronunciation.audible import check_audible
+from antiphon.pronunciation.audible import check_audible
 from antiphon.services.pronunciation.servicer import PronunciationService
 from antiphon.services.pronunciation.studio import Studio
+from antiphon.services.pronunciation.task import Learned
 from antiphon.v1.pronunciation_pb2 import Lesson, Perturbation, Teach
 
 HUM = 0.02 * np.sin(np.arange(32_000) * 2 * np.pi * 50 / 16_000)
@@ -48,7 +49,7 @@ async def test_the_download_is_reported_as_it_grows(tmp_path, monkeypatch):
     fetched, reports = threading.Event(), []
 
     def learn():
-        return Perturbation(phonemes="a")
+        return Learned(Perturbation(phonemes="a"))
         yield
 
     async def report(progress):

@@ -9,7 +9,6 @@ from contextlib import AbstractContextManager
 from antiphon.audio.pcm import AudioFormat
 from antiphon.core.errors import AntiphonError, UnavailableError
 from antiphon.net.rpc import Outbox, together
-from antiphon.pronunciation.entries import check_lesson
 from antiphon.runtime.serving import Service
 from antiphon.runtime.streams import Requests
 from antiphon.v1 import gateway_pb2 as pb
@@ -23,7 +22,7 @@ from ..admission import Seats, Tenants
 from ..cloning import Cloning
 from ..faults import fault_of
 from ..microphone import Microphone
-from ..previews import preview
+from ..previews import lesson_in, preview
 from ..records.store import RedisCalls
 from ..stages import Stages
 from ..switchboard import Switchboard
@@ -141,13 +140,11 @@ class GatewayService(Service):
 
             async def after_the_old_sound() -> AsyncIterator[PronounceRequest]:
                 async for request in requests:
-                    if request.HasField("teach"):
-                        check_lesson(request.teach.lesson)
-                        voice = SpeechOptions(engine="antiphon", voice=request.teach.voice, seed=0)
+                    if asked := lesson_in(request):
+                        lesson, name = asked
+                        voice = SpeechOptions(engine="antiphon", voice=name, seed=0)
                         speech = Synthesizer(self._stages, voice, AudioFormat(sample_rate=0))
-                        lessons.append(
-                            (speech, await preview(speech, context, request.teach.lesson))
-                        )
+                        lessons.append((speech, await preview(speech, context, lesson)))
                     yield request
 
             commands = after_the_old_sound()

@@ -30,14 +30,24 @@ async function entryFor(word) {
   return recorded ? (await list({ whole: true, wanted }))[0] : entry;
 }
 
-// Resolves to the `taught` message, with `undo()`.
-export async function teach(lesson, progressed) {
-  const earlier = await entryFor(lesson.word);
+async function learn(request, progressed) {
   let taught;
-  await run([{ teach: { lesson } }], (message) => {
+  await run([request], (message) => {
     if (message.progress) progressed(message.progress);
     taught = message.taught ?? taught;
   });
+  return taught;
+}
+
+// Settles on one of a lesson's choices. Its `before` and `undo()` are still the lesson's.
+export async function choose({ entry, before, undo }, number, progressed) {
+  return { ...(await learn({ choose: { word: entry.lesson.word, number } }, progressed)), before, undo };
+}
+
+// Resolves to the `taught` message, with `undo()`.
+export async function teach(lesson, progressed) {
+  const earlier = await entryFor(lesson.word);
+  const taught = await learn({ teach: { lesson } }, progressed);
   const undo = () => (earlier ? run([{ stage: earlier }, { commit: {} }]) : remove(taught.entry.lesson));
   return { ...taught, undo };
 }

@@ -66,20 +66,41 @@ export class Teacher {
     this.part("before").onclick = () => play(taught.before, taught.sample_rate);
     this.part("after").onclick = () => play(taught.after, taught.sample_rate);
     onPress(this.part("undo"), () => this.undo(taught));
+    this.part("choices").replaceChildren(...(taught?.choices ?? []).map((_, at) => this.choice(taught, at)));
     if (this.dialog.open) return;
     this.unseen = true;
     this.on.news(text, failed);
   }
 
+  choice(taught, at) {
+    const row = document.getElementById("teach-choice").content.firstElementChild.cloneNode(true);
+    const [label, hear, use] = row.children;
+    const phonemes = taught.entry.choices[at];
+    label.textContent = `/${phonemes}/`;
+    hear.ariaLabel = `Hear reading ${at + 1}`;
+    hear.onclick = () => play(taught.choices[at], taught.sample_rate);
+    use.disabled = phonemes === taught.entry.phonemes;
+    use.textContent = use.disabled ? "In use" : "Use";
+    use.ariaLabel = `${use.textContent}: reading ${at + 1}`;
+    onPress(use, () => this.learn(taught.entry.lesson.word, (progressed) => memory.choose(taught, at + 1, progressed)));
+    return row;
+  }
+
   async teach(sound) {
     const word = this.part("word").value.trim();
+    const doubt = ". It may be one of these: choose, or record it again.";
+    await this.learn(word, (progressed) => memory.teach({ word, ...sound }, progressed), doubt);
+  }
+
+  // `doubt` is added to the outcome if there are choices.
+  async learn(word, lesson, doubt = "") {
     const progressed = (progress) => this.show(describe(word, progress), { share: progress.share });
     this.recorder.cancel();
     this.learning = true;
     progressed({ stage: "sending", share: 0 });
     try {
-      const taught = await memory.teach({ word, ...sound }, progressed).finally(() => (this.learning = false));
-      this.show(`Learned: /${taught.entry.phonemes}/ for “${word}”`, { taught });
+      const taught = await lesson(progressed).finally(() => (this.learning = false));
+      this.show(`Learned: /${taught.entry.phonemes}/ for “${word}”${taught.choices?.length ? doubt : ""}`, { taught });
       if (this.dialog.open) play(taught.after, taught.sample_rate);
     } catch (error) {
       this.fail(`“${word}” was not learned: ${error.message}`);

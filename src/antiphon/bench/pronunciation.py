@@ -54,13 +54,13 @@ def _error(slots: str, speech: Speech, word: str) -> float:
     )
 
 
-def _entry(word: str, slots: str) -> PronunciationEntry:
+def plain_entry(word: str, slots: str) -> PronunciationEntry:
     lesson = Lesson(word=word, ipa=slots)
     return PronunciationEntry(version=FORMAT_VERSION, lesson=lesson, phonemes=slots)
 
 
 @contextlib.asynccontextmanager
-async def _own_mesh(settings: Settings, folder: Path) -> AsyncIterator[Client]:
+async def own_mesh(settings: Settings, folder: Path) -> AsyncIterator[Client]:
     """With one voice, so that no other learns in the background."""
     over = {"data_dir": folder, "redis": None, "voice": {"others": ()}}
     settings = validated(Settings, settings.model_dump(), over)
@@ -73,14 +73,20 @@ async def _own_mesh(settings: Settings, folder: Path) -> AsyncIterator[Client]:
                 yield client
 
 
-class _Trial:
-    def __init__(self, client: Client, folder: Path, judges: ProcessPoolExecutor) -> None:
+class Trial:
+    def __init__(
+        self, client: Client, folder: Path, judges: ProcessPoolExecutor | None = None
+    ) -> None:
         self.client, self._file, self._judges = client, folder / "entries.json", judges
         self.errors: dict[str, dict[str, list[float]]] = defaultdict(dict)  # by group, then arm
 
     async def remember(self, entries: Sequence[PronunciationEntry]) -> None:
         write_export(self._file, entries)
         await self.client.pronunciations.import_(self._file)
+        await self.settle()
+
+    @staticmethod
+    async def settle() -> None:
         await asyncio.sleep(_SETTLE_SECONDS)
 
     async def learned(self) -> list[PronunciationEntry]:
@@ -119,7 +125,7 @@ class _Trial:
                 refused[case.word] = str(error)
             seconds.append(time.monotonic() - started)
             log.info("%d/%d %s: %.1f s", number, len(cases), case.word, seconds[-1])
-        await asyncio.sleep(_SETTLE_SECONDS)
+        await self.settle()
         return seconds, refused
 
 
@@ -149,7 +155,7 @@ def retrieval(known: Mapping[str, str], voice: Voice) -> dict[str, Any]:
     pool += [f"{name}{rng.choice(pool).lower()}" for name in rng.choices(pool, k=_MANY_ENTRIES)]
     for size in (_OTHER_ENTRIES, _MANY_ENTRIES):
         taught = {name: known.get(name, "ɐ" + known[pool[0]]) for name in pool[:size]}
-        patterns = {name: Pattern.of(_entry(name, slots)) for name, slots in taught.items()}
+        patterns = {name: Pattern.of(plain_entry(name, slots)) for name, slots in taught.items()}
         memory, right, times = Memory(patterns.values()), 0, []
         asked = rng.sample(sorted(taught), min(len(taught), _OTHER_ENTRIES))
         alike = [name for name in (f"{name[:-1]}q" for name in asked) if name not in taught]
@@ -177,8 +183,8 @@ async def measure(
         tempfile.TemporaryDirectory() as work,
         ProcessPoolExecutor(2, get_context("spawn")) as judges,
     ):
-        async with _own_mesh(settings, Path(work)) as client:
-            trial = _Trial(client, Path(work), judges)
+        async with own_mesh(settings, Path(work)) as client:
+            trial = Trial(client, Path(work), judges)
             plain = [(await trial.speak(text, seed)).pcm for seed, text in enumerate(sentences)]
             await trial.judge("default", groups)
             seconds, refused = await trial.teach(cases)  # a refused word keeps its default reading
@@ -186,12 +192,14 @@ async def measure(
             learned = await trial.learned()
             alike = look_alikes(sentences, known.keys() - {case.word for case in cases})
             others = random.Random(0).sample(alike, min(len(alike), _OTHER_ENTRIES - len(learned)))
-            await trial.remember([_entry(name, known[name]) for name in others])
+            await trial.remember([plain_entry(name, known[name]) for name in others])
             held = len(await client.pronunciations.list())
             again = [(await trial.speak(text, seed)).pcm for seed, text in enumerate(sentences)]
-            await trial.remember([_entry(entry.lesson.word, entry.phonemes) for entry in learned])
+            await trial.remember(
+                [plain_entry(entry.lesson.word, entry.phonemes) for entry in learned]
+            )
             await trial.judge("zero steps", groups)
-            await trial.remember([_entry(case.word, case.truth) for case in cases])
+            await trial.remember([plain_entry(case.word, case.truth) for case in cases])
             await trial.judge("true phonemes", groups)
     report = {group: _scores(errors) for group, errors in trial.errors.items()}
     heard = {entry.lesson.word: arpabet(entry.phonemes) for entry in learned}

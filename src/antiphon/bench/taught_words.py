@@ -3,8 +3,9 @@
 import random
 import zlib
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import onnxruntime
@@ -12,7 +13,7 @@ import onnxruntime
 from ..audio.files import read_pcm
 from ..audio.pcm import ASR_RATE, Resampler, encode
 from ..core.errors import InvalidInputError
-from ..models.onnx_runtime import open_session
+from ..models.onnx_runtime import Session, open_session
 from ..models.store import piper_voice
 from ..pronunciation.phones import VOWELS, edit_distance, from_ipa, phones_of
 from ..text.espeak import phonemize
@@ -36,12 +37,12 @@ class Case:
     sentence: str
 
 
-def _held_out(name: str) -> bool:
+def is_held_out(name: str) -> bool:
     """The other half is for development."""
     return zlib.crc32(name.encode()) % 2 == 0
 
 
-def _read(text: str) -> str:
+def slots_of(text: str) -> str:
     return " ".join(phonemize(text, "en"))
 
 
@@ -64,37 +65,48 @@ def dictionary(path: Path) -> dict[str, str]:
 
 
 def _misread(name: str, truth: str) -> bool:
-    right, read = ([_ALIKE.get(p, p) for _, p in phones_of(s)] for s in (truth, _read(name)))
+    right, read = ([_ALIKE.get(p, p) for _, p in phones_of(s)] for s in (truth, slots_of(name)))
     is_word = 4 <= len(right) <= len(name) + 1 <= 12 and {*right} & {*VOWELS}
     return bool(is_word) and edit_distance(right, read) >= max(2, _LEAST_WRONG * len(right))
+
+
+def _record(teacher: Teacher, vocoder: Session, left: str, slots: str, right: str) -> bytes:
+    # Piper babbles on a lone word, so that is said after a pause, and cut out.
+    opening = "^" + (slots_of(left) if left else slots_of("Now say") + ",")
+    said = f"{opening} {slots} {slots_of(right)}".strip() + ".$"
+    ids = [teacher.phoneme_ids[symbol] for symbol in said]
+    latents, frames, _ = teacher.say(ids, 1.0, (0.667, 0.8), 0)
+    audio = vocoder.run(None, {vocoder.get_inputs()[0].name: latents.T[None]})[0].ravel()
+    if not left:
+        comma = len(opening) - 1
+        audio = audio[(frames[:comma].sum() + frames[comma] * 3 // 4) * teacher.frame_samples :]
+    return encode(Resampler(teacher.sample_rate, ASR_RATE).push(audio, last=True))
+
+
+def piper_recorders() -> dict[str, Callable[[str, str, str], bytes]]:
+    """Each says some slots, between the words on their left and on their right."""
+    teachers = {name: Teacher(piper_voice(name)) for name in _SPEAKERS}
+    return {
+        name: partial(_record, teacher, open_session(teacher.decoder.SerializeToString()))
+        for name, teacher in teachers.items()
+    }
 
 
 def names(known: dict[str, str], seed: int, held_out: bool = True) -> Iterator[Case]:
     """Misread names. The speakers take turns, and say every other pair in a sentence."""
     rng = random.Random(seed)
     onnxruntime.set_seed(seed)
-    teachers = [Teacher(piper_voice(name)) for name in _SPEAKERS]
-    vocoders = [open_session(teacher.decoder.SerializeToString()) for teacher in teachers]
+    recorders = [*piper_recorders().values()]
     shuffled = (
-        name for name in rng.sample(sorted(known), len(known)) if _held_out(name) == held_out
+        name for name in rng.sample(sorted(known), len(known)) if is_held_out(name) == held_out
     )
     for number, name in enumerate(name for name in shuffled if _misread(name, known[name])):
-        teacher, vocoder = teachers[number % 2], vocoders[number % 2]
         left, right = rng.choice(_RECORDED_IN) if number % 4 > 1 else ("", "")
-        # Piper babbles on a lone word, so that is said after a pause, and cut out.
-        opening = "^" + (_read(left) if left else _read("Now say") + ",")
-        said = f"{opening} {known[name]} {_read(right)}".strip() + ".$"
-        ids = [teacher.phoneme_ids[symbol] for symbol in said]
-        latents, frames, _ = teacher.say(ids, 1.0, (0.667, 0.8), 0)
-        audio = vocoder.run(None, {vocoder.get_inputs()[0].name: latents.T[None]})[0].ravel()
-        if not left:
-            comma = len(opening) - 1
-            audio = audio[(frames[:comma].sum() + frames[comma] * 3 // 4) * teacher.frame_samples :]
-        pcm = encode(Resampler(teacher.sample_rate, ASR_RATE).push(audio, last=True))
+        pcm = recorders[number % 2](left, known[name], right)
         yield Case(name, known[name], pcm, f"{left} {name} {right}".strip() if left else "")
 
 
-def _made_up(rng: random.Random, length: int) -> str:
+def made_up(rng: random.Random, length: int) -> str:
     letters = (rng.choice("aeiou" if at % 2 else "bdfgklmnprstvz") for at in range(length))
     return "".join(letters).title()
 
@@ -102,13 +114,13 @@ def _made_up(rng: random.Random, length: int) -> str:
 def human_words(manifest: Path, seed: int, held_out: bool = True) -> Iterator[Case]:
     """The longest word of each short clip, under a random spelling of the same length."""
     rng = random.Random(seed)
-    rows = [row for row in read_rows(manifest) if _held_out(row["file"]) == held_out]
+    rows = [row for row in read_rows(manifest) if is_held_out(row["file"]) == held_out]
     for row in rng.sample(rows, len(rows)):
         words = row["transcript"].lower().translate(dict.fromkeys(map(ord, '.,?!;:"'))).split()
         fit = [w for w in words if w.isalpha() and w not in FUNCTION_WORDS and words.count(w) == 1]
         pcm, word = read_pcm(manifest.parent / row["file"]), max(fit, key=len, default="")
-        if len(phones_of(_read(word))) >= 4 and len(pcm) <= 2 * ASR_RATE * _LONGEST_CLIP_SECONDS:
-            spelling = _made_up(rng, len(word))
+        if len(phones_of(slots_of(word))) >= 4 and len(pcm) <= 2 * ASR_RATE * _LONGEST_CLIP_SECONDS:
+            spelling = made_up(rng, len(word))
             yield Case(
-                spelling, _read(word), pcm, " ".join(spelling if w == word else w for w in words)
+                spelling, slots_of(word), pcm, " ".join(spelling if w == word else w for w in words)
             )

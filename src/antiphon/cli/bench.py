@@ -188,29 +188,42 @@ def pronunciation(
     text: Annotated[
         Path | None, Argument(help="Sentences with no taught word, one a line.")
     ] = None,
-    count: Annotated[int, Option(min=1, help="Names to teach.")] = 60,
-    human: Annotated[int, Option(min=0, help="Words of human speech to teach.")] = 20,
+    count: Annotated[int, Option(min=1, help="Misread names to teach.")] = 60,
+    human: Annotated[int, Option(min=0, help="Words to teach from a whole human sentence.")] = 20,
     sentences: Annotated[int, Option(min=0, help="Lines of TEXT to compare.")] = 200,
     seed: int = 0,
     voice: Annotated[str | None, Option(metavar="V", help="A voice's name or folder.")] = None,
     config: Config = None,
     as_json: Json = False,
+    words: Annotated[int, Option(min=0, help="Clear words of TEXT, in other voices.")] = 100,
+    cut: Annotated[int, Option(min=0, help="Clear words to cut out of SPEECH.")] = 50,
+    foreign: Annotated[int, Option(min=0, help="Foreign names to teach.")] = 39,
 ) -> None:
-    """Phoneme error of taught words, learning time and retrieval. It takes about 20 minutes."""
+    """How often a taught word is understood, learning time and retrieval. About 45 minutes."""
     require_extra("bench", "torch", "pocketsphinx")
-    from ..bench import taught_words
+    from ..bench import first_try, ordinary_words, taught_words
+    from ..bench.foreign_names import foreign_names
     from ..bench.pronunciation import measure
     from ..text.files import read_lines
 
     settings = settings_from(config, voice={"default": voice} if voice else None)
     known = taught_words.dictionary(min(names.glob("*.tsv"), default=names))
-    lines = read_lines([text])[:sentences] if text else []
+    lines = read_lines([text]) if text else []
     if not (misread := list(itertools.islice(taught_words.names(known, seed), count))):
         raise InvalidInputError(f"{names} holds no name that the voice gets wrong")
     manifest = speech / "manifest.tsv" if speech and speech.is_dir() else speech
-    said = taught_words.human_words(manifest, seed) if manifest else ()
-    words = list(itertools.islice(said, human))
-    _print(asyncio.run(measure(settings, misread, words, known, lines)), as_json)
+    groups = {}
+    if lines and words:
+        groups["synthetic"] = ordinary_words.synthetic(lines, seed), words
+    if manifest and cut:
+        groups["cut"] = ordinary_words.cut_from_speech(manifest, seed), cut
+    in_sentences = list(
+        itertools.islice(taught_words.human_words(manifest, seed) if manifest else (), human)
+    )
+    natives = list(itertools.islice(foreign_names(seed), foreign))
+    report = asyncio.run(first_try.measure(settings, groups, natives))
+    report |= asyncio.run(measure(settings, misread, in_sentences, known, lines[:sentences]))
+    _print(report, as_json)
 
 
 @app.command()

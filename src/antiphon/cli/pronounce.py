@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import shlex
 from collections.abc import Awaitable, Callable
 from dataclasses import asdict
 from pathlib import Path
@@ -10,10 +11,11 @@ from typing import Annotated, TypeVar
 from typer import Argument, Option, Typer
 
 from ..audio.files import read_pcm, write_wav
+from ..core.errors import InvalidInputError
 from ..core.settings import SPEECH_STAGES
 from ..pronunciation.export_file import read_export
 from ..sdk.client import Client
-from ..sdk.pronunciations import Pronunciation, Pronunciations
+from ..sdk.pronunciations import Pronunciation, Pronunciations, Taught
 from .options import Config, DataDir, Json, Server, check_writable, connect, print_json
 
 Result = TypeVar("Result")
@@ -48,6 +50,22 @@ def _show(entry: Pronunciation, as_json: bool, verb: str = "") -> None:
     else:
         context = f' as in "{entry.context}"' if entry.context else ""
         print(f"{verb}{entry.word}{context}: /{entry.phonemes}/ ({entry.source})")
+        for number, phonemes in enumerate(entry.choices, 1):
+            print(f"  {number}. /{phonemes}/{' (in use)' * (phonemes == entry.phonemes)}")
+
+
+def _offer(taught: Taught, folder: Path | None) -> None:
+    if not taught.choices:
+        return
+    where = "add --choices FOLDER to hear them"
+    if folder:
+        folder.mkdir(exist_ok=True)
+        for choice in taught.choices:
+            write_wav(folder / f"{choice.number}.wav", choice.audio, taught.sample_rate)
+        where = f"hear them in {folder}"
+    context = ["--context", taught.entry.context] if taught.entry.context else []
+    command = shlex.join(["antiphon", "pronounce", "choose", taught.entry.word, "NUMBER", *context])
+    log.info("the reading is unsure: %s, then record it again or run: %s", where, command)
 
 
 @app.command()
@@ -67,10 +85,17 @@ def add(
     server: Server = None,
     config: Config = None,
     data_dir: DataDir = None,
+    choices: Annotated[
+        Path | None, Option(metavar="FOLDER", help="If unsure, write each reading's sound.")
+    ] = None,
 ) -> None:
     """Learn a word from a recording, a respelling or IPA."""
     for path in filter(None, (before, after)):
         check_writable(path)
+    if choices and choices.is_file():
+        raise InvalidInputError(f"--choices takes a folder, and {choices} is a file")
+    if choices:
+        check_writable(choices / "1.wav" if choices.is_dir() else choices)
     pcm, shown = read_pcm(recording) if recording else None, set[str]()
 
     def report(stage: str, _: float) -> None:
@@ -97,6 +122,28 @@ def add(
     for output, audio in ((before, taught.before), (after, taught.after)):
         if output:
             write_wav(output, audio, taught.sample_rate)
+    _show(taught.entry, as_json, "learned ")
+    _offer(taught, choices)
+
+
+@app.command()
+def choose(
+    word: Word,
+    number: Annotated[int, Argument(min=1, help="As `add` and `list` show it.")],
+    context: Context = None,
+    as_json: Json = False,
+    server: Server = None,
+    config: Config = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Settle on one of the readings that an unsure lesson offered."""
+    taught = _run(
+        lambda memory: memory.choose(word, number, context=context or ""),
+        server,
+        config,
+        data_dir,
+        speaks=True,
+    )
     _show(taught.entry, as_json, "learned ")
 
 

@@ -145,19 +145,30 @@ def train_corrections(
 def train_listener(
     texts: Annotated[list[Path], Argument(metavar="TEXT...", help="UTF-8 English.")],
     output: Annotated[Path, Option("--output", "-o", help="The weights to write.")],
-    shards: Annotated[int, Option(min=1, help="Of 200 clips each.")] = 12,
+    shards: Annotated[int, Option(min=1, help="How much synthetic speech to make.")] = 12,
     work: Annotated[Path, Option(metavar="D", help="The clips. Run again to resume.")] = Path(
         "listener-work"
     ),
+    speech: Annotated[
+        list[Path] | None, Option(metavar="D", help="English recordings, for the second stage.")
+    ] = None,
+    steps: Annotated[int, Option(min=20, help="Of the second stage.")] = 2200,
 ) -> None:
     """Train the phone recogniser that hears the recordings of taught words."""
     require_extra("train", "torch")
+    from ..pronunciation.listener import Listener
     from ..text.files import read_lines
     from ..training.listener import fit, gather, save
+    from ..training.listener_tuning import gather_speech, recordings_in, tune
 
     check_writable(output)
+    lines, recordings = read_lines(texts), recordings_in(speech or [])
     with _progress() as report:
-        save(fit(gather(read_lines(texts), shards, work, report), report), output)
+        save(fit(gather(lines, shards, work, report), report), output)
+        if recordings:
+            first = Listener(output)
+            corpus = gather_speech(lines, recordings, first, shards, work, report)
+            save(first.head, output, tune(first.head, corpus, steps, report))
     print(f"wrote {output}")
 
 

@@ -177,7 +177,7 @@ class SpeculationSettings(Section):
 class PronunciationSettings(Section):
     capacity: Positive = 10_000  # entries of one tenant
     when_full: Literal["refuse", "evict"] = "refuse"  # evict drops the least recently used
-    steps: Annotated[int, Field(ge=0, le=1000)] = 30
+    steps: Annotated[int, Field(ge=0, le=1000)] = 16
     threads: Positive = 2
 
 

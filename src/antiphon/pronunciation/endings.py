@@ -39,6 +39,7 @@ class Lexicon:
     common: frozenset[str]
     names: frozenset[str]
     endings: dict[str, int]  # each with the number of words that it turns into another
+    sounds: str = ""  # the slots of each common word, with spaces between
 
 
 @functools.cache
@@ -47,7 +48,10 @@ def lexicon() -> Lexicon:
     if saved["version"] != LEXICON_VERSION:
         raise ModelError("lexicon.json was made for another release")
     return Lexicon(
-        frozenset(saved["common"].split()), frozenset(saved["names"].split()), saved["endings"]
+        frozenset(saved["common"].split()),
+        frozenset(saved["names"].split()),
+        saved["endings"],
+        saved.get("sounds", ""),
     )
 
 

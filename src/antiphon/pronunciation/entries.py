@@ -13,6 +13,7 @@ from .spelling import find, folded
 FORMAT_VERSION = 1
 MAX_RECORDING_SECONDS = 20
 MAX_WORDS, MAX_WORD_CHARS, MAX_PHRASE_CHARS, MAX_SLOTS = 4, 80, 400, 100
+MAX_CHOICES = 3
 CONTEXT_WORDS = 3  # on each side
 
 
@@ -65,7 +66,13 @@ def check_entry(entry: PronunciationEntry) -> None:
             f"the entry has format {entry.version}, and this release reads {FORMAT_VERSION}"
         )
     check_lesson(entry.lesson)
-    for slots in (entry.phonemes, *(voice.phonemes for voice in entry.voices.values())):
+    if len(entry.choices) > MAX_CHOICES:
+        raise InvalidInputError(f"an entry has at most {MAX_CHOICES} choices")
+    for slots in (
+        entry.phonemes,
+        *entry.choices,
+        *(voice.phonemes for voice in entry.voices.values()),
+    ):
         if not 0 < len(slots) <= MAX_SLOTS or {*slots} & {*"^$_"}:
             raise InvalidInputError(f"the phonemes must be 1 to {MAX_SLOTS} symbols of IPA")
     for learned in entry.voices.values():

@@ -1,5 +1,7 @@
-"""A phone recogniser: a small trained head on frozen wav2vec 2.0 layers."""
+"""A phone recogniser: a small head on wav2vec 2.0 layers, which low-rank adapters retune."""
 
+import zlib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,12 +16,13 @@ from ..models.store import SPEECH_ENCODER, converted
 from .phones import PHONES, STRESSES
 
 WEIGHTS = Path(__file__).with_name("listener.safetensors")
-WEIGHTS_VERSION = "1"  # raise when the features or the phones change
+WEIGHTS_VERSION = "2"  # raise when the features or the phones change
+ADAPTER = "adapter."  # opens the name of each one's weights; version 1 has none
 FRAME_SECONDS, FIRST_FRAME_SECONDS = 0.02, 0.0125  # the second is the centre of frame 0
 FEATURE_DIM = 2 * 768
 _TAPPED_LAYERS, _LAYERS = (6, 9), 12  # those above know more of spelling than of sounds
 _LETTERS = "____ etaonihsrdlumwcfgypbvk'xjqz"  # the model's vocabulary; _ is a blank
-_HEADS, _POSITION_GROUPS, _DIM = 12, 16, 192
+_HEADS, _HEAD_DIM, _POSITION_GROUPS, _DIM = 12, 64, 16, 192
 _CONVOLUTIONS = (
     (3, 2),
     (3, 2),
@@ -34,6 +37,12 @@ class SpeechEncoder:
     def __init__(self) -> None:
         halved = load_file(converted("wav2vec2", SPEECH_ENCODER) / "model.safetensors")
         self._w = {name: weight.float() for name, weight in halved.items()}
+
+    def adapt(self, adapters: Mapping[str, Tensor]) -> None:
+        """Adds the product of NAME.up and NAME.down to each matrix NAME."""
+        for name in (key.removesuffix(".up") for key in adapters if key.endswith(".up")):
+            change = adapters[f"{name}.up"].float() @ adapters[f"{name}.down"].float()
+            self._w[f"{name}.weight"] += change
 
     def _linear(self, x: Tensor, name: str) -> Tensor:
         return functional.linear(x, self._w[f"{name}.weight"], self._w[f"{name}.bias"])
@@ -57,29 +66,36 @@ class SpeechEncoder:
 
     def __call__(self, audio: Tensor) -> Tensor:
         """16 kHz [samples] -> [frames, FEATURE_DIM]."""
-        x, kernel = self._frames(audio), self._w["position.weight"]
-        reach = min(len(x), kernel.shape[2] // 2)  # taps beyond a short clip meet only padding
+        return self._tapped(self._placed(self._frames(audio)))
+
+    def _placed(self, x: Tensor) -> Tensor:
+        """[..., frames, dim], with what each frame's neighbours tell of its position."""
+        kernel = self._w["position.weight"]
+        reach = min(x.shape[-2], kernel.shape[2] // 2)  # taps beyond a short clip meet only padding
         taps = kernel[..., kernel.shape[2] // 2 - reach : kernel.shape[2] // 2 + reach]
         bias = self._w["position.bias"]
-        position = functional.conv1d(x.T, taps, bias, padding=reach, groups=_POSITION_GROUPS)
-        x, tapped = self._norm(x + functional.gelu(position[:, :-1].T), "input_norm"), []
+        position = functional.conv1d(x.mT, taps, bias, padding=reach, groups=_POSITION_GROUPS)
+        return self._norm(x + functional.gelu(position[..., :-1].mT), "input_norm")
+
+    def _tapped(self, x: Tensor) -> Tensor:
+        tapped = []
         for layer in range(_TAPPED_LAYERS[-1]):
             x = self._layer(x, layer)
             if layer + 1 in _TAPPED_LAYERS:
                 tapped.append(x)
-        return torch.cat(tapped, 1)
+        return torch.cat(tapped, -1)
 
     def _layer(self, x: Tensor, layer: int) -> Tensor:
-        qkv = self._linear(x, f"{layer}.qkv").reshape(1, len(x), 3, _HEADS, -1)
+        qkv = self._linear(x, f"{layer}.qkv").reshape(-1, x.shape[-2], 3, _HEADS, _HEAD_DIM)
         mixed = functional.scaled_dot_product_attention(*qkv.permute(2, 0, 3, 1, 4))
-        x = x + self._linear(mixed[0].transpose(0, 1).flatten(1), f"{layer}.out_proj")
+        x = x + self._linear(mixed.transpose(1, 2).reshape(x.shape), f"{layer}.out_proj")
         x = self._norm(x, f"{layer}.layer_norm")
         hidden = functional.gelu(self._linear(x, f"{layer}.intermediate_dense"))
         x = x + self._linear(hidden, f"{layer}.output_dense")
         return self._norm(x, f"{layer}.final_layer_norm")
 
     def spelling(self, features: Tensor, span: slice) -> str:
-        """What the model's own upper layers and letter head write for some of the frames."""
+        """What the model's own upper layers write for some of the frames, if it is not adapted."""
         x = features.chunk(len(_TAPPED_LAYERS), 1)[-1]
         for layer in range(_TAPPED_LAYERS[-1], _LAYERS):
             x = self._layer(x, layer)
@@ -119,14 +135,17 @@ class PhoneHead(nn.Module):
 
 
 class Listener:
-    """`antiphon train-listener` makes the head's weights."""
+    """`antiphon train-listener` makes its weights."""
 
     def __init__(self, weights: Path = WEIGHTS) -> None:
         with safe_open(weights, "pt") as file:
-            if (file.metadata() or {}).get("version") != WEIGHTS_VERSION:
+            if (file.metadata() or {}).get("version") not in ("1", WEIGHTS_VERSION):
                 raise ModelError(f"{weights} was trained for another version of the listener")
         self.encode, self.head = SpeechEncoder(), PhoneHead().eval().requires_grad_(False)
-        self.head.load_state_dict(load_file(weights))
+        self.fingerprint = f"{zlib.crc32(weights.read_bytes()):08x}"
+        saved = load_file(weights)
+        self.head.load_state_dict({name: saved[name] for name in self.head.state_dict()})
+        self.encode.adapt({name.removeprefix(ADAPTER): weight for name, weight in saved.items()})
 
     def __call__(self, audio: Tensor) -> Heard:
         heard: Heard = self.head(self.encode(audio))

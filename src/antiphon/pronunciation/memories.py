@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 from prometheus_client import Gauge
@@ -41,10 +41,17 @@ class Memories:
         _ENTRIES.set(sum(map(len, self._patterns.values())))
 
     def tenants_corrector(
-        self, tenant: str, voice: Voice | None, english: bool = True
+        self,
+        tenant: str,
+        voice: Voice | None,
+        english: bool = True,
+        own: Sequence[PronunciationEntry] = (),
     ) -> Corrector | None:
-        """None if the tenant has taught nothing."""
+        """`own` are one call's. None if nothing has been taught."""
         tenant = tenant or DEFAULT_TENANT
-        if not (self._replica and (memory := self._memories.get(tenant))):
-            return None
+        memory = self._memories.get(tenant)
+        if own:
+            memory = Memory(map(Pattern.of, own), under=memory)
+        if not (memory and self._replica):
+            return Corrector(memory, voice, english=english) if memory else None
         return Corrector(memory, voice, partial(self._replica.note_use, tenant), english)

@@ -105,7 +105,9 @@ def attend(
 class Memory:
     """Never changes once built, so any thread may read it."""
 
-    def __init__(self, patterns: Iterable[Pattern] = ()) -> None:
+    def __init__(self, patterns: Iterable[Pattern] = (), under: "Memory | None" = None) -> None:
+        """`under` is recalled too, but loses a tie."""
+        self._under = under
         self._patterns = sorted(patterns, key=lambda p: -p.entry.taught_at)  # the newer wins a tie
         codes = np.array([pattern.code for pattern in self._patterns] or [bytes(4)])
         letters = codes.view("<u4").reshape(len(codes), -1)[: len(self._patterns)]
@@ -117,6 +119,9 @@ class Memory:
         self.openings = {p.name[:n] for p in self._patterns for n in range(1, len(p.name))}
         self.openings |= {tuple(map(unaccented, opening)) for opening in self.openings}
         self.contextual = {pattern.name for pattern in self._patterns if pattern.context}
+        if under:
+            self.openings |= under.openings
+            self.contextual |= under.contextual
         if self._patterns:
             lexicon()  # now, and not on the way to a reply's first audio
 
@@ -132,7 +137,7 @@ class Memory:
         shared = (self._letters[: len(query)] == query[:, None]).sum(0, np.uint16)
         rows = np.flatnonzero(shared >= self._least_shared)
         found = (_match(self._patterns[row], name, int(shared[row]), english) for row in rows)
-        return [match for match in found if match]
+        return [*filter(None, found), *(self._under.matches(name, english) if self._under else ())]
 
     def attention(
         self, name: Name, before: Sequence[str] = (), after: Sequence[str] = ()

@@ -38,7 +38,13 @@ def _mask(beams: Sequence[Beam], opening: int, cached: int) -> Floats:
 
 
 def search(step: Step, logits: Floats, opening: int, width: int, longest: int) -> Beam | None:
-    """The best reading by its mean log probability; None if none ends within `longest` tokens.
+    """The best reading by its mean log probability; None if none ends within `longest` tokens."""
+    ended = endings(step, logits, opening, width, longest)
+    return max(ended, key=lambda beam: beam.total / len(beam.log_probabilities), default=None)
+
+
+def endings(step: Step, logits: Floats, opening: int, width: int, longest: int) -> list[Beam]:
+    """Every beam that ends.
 
     `logits` is [1, vocabulary], after the `opening` tokens in the cache. The last token is the end.
     """
@@ -70,4 +76,4 @@ def search(step: Step, logits: Floats, opening: int, width: int, longest: int) -
         cached += len(beams)
         last_tokens = [beam.tokens[-1] for beam in beams]
         logits = step(last_tokens, opening + length, _mask(beams, opening, cached))
-    return max(ended, key=lambda beam: beam.total / len(beam.log_probabilities), default=None)
+    return ended

@@ -18,7 +18,7 @@ from ..core.settings import Device
 from ..core.spacing import UNSPACED, starts_unspaced
 from ..models.onnx_runtime import on_host, shape_of
 from .alignment import POSITION, Word, alignment_heads, timed_words
-from .beams import search
+from .beams import Step, endings, search
 from .encoder import Encoder, Memory, whisper_graph
 from .features import RATE, Floats
 from .languages import AUTO, is_subtitle_credit, tokens_per_second, whisper_code
@@ -255,14 +255,8 @@ class Whisper:
         confidence = self._confidence(tokens, log_probabilities)
         return Hypothesis(text, tuple(tokens), confidence, language=code)
 
-    def reconsidered(
-        self, memory: Memory, greedy: Hypothesis, prompt: Sequence[int], beams: int
-    ) -> Hypothesis:
-        """By beam search, which hears a word by those after it too."""
-        start = self.start_tokens(greedy.language)
-        room = len(self._positions) - len(start) - 1
-        longest = min(room, int(_BEAM_LEEWAY * len(greedy.tokens)) + _SPARE_TOKENS)
-        opening = [*_shortened(prompt, room - longest), *start]
+    def _stepping(self, memory: Memory, opening: Sequence[int]) -> tuple[Step, Floats]:
+        """For a beam search: its step, and the logits after `opening`."""
         cache = dict(self._empty_cache)
 
         def allowed(logits: Floats) -> Floats:
@@ -276,8 +270,23 @@ class Whisper:
                 self._run({**inputs, "bias": memory.bias, **cache, **memory.layers}, cache)
             )
 
-        first = allowed(self._extend(opening, cache, memory, len(opening) - 1, None))
-        best = search(step, first, len(opening), beams, longest)
+        return step, allowed(self._extend(opening, cache, memory, len(opening) - 1, None))
+
+    def alternatives(self, memory: Memory, beams: int, longest: int) -> list[tuple[str, float]]:
+        """Readings of up to `longest` tokens, with their log probabilities."""
+        opening = self.start_tokens("")
+        ended = endings(*self._stepping(memory, opening), len(opening), beams, longest)
+        return [(self._tokenizer.decode(beam.tokens).strip(), beam.total) for beam in ended]
+
+    def reconsidered(
+        self, memory: Memory, greedy: Hypothesis, prompt: Sequence[int], beams: int
+    ) -> Hypothesis:
+        """By beam search, which hears a word by those after it too."""
+        start = self.start_tokens(greedy.language)
+        room = len(self._positions) - len(start) - 1
+        longest = min(room, int(_BEAM_LEEWAY * len(greedy.tokens)) + _SPARE_TOKENS)
+        opening = [*_shortened(prompt, room - longest), *start]
+        best = search(*self._stepping(memory, opening), len(opening), beams, longest)
         if best is None or self._rambles(best.tokens, best.log_probabilities):
             return greedy
         better = self._written(best.tokens, best.log_probabilities, greedy.language, looped=False)

@@ -22,6 +22,7 @@ from .arguments import each, packets, sendable, terms, tool_specs
 from .history import Item, ItemLike, ToolUse, Usage, items_from, items_to_wire, usage_from, use_from
 from .inbox import Inbox
 from .link import Link, Redial
+from .pronunciations import Pronunciation, pronunciation_from
 from .tool_runs import ToolRuns
 from .tools import Caller, Tool
 
@@ -155,6 +156,15 @@ class Conversation:
         except AntiphonError:
             self._runs.tools = before
             raise
+
+    async def learn_name(
+        self, word: str, *, heard_as: str = "", keep: bool = False
+    ) -> Pronunciation:
+        """Say `word` as the caller did in their last utterance: in this call, or with `keep` in
+        all. `heard_as` is the part of that transcript which stands for it, if it is known.
+        """
+        wanted = pb.LearnName(word=sendable(word), heard_as=sendable(heard_as), keep=keep)
+        return pronunciation_from((await self._ask(learn_name=wanted)).pronunciation)
 
     async def history(self) -> list[Item]:
         """With as much of the reply under way as has been heard."""

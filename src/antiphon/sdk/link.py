@@ -142,6 +142,8 @@ class Link:
             if kind == "run_tool":
                 lost = UnavailableError("the line dropped: the history shows whether the tool ran")
                 self._settle(request_id, lost)
+            elif kind == "learn_name":  # the audio went with the stream
+                self._settle(request_id, UnavailableError("the line dropped during the lesson"))
             elif request_id > last_done or kind in _ONLY_READ:
                 self._call.requests.post(waiting.request)
             else:

@@ -8,7 +8,7 @@ from pathlib import Path
 from ..audio.files import read_pcm
 from ..core.errors import InvalidInputError, UnavailableError
 from ..net.rpc import Call, together
-from ..pronunciation.entries import check_lesson
+from ..pronunciation.entries import MAX_CHOICES, check_lesson
 from ..pronunciation.export_file import read_export, write_export
 from ..v1 import pronunciation_pb2 as pb
 from ..v1.common_pb2 import Commit, End
@@ -23,6 +23,14 @@ class Pronunciation:
     phonemes: str  # espeak-ng's IPA
     source: str  # "recording", "respelling" or "ipa"
     taught_at: float  # Unix time
+    choices: tuple[str, ...] = ()  # if the recording left doubt: its best readings, in order
+
+
+@dataclass(frozen=True)
+class Choice:
+    number: int  # for `Pronunciations.choose`
+    phonemes: str
+    audio: bytes = field(repr=False)  # as `Taught.after`
 
 
 @dataclass(frozen=True)
@@ -33,12 +41,23 @@ class Taught:
     before: bytes = field(repr=False)
     after: bytes = field(repr=False)
     sample_rate: int
+    choices: tuple[Choice, ...] = ()  # none if the lesson was sure
 
 
-def _pronunciation(entry: pb.PronunciationEntry) -> Pronunciation:
+def pronunciation_from(entry: pb.PronunciationEntry) -> Pronunciation:
     lesson = entry.lesson
     source = lesson.WhichOneof("sound") or ""
-    return Pronunciation(lesson.word, lesson.context, entry.phonemes, source, entry.taught_at)
+    return Pronunciation(
+        lesson.word, lesson.context, entry.phonemes, source, entry.taught_at, tuple(entry.choices)
+    )
+
+
+def _taught(wire: pb.Taught) -> Taught:
+    numbered = enumerate(zip(wire.entry.choices, wire.choices, strict=False), 1)
+    choices = tuple(Choice(number, *choice) for number, choice in numbered)
+    return Taught(
+        pronunciation_from(wire.entry), wire.before, wire.after, wire.sample_rate, choices
+    )
 
 
 def _text(text: str) -> str:
@@ -89,7 +108,8 @@ class Pronunciations:
         """Teach every voice a word. `recording` is an audio file, or 16 kHz mono PCM16.
 
         `sentence` is what the recording says, if it is more than the word. With a `context`, a
-        phrase that holds the word, the entry applies only beside the same words.
+        phrase that holds the word, the entry applies only beside the same words. A second
+        recording of the same sound refines the first.
         """
         if sum(sound is not None for sound in (recording, respelling, ipa)) != 1:
             raise InvalidInputError("give one of a recording, a respelling and IPA")
@@ -104,14 +124,29 @@ class Pronunciations:
             lesson.ipa = _text(ipa or "")
         check_lesson(lesson)
         request = pb.PronounceRequest(teach=pb.Teach(lesson=lesson, voice=voice))
-        taught = (await self._run(request, on_progress=on_progress))[0].taught
-        return Taught(_pronunciation(taught.entry), taught.before, taught.after, taught.sample_rate)
+        return _taught((await self._run(request, on_progress=on_progress))[0].taught)
+
+    async def choose(
+        self,
+        word: str,
+        number: int,
+        *,
+        context: str = "",
+        voice: str = "",
+        on_progress: Callable[[str, float], None] | None = None,
+    ) -> Taught:
+        """Settle on one of the readings that an unsure lesson offered. They count from 1."""
+        if not 1 <= number <= MAX_CHOICES:
+            raise InvalidInputError(f"a choice is a number from 1 to {MAX_CHOICES}")
+        choose = pb.Choose(word=_text(word), context=_text(context), number=number, voice=voice)
+        request = pb.PronounceRequest(choose=choose)
+        return _taught((await self._run(request, on_progress=on_progress))[0].taught)
 
     async def remove(self, word: str, context: str | None = None) -> Sequence[Pronunciation]:
         """In every context, unless one is given. Returns the entries that were removed."""
         remove = pb.RemoveEntries(word=_text(word), context=context and _text(context))
         removed = await self._run(pb.PronounceRequest(remove=remove))
-        return [_pronunciation(answer.entry) for answer in removed]
+        return [pronunciation_from(answer.entry) for answer in removed]
 
     async def export(self, path: str | Path) -> int:
         """Write every entry, with its recording, to a file. Returns their number."""
@@ -128,4 +163,4 @@ class Pronunciations:
 
     async def list(self) -> Sequence[Pronunciation]:
         answers = await self._run(pb.PronounceRequest(list=pb.ListEntries()))
-        return [_pronunciation(answer.entry) for answer in answers]
+        return [pronunciation_from(answer.entry) for answer in answers]

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ..core.atomic import atomically
 from ..pronunciation.endings import LEXICON_VERSION
+from ..text.espeak import phonemize
 
 _WORD = re.compile(r"\b[A-Za-z]{3,}\b")
 _SHORTEST_STEM = 4  # shorter words open many others by chance
@@ -34,7 +35,8 @@ def write_lexicon(lines: Iterable[str], path: Path) -> None:
         "version": LEXICON_VERSION,
         "common": " ".join(sorted(common)),
         "names": " ".join(sorted(names)),
+        "sounds": " ".join(sorted({"".join(phonemize(word, "en")) for word in common})),
         "endings": {ending: stems for ending, stems in endings if stems >= _FEWEST_STEMS},
     }
     with atomically(path) as unfinished:
-        unfinished.write_text(json.dumps(lexicon) + "\n")
+        unfinished.write_text(json.dumps(lexicon, ensure_ascii=False) + "\n", "utf-8")

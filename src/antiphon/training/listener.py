@@ -1,8 +1,8 @@
-"""Trains the listener's head. The encoder under it stays frozen."""
+"""The listener's first stage: a head that learns from Piper's timings, on the frozen encoder."""
 
 import itertools
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import torch
@@ -13,7 +13,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from ..core.atomic import atomically
 from ..models.store import piper_voice
-from ..pronunciation.listener import WEIGHTS_VERSION, PhoneHead
+from ..pronunciation.listener import ADAPTER, WEIGHTS_VERSION, Heard, PhoneHead
 from .listener_corpus import UNLABELLED, Clip, Words, clips
 
 # The benchmark's recordings are by other voices.
@@ -41,8 +41,14 @@ def _loss(head: PhoneHead, batch: Sequence[Clip]) -> Tensor:
     features, phones, frames, stress = (list(column) for column in zip(*batch, strict=True))
     longest = max(map(len, features))
     padded = [torch.cat([f, f[-1:].expand(longest - len(f), -1)]) for f in features]
-    heard = head(torch.stack(padded).float())
-    heard_lengths, lengths = (torch.tensor([*map(len, rows)]) for rows in (features, phones))
+    return misheard(head(torch.stack(padded).float()), phones, frames, stress)
+
+
+def misheard(
+    heard: Heard, phones: list[Tensor], frames: list[Tensor], stress: list[Tensor]
+) -> Tensor:
+    """The loss, for a batch with the labels of a Clip."""
+    heard_lengths, lengths = (torch.tensor([*map(len, rows)]) for rows in (frames, phones))
     loss = functional.ctc_loss(
         heard.spikes.transpose(0, 1), torch.cat(phones), heard_lengths, lengths, zero_infinity=True
     )
@@ -75,7 +81,8 @@ def fit(corpus: Sequence[Clip], progress: Progress) -> PhoneHead:
     return head.eval()
 
 
-def save(head: PhoneHead, path: Path) -> None:
+def save(head: PhoneHead, path: Path, adapters: Mapping[str, Tensor] | None = None) -> None:
     halved = {name: weight.half() for name, weight in head.state_dict().items()}
+    halved |= {ADAPTER + name: weight.half() for name, weight in (adapters or {}).items()}
     with atomically(path) as partial:
         save_file(halved, partial, {"version": WEIGHTS_VERSION})

@@ -32,6 +32,7 @@ UNLABELLED = -100
 _EDGE: Phone = ("", "")
 _LEXICON_WORDS = 12_000
 _FLATTENING = 0.55  # an exponent on counts: names hold more rare sounds than words do
+_INVENTED_SHARE = 0.5
 _WORDS_IN_CLIP = (1, 1, 1, 1, 2, 3, 3, 4, 5)
 
 
@@ -47,8 +48,8 @@ class Words:
 
     def __init__(self, lines: Sequence[str]) -> None:
         counts = Counter(word for line in lines for word in line.split() if word.isalpha())
-        common = [word for word, _ in counts.most_common(_LEXICON_WORDS)]
-        self._real = [" ".join(phonemize(word, "en")) for word in common]
+        self._spellings = [word for word, _ in counts.most_common(_LEXICON_WORDS)]
+        self._real = [" ".join(phonemize(word, "en")) for word in self._spellings]
         self._next: defaultdict[tuple[Phone, ...], Counter[Phone]] = defaultdict(Counter)
         for word in self._real:
             chain = [_EDGE, _EDGE, *phones_of(word), _EDGE]
@@ -66,6 +67,13 @@ class Words:
             primaries = sum(stress == PRIMARY for stress, _ in chain)
             if chain[-1] == _EDGE and len(chain) > 5 and primaries == 1:
                 return written(chain[2:-1])
+
+    def any(self, rng: random.Random) -> tuple[str, str]:
+        """A word's spelling, which an invented one lacks, and its slots."""
+        if rng.random() < _INVENTED_SHARE:
+            return "", self._invent(rng)
+        at = int(len(self._real) * rng.random() ** 1.3)
+        return self._spellings[at], self._real[at]
 
     def phrase(self, rng: random.Random) -> str:
         count = rng.choice(_WORDS_IN_CLIP)

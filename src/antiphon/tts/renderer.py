@@ -125,7 +125,9 @@ class Renderer:
         taught = None
         if self._memories:
             is_english = primary_language(speaker.language) == "en"
-            taught = self._memories.tenants_corrector(config.context.tenant, None, is_english)
+            taught = self._memories.tenants_corrector(
+                config.context.tenant, None, is_english, config.pronunciations
+            )
         reply = _Reply(speaker, worker, taught, output, responses)
         length = 0
         try:

@@ -16,7 +16,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class ConverseRequest(_message.Message):
-    __slots__ = ("config", "audio", "end", "commit", "text", "say", "played", "reply", "client_result", "received", "expect", "update", "announce", "interrupt", "hang_up", "add_items", "delete_items", "get_history", "get_usage", "run_tool", "phone", "respond", "commit_input", "clear_input", "truncate", "request_id")
+    __slots__ = ("config", "audio", "end", "commit", "text", "say", "played", "reply", "client_result", "received", "expect", "update", "announce", "interrupt", "hang_up", "add_items", "delete_items", "get_history", "get_usage", "run_tool", "phone", "respond", "commit_input", "clear_input", "truncate", "learn_name", "request_id")
     CONFIG_FIELD_NUMBER: _ClassVar[int]
     AUDIO_FIELD_NUMBER: _ClassVar[int]
     END_FIELD_NUMBER: _ClassVar[int]
@@ -42,6 +42,7 @@ class ConverseRequest(_message.Message):
     COMMIT_INPUT_FIELD_NUMBER: _ClassVar[int]
     CLEAR_INPUT_FIELD_NUMBER: _ClassVar[int]
     TRUNCATE_FIELD_NUMBER: _ClassVar[int]
+    LEARN_NAME_FIELD_NUMBER: _ClassVar[int]
     REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
     config: ConverseConfig
     audio: bytes
@@ -68,8 +69,9 @@ class ConverseRequest(_message.Message):
     commit_input: _stepwise_pb2.CommitInput
     clear_input: _stepwise_pb2.ClearInput
     truncate: _stepwise_pb2.Truncate
+    learn_name: LearnName
     request_id: int
-    def __init__(self, config: _Optional[_Union[ConverseConfig, _Mapping]] = ..., audio: _Optional[bytes] = ..., end: _Optional[_Union[_common_pb2.End, _Mapping]] = ..., commit: _Optional[_Union[_common_pb2.Commit, _Mapping]] = ..., text: _Optional[str] = ..., say: _Optional[str] = ..., played: _Optional[_Union[Played, _Mapping]] = ..., reply: _Optional[_Union[ClientReply, _Mapping]] = ..., client_result: _Optional[_Union[_tools_pb2.ClientResult, _Mapping]] = ..., received: _Optional[int] = ..., expect: _Optional[_Union[_common_pb2.Expectation, _Mapping]] = ..., update: _Optional[_Union[Update, _Mapping]] = ..., announce: _Optional[_Union[Announcement, _Mapping]] = ..., interrupt: _Optional[_Union[Interrupt, _Mapping]] = ..., hang_up: _Optional[_Union[HangUp, _Mapping]] = ..., add_items: _Optional[_Union[AddItems, _Mapping]] = ..., delete_items: _Optional[_Union[DeleteItems, _Mapping]] = ..., get_history: _Optional[_Union[GetHistory, _Mapping]] = ..., get_usage: _Optional[_Union[GetUsage, _Mapping]] = ..., run_tool: _Optional[_Union[_tools_pb2.ToolCall, _Mapping]] = ..., phone: _Optional[_Union[_phone_pb2.PhoneRequest, _Mapping]] = ..., respond: _Optional[_Union[_stepwise_pb2.Respond, _Mapping]] = ..., commit_input: _Optional[_Union[_stepwise_pb2.CommitInput, _Mapping]] = ..., clear_input: _Optional[_Union[_stepwise_pb2.ClearInput, _Mapping]] = ..., truncate: _Optional[_Union[_stepwise_pb2.Truncate, _Mapping]] = ..., request_id: _Optional[int] = ...) -> None: ...
+    def __init__(self, config: _Optional[_Union[ConverseConfig, _Mapping]] = ..., audio: _Optional[bytes] = ..., end: _Optional[_Union[_common_pb2.End, _Mapping]] = ..., commit: _Optional[_Union[_common_pb2.Commit, _Mapping]] = ..., text: _Optional[str] = ..., say: _Optional[str] = ..., played: _Optional[_Union[Played, _Mapping]] = ..., reply: _Optional[_Union[ClientReply, _Mapping]] = ..., client_result: _Optional[_Union[_tools_pb2.ClientResult, _Mapping]] = ..., received: _Optional[int] = ..., expect: _Optional[_Union[_common_pb2.Expectation, _Mapping]] = ..., update: _Optional[_Union[Update, _Mapping]] = ..., announce: _Optional[_Union[Announcement, _Mapping]] = ..., interrupt: _Optional[_Union[Interrupt, _Mapping]] = ..., hang_up: _Optional[_Union[HangUp, _Mapping]] = ..., add_items: _Optional[_Union[AddItems, _Mapping]] = ..., delete_items: _Optional[_Union[DeleteItems, _Mapping]] = ..., get_history: _Optional[_Union[GetHistory, _Mapping]] = ..., get_usage: _Optional[_Union[GetUsage, _Mapping]] = ..., run_tool: _Optional[_Union[_tools_pb2.ToolCall, _Mapping]] = ..., phone: _Optional[_Union[_phone_pb2.PhoneRequest, _Mapping]] = ..., respond: _Optional[_Union[_stepwise_pb2.Respond, _Mapping]] = ..., commit_input: _Optional[_Union[_stepwise_pb2.CommitInput, _Mapping]] = ..., clear_input: _Optional[_Union[_stepwise_pb2.ClearInput, _Mapping]] = ..., truncate: _Optional[_Union[_stepwise_pb2.Truncate, _Mapping]] = ..., learn_name: _Optional[_Union[LearnName, _Mapping]] = ..., request_id: _Optional[int] = ...) -> None: ...
 
 class Update(_message.Message):
     __slots__ = ("system_prompt", "tools", "no_tools", "voice", "engine", "speed", "language", "vocabulary", "no_vocabulary", "patience", "idle", "can_hang_up", "stepwise", "listen")
@@ -102,6 +104,16 @@ class Update(_message.Message):
     stepwise: _stepwise_pb2.Stepwise
     listen: _common_pb2.ListenOptions
     def __init__(self, system_prompt: _Optional[str] = ..., tools: _Optional[_Iterable[_Union[_tools_pb2.ToolSpec, _Mapping]]] = ..., no_tools: _Optional[bool] = ..., voice: _Optional[str] = ..., engine: _Optional[str] = ..., speed: _Optional[float] = ..., language: _Optional[str] = ..., vocabulary: _Optional[_Iterable[str]] = ..., no_vocabulary: _Optional[bool] = ..., patience: _Optional[float] = ..., idle: _Optional[_Union[IdleOptions, _Mapping]] = ..., can_hang_up: _Optional[bool] = ..., stepwise: _Optional[_Union[_stepwise_pb2.Stepwise, _Mapping]] = ..., listen: _Optional[_Union[_common_pb2.ListenOptions, _Mapping]] = ...) -> None: ...
+
+class LearnName(_message.Message):
+    __slots__ = ("word", "heard_as", "keep")
+    WORD_FIELD_NUMBER: _ClassVar[int]
+    HEARD_AS_FIELD_NUMBER: _ClassVar[int]
+    KEEP_FIELD_NUMBER: _ClassVar[int]
+    word: str
+    heard_as: str
+    keep: bool
+    def __init__(self, word: _Optional[str] = ..., heard_as: _Optional[str] = ..., keep: _Optional[bool] = ...) -> None: ...
 
 class IdleOptions(_message.Message):
     __slots__ = ("after_s", "prompt")
@@ -270,14 +282,16 @@ class ConverseResponse(_message.Message):
     def __init__(self, turn_id: _Optional[int] = ..., ready: _Optional[_Union[Ready, _Mapping]] = ..., transcript: _Optional[_Union[_common_pb2.Transcript, _Mapping]] = ..., turn_started: _Optional[_Union[TurnStarted, _Mapping]] = ..., reply_text: _Optional[str] = ..., audio: _Optional[_Union[AudioChunk, _Mapping]] = ..., alignment: _Optional[_Union[Alignment, _Mapping]] = ..., latency: _Optional[_Union[Latency, _Mapping]] = ..., paused: _Optional[_Union[Paused, _Mapping]] = ..., resumed: _Optional[_Union[Resumed, _Mapping]] = ..., turn_ended: _Optional[_Union[TurnEnded, _Mapping]] = ..., audio_ended: _Optional[_Union[AudioEnded, _Mapping]] = ..., tool: _Optional[_Union[ToolEvent, _Mapping]] = ..., client_call: _Optional[_Union[_tools_pb2.ClientCall, _Mapping]] = ..., fault: _Optional[_Union[Fault, _Mapping]] = ..., done: _Optional[_Union[Done, _Mapping]] = ..., idle: _Optional[_Union[Idle, _Mapping]] = ..., call_ended: _Optional[_Union[CallEnded, _Mapping]] = ..., tool_results: _Optional[_Union[ToolResults, _Mapping]] = ..., history_trimmed: _Optional[_Union[HistoryTrimmed, _Mapping]] = ..., phone: _Optional[_Union[_phone_pb2.PhoneEvent, _Mapping]] = ..., utterance_started: _Optional[_Union[_stepwise_pb2.UtteranceStarted, _Mapping]] = ..., committed: _Optional[_Union[_llm_pb2.ChatMessage, _Mapping]] = ..., request_id: _Optional[int] = ...) -> None: ...
 
 class Done(_message.Message):
-    __slots__ = ("items", "usage", "tool")
+    __slots__ = ("items", "usage", "tool", "pronunciation")
     ITEMS_FIELD_NUMBER: _ClassVar[int]
     USAGE_FIELD_NUMBER: _ClassVar[int]
     TOOL_FIELD_NUMBER: _ClassVar[int]
+    PRONUNCIATION_FIELD_NUMBER: _ClassVar[int]
     items: _containers.RepeatedCompositeFieldContainer[_llm_pb2.ChatMessage]
     usage: Usage
     tool: _tools_pb2.ToolUse
-    def __init__(self, items: _Optional[_Iterable[_Union[_llm_pb2.ChatMessage, _Mapping]]] = ..., usage: _Optional[_Union[Usage, _Mapping]] = ..., tool: _Optional[_Union[_tools_pb2.ToolUse, _Mapping]] = ...) -> None: ...
+    pronunciation: _pronunciation_pb2.PronunciationEntry
+    def __init__(self, items: _Optional[_Iterable[_Union[_llm_pb2.ChatMessage, _Mapping]]] = ..., usage: _Optional[_Union[Usage, _Mapping]] = ..., tool: _Optional[_Union[_tools_pb2.ToolUse, _Mapping]] = ..., pronunciation: _Optional[_Union[_pronunciation_pb2.PronunciationEntry, _Mapping]] = ...) -> None: ...
 
 class Idle(_message.Message):
     __slots__ = ("count",)

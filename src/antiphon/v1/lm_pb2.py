@@ -26,7 +26,7 @@ from antiphon.v1 import common_pb2 as antiphon_dot_v1_dot_common__pb2
 from antiphon.v1 import pronunciation_pb2 as antiphon_dot_v1_dot_pronunciation__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14\x61ntiphon/v1/lm.proto\x12\x0b\x61ntiphon.v1\x1a\x18\x61ntiphon/v1/common.proto\x1a\x1f\x61ntiphon/v1/pronunciation.proto\"y\n\x0fGenerateRequest\x12-\n\x06\x63onfig\x18\x01 \x01(\x0b\x32\x1b.antiphon.v1.GenerateConfigH\x00\x12\x0e\n\x04text\x18\x02 \x01(\tH\x00\x12\x1f\n\x03\x65nd\x18\x03 \x01(\x0b\x32\x10.antiphon.v1.EndH\x00\x42\x06\n\x04kind\"\x9c\x01\n\x0eGenerateConfig\x12+\n\x07\x63ontext\x18\x01 \x01(\x0b\x32\x1a.antiphon.v1.StreamContext\x12+\n\x07options\x18\x02 \x01(\x0b\x32\x1a.antiphon.v1.SpeechOptions\x12\x30\n\x07preview\x18\x03 \x01(\x0b\x32\x1f.antiphon.v1.PronunciationEntry\"\xaf\x01\n\x10GenerateResponse\x12)\n\x06speech\x18\x01 \x01(\x0b\x32\x19.antiphon.v1.SpeechTokens\x12&\n\x05words\x18\x02 \x03(\x0b\x32\x17.antiphon.v1.WordTiming\x12$\n\x07visemes\x18\x03 \x03(\x0b\x32\x13.antiphon.v1.Viseme\x12\x0f\n\x07seconds\x18\x04 \x01(\x01\x12\x11\n\ttext_read\x18\x05 \x01(\r\"\x7f\n\x0cSpeechTokens\x12$\n\x05words\x18\x01 \x03(\x0b\x32\x15.antiphon.v1.WordSpan\x12(\n\x06tokens\x18\x02 \x03(\x0b\x32\x18.antiphon.v1.SpeechToken\x12\x0f\n\x07weights\x18\x03 \x01(\t\x12\x0e\n\x06prompt\x18\x04 \x01(\x0c\"O\n\x0bSpeechToken\x12\n\n\x02id\x18\x01 \x01(\r\x12\x0f\n\x07phoneme\x18\x02 \x01(\r\x12\x13\n\x0bheld_frames\x18\x03 \x01(\r\x12\x0e\n\x06window\x18\x04 \x01(\x0c\"x\n\x08WordSpan\x12\x13\n\x0btext_offset\x18\x01 \x01(\r\x12\x13\n\x0btext_length\x18\x02 \x01(\r\x12\x15\n\rfirst_phoneme\x18\x03 \x01(\r\x12\x15\n\rphoneme_count\x18\x04 \x01(\r\x12\x14\n\x0cperturbation\x18\x05 \x03(\x02\x32X\n\tLmService\x12K\n\x08Generate\x12\x1c.antiphon.v1.GenerateRequest\x1a\x1d.antiphon.v1.GenerateResponse(\x01\x30\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14\x61ntiphon/v1/lm.proto\x12\x0b\x61ntiphon.v1\x1a\x18\x61ntiphon/v1/common.proto\x1a\x1f\x61ntiphon/v1/pronunciation.proto\"y\n\x0fGenerateRequest\x12-\n\x06\x63onfig\x18\x01 \x01(\x0b\x32\x1b.antiphon.v1.GenerateConfigH\x00\x12\x0e\n\x04text\x18\x02 \x01(\tH\x00\x12\x1f\n\x03\x65nd\x18\x03 \x01(\x0b\x32\x10.antiphon.v1.EndH\x00\x42\x06\n\x04kind\"\xd5\x01\n\x0eGenerateConfig\x12+\n\x07\x63ontext\x18\x01 \x01(\x0b\x32\x1a.antiphon.v1.StreamContext\x12+\n\x07options\x18\x02 \x01(\x0b\x32\x1a.antiphon.v1.SpeechOptions\x12\x30\n\x07preview\x18\x03 \x01(\x0b\x32\x1f.antiphon.v1.PronunciationEntry\x12\x37\n\x0epronunciations\x18\x04 \x03(\x0b\x32\x1f.antiphon.v1.PronunciationEntry\"\xaf\x01\n\x10GenerateResponse\x12)\n\x06speech\x18\x01 \x01(\x0b\x32\x19.antiphon.v1.SpeechTokens\x12&\n\x05words\x18\x02 \x03(\x0b\x32\x17.antiphon.v1.WordTiming\x12$\n\x07visemes\x18\x03 \x03(\x0b\x32\x13.antiphon.v1.Viseme\x12\x0f\n\x07seconds\x18\x04 \x01(\x01\x12\x11\n\ttext_read\x18\x05 \x01(\r\"\x7f\n\x0cSpeechTokens\x12$\n\x05words\x18\x01 \x03(\x0b\x32\x15.antiphon.v1.WordSpan\x12(\n\x06tokens\x18\x02 \x03(\x0b\x32\x18.antiphon.v1.SpeechToken\x12\x0f\n\x07weights\x18\x03 \x01(\t\x12\x0e\n\x06prompt\x18\x04 \x01(\x0c\"O\n\x0bSpeechToken\x12\n\n\x02id\x18\x01 \x01(\r\x12\x0f\n\x07phoneme\x18\x02 \x01(\r\x12\x13\n\x0bheld_frames\x18\x03 \x01(\r\x12\x0e\n\x06window\x18\x04 \x01(\x0c\"x\n\x08WordSpan\x12\x13\n\x0btext_offset\x18\x01 \x01(\r\x12\x13\n\x0btext_length\x18\x02 \x01(\r\x12\x15\n\rfirst_phoneme\x18\x03 \x01(\r\x12\x15\n\rphoneme_count\x18\x04 \x01(\r\x12\x14\n\x0cperturbation\x18\x05 \x03(\x02\x32X\n\tLmService\x12K\n\x08Generate\x12\x1c.antiphon.v1.GenerateRequest\x1a\x1d.antiphon.v1.GenerateResponse(\x01\x30\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,15 +36,15 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_GENERATEREQUEST']._serialized_start=96
   _globals['_GENERATEREQUEST']._serialized_end=217
   _globals['_GENERATECONFIG']._serialized_start=220
-  _globals['_GENERATECONFIG']._serialized_end=376
-  _globals['_GENERATERESPONSE']._serialized_start=379
-  _globals['_GENERATERESPONSE']._serialized_end=554
-  _globals['_SPEECHTOKENS']._serialized_start=556
-  _globals['_SPEECHTOKENS']._serialized_end=683
-  _globals['_SPEECHTOKEN']._serialized_start=685
-  _globals['_SPEECHTOKEN']._serialized_end=764
-  _globals['_WORDSPAN']._serialized_start=766
-  _globals['_WORDSPAN']._serialized_end=886
-  _globals['_LMSERVICE']._serialized_start=888
-  _globals['_LMSERVICE']._serialized_end=976
+  _globals['_GENERATECONFIG']._serialized_end=433
+  _globals['_GENERATERESPONSE']._serialized_start=436
+  _globals['_GENERATERESPONSE']._serialized_end=611
+  _globals['_SPEECHTOKENS']._serialized_start=613
+  _globals['_SPEECHTOKENS']._serialized_end=740
+  _globals['_SPEECHTOKEN']._serialized_start=742
+  _globals['_SPEECHTOKEN']._serialized_end=821
+  _globals['_WORDSPAN']._serialized_start=823
+  _globals['_WORDSPAN']._serialized_end=943
+  _globals['_LMSERVICE']._serialized_start=945
+  _globals['_LMSERVICE']._serialized_end=1033
 # @@protoc_insertion_point(module_scope)

@@ -19,14 +19,16 @@ class GenerateRequest(_message.Message):
     def __init__(self, config: _Optional[_Union[GenerateConfig, _Mapping]] = ..., text: _Optional[str] = ..., end: _Optional[_Union[_common_pb2.End, _Mapping]] = ...) -> None: ...
 
 class GenerateConfig(_message.Message):
-    __slots__ = ("context", "options", "preview")
+    __slots__ = ("context", "options", "preview", "pronunciations")
     CONTEXT_FIELD_NUMBER: _ClassVar[int]
     OPTIONS_FIELD_NUMBER: _ClassVar[int]
     PREVIEW_FIELD_NUMBER: _ClassVar[int]
+    PRONUNCIATIONS_FIELD_NUMBER: _ClassVar[int]
     context: _common_pb2.StreamContext
     options: _common_pb2.SpeechOptions
     preview: _pronunciation_pb2.PronunciationEntry
-    def __init__(self, context: _Optional[_Union[_common_pb2.StreamContext, _Mapping]] = ..., options: _Optional[_Union[_common_pb2.SpeechOptions, _Mapping]] = ..., preview: _Optional[_Union[_pronunciation_pb2.PronunciationEntry, _Mapping]] = ...) -> None: ...
+    pronunciations: _containers.RepeatedCompositeFieldContainer[_pronunciation_pb2.PronunciationEntry]
+    def __init__(self, context: _Optional[_Union[_common_pb2.StreamContext, _Mapping]] = ..., options: _Optional[_Union[_common_pb2.SpeechOptions, _Mapping]] = ..., preview: _Optional[_Union[_pronunciation_pb2.PronunciationEntry, _Mapping]] = ..., pronunciations: _Optional[_Iterable[_Union[_pronunciation_pb2.PronunciationEntry, _Mapping]]] = ...) -> None: ...
 
 class GenerateResponse(_message.Message):
     __slots__ = ("speech", "words", "visemes", "seconds", "text_read")

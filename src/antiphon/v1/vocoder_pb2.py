@@ -23,31 +23,32 @@ _sym_db = _symbol_database.Default()
 
 
 from antiphon.v1 import common_pb2 as antiphon_dot_v1_dot_common__pb2
+from antiphon.v1 import pronunciation_pb2 as antiphon_dot_v1_dot_pronunciation__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x61ntiphon/v1/vocoder.proto\x12\x0b\x61ntiphon.v1\x1a\x18\x61ntiphon/v1/common.proto\"F\n\x0e\x41nalyseRequest\x12,\n\x06\x63onfig\x18\x01 \x01(\x0b\x32\x1a.antiphon.v1.AnalyseConfigH\x00\x42\x06\n\x04kind\"O\n\rAnalyseConfig\x12+\n\x07\x63ontext\x18\x01 \x01(\x0b\x32\x1a.antiphon.v1.StreamContext\x12\x11\n\trecording\x18\x02 \x01(\x0c\"2\n\x0f\x41nalyseResponse\x12\x0e\n\x06prompt\x18\x01 \x01(\x0c\x12\x0f\n\x07seconds\x18\x02 \x01(\x02\"\x89\x01\n\rVocodeRequest\x12+\n\x06\x63onfig\x18\x01 \x01(\x0b\x32\x19.antiphon.v1.VocodeConfigH\x00\x12\x11\n\x07latents\x18\x02 \x01(\x0cH\x00\x12\x1f\n\x03\x65nd\x18\x03 \x01(\x0b\x32\x10.antiphon.v1.EndH\x00\x12\x0f\n\x07weights\x18\x04 \x01(\tB\x06\n\x04kind\"\x92\x01\n\x0cVocodeConfig\x12+\n\x07\x63ontext\x18\x01 \x01(\x0b\x32\x1a.antiphon.v1.StreamContext\x12+\n\x07options\x18\x02 \x01(\x0b\x32\x1a.antiphon.v1.SpeechOptions\x12(\n\x06\x66ormat\x18\x03 \x01(\x0b\x32\x18.antiphon.v1.AudioFormat\"4\n\x0eVocodeResponse\x12\r\n\x05\x61udio\x18\x01 \x01(\x0c\x12\x13\n\x0bsample_rate\x18\x02 \x01(\r\"u\n\rRenderRequest\x12+\n\x06\x63onfig\x18\x01 \x01(\x0b\x32\x19.antiphon.v1.VocodeConfigH\x00\x12\x0e\n\x04text\x18\x02 \x01(\tH\x00\x12\x1f\n\x03\x65nd\x18\x03 \x01(\x0b\x32\x10.antiphon.v1.EndH\x00\x42\x06\n\x04kind\"\xac\x01\n\x0eRenderResponse\x12\r\n\x05\x61udio\x18\x01 \x01(\x0c\x12\x13\n\x0bsample_rate\x18\x02 \x01(\r\x12&\n\x05words\x18\x03 \x03(\x0b\x32\x17.antiphon.v1.WordTiming\x12$\n\x07visemes\x18\x04 \x03(\x0b\x32\x13.antiphon.v1.Viseme\x12\x11\n\ttext_read\x18\x05 \x01(\r\x12\x15\n\rclause_offset\x18\x06 \x01(\r2\xe8\x01\n\x0eVocoderService\x12\x45\n\x06Vocode\x12\x1a.antiphon.v1.VocodeRequest\x1a\x1b.antiphon.v1.VocodeResponse(\x01\x30\x01\x12\x45\n\x06Render\x12\x1a.antiphon.v1.RenderRequest\x1a\x1b.antiphon.v1.RenderResponse(\x01\x30\x01\x12H\n\x07\x41nalyse\x12\x1b.antiphon.v1.AnalyseRequest\x1a\x1c.antiphon.v1.AnalyseResponse(\x01\x30\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x61ntiphon/v1/vocoder.proto\x12\x0b\x61ntiphon.v1\x1a\x18\x61ntiphon/v1/common.proto\x1a\x1f\x61ntiphon/v1/pronunciation.proto\"F\n\x0e\x41nalyseRequest\x12,\n\x06\x63onfig\x18\x01 \x01(\x0b\x32\x1a.antiphon.v1.AnalyseConfigH\x00\x42\x06\n\x04kind\"O\n\rAnalyseConfig\x12+\n\x07\x63ontext\x18\x01 \x01(\x0b\x32\x1a.antiphon.v1.StreamContext\x12\x11\n\trecording\x18\x02 \x01(\x0c\"2\n\x0f\x41nalyseResponse\x12\x0e\n\x06prompt\x18\x01 \x01(\x0c\x12\x0f\n\x07seconds\x18\x02 \x01(\x02\"\x89\x01\n\rVocodeRequest\x12+\n\x06\x63onfig\x18\x01 \x01(\x0b\x32\x19.antiphon.v1.VocodeConfigH\x00\x12\x11\n\x07latents\x18\x02 \x01(\x0cH\x00\x12\x1f\n\x03\x65nd\x18\x03 \x01(\x0b\x32\x10.antiphon.v1.EndH\x00\x12\x0f\n\x07weights\x18\x04 \x01(\tB\x06\n\x04kind\"\xcb\x01\n\x0cVocodeConfig\x12+\n\x07\x63ontext\x18\x01 \x01(\x0b\x32\x1a.antiphon.v1.StreamContext\x12+\n\x07options\x18\x02 \x01(\x0b\x32\x1a.antiphon.v1.SpeechOptions\x12(\n\x06\x66ormat\x18\x03 \x01(\x0b\x32\x18.antiphon.v1.AudioFormat\x12\x37\n\x0epronunciations\x18\x04 \x03(\x0b\x32\x1f.antiphon.v1.PronunciationEntry\"4\n\x0eVocodeResponse\x12\r\n\x05\x61udio\x18\x01 \x01(\x0c\x12\x13\n\x0bsample_rate\x18\x02 \x01(\r\"u\n\rRenderRequest\x12+\n\x06\x63onfig\x18\x01 \x01(\x0b\x32\x19.antiphon.v1.VocodeConfigH\x00\x12\x0e\n\x04text\x18\x02 \x01(\tH\x00\x12\x1f\n\x03\x65nd\x18\x03 \x01(\x0b\x32\x10.antiphon.v1.EndH\x00\x42\x06\n\x04kind\"\xac\x01\n\x0eRenderResponse\x12\r\n\x05\x61udio\x18\x01 \x01(\x0c\x12\x13\n\x0bsample_rate\x18\x02 \x01(\r\x12&\n\x05words\x18\x03 \x03(\x0b\x32\x17.antiphon.v1.WordTiming\x12$\n\x07visemes\x18\x04 \x03(\x0b\x32\x13.antiphon.v1.Viseme\x12\x11\n\ttext_read\x18\x05 \x01(\r\x12\x15\n\rclause_offset\x18\x06 \x01(\r2\xe8\x01\n\x0eVocoderService\x12\x45\n\x06Vocode\x12\x1a.antiphon.v1.VocodeRequest\x1a\x1b.antiphon.v1.VocodeResponse(\x01\x30\x01\x12\x45\n\x06Render\x12\x1a.antiphon.v1.RenderRequest\x1a\x1b.antiphon.v1.RenderResponse(\x01\x30\x01\x12H\n\x07\x41nalyse\x12\x1b.antiphon.v1.AnalyseRequest\x1a\x1c.antiphon.v1.AnalyseResponse(\x01\x30\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'antiphon.v1.vocoder_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_ANALYSEREQUEST']._serialized_start=68
-  _globals['_ANALYSEREQUEST']._serialized_end=138
-  _globals['_ANALYSECONFIG']._serialized_start=140
-  _globals['_ANALYSECONFIG']._serialized_end=219
-  _globals['_ANALYSERESPONSE']._serialized_start=221
-  _globals['_ANALYSERESPONSE']._serialized_end=271
-  _globals['_VOCODEREQUEST']._serialized_start=274
-  _globals['_VOCODEREQUEST']._serialized_end=411
-  _globals['_VOCODECONFIG']._serialized_start=414
-  _globals['_VOCODECONFIG']._serialized_end=560
-  _globals['_VOCODERESPONSE']._serialized_start=562
-  _globals['_VOCODERESPONSE']._serialized_end=614
-  _globals['_RENDERREQUEST']._serialized_start=616
-  _globals['_RENDERREQUEST']._serialized_end=733
-  _globals['_RENDERRESPONSE']._serialized_start=736
-  _globals['_RENDERRESPONSE']._serialized_end=908
-  _globals['_VOCODERSERVICE']._serialized_start=911
-  _globals['_VOCODERSERVICE']._serialized_end=1143
+  _globals['_ANALYSEREQUEST']._serialized_start=101
+  _globals['_ANALYSEREQUEST']._serialized_end=171
+  _globals['_ANALYSECONFIG']._serialized_start=173
+  _globals['_ANALYSECONFIG']._serialized_end=252
+  _globals['_ANALYSERESPONSE']._serialized_start=254
+  _globals['_ANALYSERESPONSE']._serialized_end=304
+  _globals['_VOCODEREQUEST']._serialized_start=307
+  _globals['_VOCODEREQUEST']._serialized_end=444
+  _globals['_VOCODECONFIG']._serialized_start=447
+  _globals['_VOCODECONFIG']._serialized_end=650
+  _globals['_VOCODERESPONSE']._serialized_start=652
+  _globals['_VOCODERESPONSE']._serialized_end=704
+  _globals['_RENDERREQUEST']._serialized_start=706
+  _globals['_RENDERREQUEST']._serialized_end=823
+  _globals['_RENDERRESPONSE']._serialized_start=826
+  _globals['_RENDERRESPONSE']._serialized_end=998
+  _globals['_VOCODERSERVICE']._serialized_start=1001
+  _globals['_VOCODERSERVICE']._serialized_end=1233
 # @@protoc_insertion_point(module_scope)

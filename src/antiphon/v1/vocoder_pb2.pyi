@@ -1,4 +1,5 @@
 from antiphon.v1 import common_pb2 as _common_pb2
+from antiphon.v1 import pronunciation_pb2 as _pronunciation_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
@@ -42,14 +43,16 @@ class VocodeRequest(_message.Message):
     def __init__(self, config: _Optional[_Union[VocodeConfig, _Mapping]] = ..., latents: _Optional[bytes] = ..., end: _Optional[_Union[_common_pb2.End, _Mapping]] = ..., weights: _Optional[str] = ...) -> None: ...
 
 class VocodeConfig(_message.Message):
-    __slots__ = ("context", "options", "format")
+    __slots__ = ("context", "options", "format", "pronunciations")
     CONTEXT_FIELD_NUMBER: _ClassVar[int]
     OPTIONS_FIELD_NUMBER: _ClassVar[int]
     FORMAT_FIELD_NUMBER: _ClassVar[int]
+    PRONUNCIATIONS_FIELD_NUMBER: _ClassVar[int]
     context: _common_pb2.StreamContext
     options: _common_pb2.SpeechOptions
     format: _common_pb2.AudioFormat
-    def __init__(self, context: _Optional[_Union[_common_pb2.StreamContext, _Mapping]] = ..., options: _Optional[_Union[_common_pb2.SpeechOptions, _Mapping]] = ..., format: _Optional[_Union[_common_pb2.AudioFormat, _Mapping]] = ...) -> None: ...
+    pronunciations: _containers.RepeatedCompositeFieldContainer[_pronunciation_pb2.PronunciationEntry]
+    def __init__(self, context: _Optional[_Union[_common_pb2.StreamContext, _Mapping]] = ..., options: _Optional[_Union[_common_pb2.SpeechOptions, _Mapping]] = ..., format: _Optional[_Union[_common_pb2.AudioFormat, _Mapping]] = ..., pronunciations: _Optional[_Iterable[_Union[_pronunciation_pb2.PronunciationEntry, _Mapping]]] = ...) -> None: ...
 
 class VocodeResponse(_message.Message):
     __slots__ = ("audio", "sample_rate")

@@ -1,7 +1,7 @@
 """Kokoro as any number of speakers, who are blends of its voices."""
 
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 import onnxruntime as ort
 
@@ -34,18 +34,21 @@ def kokoro_symbols(text: str, language: str) -> str:
 
 
 class KokoroTeacher:
-    def __init__(self, device: str) -> None:
+    def __init__(self, device: str, held_out: Collection[str] = ()) -> None:
         files = kokoro_files(KokoroSettings(quantized=False))
         self._model = kokoro_model.KokoroModel(files.graph, files.tokenizer, 1, device)
         self._styles = {
             file.stem: kokoro_model.load_styles(file)
             for file in files.voices
-            if is_kokoro_voice(file.stem) and file.stem != _WHISPERER
+            if is_kokoro_voice(file.stem) and file.stem not in (_WHISPERER, *held_out)
         }
 
-    def speaker(self, language: str, rng: random.Random) -> Callable[[str], Samples]:
+    def speaker(
+        self, language: str, rng: random.Random, british: bool = False
+    ) -> Callable[[str], Samples]:
         """A native, with a timbre that is moved toward or away from another voice's."""
-        native = rng.choice([name for name in self._styles if name[0] == VOICE_LETTERS[language]])
+        letter = "b" if british else VOICE_LETTERS[language]
+        native = rng.choice([name for name in self._styles if name[0] == letter])
         other = rng.choice([name for name in self._styles if name[1] == native[1]])
         share = rng.uniform(-0.2, 1.0 if language == "en" else 0.6)  # a timbre brings an accent
         speed = rng.uniform(0.92, 1.15)

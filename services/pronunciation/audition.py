@@ -1,0 +1,56 @@
+"""Checks by synthesis: the voice says a reading aloud, and it is compared with the recording."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from antiphon.audio.pcm import ASR_RATE
+from antiphon.pronunciation.audible import WEAK_BLOCKS, sounding
+from antiphon.pronunciation.second_ear import SecondEar, apart
+
+from .rehearsal import Rehearsal, Take
+from .search import Floats
+
+_CARRIERS = ("Say, Tom.", "Next, Tom.", "Now, Tom.")  # none is rehearsed
+_CONTEXT_FRAMES = 6  # for the vocoder
+_EARLY_FRAMES, _LATE_FRAMES = 8, 6  # by which a word's sound may pass its slots
+
+
+class Audition:
+    def __init__(self, voice: Rehearsal, ear: SecondEar) -> None:
+        self._voice, self._ear = voice, ear
+
+    def _word(self, take: Take, latents: Tensor) -> Floats:
+        start, end = max(0, take.edges[0] - _EARLY_FRAMES), take.edges[-1] + _LATE_FRAMES
+        lead = min(start, _CONTEXT_FRAMES)
+        audio = self._voice.audio(latents[start - lead : end])
+        skipped = round(lead * self._voice.voice.frame_seconds * ASR_RATE)
+        return sounding(audio[skipped:], WEAK_BLOCKS)
+
+    @torch.no_grad()
+    def clips(
+        self, readings: list[str], takes: int, shifts: tuple[Tensor, Tensor] | None = None
+    ) -> list[list[Floats]]:
+        """Some takes of each. `shifts` perturb the LM and the acoustic decoder."""
+        none = torch.zeros(max(map(len, readings)), self._voice.shape.phoneme_dim)
+        lm, acoustic = shifts or (none, none)
+        scripts = [self._voice.script(c, slots) for slots in readings for c in _CARRIERS[:takes]]
+        with torch.random.fork_rng():
+            torch.manual_seed(0)
+            said = self._voice.takes(scripts, lm)
+            latents = self._voice.latents(said, acoustic)
+        clips = [self._word(take, own) for take, own in zip(said, latents, strict=True)]
+        return [clips[at : at + takes] for at in range(0, len(clips), takes)]
+
+    def distances(
+        self,
+        recorded: Floats,
+        readings: list[str],
+        takes: int,
+        shifts: tuple[Tensor, Tensor] | None = None,
+    ) -> list[float]:
+        """Of each reading from `recorded`, which is the second ear's states."""
+        return [
+            float(np.mean([apart(self._ear.states(clip), recorded) for clip in own]))
+            for own in self.clips(readings, takes, shifts)
+        ]

@@ -1,0 +1,69 @@
+"""The best readings of a word: the listener and Whisper propose, and synthesis checks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from antiphon.pronunciation.entries import MAX_CHOICES
+from antiphon.pronunciation.phones import PRIMARY, phones_of
+from antiphon.pronunciation.second_ear import SecondEar
+from antiphon.pronunciation.spelling import folded
+from antiphon.voice.folder import Voice
+
+from .audition import Audition
+from .hearing import Recording
+from .reading import default_slots
+from .readings import Sound, ranked, sound_of
+from .search import Floats
+
+_AUDITIONED, _TAKES = 4, 2
+_WITHIN_REACH = 8.0  # nats behind the best
+_DISTANCE_COST = 30.0  # nats for a cosine distance of 1
+_DOUBT = 4.0  # nats within which another reading is offered
+
+
+@dataclass(frozen=True)
+class Consulted:
+    recording: Recording
+    states: Floats  # the second ear's
+    spelled: dict[Sound, str]  # the slots of what Whisper wrote
+
+
+def consulting(recording: Recording, ear: SecondEar, voice: Voice) -> Consulted:
+    """Adds Whisper's readings to the recording's evidence."""
+    clip, spelled = recording.clip(recording.evidence.best), {}
+    for text, odds in sorted(ear.spellings(clip).items(), key=lambda item: item[1]):
+        if text.isascii():  # espeak-ng would read out the names of another script's letters
+            slots = default_slots(text, voice)
+            recording.evidence.written[sound_of(slots)] = odds
+            spelled[sound_of(slots)] = slots
+    return Consulted(recording, ear.states(clip), spelled)
+
+
+def _primaries(slots: str) -> list[bool]:
+    return [stress == PRIMARY for stress, _ in phones_of(slots)]
+
+
+def _slots(sound: Sound, consulted: Consulted) -> str:
+    """As the voice would read Whisper's spelling, if that has the stress which was heard."""
+    heard = consulted.recording.slots(sound)
+    spelled = consulted.spelled.get(sound, heard)
+    fits = spelled.count(" ") < len(folded(consulted.recording.lesson.word))
+    return spelled if fits and _primaries(spelled) == _primaries(heard) else heard
+
+
+def best_readings(recordings: Sequence[Consulted], audition: Audition) -> list[str]:
+    """One reading's slots, or more if there is doubt. The first recording is the newest."""
+    scores = ranked([own.recording.evidence for own in recordings])
+    least = max(scores.values()) - _WITHIN_REACH
+    sounds = [sound for sound in scores if scores[sound] > least][:_AUDITIONED]
+    readings = [_slots(sound, recordings[0]) for sound in sounds]
+    if len(readings) == 1:
+        return readings
+    distances = sum(
+        np.array(audition.distances(own.states, readings, _TAKES)) for own in recordings
+    )
+    totals = np.array([scores[sound] for sound in sounds]) - _DISTANCE_COST * distances
+    order = np.argsort(-totals)[:MAX_CHOICES]
+    return [readings[at] for at in order if totals[at] > totals.max() - _DOUBT]
