@@ -93,8 +93,7 @@ async def test_one_recording_teaches_every_voice_and_changes_nothing_else(
     result = await ours.pronunciations.add(
         "Tadhg", tmp_path / "word.wav", on_progress=lambda *step: stages.append(step)
     )
-    assert list(dict(stages)) == ["waiting", "listening", "optimising", "checking"]
-    assert [share for _, share in stages] == sorted(share for _, share in stages)
+    assert list(dict(stages)) == ["waiting", "listening"]  # it sounds as an English word does
     assert result.before != result.after
     assert len(result.after) > result.sample_rate
     await asyncio.sleep(1)
@@ -107,14 +106,24 @@ async def test_one_recording_teaches_every_voice_and_changes_nothing_else(
         assert await theirs.pronunciations.list() == []
         assert "turtle" not in heard_in(await say(theirs, text), whisper)
 
+
+async def test_a_name_is_optimised_by_every_voice_and_kept_where_it_is_nearer(ours, tmp_path):
+    stages = []
+    recording = encode(join(0.3, spoken("Baloosha.", length_scale=1.5), 0.3))
+    await ours.pronunciations.add("Tadhg", recording, on_progress=lambda *step: stages.append(step))
+    assert list(dict(stages)) == ["waiting", "listening", "optimising", "checking"]
+    assert [share for _, share in stages] == sorted(share for _, share in stages)
+
     async def both_have_learned():
         await ours.pronunciations.export(tmp_path / "all.json")
         return len(read_export(tmp_path / "all.json")[0].voices) == 2
 
-    await until(both_have_learned)
-    learned = read_export(tmp_path / "all.json")[0].voices[Voice("john").fingerprint]
-    assert np.frombuffer(learned.lm, "<f2").any()
-    assert np.frombuffer(learned.acoustic, "<f2").any()
+    await until(both_have_learned, 180)
+    (entry,) = read_export(tmp_path / "all.json")
+    assert entry.voices[Voice("john").fingerprint].phonemes == entry.phonemes
+    for network in ("lm", "acoustic"):
+        rows = b"".join(getattr(learned, network) for learned in entry.voices.values())
+        assert np.frombuffer(rows, "<f2").any()
 
 
 async def test_a_word_is_found_in_its_sentence(ours):

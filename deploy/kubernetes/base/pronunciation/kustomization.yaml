@@ -9,7 +9,7 @@ patches:
       - {op: add, path: /spec/template/spec/containers/0/args, value: [serve, pronunciation]}
       - op: add
         path: /spec/template/spec/containers/0/resources
-        value: {requests: {cpu: 50m, memory: 1280Mi}, limits: {memory: 2Gi}}
+        value: {requests: {cpu: 50m, memory: 1536Mi}, limits: {memory: 2560Mi}}
   # It learns in spare time and takes no part in a turn, so its CPU use is no reason to scale.
   - patch: |
       $patch: delete
