@@ -81,6 +81,8 @@ class LastWords:
         self._kept: tuple[list[Samples], int, float, float] = [], 0, 0, 0
 
     def push(self, samples: Samples) -> None:
+        if not len(samples):
+            return
         self._packets.append(samples)
         self._end += len(samples)
         while self._end - self._first - len(self._packets[0]) >= _KEPT_SAMPLES:
