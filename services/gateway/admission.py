@@ -55,11 +55,12 @@ class Tenants:
         credential = _credential(authorization)
         return self._by_key.get(_digest(credential)) or self._by_token(credential)
 
+    def _lacks_key(self, authorization: str) -> bool:
+        return bool(self._by_key) and _digest(_credential(authorization)) not in self._by_key
+
     def require_key(self, authorization: str | None = None) -> None:
         """By default, of the stream being served, which has been admitted."""
-        if not self._by_key:
-            return
-        if _digest(_credential(authorization or _AUTHORIZATION.get())) not in self._by_key:
+        if self._lacks_key(authorization or _AUTHORIZATION.get()):
             raise AuthenticationError("a token only opens conversations: this needs an API key")
 
     def issue_token(self, seconds: int) -> TokenResponse:
@@ -90,7 +91,7 @@ class Tenants:
             raise BusyError(f"too many requests: gateway.streams_per_minute is {self._rate}")
         self._allowances[tenant] = left - 1, now
         _AUTHORIZATION.set(authorization)
-        BY_TOKEN.set(bool(self._by_key) and _digest(_credential(authorization)) not in self._by_key)
+        BY_TOKEN.set(self._lacks_key(authorization))
         return tenant
 
 

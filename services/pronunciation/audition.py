@@ -1,7 +1,10 @@
 """Checks by synthesis: the voice says a reading aloud, and it is compared with the recording."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from antiphon.audio.pcm import ASR_RATE
@@ -11,7 +14,7 @@ from antiphon.pronunciation.second_ear import SecondEar, apart
 from .rehearsal import Rehearsal, Take
 from .search import Floats
 
-_CARRIERS = ("Say, Tom.", "Next, Tom.", "Now, Tom.")  # none is rehearsed
+_CARRIERS = ("Say, Tom.", "Next, Tom.")  # neither is rehearsed
 _CONTEXT_FRAMES = 6  # for the vocoder
 _EARLY_FRAMES, _LATE_FRAMES = 8, 6  # by which a word's sound may pass its slots
 
@@ -28,29 +31,24 @@ class Audition:
         return sounding(audio[skipped:], WEAK_BLOCKS)
 
     @torch.no_grad()
-    def clips(
-        self, readings: list[str], takes: int, shifts: tuple[Tensor, Tensor] | None = None
-    ) -> list[list[Floats]]:
-        """Some takes of each. `shifts` perturb the LM and the acoustic decoder."""
-        none = torch.zeros(max(map(len, readings)), self._voice.shape.phoneme_dim)
-        lm, acoustic = shifts or (none, none)
-        scripts = [self._voice.script(c, slots) for slots in readings for c in _CARRIERS[:takes]]
-        with torch.random.fork_rng():
-            torch.manual_seed(0)
-            said = self._voice.takes(scripts, lm)
-            latents = self._voice.latents(said, acoustic)
-        clips = [self._word(take, own) for take, own in zip(said, latents, strict=True)]
-        return [clips[at : at + takes] for at in range(0, len(clips), takes)]
-
     def distances(
         self,
-        recorded: Floats,
-        readings: list[str],
-        takes: int,
+        recorded: Sequence[Floats],
+        readings: Sequence[str],
         shifts: tuple[Tensor, Tensor] | None = None,
-    ) -> list[float]:
-        """Of each reading from `recorded`, which is the second ear's states."""
-        return [
-            float(np.mean([apart(self._ear.states(clip), recorded) for clip in own]))
-            for own in self.clips(readings, takes, shifts)
-        ]
+    ) -> NDArray[np.float64]:
+        """Of each reading, summed over `recorded`, which are the second ear's states.
+
+        `shifts` perturb the LM and the acoustic decoder.
+        """
+        none = torch.zeros(max(map(len, readings)), self._voice.shape.phoneme_dim)
+        lm, acoustic = shifts or (none, none)
+        scripts = [self._voice.script(c, slots) for slots in readings for c in _CARRIERS]
+        with torch.random.fork_rng():
+            torch.manual_seed(0)
+            takes = self._voice.takes(scripts, lm)
+            latents = self._voice.latents(takes, acoustic)
+        said = (self._ear.states(self._word(*take)) for take in zip(takes, latents, strict=True))
+        totals = [sum(apart(ours, theirs) for theirs in recorded) for ours in said]
+        means: NDArray[np.float64] = np.reshape(totals, (len(readings), -1)).mean(1)
+        return means

@@ -17,7 +17,7 @@ from .reading import default_slots
 from .readings import Sound, ranked, sound_of
 from .search import Floats
 
-_AUDITIONED, _TAKES = 4, 2
+_AUDITIONED = 4
 _WITHIN_REACH = 8.0  # nats behind the best
 _DISTANCE_COST = 30.0  # nats for a cosine distance of 1
 _DOUBT = 4.0  # nats within which another reading is offered
@@ -41,8 +41,10 @@ def consulting(recording: Recording, ear: SecondEar, voice: Voice) -> Consulted:
     return Consulted(recording, ear.states(clip), spelled)
 
 
-def _primaries(slots: str) -> list[bool]:
-    return [stress == PRIMARY for stress, _ in phones_of(slots)]
+def sounds_alike(first: str, second: str) -> bool:
+    """The same phones, with the same primary stress."""
+    ours, theirs = ([(s == PRIMARY, p) for s, p in phones_of(slots)] for slots in (first, second))
+    return ours == theirs
 
 
 def _slots(sound: Sound, consulted: Consulted) -> str:
@@ -50,7 +52,7 @@ def _slots(sound: Sound, consulted: Consulted) -> str:
     heard = consulted.recording.slots(sound)
     spelled = consulted.spelled.get(sound, heard)
     fits = spelled.count(" ") < len(folded(consulted.recording.lesson.word))
-    return spelled if fits and _primaries(spelled) == _primaries(heard) else heard
+    return spelled if fits and sounds_alike(spelled, heard) else heard
 
 
 def best_readings(recordings: Sequence[Consulted], audition: Audition) -> list[str]:
@@ -61,9 +63,7 @@ def best_readings(recordings: Sequence[Consulted], audition: Audition) -> list[s
     readings = [_slots(sound, recordings[0]) for sound in sounds]
     if len(readings) == 1:
         return readings
-    distances = sum(
-        np.array(audition.distances(own.states, readings, _TAKES)) for own in recordings
-    )
+    distances = audition.distances([own.states for own in recordings], readings)
     totals = np.array([scores[sound] for sound in sounds]) - _DISTANCE_COST * distances
     order = np.argsort(-totals)[:MAX_CHOICES]
     return [readings[at] for at in order if totals[at] > totals.max() - _DOUBT]

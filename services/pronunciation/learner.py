@@ -11,15 +11,14 @@ from antiphon.core.errors import InvalidInputError
 from antiphon.core.settings import Settings
 from antiphon.models.store import cache_dir
 from antiphon.pronunciation.listener import Listener
-from antiphon.pronunciation.phones import PRIMARY, phones_of
 from antiphon.pronunciation.second_ear import SecondEar
 from antiphon.v1.pronunciation_pb2 import LearningProgress, Lesson, Perturbation
 from antiphon.voice.folder import Voice
 
 from .audition import Audition
-from .choosing import best_readings, consulting
+from .choosing import best_readings, consulting, sounds_alike
 from .ear import FORMAT_VERSION, Ear
-from .hearing import Recording, listen
+from .hearing import Recording, Target, listen
 from .optimise import Edit
 from .reading import default_slots
 from .readings import agree, is_known, sound_of
@@ -27,7 +26,6 @@ from .rehearsal import Rehearsal
 from .task import Learned, Task
 
 _LEAST_GAIN = 0.03  # of the plain phonemes' distance from the recording
-_CHECKED_TAKES = 2
 _WATCH_SECONDS = 0.1
 
 
@@ -35,11 +33,6 @@ def _idle_cores() -> int:
     """On fewer than its threads, torch spends its share spinning while they wait for each other."""
     busy_percents = psutil.cpu_percent(_WATCH_SECONDS, percpu=True)
     return round(sum(1 - percent / 100 for percent in busy_percents))
-
-
-def _sounds_alike(first: str, second: str) -> bool:
-    ours, theirs = ([(s == PRIMARY, p) for s, p in phones_of(slots)] for slots in (first, second))
-    return ours == theirs
 
 
 @dataclass
@@ -84,24 +77,26 @@ class Learner:
         with contextlib.suppress(InvalidInputError):  # an earlier listener took it
             if task.earlier and task.earlier.recording != task.lesson.recording:
                 earlier = listen(task.earlier, self._listener, task.voice)
-                recordings += [earlier] * agree(recording.evidence, earlier.evidence)
+                if agree(recording.evidence, earlier.evidence):
+                    recordings.append(earlier)
         consulted = [consulting(own, self._second_ear, task.voice) for own in recordings]
         return best_readings(consulted, self._pupil(task.voice).audition)
 
     def _perturbed(
-        self, slots: str, recording: Recording, pupil: _Pupil
+        self, target: Target, recording: Recording, pupil: _Pupil
     ) -> Generator[LearningProgress, None, Perturbation]:
         """With no change, unless the second ear finds the result nearer to the recording."""
         yield LearningProgress(stage="optimising", share=0.1)
         ear = yield from self._ear(pupil)
         torch.manual_seed(0)
-        edit = Edit(slots, recording.target(slots), pupil.rehearsal, ear)
+        slots = target.slots
+        edit = Edit(slots, target, pupil.rehearsal, ear)
         for share in edit.optimise(self._settings.pronunciation.steps):
             yield LearningProgress(stage="optimising", share=0.3 + 0.6 * share)
         yield LearningProgress(stage="checking", share=0.9)
         recorded = self._second_ear.states(recording.clip(sound_of(slots)))
         before, after = (
-            pupil.audition.distances(recorded, [slots], _CHECKED_TAKES, shifts)[0]
+            pupil.audition.distances([recorded], [slots], shifts)[0]
             for shifts in (None, (edit.lm, edit.acoustic))
         )
         learned = Perturbation(phonemes=slots)
@@ -118,12 +113,13 @@ class Learner:
         recording = listen(lesson, self._listener, task.voice)
         yield LearningProgress(stage="listening", share=0.05)
         readings = [task.phonemes] if task.phonemes else self._readings(task, recording)
-        learned = Perturbation(phonemes=recording.target(readings[0]).slots)
+        target = recording.target(readings[0])
+        learned = Perturbation(phonemes=target.slots)
         # The voice says an English word's sound well already, and a perturbation blurs it.
         if settings.steps and not (task.quick or is_known(sound_of(readings[0]))):
-            learned = yield from self._perturbed(readings[0], recording, self._pupil(task.voice))
+            learned = yield from self._perturbed(target, recording, self._pupil(task.voice))
         choices = tuple(readings) if len(readings) > 1 else ()
-        is_default = _sounds_alike(readings[0], default_slots(lesson.word, task.voice))
+        is_default = sounds_alike(readings[0], default_slots(lesson.word, task.voice))
         if task.must_improve and is_default and not (learned.acoustic or choices):
             raise InvalidInputError(
                 f"the result is no closer to the recording than {lesson.word!r} was before"

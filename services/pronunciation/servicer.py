@@ -65,14 +65,14 @@ class PronunciationService(Service):
         if lesson.recording:
             check_audible(lesson.recording)
         voice = self._voices.choose(SpeechOptions(voice=teach.voice))
-        is_new, earlier = False, None
+        is_new = False
         if not teach.trial:
             await asyncio.to_thread(self._store.make_room, tenant, [entry_id(lesson)], limits)
             # A word that has entries may be taught back to its default sound, as in one context.
             is_new = not await self._ids(tenant, lesson.word)
-            earlier = await self._entry(tenant, lesson)
         entry = pb.PronunciationEntry(version=FORMAT_VERSION, lesson=lesson)
         if lesson.recording:
+            earlier = None if teach.trial else await self._entry(tenant, lesson)
             refined = earlier.lesson if earlier and earlier.lesson.recording else None
             # What a caller says is taken even if the voice says it so already.
             task = Task(lesson, voice, is_new and not teach.quick, refined, quick=teach.quick)

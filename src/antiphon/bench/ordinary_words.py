@@ -32,7 +32,6 @@ _ALIGNER_RATE = 100  # frames a second
 class Recorded:
     spelling: str  # made up
     word: str
-    speaker: str
     recording: bytes = field(repr=False)
 
 
@@ -49,13 +48,13 @@ def _is_ordinary(word: str) -> bool:
     return len(phones_of(slots)) >= _FEWEST_PHONES and _spellings_by_sound()[slots] == 1
 
 
-def _spelled(words: Iterable[tuple[str, str, bytes]], seed: int) -> Iterator[Recorded]:
+def _spelled(words: Iterable[tuple[str, bytes]], seed: int) -> Iterator[Recorded]:
     rng, taken = random.Random(seed), set(lexicon().common)
-    for word, speaker, recording in words:
+    for word, recording in words:
         while (spelling := made_up(rng, max(5, len(word)))).lower() in taken:
             pass
         taken.add(spelling.lower())
-        yield Recorded(spelling, word, speaker, recording)
+        yield Recorded(spelling, word, recording)
 
 
 def synthetic(lines: Sequence[str], seed: int, held_out: bool = True) -> Iterator[Recorded]:
@@ -76,7 +75,7 @@ def synthetic(lines: Sequence[str], seed: int, held_out: bool = True) -> Iterato
         return encode(kokoro[name](f"{word.title()}.", rng))
 
     pairs = zip(rng.sample(fit, len(fit)), itertools.chain.from_iterable(turns), strict=False)
-    return _spelled(((word, name, said(word, name)) for word, name in pairs), seed)
+    return _spelled(((word, said(word, name)) for word, name in pairs), seed)
 
 
 def _timed(aligner: Decoder, pcm: bytes, words: Sequence[str]) -> list[tuple[str, int, int]]:
@@ -102,5 +101,5 @@ def cut_from_speech(manifest: Path, seed: int, held_out: bool = True) -> Iterato
             aligner, pcm, re.findall("[a-z']+", row["transcript"].lower())
         ):
             if _is_ordinary(word) and end - start >= _SHORTEST_CUT * _ALIGNER_RATE:
-                cuts[word] = word, row["file"], pcm[start * frame_bytes : end * frame_bytes]
+                cuts[word] = word, pcm[start * frame_bytes : end * frame_bytes]
     return _spelled(random.Random(seed).sample([*cuts.values()], len(cuts)), seed + 1)

@@ -31,7 +31,7 @@ _WIDTH = 256
 _EPOCHS, _BATCH = 14, 16
 
 
-def _whisper() -> Whisper:
+def open_whisper() -> Whisper:
     return Whisper(converted("whisper", WHISPER), read_audio(samples.QUESTION), "en", threads=1)
 
 
@@ -49,7 +49,7 @@ def gather(
     for file in kokoro:
         if file.stem not in TEST_KOKORO_VOICES:
             voices[file.stem] = partial(kokoro_speaker, file), _KOKORO_SHARE
-    whisper = _whisper()
+    whisper = open_whisper()
     work.mkdir(parents=True, exist_ok=True)
     examples: list[Example] = []
     for number, (name, (load, (count, size, clips))) in enumerate(voices.items(), 1):
@@ -124,6 +124,6 @@ def fit(examples: Sequence[Example], report: Report) -> dict[str, Tensor]:
 
 
 def save(weights: dict[str, Tensor], path: Path) -> None:
-    metadata = {"version": WEIGHTS_VERSION, "whisper": _whisper().fingerprint}
+    metadata = {"version": WEIGHTS_VERSION, "whisper": open_whisper().fingerprint}
     with atomically(path) as unfinished:
         save_file({name: weight.half() for name, weight in weights.items()}, unfinished, metadata)

@@ -15,19 +15,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .. import samples
 from ..audio.files import read_audio
 from ..audio.pcm import ASR_RATE, Resampler, Samples
 from ..models.onnx_runtime import open_session
-from ..models.store import converted, piper_voice
+from ..models.store import piper_voice
 from ..pronunciation.alignment import frames_of
 from ..pronunciation.listener import FIRST_FRAME_SECONDS, FRAME_SECONDS, Listener
 from ..pronunciation.phones import PHONES, STRESSES, phone_at_slots, phones_of
-from ..recognition.whisper import Whisper
 from ..text.espeak import phonemize
 from ..tts.kokoro_english import English, from_espeak
 from .cloning.kokoro_teacher import KokoroTeacher
-from .dictation import WHISPER
+from .dictation import open_whisper
 from .listener import VOICES
 from .listener_corpus import Words
 from .speakers import TEST_KOKORO_VOICES
@@ -45,6 +43,18 @@ class Utterance(NamedTuple):
     audio: Tensor  # 16 kHz, float16
     labels: Tensor  # [phones, 3]: indices of PHONES, of STRESSES, and of the word
     times: Tensor  # [phones, 2]: seconds at which each starts and ends
+
+    def phones_in(self, first: int, count: int) -> Tensor:
+        """The indices of those of `count` words."""
+        words = self.labels[:, 2]
+        return ((words >= first) & (words < first + count)).nonzero().ravel()
+
+    def seconds_of(self, phones: Tensor, pause: float) -> tuple[float, float]:
+        """Their start and end, with up to `pause` seconds of any quiet on either side."""
+        edges = [0, *self.times.ravel().tolist(), len(self.audio) / ASR_RATE]
+        opening, closing = 2 * int(phones[0]) + 1, 2 * int(phones[-1]) + 2
+        start = max(edges[opening - 1], edges[opening] - pause)
+        return start, min(edges[closing + 1], edges[closing] + pause)
 
 
 def _labels(words: Sequence[str]) -> Tensor:
@@ -113,11 +123,8 @@ def by_kokoro(words: Words, aligner: Listener, seed: int) -> Iterator[Utterance]
 
 def _cut(whole: Utterance, first: int, count: int) -> Utterance:
     """Some of the words, with a little of any pause on either side."""
-    own = ((whole.labels[:, 2] >= first) & (whole.labels[:, 2] < first + count)).nonzero().ravel()
-    edges = [0, *whole.times.ravel().tolist(), len(whole.audio) / ASR_RATE]
-    opening, closing = 2 * int(own[0]) + 1, 2 * int(own[-1]) + 2
-    start = max(edges[opening - 1], edges[opening] - _KEPT_PAUSE)
-    end = min(edges[closing + 1], edges[closing] + _KEPT_PAUSE)
+    own = whole.phones_in(first, count)
+    start, end = whole.seconds_of(own, _KEPT_PAUSE)
     audio = whole.audio[round(start * ASR_RATE) : round(end * ASR_RATE)].clone()
     return Utterance(
         audio, whole.labels[own] - torch.tensor([0, 0, first]), whole.times[own] - start
@@ -126,7 +133,7 @@ def _cut(whole: Utterance, first: int, count: int) -> Utterance:
 
 def by_people(files: Sequence[Path], aligner: Listener) -> Iterator[Utterance]:
     """The runs of words that Whisper and wav2vec 2.0 both write, so no transcript is needed."""
-    whisper = Whisper(converted("whisper", WHISPER), read_audio(samples.QUESTION), "en", threads=1)
+    whisper = open_whisper()
     for file in files:
         audio = read_audio(file)[: _LONGEST_SECONDS * ASR_RATE]
         with torch.no_grad(), half_precision(torch.device("cpu")):

@@ -90,16 +90,15 @@ def _excerpts(corpus: Corpus, rng: random.Random) -> Iterator[Excerpt]:
     lengths = {s: [*itertools.accumulate(len(u.labels) for u in corpus[s])] for s in sources}
     while True:
         (source,) = rng.choices(sources, [_SHARES[source] for source in sources])
-        ((audio, labels, times),) = rng.choices(corpus[source], cum_weights=lengths[source])
+        (utterance,) = rng.choices(corpus[source], cum_weights=lengths[source])
+        audio, labels, times = utterance
         first = int(labels[rng.randrange(len(labels)), 2])  # so long words come more often
-        own = ((labels[:, 2] >= first) & (labels[:, 2] < first + rng.choice(_WORDS))).nonzero()
-        if len(own := own.ravel()) < _FEWEST_PHONES:
+        own = utterance.phones_in(first, rng.choice(_WORDS))
+        if len(own) < _FEWEST_PHONES:
             continue
-        edges = [0, *times.ravel().tolist(), len(audio) / ASR_RATE]
-        opening, closing = 2 * int(own[0]) + 1, 2 * int(own[-1]) + 2
-        start = max(edges[opening - 1], edges[opening] - _KEPT_PAUSE)
+        start, end = utterance.seconds_of(own, _KEPT_PAUSE)
         start = max(0, start + rng.gauss(0, _CUT_ERROR))
-        end = min(edges[closing + 1], edges[closing] + _KEPT_PAUSE) + rng.gauss(0, _CUT_ERROR)
+        end += rng.gauss(0, _CUT_ERROR)
         cut = audio[round(start * ASR_RATE) : round(end * ASR_RATE)].float().numpy()
         if len(cut) > 2 * FRAME_SECONDS * ASR_RATE * len(own):
             rate = int(round(ASR_RATE * rng.uniform(0.86, 1.16), -2))
