@@ -23,6 +23,7 @@ from support import (
 
 from antiphon import (
     Audio,
+    AudioFormat,
     AuthenticationError,
     Client,
     InvalidInputError,
@@ -74,6 +75,11 @@ async def say(client, text, **options):
     return await Speech.collect(client.speak(text, seed=1, **options))
 
 
+def names_of(stages):
+    """Only a machine's first lesson downloads."""
+    return [stage for stage in dict(stages) if stage != "downloading"]
+
+
 async def until(condition, seconds=90):
     async with asyncio.timeout(seconds):
         while True:
@@ -93,7 +99,7 @@ async def test_one_recording_teaches_every_voice_and_changes_nothing_else(
     result = await ours.pronunciations.add(
         "Tadhg", tmp_path / "word.wav", on_progress=lambda *step: stages.append(step)
     )
-    assert list(dict(stages)) == ["waiting", "listening"]  # it sounds as an English word does
+    assert names_of(stages) == ["waiting", "listening"]  # it sounds as an English word does
     assert result.before != result.after
     assert len(result.after) > result.sample_rate
     await asyncio.sleep(1)
@@ -111,8 +117,9 @@ async def test_a_name_is_optimised_by_every_voice_and_kept_where_it_is_nearer(ou
     stages = []
     recording = encode(join(0.3, spoken("Baloosha.", length_scale=1.5), 0.3))
     await ours.pronunciations.add("Tadhg", recording, on_progress=lambda *step: stages.append(step))
-    assert list(dict(stages)) == ["waiting", "listening", "optimising", "checking"]
-    assert [share for _, share in stages] == sorted(share for _, share in stages)
+    assert names_of(stages) == ["waiting", "listening", "optimising", "checking"]
+    shares = [share for stage, share in stages if stage != "downloading"]
+    assert shares == sorted(shares)
 
     async def both_have_learned():
         await ours.pronunciations.export(tmp_path / "all.json")
@@ -124,6 +131,12 @@ async def test_a_name_is_optimised_by_every_voice_and_kept_where_it_is_nearer(ou
     for network in ("lm", "acoustic"):
         rows = b"".join(getattr(learned, network) for learned in entry.voices.values())
         assert np.frombuffer(rows, "<f2").any()
+
+
+async def test_a_recording_of_another_sound_replaces_the_first(ours):
+    await ours.pronunciations.add("Tadhg", encode(join(0.3, "Turtle.", 0.3)))
+    result = await ours.pronunciations.add("Tadhg", encode(join(0.3, "Jacket.", 0.3)))
+    assert result.entry.phonemes.startswith("dʒˈak")
 
 
 async def test_a_word_is_found_in_its_sentence(ours):
@@ -181,8 +194,8 @@ async def said_in(call, text, whisper):
     return heard_in(SimpleNamespace(pcm=pcm, sample_rate=rate), whisper)
 
 
-async def tell(call, text):
-    await call.send_audio(encode(join(0.3, text, 0.3)))
+async def tell(call, text, rate=RATE, encoding="pcm16"):
+    await call.send_audio(encode(soxr.resample(join(0.3, text, 0.3), RATE, rate), encoding))
     await call.commit()
     async for event in call:
         if isinstance(event, TurnEnded):
@@ -204,6 +217,15 @@ async def test_a_caller_teaches_a_name_for_the_call_or_for_good(ours, whisper):
     assert [(e.word, e.source) for e in await ours.pronunciations.list()] == [
         ("Tadhg", "recording")
     ]
+
+
+async def test_a_name_from_a_phone_line_outlasts_a_resume(ours, whisper):
+    line = AudioFormat(sample_rate=8000, encoding="mulaw")
+    async with ours.converse(input_format=line, barge_in=False, push_to_talk=True) as call:
+        await tell(call, "No, it is said turtle, thank you.", line.sample_rate, line.encoding)
+        await call.learn_name("Tadhg")
+        async with ours.converse(resume_token=call.resume_token) as resumed:
+            assert "turtle" in await said_in(resumed, "I saw a Tadhg in the forest.", whisper)
 
 
 async def test_a_token_cannot_keep_a_name(ours, taught):
