@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 import json
 import logging
 import os
@@ -162,6 +163,13 @@ def run(
     loop.add_signal_handler(signal.SIGINT, stop_now)
     loop.add_signal_handler(signal.SIGTERM, lambda: stop_now() if stop.is_set() else stop.set())
 
+    def announce_settled(event: dict[str, Any]) -> None:
+        if event.get("ready"):
+            # Scanning what loading made would stall every call for as long as an audio chunk lasts.
+            gc.collect()
+            gc.freeze()
+        announce(event)
+
     def stop_with_parent() -> None:
         while os.read(sys.stdin.fileno(), 1):
             pass
@@ -172,7 +180,7 @@ def run(
     if tethered:
         threading.Thread(target=stop_with_parent, daemon=True).start()
     try:
-        loop.run_until_complete(serve(kind(settings), announce, stop, hurry))
+        loop.run_until_complete(serve(kind(settings), announce_settled, stop, hurry))
     finally:
         flushing = threading.Thread(target=tracing.shutdown, daemon=True)
         flushing.start()
