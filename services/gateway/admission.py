@@ -8,21 +8,22 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-import jwt
 from prometheus_client import Gauge
 
-from antiphon.core.errors import AuthenticationError, BusyError, InvalidInputError
+from antiphon.core.errors import AuthenticationError, BusyError
 from antiphon.core.settings import DEFAULT_TENANT, GatewaySettings
 from antiphon.runtime.streams import TENANT
 from antiphon.runtime.telemetry import span, traceparent
 from antiphon.v1.common_pb2 import StreamContext
-from antiphon.v1.gateway_pb2 import TokenResponse
+from antiphon.v1.gateway_pb2 import TokenConfig, TokenResponse
+
+from . import tokens
+from .tokens import Grant
 
 _SEATS = Gauge("antiphon_seats", "Streams that may be open at once", ["kind"])
 _TAKEN = Gauge("antiphon_seats_taken", "Streams that are open", ["kind"])
 
-_USUAL_TOKEN_SECONDS, _MAX_TOKEN_SECONDS = 60, 3600
-BY_TOKEN = ContextVar("by_token", default=False)  # this task's stream has no API key
+GRANT = ContextVar[Grant | None]("grant", default=None)  # if this task's stream has a token
 _AUTHORIZATION = ContextVar("authorization", default="")  # of the stream that this task serves
 
 
@@ -31,67 +32,57 @@ def _digest(key: str) -> bytes:
     return hashlib.sha256(key.encode(errors="replace")).digest()
 
 
-def _key_id(digest: bytes) -> str:
-    return hashlib.sha256(digest).hexdigest()[:16]
-
-
 def _credential(authorization: str) -> str:
     scheme, _, credential = authorization.strip().partition(" ")
-    if scheme.lower() != "bearer" or not credential:
-        raise AuthenticationError("this server needs an API key")
-    return credential.strip()
+    return credential.strip() if scheme.lower() == "bearer" else ""
 
 
 class Tenants:
     def __init__(self, settings: GatewaySettings) -> None:
         self._rate = settings.streams_per_minute
         self._by_key = {_digest(k): name for name, keys in settings.api_keys.items() for k in keys}
-        self._signing_keys = {_key_id(digest): digest for digest in self._by_key}
+        # With no keys, tokens work all the same, so that a page can be developed.
+        self._issuers = {tokens.key_id(digest): digest for digest in self._by_key or [_digest("")]}
         self._allowances: dict[str, tuple[float, float]] = {}  # streams left, and when
 
     def identify(self, authorization: str) -> str:
-        if not self._by_key:
-            return DEFAULT_TENANT
-        credential = _credential(authorization)
-        return self._by_key.get(_digest(credential)) or self._by_token(credential)
+        return self._holder(authorization)[0]
 
-    def _lacks_key(self, authorization: str) -> bool:
-        return bool(self._by_key) and _digest(_credential(authorization)) not in self._by_key
+    def _holder(self, authorization: str) -> tuple[str, Grant | None]:
+        credential = _credential(authorization)
+        if tenant := self._by_key.get(_digest(credential)):
+            return tenant, None
+        if credential.startswith(tokens.PREFIX):
+            issuer, grant = tokens.read(credential, self._issuers)
+            return self._by_key.get(issuer, DEFAULT_TENANT), grant
+        if not self._by_key:
+            return DEFAULT_TENANT, None
+        if credential:
+            raise AuthenticationError("the API key is not known")
+        raise AuthenticationError("this server needs an API key")
 
     def require_key(self, authorization: str | None = None) -> None:
         """By default, of the stream being served, which has been admitted."""
-        if self._lacks_key(authorization or _AUTHORIZATION.get()):
+        credential = _credential(authorization or _AUTHORIZATION.get())
+        if self._by_key and _digest(credential) not in self._by_key:
             raise AuthenticationError("a token only opens conversations: this needs an API key")
 
-    def issue_token(self, seconds: int) -> TokenResponse:
-        """Signed with the stream's key, so any gateway can check it, and it goes with that key."""
+    def issue_token(self, wanted: TokenConfig) -> TokenResponse:
+        """With the key of the stream being served."""
         self.require_key()
-        if seconds > _MAX_TOKEN_SECONDS:
-            raise InvalidInputError(f"a token lasts at most {_MAX_TOKEN_SECONDS} s")
-        digest = _digest(_credential(_AUTHORIZATION.get()) if self._by_key else "")
-        expires_at = round(time.time()) + (seconds or _USUAL_TOKEN_SECONDS)
-        token = jwt.encode({"exp": expires_at}, digest, "HS256", {"kid": _key_id(digest)})
-        return TokenResponse(token=token, expires_at=expires_at)
-
-    def _by_token(self, token: str) -> str:
-        try:
-            digest = self._signing_keys[jwt.get_unverified_header(token)["kid"]]
-            jwt.decode(token, digest, ["HS256"], {"require": ["exp"]})
-        except jwt.ExpiredSignatureError:
-            raise AuthenticationError("the token has expired") from None
-        except (jwt.InvalidTokenError, KeyError, UnicodeError):
-            raise AuthenticationError("the API key is not known") from None
-        return self._by_key[digest]
+        key = _credential(_AUTHORIZATION.get()) if self._by_key else ""
+        return tokens.issue(wanted, _digest(key))
 
     def admit(self, authorization: str) -> str:
         """A token bucket for each tenant, which holds a minute's worth."""
-        tenant, now = self.identify(authorization), time.monotonic()
+        tenant, grant = self._holder(authorization)
+        now = time.monotonic()
         left, then = self._allowances.get(tenant, (self._rate, now))
         if (left := min(self._rate, left + (now - then) * self._rate / 60)) < 1:
             raise BusyError(f"too many requests: gateway.streams_per_minute is {self._rate}")
         self._allowances[tenant] = left - 1, now
         _AUTHORIZATION.set(authorization)
-        BY_TOKEN.set(self._lacks_key(authorization))
+        GRANT.set(grant)
         return tenant
 
 

@@ -14,7 +14,7 @@ from antiphon.v1 import pronunciation_pb2 as pb
 from antiphon.v1.common_pb2 import End
 from antiphon.v1.gateway_pb2 import LearnName
 
-from .admission import BY_TOKEN
+from .admission import GRANT
 from .options import bounded_text
 from .parts import Parts
 
@@ -29,7 +29,7 @@ class CallNames:
 
     def begin(self, wanted: LearnName) -> pb.Teach:
         """Takes the utterance now, since the caller may go on. `learn` must follow."""
-        if wanted.keep and BY_TOKEN.get():
+        if wanted.keep and GRANT.get():
             raise AuthenticationError("to keep a name needs an API key, and this call has a token")
         if not (hearing := self._parts.hearing):
             raise InvalidInputError("this call has no audio to learn a name from")

@@ -8,7 +8,7 @@ from collections.abc import Callable, Coroutine
 from dataclasses import replace
 from typing import Any
 
-from antiphon.core.errors import InvalidInputError
+from antiphon.core.errors import AntiphonError, InvalidInputError
 from antiphon.core.settings import Settings
 from antiphon.net.rpc import Outbox, together
 from antiphon.recognition.expectation import Expect
@@ -17,9 +17,10 @@ from antiphon.v1 import gateway_pb2 as pb
 from antiphon.v1.common_pb2 import StreamContext
 from antiphon.v1.gateway_pb2 import ConverseConfig, ConverseRequest, ConverseResponse
 
+from .admission import GRANT
 from .apology import Apology
 from .clock import Clock, wait_at_most
-from .controls import CONTROLS, Controls
+from .controls import CONTROLS, Controls, refusal
 from .delivery import Delivery
 from .fixed_lines import apology_in
 from .idle import IdleTimer
@@ -31,6 +32,7 @@ from .saving import go_on, restore
 from .stages import StageCalls
 
 _BACKLOG_TURNS = 8  # past this, audio sent faster than real time waits for the answers
+_UNREAD_SECONDS = 30  # for which an idle event waits to learn that the last audio was silence
 _NOT_KEPT = Keeping()
 
 
@@ -59,6 +61,7 @@ class Conversation:
         self._keeping = keeping
         self._clock = clock
         self._idle = IdleTimer()
+        self._activity = pb.Activity()
         self._changed = self._parts.notices.news
         self._backlog_shorter = asyncio.Event()
         self._jobs: list[asyncio.Task[None]] = []
@@ -121,8 +124,8 @@ class Conversation:
         await self._delivery.learn_outcomes()
         recorder = None
         if keeping.recordings:
-            path = keeping.recordings.new_part(context.tenant, context.session_id)
-            recorder = Recorder(path, parts.line.synthesizer.output.encoding, self._clock)
+            part = keeping.recordings.new_part(context.tenant, context.session_id)
+            recorder = Recorder(part, parts.line.synthesizer.output.encoding, self._clock)
         self._delivery.recorder = recorder
         if parts.line.has_microphone:
             parts.listen(recorder.caller if recorder else None)
@@ -160,12 +163,18 @@ class Conversation:
         """Returns when to look again."""
         now = self._clock()
         options = self._parts.config.idle
-        if not self._turns.quiet or self._turns.hung_up_by or not options.after_s:
+        away = self._activity.on_hold or self._activity.transferring
+        if away or not self._turns.quiet or self._turns.hung_up_by or not options.after_s:
             self._idle.busy(bool(self._turns.active and self._turns.active.transcript))
             return math.inf
         self._idle.silent(now, self._parts.line.quiet_at)
-        if now < self._idle.due_at(options.after_s):
-            return self._idle.due_at(options.after_s)
+        if now < (due_at := self._idle.due_at(options.after_s)):
+            return due_at
+        if (hearing := self._parts.hearing) and now < due_at + _UNREAD_SECONDS:
+            if self._idle.due_position is None:
+                self._idle.due_position = hearing.microphone.position
+            if not hearing.has_read(self._idle.due_position):
+                return due_at + _UNREAD_SECONDS
         self._idle.fire(now)
         self._post(idle=pb.Idle(count=self._idle.count))
         if self._idle.count == 1 and options.prompt.strip():
@@ -218,6 +227,12 @@ class Conversation:
         hearing = parts.hearing
         if self._turns.closed:  # cancelling this reader takes a few steps of the loop
             return
+        try:
+            if grant := GRANT.get():
+                grant.check(request)
+        except AntiphonError as error:
+            await self._refuse(request, error)
+            return
         match kind := request.WhichOneof("kind"):
             case "audio" | "commit" if hearing is None:
                 raise InvalidInputError("config.input must be set before audio is sent")
@@ -232,6 +247,11 @@ class Conversation:
             case "expect" if hearing:
                 await hearing.asr.room()
                 parts.line.situations.expecting(Expect.from_proto(request.expect))
+            case "activity":
+                self._activity = request.activity
+                self._idle.busy(user_has_turn=False)
+                parts.tooling.ledger.set_transferring(request.activity.transferring)
+                self._changed.set()
             case "received":
                 parts.agent.received(request.received)
             case "reply" if parts.chat:
@@ -246,14 +266,22 @@ class Conversation:
                 if kind in CONTROLS:
                     await self._controls.handle(request)
                 else:
-                    self._take_words(request)
+                    try:
+                        self._take_words(request)
+                    except AntiphonError as error:
+                        await self._refuse(request, error)
                 self._changed.set()
+
+    async def _refuse(self, request: ConverseRequest, error: AntiphonError) -> None:
+        request_id = request.request_id if request.HasField("request_id") else None
+        await self._parts.events.send(refusal(error, request_id))
 
     def _take_words(self, request: ConverseRequest) -> None:
         kind = "text" if request.HasField("text") else "say"
         text = bounded_text(kind, getattr(request, kind))
         if not text.strip():
             raise InvalidInputError(f"{kind} is empty")
+        self._turns.require_room()
         if kind == "say":
             self._turns.say(text)
         elif not self._turns.hung_up_by:

@@ -21,6 +21,7 @@ from .turn_taking import TurnTaking
 from .voicing import Voicing
 
 _FAULTS = Counter("antiphon_listening_faults", "Times that a conversation lost the asr service")
+_UNREAD_SECONDS = 0.1  # the asr service counts whole frames
 _FLUSH_SECONDS = 10  # and a second more for each that the asr service has yet to read
 
 
@@ -48,6 +49,7 @@ class Hearing:
         self._tap = tap
         self._utterance = Transcript(final=True)  # the last one begun; its text is not kept
         self._read_to = 0.0  # the position of the asr service's last answer
+        self._asked_to = 0.0
         self._marks = 0
         self._flushed: asyncio.Future[None] | None = None
         self._discarding = False
@@ -65,6 +67,13 @@ class Hearing:
             raise UnavailableError("the asr service does not answer") from None
         finally:
             self._flushed = None
+
+    def has_read(self, position: float) -> bool:
+        """Whether all speech before it has been reported. If not, the asr service is asked."""
+        if self._read_to < position and self._asked_to < position:
+            self._asked_to = position
+            self.asr.post(RecognizeRequest(mark=0))
+        return self._read_to >= position - _UNREAD_SECONDS
 
     async def clear(self) -> None:
         self._discarding = True

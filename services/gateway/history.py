@@ -11,7 +11,10 @@ from antiphon.v1.tools_pb2 import ToolResult, ToolUse
 
 from .turn import Turn, new_call_id, new_item_id
 
-MAX_HISTORY_BYTES = 200_000  # far more than a model is given; bounds a very long session
+# Far more than a model is given. The application is refused past these, and the call's own turns
+# push the oldest items out past twice as much.
+MAX_HISTORY_BYTES, MAX_ITEMS = 500_000, 10_000
+_MAX_CALLS_IN_AN_ITEM = 256
 _ROLES = ("user", "assistant", "system", "tool")
 _MAX_ID_CHARS = 64
 
@@ -27,12 +30,18 @@ def _check(item: ChatMessage) -> None:
         raise InvalidInputError(f"an item with the role {item.role} needs content")
     if item.tools and item.role not in ("user", "tool"):
         raise InvalidInputError(f"an item with the role {item.role} cannot hold tool calls")
+    if len(item.tools) > _MAX_CALLS_IN_AN_ITEM:
+        raise LimitError(f"an item holds at most {_MAX_CALLS_IN_AN_ITEM} tool calls")
     if not all(use.call.tool for use in item.tools):
         raise InvalidInputError("a call in an item needs the name of its tool")
 
 
 def is_unsettled(use: ToolUse) -> bool:
     return use.result.pending or use.result.timed_out
+
+
+def _size(items: Iterable[ChatMessage]) -> int:
+    return sum(map(ChatMessage.ByteSize, items))
 
 
 def _ids(item: ChatMessage) -> list[str]:
@@ -61,9 +70,9 @@ class History(UserList[ChatMessage]):
 
     def add(self, items: Sequence[ChatMessage], before_id: str = "") -> None:
         """The application's own: all of them or none. Missing ids are filled in."""
-        if sum(item.ByteSize() for item in items) > MAX_HISTORY_BYTES:
-            raise LimitError(f"a history holds at most {MAX_HISTORY_BYTES} bytes")
-        self._require([before_id] if before_id else [])
+        self._require_room(items)
+        if before_id:
+            self._require([before_id])
         taken = {item.id for item in self.data}
         for item in items:
             _check(item)
@@ -73,7 +82,8 @@ class History(UserList[ChatMessage]):
             taken.add(item.id)
             for use in item.tools:
                 use.id = use.id or new_call_id()
-        self.insert_at(self.position(before_id), items)
+        self._require_room(items)  # with their ids
+        self.insert_at(self.position(before_id) if before_id else len(self.data), items)
 
     def position(self, item_id: str) -> int:
         """Of that item, or of the one that holds that call; else the end."""
@@ -176,7 +186,13 @@ class History(UserList[ChatMessage]):
         if unknown := [item_id for item_id in ids if item_id not in known]:
             raise InvalidInputError(f"the history has no finished item {unknown[0][:80]!r}")
 
+    def _require_room(self, items: Sequence[ChatMessage]) -> None:
+        if len(self.data) + len(items) > MAX_ITEMS:
+            raise LimitError(f"a history holds at most {MAX_ITEMS} items")
+        if _size(self.data) + _size(items) > MAX_HISTORY_BYTES:
+            raise LimitError(f"a history holds at most {MAX_HISTORY_BYTES} bytes, with its ids")
+
     def _trim(self) -> None:
-        excess = sum(item.ByteSize() for item in self.data) - MAX_HISTORY_BYTES
-        while excess > 0 and len(self.data) > 1:
+        excess = _size(self.data) - 2 * MAX_HISTORY_BYTES
+        while (excess > 0 or len(self.data) > 2 * MAX_ITEMS) and len(self.data) > 1:
             excess -= self.data.pop(0).ByteSize()

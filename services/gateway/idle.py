@@ -7,9 +7,11 @@ class IdleTimer:
     def __init__(self) -> None:
         self.count = 0  # since the user's last turn
         self._silent_since = math.inf
+        self.due_position: float | None = None  # the input's audio clock when the time was up
 
     def busy(self, user_has_turn: bool) -> None:
         self._silent_since = math.inf
+        self.due_position = None
         if user_has_turn:
             self.count = 0
 
@@ -21,4 +23,5 @@ class IdleTimer:
 
     def fire(self, now: float) -> None:
         self.count += 1
+        self.due_position = None
         self._silent_since = now

@@ -9,13 +9,15 @@ from dataclasses import dataclass, field
 from prometheus_client import Counter
 
 from antiphon.core.errors import AntiphonError
-from antiphon.net.rpc import Call, Outbox
+from antiphon.core.settings import ToolSettings
+from antiphon.net.rpc import Outbox
 from antiphon.tools.identity import SEARCHES, call_key, reworded_key
+from antiphon.tools.results import bounded
 from antiphon.v1.gateway_pb2 import ConverseResponse, ToolEvent
-from antiphon.v1.predictor_pb2 import RunConfig, RunRequest, RunResponse
+from antiphon.v1.predictor_pb2 import RunConfig, RunRequest
 from antiphon.v1.tools_pb2 import ClientCall, ClientResult, ToolCall, ToolResult, ToolSpec, ToolUse
 
-from .clock import Clock
+from .clock import Clock, wait_at_most
 from .stages import StageCalls
 from .turn import new_call_id
 
@@ -29,6 +31,11 @@ _PENDING = ToolResult(
     text="It has been started and has not finished yet. Do not start it again.", pending=True
 )
 _CLIENT_LEFT = ToolResult(error="the client left without answering")
+
+
+def bounded_result(result: ToolResult, limit: int) -> ToolResult:
+    text, error = bounded(result.text, limit), bounded(result.error, limit)
+    return ToolResult(text=text, error=error, timed_out=result.timed_out)
 
 
 @dataclass(eq=False)
@@ -61,7 +68,8 @@ class Ledger:
         tasks: asyncio.TaskGroup,
         position: Callable[[], float],
         finished: Callable[[Job], None],
-        clock: Clock = time.monotonic,
+        clock: Clock,
+        limits: ToolSettings,
     ) -> None:
         """`session` holds the context and the caller. `position` is the input's audio clock."""
         self.built_in: dict[str, ToolResult] = {}  # tools that the gateway answers, by name
@@ -74,8 +82,11 @@ class Ledger:
         self._position = position
         self._finished = finished
         self._clock = clock
+        self._limits = limits
         self._jobs: list[Job] = []
-        self._asked_of_client: dict[str, Call[RunRequest, RunResponse]] = {}
+        self._asked_of_client: dict[str, Callable[[ToolResult], None]] = {}  # by the call's id
+        self._transfer_over = asyncio.Event()
+        self._transfer_over.set()
         self._client_gone = False
 
     @property
@@ -150,8 +161,14 @@ class Ledger:
         return call_id in self._asked_of_client
 
     def client_answered(self, answer: ClientResult) -> None:
-        if stream := self._asked_of_client.pop(answer.id, None):
-            stream.requests.post(RunRequest(client_result=answer.result))
+        if take := self._asked_of_client.pop(answer.id, None):
+            take(answer.result)
+
+    def set_transferring(self, transferring: bool) -> None:
+        if transferring:
+            self._transfer_over.clear()
+        else:
+            self._transfer_over.set()
 
     def client_left(self) -> None:
         self._client_gone = True
@@ -173,10 +190,14 @@ class Ledger:
         if spec := self._client_tools.get(call.tool):
             config.client_tool.CopyFrom(spec)
         with self._stages.call("predictor", RunRequest(config=config), "Run") as stream:
+
+            def pass_on(result: ToolResult) -> None:
+                stream.requests.post(RunRequest(client_result=result))
+
             async for response in stream:
                 if response.HasField("result"):
                     return response.result
-                self._asked_of_client[call_id] = stream
+                self._asked_of_client[call_id] = pass_on
                 if self._client_gone:
                     self.client_left()
                 else:
@@ -184,11 +205,28 @@ class Ledger:
                     self._responses.post(ConverseResponse(client_call=asked))
         return ToolResult(error="the predictor service closed its stream")
 
+    async def _after_transfer(self, job: Job, timed_out: ToolResult) -> ToolResult:
+        """A desk may ring for longer than the action that asked for it is given."""
+        result = timed_out
+        answered = asyncio.Event()
+
+        def take(late: ToolResult) -> None:
+            nonlocal result
+            result = late
+            answered.set()
+
+        self._asked_of_client[job.event.id] = take
+        await self._transfer_over.wait()
+        await wait_at_most(answered, self._limits.timeout_s)
+        return bounded_result(result, self._limits.result_chars)
+
     async def _run(self, job: Job, traceparent: str, after: Sequence[Job]) -> None:
         try:
             for action in after:
                 await action.done.wait()
             result = await self._result(job, traceparent)
+            if job.acts and self.awaits(job.event.id) and not self._transfer_over.is_set():
+                result = await self._after_transfer(job, result)
         except AntiphonError as error:
             result = ToolResult(error=str(error))
         finally:

@@ -67,13 +67,16 @@ class Listening:
 
     def tell(self, situation: Situation) -> None:
         self._situation = situation
-        if not self._finished:
-            self._call.requests.post(RecognizeRequest(situation=situation))
+        self.post(RecognizeRequest(situation=situation))
 
     def set_options(self, options: ListenOptions) -> None:
         self._config.options.CopyFrom(options)
+        self.post(RecognizeRequest(options=options))
+
+    def post(self, request: RecognizeRequest) -> None:
+        """To this stream alone."""
         if not self._finished:
-            self._call.requests.post(RecognizeRequest(options=options))
+            self._call.requests.post(request)
 
     async def room(self) -> None:
         await self._call.requests.room()

@@ -8,12 +8,11 @@ from functools import partial
 from antiphon.audio.pcm import AudioFormat, Samples
 from antiphon.core.settings import Settings
 from antiphon.net.rpc import Outbox
-from antiphon.tools.results import bounded
 from antiphon.v1.asr_pb2 import RecognizeConfig
 from antiphon.v1.common_pb2 import StreamContext
 from antiphon.v1.gateway_pb2 import ConverseConfig, ConverseResponse, ToolEvent
 from antiphon.v1.llm_pb2 import ChatConfig
-from antiphon.v1.tools_pb2 import ClientResult, ToolResult, ToolSpec, ToolUse
+from antiphon.v1.tools_pb2 import ClientResult, ToolSpec, ToolUse
 
 from .agent import LiveAgent
 from .apology import Apology
@@ -23,6 +22,7 @@ from .echo import EchoSuppressor
 from .fixed_lines import not_heard_in
 from .hearing import Hearing
 from .history import History
+from .ledger import bounded_result
 from .line import Line
 from .listening import Listening
 from .notices import Guessed, Notices, Planned, ReplyEnded, SpeechUnheard, ToolFinished
@@ -169,9 +169,7 @@ class Parts:
             return
         if not (use := self.turns.unsettled(answer.id)):
             return
-        limit = self.settings.tools.result_chars
-        result = ToolResult(text=bounded(answer.result.text, limit))
-        result.error = bounded(answer.result.error, limit)
+        result = bounded_result(answer.result, self.settings.tools.result_chars)
         use.result.CopyFrom(result)
         event = ToolEvent(id=use.id, state=ToolEvent.STATE_USED, call=use.call, result=result)
         self.events.post(ConverseResponse(tool=event))

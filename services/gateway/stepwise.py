@@ -208,6 +208,9 @@ class StepwiseTurns(TurnTaking):
         if self._user_speaking and self._yields:
             self._agent.set_paused(True)
 
+    def _drop_request(self, turn: Turn, heard: str) -> None:
+        """The client may ask for another reply to it."""
+
     def _interrupt(self) -> bool:
         """The user's words stay in the history, so no turn is taken back."""
         self._keep(self._agent.stop(), interrupted=True)

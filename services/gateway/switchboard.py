@@ -13,12 +13,12 @@ from prometheus_client import Counter, Gauge
 
 from antiphon.core.errors import BusyError, InvalidInputError
 from antiphon.core.settings import Settings
-from antiphon.net.rpc import Outbox, task_group
+from antiphon.net.rpc import Outbox
 from antiphon.runtime.streams import TENANT, Requests
 from antiphon.v1.gateway_pb2 import ConverseConfig, ConverseRequest, ConverseResponse
 from antiphon.v1.saved_call_pb2 import SavedCall
 
-from .admission import Seats
+from .admission import GRANT, Seats
 from .apology import Apology, recorded_apology
 from .clock import Clock, wait_at_most
 from .conversation import Conversation
@@ -29,6 +29,7 @@ from .records.store import CallStore
 from .saving import FORMAT_VERSION
 from .stage_loads import StageLoads
 from .stages import StageCalls
+from .tasks import call_tasks
 
 EDGES = ("grpc", "websocket", "realtime", "sip", "twilio")
 EDGE = ContextVar("edge", default="grpc")  # by which this task's call came in
@@ -92,6 +93,10 @@ class Switchboard:
         self._streams: dict[str, _Stream] = {}  # by session id, until each is wound up
         self._winding_up: set[asyncio.Task[None]] = set()
 
+    @property
+    def writes_replies(self) -> bool:
+        return "llm" in self._stages
+
     async def warm_up(self) -> None:
         """Once the stages are serving."""
         self._apology = await recorded_apology(self._stages, self._settings)
@@ -110,6 +115,8 @@ class Switchboard:
     ) -> None:
         """`reserved` says that the call has just had a seat from `reserve`."""
         config = requests.first.config
+        if (grant := GRANT.get()) and not config.resume_token:
+            config = grant.opening(config)
         checkpoints = self._checkpoints(config.resume_token)
         resumes = checkpoints if config.resume_token else None
         session_id = await self._make_way(resumes) if resumes else ""
@@ -125,7 +132,7 @@ class Switchboard:
             keeping = Keeping(checkpoints, self._recordings_for(config), saved)
             given = config.HasField("greeting")
             greeting = config.greeting if given else self._settings.gateway.greeting
-            async with task_group() as tasks:
+            async with call_tasks() as tasks:
                 conversation = Conversation(
                     self._stages,
                     config,

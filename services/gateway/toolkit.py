@@ -77,6 +77,7 @@ class Tooling:
             position,
             lambda job: notices.post(ToolFinished(job)),
             line.clock,
+            settings.tools,
         )
         self._kit = Toolkit(self._predictions([]), self.ledger, settings.speculation, line.stepwise)
 

@@ -1,5 +1,6 @@
 """Who speaks when. A state machine with no models, no I/O and no clock."""
 
+import itertools
 import math
 from collections import deque
 from collections.abc import Sequence
@@ -40,6 +41,10 @@ class Agent(Protocol):
 
     def stop(self) -> str:
         """Abandon the reply in every stage, and return the part that was heard."""
+
+
+def _is_dropped(item: ChatMessage, after: ChatMessage) -> bool:
+    return item.role == after.role == "user" and item.interrupted
 
 
 class TurnTaking:
@@ -179,7 +184,9 @@ class TurnTaking:
         self.waiting = deque(turn for turn in self.waiting if turn.script is None)
         if self._active:
             self._drop_draft()
-            self._finish(self._agent.stop(), interrupted=True)
+            heard = self._agent.stop()
+            self._drop_request(self._active, heard)
+            self._finish(heard, interrupted=True)
 
     def hang_up(self, by: str) -> None:
         """The reply and the application's words are still said."""
@@ -221,6 +228,11 @@ class TurnTaking:
         if self.idle:
             self._agent.prefill(self._with_user(""))
 
+    def _drop_request(self, turn: Turn, heard: str) -> None:
+        """Words whose reply was stopped before it began are no part of the next request."""
+        if not (heard or turn.acted) and (item := self.history.find(turn.item_id)):
+            item.interrupted = True
+
     def _next_id(self) -> int:
         self.last_id += 1
         return self.last_id
@@ -242,7 +254,9 @@ class TurnTaking:
         return joined([self._unanswered.transcript, text]) if self._unanswered else text
 
     def _with_user(self, text: str) -> list[ChatMessage]:
-        return [*self.history, ChatMessage(role="user", content=text)]
+        items = [*self.history, ChatMessage(role="user", content=text)]
+        kept = (item for item, after in itertools.pairwise(items) if not _is_dropped(item, after))
+        return [*kept, items[-1]]
 
     def _prompt(self, turn: Turn) -> list[ChatMessage]:
         return self._with_user(turn.transcript)

@@ -85,6 +85,7 @@ class Stages:
         self.heard, self.listening = None, None  # the conversation's asr stream, and its options
         self.voices = []  # the options of each synthesis
         self.uncommitted = ""  # words that the next commit gives
+        self.asr_delay = 0  # seconds that it takes over each second of audio
         self._pipes = {}  # the last to each service
         self._handlers = {
             ("asr", ""): self._recognize,
@@ -126,6 +127,8 @@ class Stages:
         position = 0
         async for request in requests:
             position += len(request.audio) / 32_000
+            if self.asr_delay:
+                await asyncio.sleep(self.asr_delay * len(request.audio) / 32_000)
             if request.HasField("options"):
                 self.listening = request.options
             elif request.HasField("mark"):
@@ -207,12 +210,12 @@ class Store:
         return entry if entry and entry["until"] > now() else None
 
     async def read(self, key):
-        return (entry := await self._entry(key)) and copy.copy(entry["call"])
+        return (entry := await self._entry(key)) and entry["call"]
 
     async def take(self, key, owner):
         if entry := await self._entry(key):
             entry["owner"] = owner
-        return entry and copy.copy(entry["call"])
+        return entry and entry["call"]
 
     async def save(self, key, owner, call, outcomes):
         entry = self.calls[key] = await self._entry(key) or {"owner": owner, "outcomes": []}

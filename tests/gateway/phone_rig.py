@@ -21,6 +21,7 @@ from antiphon.services.gateway.edge.twilio.routes import twilio_routes
 from antiphon.services.gateway.switchboard import Switchboard
 from antiphon.services.predictor.servicer import PredictorService
 from antiphon.testing.sip_phone import SipPhone
+from antiphon.v1.asr_pb2 import RecognizeResponse
 
 
 def loud_seconds(audio, encoding="mulaw"):
@@ -45,6 +46,9 @@ class ListeningStages(Stages):
         self.heard = responses
         async for request in requests:
             self.audio += request.audio
+            if request.HasField("mark"):
+                position = len(self.audio) / 32_000
+                responses.post(RecognizeResponse(mark=request.mark, position=position))
 
 
 class Rig(World):

@@ -9,6 +9,7 @@ from antiphon import (
     Audio,
     AudioFormat,
     CallEnded,
+    Fault,
     Idle,
     InvalidInputError,
     Item,
@@ -21,6 +22,7 @@ from antiphon import (
     tool,
 )
 from antiphon.audio.pcm import decode, encode
+from antiphon.v1.gateway_pb2 import ConverseRequest
 
 LONG = "One two three four five six seven eight nine ten."
 
@@ -147,9 +149,58 @@ async def test_bad_items_are_refused_whole(world):
         ]:
             with pytest.raises(InvalidInputError, match=cause):
                 await attempt
-        with pytest.raises(LimitError):
-            await call.add_items(*[Item("user", "a" * 19_000)] * 11)
         assert await call.history() == []
+
+
+@virtual
+async def test_a_history_is_kept_whole_or_refused(world):
+    tiny = {"role": "user", "content": "a"}
+    for items in (
+        [tiny] * 20_000,
+        [Item("user", "a" * 19_000)] * 27,
+        [Item("tool", tools=[ToolUse("a", {}, "")] * 25_000)],
+    ):
+        with pytest.raises(LimitError, match="at most"):
+            async with world.converse(history=items):
+                pass
+    async with world.dial(history=[tiny] * 9_000) as person:
+        with pytest.raises(LimitError, match="at most 10000 items"):
+            await person.call.add_items(*[tiny] * 1001)
+        await person.ask("Hello.")
+        assert len(await person.call.history()) == 9_002
+
+
+@virtual
+async def test_a_typed_turn_that_is_refused_leaves_the_call_up(world):
+    async with world.dial() as person:
+        for text, cause in ("a" * 20_001, "longer than 20000"), (" ", "empty"):
+            person.call._link.post(ConverseRequest(text=text))
+            assert cause in (await person.next(Fault)).error
+        assert (await person.ask("Hello.")).reply
+
+
+@virtual
+async def test_a_question_whose_reply_was_stopped_is_no_part_of_the_next(world):
+    world.stages.first_word_seconds = 2
+    async with world.dial() as person:
+        await person.call.send_text("Tell me a story.")
+        await person.call.interrupt()
+        await person.next(TurnEnded)
+        await person.ask("What time is it?")
+        assert said(await person.call.history())[0] == ("user", "Tell me a story.")
+    assert [m.content for m in world.stages.asked[-1].messages] == ["What time is it?"]
+
+
+@virtual
+async def test_speech_that_is_not_read_yet_is_not_silence(world):
+    world.stages.asr_delay = 4
+    async with world.dial(idle_s=2, idle_prompt="Still there?") as person:
+        await person.call.send_audio(bytes(32_000))
+        await asyncio.sleep(3)
+        await world.hear("Hello.")
+        await person.next(TurnEnded)
+        assert person.of(Idle) == []
+        await person.next(Idle)
 
 
 @virtual

@@ -18,7 +18,7 @@ from antiphon import (
     UnavailableError,
     tool,
 )
-from antiphon.v1.gateway_pb2 import ConverseRequest
+from antiphon.v1.gateway_pb2 import ConverseRequest, TokenConfig
 
 SALES = "sip:sales@pbx.invalid"
 
@@ -126,7 +126,10 @@ async def test_the_phone_is_one_tenants_and_needs_a_key(rig):
         await rig.serve(keys)
     await rig.serve(keys, tenant="shop")
     rig.tenants.admit("Bearer shop-key")
-    for key, cause in ("bank-key", "another"), (rig.tenants.issue_token(0).token, "token"):
+    for key, cause in (
+        ("bank-key", "another"),
+        (rig.tenants.issue_token(TokenConfig()).token, "token"),
+    ):
         rig.key = key
         with pytest.raises(AuthenticationError, match=cause):
             await anext(rig.incoming_calls())

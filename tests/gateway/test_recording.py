@@ -1,6 +1,9 @@
 import asyncio
+import contextlib
 import io
 import json
+import logging
+import resource
 
 import numpy as np
 import pytest
@@ -79,6 +82,48 @@ async def test_the_operator_decides_who_records(world):
     with pytest.raises(InvalidInputError, match="never"):
         async with world.converse(record=True):
             pass
+
+
+@contextlib.contextmanager
+def full_disk(room):
+    """No file of this process can grow past `room` bytes."""
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room, before[1]))
+    logging.disable()  # pytest's own capture is a file too
+    try:
+        yield
+    finally:
+        logging.disable(logging.NOTSET)
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+
+@pytest.mark.parametrize("room_comes_back", [True, False])
+@virtual
+async def test_a_full_disk_leaves_valid_lines_and_a_marked_gap(world, room_comes_back):
+    async with world.dial(record=True) as person:
+        await person.ask("One.")
+        await asyncio.sleep(5)
+        (transcript,) = world.folder.rglob("*.jsonl")
+        with full_disk(transcript.stat().st_size + 10):
+            await person.ask("Two.")
+            await asyncio.sleep(5)
+            if not room_comes_back:
+                await person.call.hang_up()
+                await asyncio.sleep(1)
+        if room_comes_back:
+            await person.ask("Three.")
+        seconds = now()
+    lines = await fetch(world, person.call.session_id, transcript=True)
+    asked = [line["text"] for line in lines if line.get("role") == "user"]
+    (gap,) = [line for line in lines if line.get("role") == "gap"]
+    audio = await fetch(world, person.call.session_id)
+    if room_comes_back:
+        assert asked == ["One.", "Two.", "Three."]
+        assert (gap["at"], gap["seconds"]) == pytest.approx((3.3, 6.8), abs=0.7)
+        assert audio.shape[1] / RATE == pytest.approx(seconds, abs=0.2)
+    else:
+        assert (asked, lines[-1]) == (["One."], gap)
+        assert audio[1].any()
 
 
 @given(st.lists(st.tuples(st.sampled_from("cat"), st.floats(0, 3), st.floats(0, 3)), max_size=12))

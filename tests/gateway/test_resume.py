@@ -1,4 +1,5 @@
 import asyncio
+import hashlib
 import itertools
 import json
 import random
@@ -18,6 +19,8 @@ from antiphon import (
     UnavailableError,
     tool,
 )
+from antiphon.v1.saved_call_pb2 import SavedCall
+from antiphon.v1.tools_pb2 import ToolUse as WireToolUse
 
 LONG = "One two three four five six seven eight nine ten."
 FAULTS = {
@@ -132,6 +135,65 @@ async def test_the_sdk_gives_up_after_reconnect_s(world):
             await call.update(system_prompt="Help.")
         assert now() == pytest.approx(5, abs=0.3)
         assert not call.connected
+
+
+@virtual
+async def test_what_is_saved_cannot_be_read_without_the_token(world):
+    async def pay(_):
+        await asyncio.sleep(1)
+        return "Receipt 9931"
+
+    world.serve_tool("pay", pay)
+    world.llm_does(("", "pay", {}), "Paid.")
+    async with world.dial(system_prompt="Take payments.") as person:
+        await person.ask("My card is 4111 1111.")
+    await asyncio.sleep(1)
+    (entry,) = world.saved.values()
+    assert entry["outcomes"]
+    for words in ("4111", "Receipt", "payments", "Paid"):
+        assert words.encode() not in b"".join([entry["call"], *entry["outcomes"]])
+    entry["call"] = entry["call"][:-1]
+    with pytest.raises(InvalidInputError, match="damaged"):
+        async with world.converse(resume_token=person.call.resume_token):
+            pass
+
+
+@virtual
+async def test_a_call_that_the_first_release_saved_resumes(world):
+    paying = {"id": "call_1", "call": {"tool": "pay"}, "result": {"pending": True}}
+    history = [
+        {"id": "a", "role": "user", "content": "Pay."},
+        {"id": "b", "role": "tool", "tools": [paying]},
+    ]
+    saved = SavedCall(version=1, session_id="0" * 16, config={"history": history})
+    paid = WireToolUse(id="call_1", result={"text": "Paid."})
+    key = f"antiphon:v1:default:call:{{{hashlib.sha256(b'token').hexdigest()}}}"
+    entry = {"call": saved.SerializeToString(), "outcomes": [paid.SerializeToString()]}
+    world.saved[key] = entry | {"owner": "another", "until": 600}
+    async with world.converse(resume_token="token") as call:
+        assert said(await call.history()) == [("user", "Pay."), ("tool", ["Paid."])]
+
+
+@virtual
+async def test_a_store_that_swallows_cancellations_keeps_no_seat(world):
+    world.new_gateway(max_conversations=1)
+    save, swallowed = world.store.save, []
+
+    async def stubborn(*arguments):
+        try:
+            await asyncio.sleep(0.1)
+        except asyncio.CancelledError:
+            swallowed.append(True)
+        return await save(*arguments)
+
+    world.store.save = stubborn
+    for _ in range(3):
+        async with world.converse() as call:
+            update = asyncio.create_task(call.update(system_prompt="Help."))
+            await asyncio.sleep(0.05)
+            update.cancel()
+        await asyncio.sleep(1)
+    assert len(swallowed) >= 3
 
 
 @pytest.mark.parametrize("seed", range(40))

@@ -110,7 +110,9 @@ async def test_a_browser_token_opens_conversations_and_nothing_else_until_it_exp
         with pytest.raises(InvalidInputError, match="at most 3600"):
             await backend.browser_token(3601)
     async with aiohttp.ClientSession(url, connector=connector) as http:
-        issued = await http.post("/v1/tokens", headers={"Authorization": "Bearer rival-key"})
+        issued = await http.post(
+            "/v1/tokens", headers={"Authorization": "Bearer rival-key"}, json={"allow": ["say"]}
+        )
         token = (await issued.json())["token"]
         headers = {"Authorization": f"Bearer {token}"}
         assert await (await http.get("/v1/tenant", headers=headers)).json() == {"tenant": "rival"}
@@ -125,8 +127,7 @@ async def test_a_browser_token_opens_conversations_and_nothing_else_until_it_exp
             with pytest.raises(AuthenticationError, match="only opens conversations"):
                 await attempt
     await asyncio.sleep(1.5)
-    header, _, signature = brief.split(".")
-    prolonged = f"{header}.{token.split('.')[1]}.{signature}"
+    prolonged = brief[:40] + token[40:]
     for refused, cause in ((brief, "has expired"), (prolonged, "not known")):
         async with connect(guarded, refused) as browser:
             with pytest.raises(AuthenticationError, match=cause):

@@ -102,7 +102,7 @@ class GatewayService(Service):
     async def token(
         self, requests: Requests[pb.TokenRequest], responses: Outbox[pb.TokenResponse]
     ) -> None:
-        responses.post(self._tenants.issue_token(requests.first.config.seconds))
+        responses.post(self._tenants.issue_token(requests.first.config))
 
     async def recording(
         self, requests: Requests[pb.RecordingRequest], responses: Outbox[pb.RecordingResponse]

@@ -1,10 +1,7 @@
 """Writes one stream's audio and transcript as it goes, from the events that its client gets."""
 
 import asyncio
-import json
-import logging
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any
 
 from antiphon.audio.pcm import ASR_RATE, Encoding, Resampler, Samples, decode
@@ -13,29 +10,23 @@ from antiphon.v1.gateway_pb2 import AudioChunk, ConverseResponse, ToolEvent, Usa
 from antiphon.v1.tools_pb2 import ToolCall, ToolResult
 
 from ..clock import Clock
-from .recordings import FRAME_BYTES, seconds_before, wav_header
+from .recordings import Part
 from .tracks import Tracks
 
 FORMAT_VERSION = 1
-_LONGEST_BYTES = 6 * 3600 * ASR_RATE * FRAME_BYTES
-
-log = logging.getLogger(__name__)
 
 
 class Recorder:
-    def __init__(self, wav: Path, encoding: Encoding, clock: Clock) -> None:
+    def __init__(self, part: Part, encoding: Encoding, clock: Clock) -> None:
         """`encoding` is that of the agent's audio."""
-        self._wav = wav
+        self._part = part
         self._encoding = encoding
         self._clock = clock
         self._began = clock()
-        self._offset = seconds_before(wav)
         self._tracks = Tracks()
         self._resampler: Resampler | None = None  # while a reply sounds
         self._reply_at = 0.0
         self._speech_at: dict[int, float] = {}  # by utterance id
-        self._written = 0  # bytes of audio
-        self._failed = False
         self._one_at_a_time = asyncio.Lock()
         started = datetime.now(UTC).isoformat(timespec="seconds")
         self._lines: list[dict[str, Any]] = [{"version": FORMAT_VERSION, "started": started}]
@@ -44,7 +35,7 @@ class Recorder:
         return self._clock() - self._began
 
     def _position(self) -> float:
-        return round(self._offset + self._tracks.position(self._now()), 2)
+        return round(self._part.start + self._tracks.position(self._now()), 2)
 
     def caller(self, samples: Samples) -> None:
         self._tracks.add_caller(samples, self._now())
@@ -95,26 +86,11 @@ class Recorder:
         """The `last` ends the audio."""
         audio = self._tracks.take(self._now(), last)
         lines, self._lines = self._lines, []
-        await asyncio.shield(self._write_in_order(audio, lines))
+        await asyncio.shield(self._write(audio, lines))
 
     async def close(self, usage: Usage) -> None:
-        await self._write_in_order(b"", [*self._lines, {"usage": as_json(usage)}])
+        await self._write(b"", [*self._lines, {"usage": as_json(usage)}])
 
-    async def _write_in_order(self, audio: bytes, lines: list[dict[str, Any]]) -> None:
+    async def _write(self, audio: bytes, lines: list[dict[str, Any]]) -> None:
         async with self._one_at_a_time:
-            try:
-                await asyncio.to_thread(self._write, audio, lines)
-            except OSError as error:
-                if not self._failed:
-                    log.warning("cannot write to %s: %s", self._wav, error.strerror)
-                self._failed = True
-
-    def _write(self, audio: bytes, lines: list[dict[str, Any]]) -> None:
-        """The header is right after each write, so a gateway that is killed leaves a whole file."""
-        with self._wav.with_suffix(".jsonl").open("a", encoding="utf-8") as file:
-            file.writelines(json.dumps(line, ensure_ascii=False) + "\n" for line in lines)
-        with self._wav.open("r+b") as wav:
-            wav.seek(len(wav_header(0)) + self._written)
-            self._written += wav.write(audio[: _LONGEST_BYTES - self._written])
-            wav.seek(0)
-            wav.write(wav_header(self._written))
+            await asyncio.to_thread(self._part.append, audio, lines)

@@ -1,17 +1,10 @@
 """Saved calls in Redis. Each has one owner, so a stream that was taken over cannot overwrite it."""
 
-import asyncio
 import hashlib
-import logging
 from collections.abc import Sequence
 from typing import Any, Protocol
 
-from redis import RedisError
-from redis.asyncio import BlockingConnectionPool, Redis
-
-from antiphon.core.errors import InvalidInputError, UnavailableError
-from antiphon.v1.saved_call_pb2 import SavedCall
-from antiphon.v1.tools_pb2 import ToolUse
+from antiphon.runtime.redis_scripts import RedisScripts
 
 _WRITE_SECONDS, _READ_SECONDS = 0.25, 2.0  # a turn's end may be waiting for a write
 
@@ -34,8 +27,6 @@ return ours and 1 or 0
 """
 _OUTCOMES = "return redis.call('LRANGE', KEYS[2], 0, -1)"
 
-log = logging.getLogger(__name__)
-
 
 def call_key(tenant: str, token: str) -> str:
     """A hash, so that whoever can list the keys cannot resume a call."""
@@ -44,62 +35,40 @@ def call_key(tenant: str, token: str) -> str:
 
 
 class CallStore(Protocol):
-    """Each method raises UnavailableError if it gets no answer."""
+    """Holds values that it cannot read. A method that gets no answer raises UnavailableError."""
 
-    async def read(self, key: str) -> SavedCall | None: ...
+    async def read(self, key: str) -> bytes | None: ...
 
-    async def take(self, key: str, owner: str) -> SavedCall | None:
+    async def take(self, key: str, owner: str) -> bytes | None:
         """Reads the call, and makes it `owner`'s."""
 
-    async def save(
-        self, key: str, owner: str, call: SavedCall, outcomes: Sequence[ToolUse]
-    ) -> bool:
+    async def save(self, key: str, owner: str, call: bytes, outcomes: Sequence[bytes]) -> bool:
         """False if the call is another's now."""
 
-    async def outcomes(self, key: str) -> list[ToolUse]:
+    async def outcomes(self, key: str) -> list[bytes]:
         """Of its last actions."""
 
 
 class RedisCalls:
     def __init__(self, url: str, expiry_s: float) -> None:
-        try:
-            self._redis = Redis.from_pool(BlockingConnectionPool.from_url(url))
-        except ValueError as error:
-            raise InvalidInputError(f"redis: {error}") from None
+        self._redis = RedisScripts(url, "calls cannot be resumed")
         self._expiry_ms = max(1, round(expiry_s * 1000))
-        self._warned = False
 
     async def close(self) -> None:
-        await self._redis.aclose()
+        await self._redis.close()
 
     async def _script(self, script: str, seconds: float, key: str, *arguments: Any) -> Any:
-        try:
-            async with asyncio.timeout(seconds):
-                answer = await self._redis.eval(script, 2, key, f"{key}:outcomes", *arguments)
-        except (RedisError, OSError) as error:
-            if not self._warned:
-                log.warning(
-                    "calls cannot be resumed until Redis answers (%s)", type(error).__name__
-                )
-            self._warned = True
-            raise UnavailableError("Redis, which keeps the calls, does not answer") from None
-        self._warned = False
-        return answer
+        return await self._redis.run(script, [key, f"{key}:outcomes"], arguments, seconds)
 
-    async def read(self, key: str) -> SavedCall | None:
-        found = await self._script(_READ, _READ_SECONDS, key)
-        return SavedCall.FromString(found) if found else None
+    async def read(self, key: str) -> bytes | None:
+        return await self._script(_READ, _READ_SECONDS, key)
 
-    async def take(self, key: str, owner: str) -> SavedCall | None:
-        found = await self._script(_TAKE, _READ_SECONDS, key, owner)
-        return SavedCall.FromString(found) if found else None
+    async def take(self, key: str, owner: str) -> bytes | None:
+        return await self._script(_TAKE, _READ_SECONDS, key, owner)
 
-    async def save(
-        self, key: str, owner: str, call: SavedCall, outcomes: Sequence[ToolUse]
-    ) -> bool:
-        values = [message.SerializeToString() for message in (call, *outcomes)]
-        return bool(await self._script(_SAVE, _WRITE_SECONDS, key, owner, self._expiry_ms, *values))
+    async def save(self, key: str, owner: str, call: bytes, outcomes: Sequence[bytes]) -> bool:
+        arguments = owner, self._expiry_ms, call, *outcomes
+        return bool(await self._script(_SAVE, _WRITE_SECONDS, key, *arguments))
 
-    async def outcomes(self, key: str) -> list[ToolUse]:
-        found = await self._script(_OUTCOMES, _WRITE_SECONDS, key)
-        return [ToolUse.FromString(outcome) for outcome in found]
+    async def outcomes(self, key: str) -> list[bytes]:
+        return await self._script(_OUTCOMES, _WRITE_SECONDS, key)

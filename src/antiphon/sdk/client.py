@@ -46,6 +46,8 @@ Item = TypeVar("Item")
 
 _DEFAULT_INPUT, _VOICE_RATE = AudioFormat(), AudioFormat(sample_rate=0)
 
+log = logging.getLogger(__name__)
+
 
 async def _exchange(
     call: Call[Any, Item], requests: AsyncIterable[Any]
@@ -75,7 +77,8 @@ async def _exchange(
         sender.cancel()
 
 
-log = logging.getLogger(__name__)
+def _wire_caller(caller: Caller | None) -> tools_pb2.Caller | None:
+    return tools_pb2.Caller(id=caller.id, context=caller.context) if caller else None
 
 
 class Client:
@@ -163,7 +166,7 @@ class Client:
             client_llm=client_llm,
             no_barge_in=not barge_in,
             tools=tool_specs(tools),
-            caller=tools_pb2.Caller(id=caller.id, context=caller.context) if caller else None,
+            caller=_wire_caller(caller),
             history=items_to_wire(history),
             idle=pb.IdleOptions(after_s=idle_s, prompt=sendable(idle_prompt)),
             can_hang_up=can_hang_up,
@@ -212,11 +215,32 @@ class Client:
         phone = PhoneConfig(dial=sendable(destination), no_keypad_turns=not keypad_turns)
         return self.converse(phone=phone, **options)
 
-    async def browser_token(self, seconds: int = 60) -> str:
-        """A stand-in for this client's API key, which opens conversations and nothing else."""
+    async def browser_token(
+        self,
+        seconds: int = 60,
+        *,
+        system_prompt: str | None = None,
+        greeting: str | None = None,
+        caller: Caller | None = None,
+        record: bool = False,
+        allow: Sequence[str] = (),
+    ) -> str:
+        """A stand-in for this client's API key, which opens conversations and nothing else.
+
+        They have the options given here. `allow` names what its holder may set or do besides
+        talking: "system_prompt", "history", "tools", "say" or "record".
+        """
         if not 0 < seconds < 2**32:
             raise InvalidInputError(f"a token cannot last {seconds} s")
-        request = pb.TokenRequest(config=pb.TokenConfig(seconds=math.ceil(seconds)))
+        config = pb.TokenConfig(
+            seconds=math.ceil(seconds),
+            system_prompt=system_prompt and sendable(system_prompt),
+            greeting=greeting and sendable(greeting),
+            caller=_wire_caller(caller),
+            record=record,
+            allow=[allow] if isinstance(allow, str) else allow,
+        )
+        request = pb.TokenRequest(config=config)
         call: Call[pb.TokenRequest, pb.TokenResponse]
         with self._call("Token", request) as call:
             (response,) = [response async for response in call]

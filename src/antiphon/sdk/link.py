@@ -89,6 +89,9 @@ class Link:
                         yield response
                     elif response.HasField("done"):
                         self._settle(response.request_id, response.done)
+                    elif not self._is_awaited(response.request_id):
+                        self._unanswered.pop(response.request_id, None)
+                        yield response  # nobody else would learn of the refusal
                     else:
                         kind = ERRORS_BY_CODE.get(response.fault.code, AntiphonError)
                         self._settle(response.request_id, kind(response.fault.error))
@@ -113,6 +116,10 @@ class Link:
     ) -> None:
         request.request_id = next(self._ids)
         self._unanswered[request.request_id] = _Unanswered(request, answer)
+
+    def _is_awaited(self, request_id: int) -> bool:
+        waiting = self._unanswered.get(request_id)
+        return bool(waiting and waiting.answer)
 
     def _settle(self, request_id: int, outcome: pb.Done | AntiphonError) -> None:
         waiting = self._unanswered.pop(request_id, None)

@@ -16,7 +16,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class ConverseRequest(_message.Message):
-    __slots__ = ("config", "audio", "end", "commit", "text", "say", "played", "reply", "client_result", "received", "expect", "update", "announce", "interrupt", "hang_up", "add_items", "delete_items", "get_history", "get_usage", "run_tool", "phone", "respond", "commit_input", "clear_input", "truncate", "learn_name", "request_id")
+    __slots__ = ("config", "audio", "end", "commit", "text", "say", "played", "reply", "client_result", "received", "expect", "update", "announce", "interrupt", "hang_up", "add_items", "delete_items", "get_history", "get_usage", "run_tool", "phone", "respond", "commit_input", "clear_input", "truncate", "learn_name", "activity", "request_id")
     CONFIG_FIELD_NUMBER: _ClassVar[int]
     AUDIO_FIELD_NUMBER: _ClassVar[int]
     END_FIELD_NUMBER: _ClassVar[int]
@@ -43,6 +43,7 @@ class ConverseRequest(_message.Message):
     CLEAR_INPUT_FIELD_NUMBER: _ClassVar[int]
     TRUNCATE_FIELD_NUMBER: _ClassVar[int]
     LEARN_NAME_FIELD_NUMBER: _ClassVar[int]
+    ACTIVITY_FIELD_NUMBER: _ClassVar[int]
     REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
     config: ConverseConfig
     audio: bytes
@@ -70,8 +71,9 @@ class ConverseRequest(_message.Message):
     clear_input: _stepwise_pb2.ClearInput
     truncate: _stepwise_pb2.Truncate
     learn_name: LearnName
+    activity: Activity
     request_id: int
-    def __init__(self, config: _Optional[_Union[ConverseConfig, _Mapping]] = ..., audio: _Optional[bytes] = ..., end: _Optional[_Union[_common_pb2.End, _Mapping]] = ..., commit: _Optional[_Union[_common_pb2.Commit, _Mapping]] = ..., text: _Optional[str] = ..., say: _Optional[str] = ..., played: _Optional[_Union[Played, _Mapping]] = ..., reply: _Optional[_Union[ClientReply, _Mapping]] = ..., client_result: _Optional[_Union[_tools_pb2.ClientResult, _Mapping]] = ..., received: _Optional[int] = ..., expect: _Optional[_Union[_common_pb2.Expectation, _Mapping]] = ..., update: _Optional[_Union[Update, _Mapping]] = ..., announce: _Optional[_Union[Announcement, _Mapping]] = ..., interrupt: _Optional[_Union[Interrupt, _Mapping]] = ..., hang_up: _Optional[_Union[HangUp, _Mapping]] = ..., add_items: _Optional[_Union[AddItems, _Mapping]] = ..., delete_items: _Optional[_Union[DeleteItems, _Mapping]] = ..., get_history: _Optional[_Union[GetHistory, _Mapping]] = ..., get_usage: _Optional[_Union[GetUsage, _Mapping]] = ..., run_tool: _Optional[_Union[_tools_pb2.ToolCall, _Mapping]] = ..., phone: _Optional[_Union[_phone_pb2.PhoneRequest, _Mapping]] = ..., respond: _Optional[_Union[_stepwise_pb2.Respond, _Mapping]] = ..., commit_input: _Optional[_Union[_stepwise_pb2.CommitInput, _Mapping]] = ..., clear_input: _Optional[_Union[_stepwise_pb2.ClearInput, _Mapping]] = ..., truncate: _Optional[_Union[_stepwise_pb2.Truncate, _Mapping]] = ..., learn_name: _Optional[_Union[LearnName, _Mapping]] = ..., request_id: _Optional[int] = ...) -> None: ...
+    def __init__(self, config: _Optional[_Union[ConverseConfig, _Mapping]] = ..., audio: _Optional[bytes] = ..., end: _Optional[_Union[_common_pb2.End, _Mapping]] = ..., commit: _Optional[_Union[_common_pb2.Commit, _Mapping]] = ..., text: _Optional[str] = ..., say: _Optional[str] = ..., played: _Optional[_Union[Played, _Mapping]] = ..., reply: _Optional[_Union[ClientReply, _Mapping]] = ..., client_result: _Optional[_Union[_tools_pb2.ClientResult, _Mapping]] = ..., received: _Optional[int] = ..., expect: _Optional[_Union[_common_pb2.Expectation, _Mapping]] = ..., update: _Optional[_Union[Update, _Mapping]] = ..., announce: _Optional[_Union[Announcement, _Mapping]] = ..., interrupt: _Optional[_Union[Interrupt, _Mapping]] = ..., hang_up: _Optional[_Union[HangUp, _Mapping]] = ..., add_items: _Optional[_Union[AddItems, _Mapping]] = ..., delete_items: _Optional[_Union[DeleteItems, _Mapping]] = ..., get_history: _Optional[_Union[GetHistory, _Mapping]] = ..., get_usage: _Optional[_Union[GetUsage, _Mapping]] = ..., run_tool: _Optional[_Union[_tools_pb2.ToolCall, _Mapping]] = ..., phone: _Optional[_Union[_phone_pb2.PhoneRequest, _Mapping]] = ..., respond: _Optional[_Union[_stepwise_pb2.Respond, _Mapping]] = ..., commit_input: _Optional[_Union[_stepwise_pb2.CommitInput, _Mapping]] = ..., clear_input: _Optional[_Union[_stepwise_pb2.ClearInput, _Mapping]] = ..., truncate: _Optional[_Union[_stepwise_pb2.Truncate, _Mapping]] = ..., learn_name: _Optional[_Union[LearnName, _Mapping]] = ..., activity: _Optional[_Union[Activity, _Mapping]] = ..., request_id: _Optional[int] = ...) -> None: ...
 
 class Update(_message.Message):
     __slots__ = ("system_prompt", "tools", "no_tools", "voice", "engine", "speed", "language", "vocabulary", "no_vocabulary", "patience", "idle", "can_hang_up", "stepwise", "listen")
@@ -114,6 +116,14 @@ class LearnName(_message.Message):
     heard_as: str
     keep: bool
     def __init__(self, word: _Optional[str] = ..., heard_as: _Optional[str] = ..., keep: _Optional[bool] = ...) -> None: ...
+
+class Activity(_message.Message):
+    __slots__ = ("on_hold", "transferring")
+    ON_HOLD_FIELD_NUMBER: _ClassVar[int]
+    TRANSFERRING_FIELD_NUMBER: _ClassVar[int]
+    on_hold: bool
+    transferring: bool
+    def __init__(self, on_hold: _Optional[bool] = ..., transferring: _Optional[bool] = ...) -> None: ...
 
 class IdleOptions(_message.Message):
     __slots__ = ("after_s", "prompt")
@@ -542,10 +552,20 @@ class TokenRequest(_message.Message):
     def __init__(self, config: _Optional[_Union[TokenConfig, _Mapping]] = ...) -> None: ...
 
 class TokenConfig(_message.Message):
-    __slots__ = ("seconds",)
+    __slots__ = ("seconds", "system_prompt", "greeting", "caller", "record", "allow")
     SECONDS_FIELD_NUMBER: _ClassVar[int]
+    SYSTEM_PROMPT_FIELD_NUMBER: _ClassVar[int]
+    GREETING_FIELD_NUMBER: _ClassVar[int]
+    CALLER_FIELD_NUMBER: _ClassVar[int]
+    RECORD_FIELD_NUMBER: _ClassVar[int]
+    ALLOW_FIELD_NUMBER: _ClassVar[int]
     seconds: int
-    def __init__(self, seconds: _Optional[int] = ...) -> None: ...
+    system_prompt: str
+    greeting: str
+    caller: _tools_pb2.Caller
+    record: bool
+    allow: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, seconds: _Optional[int] = ..., system_prompt: _Optional[str] = ..., greeting: _Optional[str] = ..., caller: _Optional[_Union[_tools_pb2.Caller, _Mapping]] = ..., record: _Optional[bool] = ..., allow: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class TokenResponse(_message.Message):
     __slots__ = ("token", "expires_at")

@@ -4,12 +4,30 @@ import itertools
 import json
 
 from antiphon.core.phone_settings import PhoneSettings
+from antiphon.core.settings import Settings
 from antiphon.net.rpc import Outbox
+from antiphon.text.languages import primary_language
 from antiphon.v1.gateway_pb2 import ConverseConfig, ConverseRequest, ConverseResponse
 from antiphon.v1.phone_pb2 import IncomingCall, PhoneRequest
 from antiphon.v1.tools_pb2 import Caller, ClientResult, ToolResult, ToolSpec
 
-_TRANSFER_SLACK_SECONDS = 50  # besides the ringing: for its last words, and for signalling
+# On a phone, whoever picks up speaks first. All but the English are model-written.
+_GREETINGS = {
+    "en": "Hello, how can I help you?",
+    "es": "Hola, ¿en qué puedo ayudarle?",
+    "fr": "Bonjour, comment puis-je vous aider ?",
+    "de": "Guten Tag, wie kann ich Ihnen helfen?",
+    "it": "Buongiorno, come posso aiutarla?",
+    "pt": "Olá, como posso ajudar?",
+    "hi": "नमस्ते, मैं आपकी क्या मदद कर सकती हूँ?",
+    "zh": "您好，请问有什么可以帮您？",
+    "ja": "お電話ありがとうございます。ご用件をどうぞ。",
+}
+
+
+def _greeting(settings: Settings) -> str:
+    usual = _GREETINGS.get(primary_language(settings.asr.language), _GREETINGS["en"])
+    return settings.gateway.greeting.strip() or usual
 
 
 def _transfer_tool(settings: PhoneSettings) -> ToolSpec:
@@ -24,16 +42,16 @@ def _transfer_tool(settings: PhoneSettings) -> ToolSpec:
         description="Put the caller through to someone else. Tell them so first.",
         parameters=json.dumps(parameters),
         examples=["transfer me to {destination}", "put me through to {destination}"],
-        timeout_s=settings.ring_s + _TRANSFER_SLACK_SECONDS,
     )
 
 
 class PhoneAgent:
-    def __init__(self, call: IncomingCall, settings: PhoneSettings) -> None:
+    def __init__(self, call: IncomingCall, settings: Settings) -> None:
         # A number can be forged, so it is no caller id: that would open another's cached results.
         caller = Caller(context={"number": call.number, "dialed": call.dialed})
-        tools = [_transfer_tool(settings)] if settings.transfers else []
+        tools = [_transfer_tool(settings.phone)] if settings.phone.transfers else []
         config = ConverseConfig(can_hang_up=True, caller=caller, tools=tools)
+        config.greeting = _greeting(settings)
         self.requests: Outbox[ConverseRequest] = Outbox()
         self.requests.post(ConverseRequest(config=config))
         self._request_ids = itertools.count(1)

@@ -5,7 +5,7 @@ import contextlib
 import copy
 
 from antiphon.audio.pcm import AudioFormat
-from antiphon.core.errors import AntiphonError, InvalidInputError, LimitError
+from antiphon.core.errors import AntiphonError, InvalidInputError, LimitError, UnavailableError
 from antiphon.core.phone_settings import PhoneSettings
 from antiphon.net.rpc import Outbox, task_group
 from antiphon.runtime.streams import Requests
@@ -27,7 +27,7 @@ _KEYPAD_PAUSE_SECONDS = 1.5
 _MAX_WAITING_CONTROLS = 16
 _MAX_QUEUED_BYTES = 120 * BYTES_PER_SECOND  # only audio that is not paced gets this far ahead
 _SETTLE_SECONDS = 0.4  # of quiet: longer than the step from one turn to the next
-_LAST_WORDS_SECONDS = 15  # for which a transfer waits for the agent to finish
+_LAST_WORDS_SECONDS = 120  # for which a transfer waits for the agent to finish
 _TAIL_SECONDS = 0.3  # for the other end to play what it has buffered
 _POLL_SECONDS = 0.05
 _ALL_PLAYED = 1e9
@@ -55,7 +55,11 @@ class PhoneCall:
         self._controls_done.set()
         self._ready = asyncio.Event()
         self._in_turn = False
+        self._caller_speaks = False  # over the turn, which is paused until it is clear why
         self._running_tools: set[str] = set()  # the application's, by the call's id
+        self._overruled_tools: set[str] = set()  # of those, whose turn the caller interrupted
+        self._activity = pb.Activity()
+        self._taken_back = False  # the caller has interrupted since the last transfer was asked for
         self._keys = ""  # pressed, and not yet a turn
         self._key_timer: asyncio.TimerHandle | None = None
 
@@ -95,13 +99,15 @@ class PhoneCall:
         match request.WhichOneof("kind"):
             case "audio":
                 raise InvalidInputError("a phone call takes no audio: its line carries that")
-            case "played" | "received":
+            case "played" | "received" | "activity":
                 pass  # the line knows better
             case "phone" if len(self._controls) >= _MAX_WAITING_CONTROLS:
                 error = LimitError(f"{_MAX_WAITING_CONTROLS} phone requests are waiting already")
                 await self._responses.send(refusal(error, request_id_of(request)))
             case "phone":
                 self._controls_done.clear()
+                if request.phone.HasField("transfer"):
+                    self._taken_back = bool(self._overruled_tools)
                 self._controls.post(request)
             case _:
                 await self._line.requests.send(request)
@@ -110,6 +116,9 @@ class PhoneCall:
         await self._ready.wait()
         try:
             async for event in self._line.events:
+                if event.HasField("held"):
+                    self._activity.on_hold = event.held
+                self._tell_activity()
                 if event.digit and not self._requests.first.config.phone.no_keypad_turns:
                     self._collect(event.digit)
                 await self._responses.send(ConverseResponse(phone=event))
@@ -117,6 +126,9 @@ class PhoneCall:
             if self._key_timer:
                 self._key_timer.cancel()
         self._hang_up(now=True)
+
+    def _tell_activity(self) -> None:
+        self._line.requests.post(ConverseRequest(activity=self._activity))
 
     def _collect(self, key: str) -> None:
         self._keys += key
@@ -129,7 +141,8 @@ class PhoneCall:
             self._key_timer = loop.call_later(_KEYPAD_PAUSE_SECONDS, self._keypad_turn)
 
     def _keypad_turn(self) -> None:
-        self._line.requests.post(ConverseRequest(text=_KEYPAD_TURN.format(self._keys)))
+        if not self._activity.transferring:  # which the application did in answer to the keys
+            self._line.requests.post(ConverseRequest(text=_KEYPAD_TURN.format(self._keys)))
         self._keys = ""
 
     async def _run_controls(self) -> None:
@@ -151,12 +164,22 @@ class PhoneCall:
                 self._require_line()
                 await self._line.press(keys)
             case "transfer":
-                destination = allowed_destination(request.phone.transfer, self._settings)
-                await self._last_words()
-                self._require_line()
-                await self._line.transfer(destination)
+                await self._transfer(allowed_destination(request.phone.transfer, self._settings))
             case _:
                 raise InvalidInputError("a phone request needs digits or transfer")
+
+    async def _transfer(self, destination: str) -> None:
+        self._activity.transferring = True
+        self._tell_activity()
+        try:
+            await self._last_words()
+            self._require_line()
+            if self._taken_back:
+                raise UnavailableError("the caller interrupted, so they were not transferred")
+            await self._line.transfer(destination)
+        finally:
+            self._activity.transferring = False
+            self._tell_activity()
 
     def _require_line(self) -> None:
         if self._line.ended.is_set():
@@ -167,8 +190,11 @@ class PhoneCall:
         clock = asyncio.get_running_loop().time
         began = spoke_at = clock()
         while clock() < min(spoke_at + _SETTLE_SECONDS, began + _LAST_WORDS_SECONDS):
+            if self._taken_back or self._line.ended.is_set():
+                return
             await asyncio.sleep(_POLL_SECONDS)
-            if self._line.speaker.busy or (self._in_turn and not self._running_tools):
+            writing = self._in_turn and not self._running_tools
+            if writing or self._line.speaker.busy or self._caller_speaks:
                 spoke_at = clock()
 
     async def _deliver(self) -> None:
@@ -199,16 +225,22 @@ class PhoneCall:
             case "latency":
                 line.requests.post(ConverseRequest(received=event.turn_id))
             case "paused" | "resumed":
-                line.speaker.set_paused(kind == "paused")
+                self._caller_speaks = kind == "paused"
+                line.speaker.set_paused(self._caller_speaks)
             case "turn_started":
                 self._in_turn = True
             case "turn_ended":
+                if event.turn_ended.interrupted and self._caller_speaks:
+                    self._taken_back = True
+                    self._overruled_tools |= self._running_tools
                 self._in_turn = False
+                self._caller_speaks = False
                 line.speaker.end_turn(event.turn_id, event.turn_ended.interrupted)
             case "client_call":
                 self._running_tools.add(event.client_call.id)
             case "tool" if event.tool.state != pb.ToolEvent.STATE_STARTED:
                 self._running_tools.discard(event.tool.id)
+                self._overruled_tools.discard(event.tool.id)
             case "call_ended":
                 event.call_ended.reason = line.reason or event.call_ended.reason
                 await self._finish()

@@ -102,6 +102,8 @@ class Exchange:
             return
         if not self._settings.phone.agent:
             raise UnavailableError("no application took the call, and phone.agent is false")
+        if not self._switchboard.writes_replies:
+            raise UnavailableError("no application took the call, and the server has no LLM")
         await self._answer_ourselves(line)
 
     async def converse(self, requests: Requests[ConverseRequest], responses: Responses) -> None:
@@ -145,7 +147,7 @@ class Exchange:
         async def handler(requests: Requests[ConverseRequest], responses: Responses) -> None:
             await self._join(line, requests, responses)
 
-        agent = PhoneAgent(line.details, self._settings.phone)
+        agent = PhoneAgent(line.details, self._settings)
         keys = self._settings.gateway.api_keys.get(self._tenant)
         authorization = f"Bearer {keys[0]}" if keys else ""
         await self._streams.serve(

@@ -1,6 +1,7 @@
 """A client secret is a token, and the session that it opens. Any gateway can read it.
 
-The session is not signed: whoever holds the secret may update it anyway.
+Its holder may update the session, as with OpenAI, except for instructions that the backend gave.
+The token fixes those, so the session itself needs no signature.
 """
 
 import base64
@@ -9,13 +10,20 @@ import zlib
 
 from pydantic_core import from_json
 
+from antiphon.v1.gateway_pb2 import TokenConfig
+
+from ... import tokens
 from .wire import Json, RefusedError
 
-MAX_SECRET_BYTES = 32_000  # it travels in a header
+MAX_SECRET_BYTES = 64_000  # it travels in a header
 _PREFIX = "ek_"
-_TOKEN_START = "eyJ"  # of every JWT
 _SEPARATOR = "~"
 _MAX_SESSION_BYTES = 1 << 20
+
+
+def token_config(seconds: int, instructions: str | None) -> TokenConfig:
+    allow = ["history", "tools"] if instructions else ["history", "tools", "system_prompt"]
+    return TokenConfig(seconds=seconds, system_prompt=instructions or None, allow=allow)
 
 
 def sealed(token: str, session: Json) -> str:
@@ -27,7 +35,7 @@ def sealed(token: str, session: Json) -> str:
 
 
 def _is_secret(credential: str) -> bool:
-    return credential.startswith(_PREFIX + _TOKEN_START) and _SEPARATOR in credential
+    return credential.startswith(_PREFIX + tokens.PREFIX) and _SEPARATOR in credential
 
 
 def token_in(credential: str) -> str:
