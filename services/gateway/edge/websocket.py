@@ -21,6 +21,7 @@ from ..controls import CONTROLS, refusal
 _MAX_MESSAGE_BYTES = 1 << 20
 GOODBYE_SECONDS = 1
 _HEARTBEAT_SECONDS = 10
+_LAST_READ_SECONDS = 1  # for a pong that reading, if it has only just resumed, has yet to reach
 _LINGER_SECONDS = 0.5
 _PROTOCOL = "antiphon"
 _FIELDS = ConverseRequest.DESCRIPTOR.fields_by_name
@@ -28,7 +29,7 @@ _CONTROL_KEYS = CONTROLS | {_FIELDS[name].json_name for name in CONTROLS}
 
 
 class Socket(web.WebSocketResponse):
-    """aiohttp closes a socket at once when a message is too large. This one can first say why."""
+    """Unlike aiohttp's, it can say why a message is too large, and survives a slow handler."""
 
     overflowed = False
 
@@ -50,6 +51,19 @@ class Socket(web.WebSocketResponse):
             self.overflowed = True
             return False
         return await super().close(code=code, message=message, drain=drain)
+
+    def _pong_not_received(self) -> None:
+        """While the handler is behind, nothing is read, so a missing pong proves nothing.
+
+        Pings go on, since only a write then shows that the other end has closed.
+        """
+        transport = self._req.transport if self._req is not None else None
+        if transport and not transport.is_reading():
+            self._send_heartbeat()
+        else:
+            give_up = super()._pong_not_received
+            loop = asyncio.get_running_loop()
+            self._pong_response_cb = loop.call_later(_LAST_READ_SECONDS, give_up)
 
     async def close_refused(self) -> None:
         """Once the error has been sent."""
