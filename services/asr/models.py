@@ -19,7 +19,7 @@ from antiphon.recognition.turn_words import TurnWords
 from antiphon.recognition.vad import load_vad
 from antiphon.recognition.whisper import Whisper
 from antiphon.runtime.batching import BatchWorker
-from antiphon.runtime.load import LOAD
+from antiphon.runtime.load import LOAD, SHEDDABLE_LOAD
 from antiphon.runtime.worker import SPARE_TIME_NICENESS, Worker
 
 from .engines import GuardedEngine
@@ -81,9 +81,12 @@ class Models:
             self._calls -= is_call
 
     async def read(
-        self, job_for: Callable[[Whisper], Callable[[], Result]], is_call: bool
+        self, job_for: Callable[[Whisper], Callable[[], Result]], is_call: bool, early: bool = False
     ) -> Result:
-        """A file's reading takes seconds, so while there are calls it gets the CPU left over."""
+        """A file's reading takes seconds, so while there are calls it gets the CPU left over.
+
+        An `early` reading is one that a crowd goes without.
+        """
         if self._calls and not is_call:
             return await self._spare_worker.run(job_for(self.partial_whisper))
         whisper = self.whisper
@@ -93,7 +96,7 @@ class Models:
             worker = min(self._jobs, key=self._jobs.__getitem__)
         self._jobs[worker] += 1
         try:
-            return await worker.run(job_for(whisper))
+            return await worker.run(job_for(whisper), sheddable=early or not is_call)
         finally:
             self._jobs[worker] -= 1
 
@@ -105,4 +108,4 @@ class Models:
         return not any(self._jobs.values())
 
     def is_crowded(self) -> bool:
-        return self._calls > _FEW_CALLS and LOAD.read() > _CROWDED_LOAD
+        return self._calls > _FEW_CALLS and LOAD.read() + SHEDDABLE_LOAD.read() > _CROWDED_LOAD

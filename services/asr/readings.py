@@ -128,7 +128,9 @@ class Readings:
     async def early(
         self, audio: Floats, guess: Sequence[int], stop: RunOptions | None
     ) -> Hypothesis:
-        return await self._models.read(lambda whisper: self._job(whisper, audio, guess, stop), True)
+        return await self._models.read(
+            lambda whisper: self._job(whisper, audio, guess, stop), is_call=True, early=True
+        )
 
     async def timed(self, audio: Floats, guess: Sequence[int], language: str = "") -> Hypothesis:
         return await self._now(audio, guess, True, language)

@@ -1,6 +1,10 @@
 import asyncio
 import contextlib
 import threading
+import time
+
+import pytest
+from support import eventually
 
 from antiphon.core.settings import Settings
 from antiphon.runtime.load import LoadMeter
@@ -45,3 +49,26 @@ async def test_many_busy_calls_are_read_side_by_side_on_a_thread_each(monkeypatc
         readings = [models.read(with_another, is_call=True) for _ in range(2)]
         assert await asyncio.gather(*readings) == ["one thread"] * 2
     assert not models.is_crowded()
+
+
+@pytest.mark.parametrize(
+    ("is_call", "early", "counted"),
+    [(True, False, True), (True, True, False), (False, False, False)],
+)
+async def test_only_work_that_a_crowd_would_need_is_load(monkeypatch, is_call, early, counted):
+    meters = {"LOAD": LoadMeter(), "SHEDDABLE_LOAD": LoadMeter()}
+    for name, meter in meters.items():
+        monkeypatch.setattr(f"antiphon.runtime.worker.{name}", meter)
+    models = Models(Settings(), None)
+    models.whisper = "every thread"
+    await models.read(lambda _: lambda: time.sleep(0.01), is_call, early)
+    await eventually(lambda: any(meter.read() for meter in meters.values()))
+    assert [meter.read() > 0 for meter in meters.values()] == [counted, not counted]
+
+
+async def test_early_readings_count_towards_the_crowd_that_sheds_them(monkeypatch):
+    monkeypatch.setattr("antiphon.services.asr.models.SHEDDABLE_LOAD", early := LoadMeter())
+    models = Models(Settings(), None)
+    early.worked(10)
+    with models.serving(True), models.serving(True), models.serving(True):
+        assert models.is_crowded()

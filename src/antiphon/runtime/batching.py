@@ -60,8 +60,7 @@ class BatchWorker(Worker):
         while True:
             self._admit()
             if self._slots:
-                with self._busy():
-                    self._take_turn()
+                self._take_turn()
 
     def _admit(self) -> None:
         while not self._slots or not self._jobs.empty():
@@ -83,12 +82,16 @@ class BatchWorker(Worker):
         else:
             waiting = [slot for slot in due if slot.graph is graph]
             size = max(size for size in graph.sizes if size <= len(waiting))
-            self._run(graph, waiting[:size])
+            together = waiting[:size]
+            needed = next((slot for slot in together if not slot.job.sheddable), first)
+            with self._busy(needed.job):
+                self._run(graph, together)
 
     def _start(self, slot: _Slot) -> None:
         QUEUED.dec()
         QUEUE_SECONDS.inc(time.perf_counter() - slot.job.queued)
-        self._resume(slot, slot.switch)
+        with self._busy(slot.job):
+            self._resume(slot, slot.switch)
 
     def _run(self, graph: Batched[Any, Any], slots: list[_Slot]) -> None:
         try:

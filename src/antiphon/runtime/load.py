@@ -45,6 +45,7 @@ class LoadMeter:
 
 
 LOAD = LoadMeter()
+SHEDDABLE_LOAD = LoadMeter()  # work that more calls would displace, so it refuses none of them
 Gauge("antiphon_load", "Recent share of time in work that could not wait").set_function(LOAD.read)
 
 

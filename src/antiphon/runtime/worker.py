@@ -13,7 +13,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, TypeVar
 
-from .load import LOAD
+from .load import LOAD, SHEDDABLE_LOAD
 from .telemetry import COMPUTE_SECONDS, JOBS, QUEUE_SECONDS, QUEUED
 
 Result = TypeVar("Result")
@@ -26,6 +26,7 @@ class Job:
     due: float
     number: int
     work: Callable[[], Any] = field(compare=False)
+    sheddable: bool = field(compare=False, default=False)
     future: "Future[Any]" = field(compare=False, default_factory=Future)
     queued: float = field(compare=False, default_factory=time.perf_counter)
 
@@ -50,9 +51,15 @@ class Worker:
         urgent = (worker for worker in cls._all if worker._niceness < SPARE_TIME_NICENESS)
         return [(worker, job) for worker in urgent if (job := worker._running) is not None]
 
-    async def run(self, job: Callable[[], Result], deadline: float | None = None) -> Result:
-        """`deadline`, on the monotonic clock, is when the result is needed; by default, now."""
-        queued = Job(time.monotonic() if deadline is None else deadline, next(self._order), job)
+    async def run(
+        self, job: Callable[[], Result], deadline: float | None = None, sheddable: bool = False
+    ) -> Result:
+        """`deadline`, on the monotonic clock, is when the result is needed; by default, now.
+
+        A `sheddable` job would be skipped or put off in a crowd, and is left out of the load.
+        """
+        due = time.monotonic() if deadline is None else deadline
+        queued = Job(due, next(self._order), job, sheddable)
         QUEUED.inc()
         self._jobs.put(queued)
         result: Result = await asyncio.wrap_future(queued.future)
@@ -72,7 +79,7 @@ class Worker:
         if not job.future.set_running_or_notify_cancel():
             return
         QUEUE_SECONDS.inc(time.perf_counter() - job.queued)
-        with self._busy():
+        with self._busy(job):
             try:
                 job.future.set_result(job.work())
             except Exception as error:
@@ -80,7 +87,7 @@ class Worker:
         JOBS.inc()
 
     @contextlib.contextmanager
-    def _busy(self) -> Iterator[None]:
+    def _busy(self, job: Job) -> Iterator[None]:
         self._running = next(self._order)
         started = time.perf_counter()
         yield
@@ -88,7 +95,8 @@ class Worker:
         seconds = time.perf_counter() - started
         COMPUTE_SECONDS.inc(seconds)
         if self._niceness < SPARE_TIME_NICENESS:
-            LOAD.worked(seconds)
+            meter = SHEDDABLE_LOAD if job.sheddable else LOAD
+            meter.worked(seconds)
 
 
 class PlayoutDeadline:
