@@ -6,14 +6,13 @@ import copy
 import hashlib
 import logging
 import math
-import os
 from typing import Any
 
 import openai
 
 from antiphon.core.errors import InvalidInputError, UnavailableError
 from antiphon.core.settings import LlmSettings
-from antiphon.runtime.openai_server import OpenAiServer
+from antiphon.runtime.openai_server import OpenAiServer, key_for
 
 from .completion import Completion
 from .dialect import Dialect, is_too_long
@@ -31,6 +30,7 @@ from .remote_chat import CHARS_PER_TOKEN, RemoteChat, characters
 
 __all__ = ["RemoteChat", "RemoteModel", "log"]
 
+_KEY_VARIABLE = "ANTIPHON_LLM_API_KEY"
 _FIRST_ANSWER_SECONDS = 30  # at start-up, when the server may be loading its model
 _GREETING = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Say hi."}]
 _PROBE_TOOL = {
@@ -48,8 +48,9 @@ async def _ignore(_: str) -> None:
 class RemoteModel:
     def __init__(self, settings: LlmSettings, key: str | None = None) -> None:
         """By default the key is the environment's. An empty one is none."""
+        self._key_setting = _KEY_VARIABLE if key is None else "its api_key_env"
         if key is None:
-            key = os.environ.get("ANTIPHON_LLM_API_KEY") or os.environ.get("OPENAI_API_KEY")
+            key = key_for(settings.url or "", _KEY_VARIABLE)
         self.settings = settings
         self.failed_at = -math.inf
         self.context_chars = math.inf  # the room that its refusals have shown
@@ -142,7 +143,7 @@ class RemoteModel:
                 return UnreachableError(f"cannot reach {self._server}")
             kind = TooLongError if is_too_long(str(body)) else TransientError
             return kind(f"{self._server} failed in mid-reply: {reason}")
-        message = f"{self._server} answered {error.status_code}: {reason}"
+        message = f"{self._server} {self._api.refusal(error, self._key_setting)}"
         if error.status_code != 429 and is_too_long(str(body)):
             return TooLongError(message)
         if error.code == "content_filter":

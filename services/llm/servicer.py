@@ -28,9 +28,13 @@ log = logging.getLogger(__name__)
 
 
 def _key_of(fallback: FallbackSettings) -> str:
-    if fallback.api_key_env and not os.environ.get(fallback.api_key_env):
+    from antiphon.runtime.openai_server import key_for
+
+    if not fallback.api_key_env:
+        return key_for(fallback.url)
+    if not os.environ.get(fallback.api_key_env, "").strip():
         raise InvalidInputError(f"llm.fallbacks: the variable {fallback.api_key_env} is not set")
-    return os.environ[fallback.api_key_env] if fallback.api_key_env else ""
+    return key_for(fallback.url, fallback.api_key_env)
 
 
 def _calls_made(offer: Offer) -> Iterator[ToolUse]:

@@ -14,6 +14,7 @@ from support import cut, cut_sizes, eventually
 from antiphon import InvalidInputError, UnavailableError
 from antiphon.core.settings import Settings, validated
 from antiphon.net.rpc import Outbox
+from antiphon.runtime.openai_server import key_for
 from antiphon.runtime.streams import Requests
 from antiphon.services.llm.reasoning import InlineReasoning
 from antiphon.services.llm.servicer import LlmService
@@ -353,3 +354,30 @@ async def test_it_starts_if_any_server_answers_and_names_a_missing_key(connect):
     settings = validated(Settings, {"llm": {"url": fallback["url"], "fallbacks": [fallback]}})
     with pytest.raises(InvalidInputError, match="NO_SUCH_VARIABLE"):
         await LlmService(settings).load()
+
+
+async def test_nothing_of_an_openai_account_goes_to_another_server(connect, monkeypatch):
+    monkeypatch.delenv("ANTIPHON_LLM_API_KEY", raising=False)
+    for name in ("API_KEY", "ADMIN_KEY", "ORG_ID", "PROJECT_ID"):
+        monkeypatch.setenv(f"OPENAI_{name}", "private")
+    session = await connect(first := Provider(), spare := Provider(), query="?api-version=1")
+    assert "private" not in f"{first.last.headers} {spare.last.headers}"
+    first.answer = spare.answer = lambda _: refusal(401, "no key")
+    await session.ask("Hi.")
+    assert re.search("set ANTIPHON_LLM_API_KEY.*set its api_key_env", session.end)
+
+
+@pytest.mark.parametrize(
+    ("url", "key"),
+    [
+        ("https://api.openai.com/v1", "private"),
+        ("https://eu.api.openai.com/v1", "private"),
+        ("http://api.openai.com/v1", ""),
+        ("https://api.openai.com.example.org/v1", ""),
+        ("https://api.openai.com@example.org/v1", ""),
+        ("https://example.org/api.openai.com", ""),
+    ],
+)
+def test_openais_key_is_only_for_openai_over_tls(monkeypatch, url, key):
+    monkeypatch.setenv("OPENAI_API_KEY", "private")
+    assert key_for(url, "NO_SUCH_VARIABLE") == key_for(url) == key

@@ -16,10 +16,14 @@ _WARMING_SECONDS = 8
 _REASON_CHARS = 200
 
 
-def key_for(url: str, variable: str) -> str:
-    """OpenAI's own variable is sent to no other server."""
-    is_openai = urlsplit(url).hostname == "api.openai.com"
-    names = [variable, "OPENAI_API_KEY"] if is_openai else [variable]
+def _is_openai(url: str) -> bool:
+    parts = urlsplit(url)
+    return parts.scheme == "https" and f".{parts.hostname}".endswith(".api.openai.com")
+
+
+def key_for(url: str, *variables: str) -> str:
+    """The first that is set. OpenAI's own is sent to no other server, and never in clear."""
+    names = [*variables, "OPENAI_API_KEY"] if _is_openai(url) else variables
     return next(filter(None, (os.environ.get(name, "").strip() for name in names)), "")
 
 
@@ -42,6 +46,9 @@ class OpenAiServer:
             timeout=None,
             max_retries=0,
         )
+        if not _is_openai(url):  # the client takes these from OpenAI's variables
+            self.client.organization = None
+            self.client.project = None
         self.warming: asyncio.Task[None] | None = None
         self._key = key
         self._left_open_at = -math.inf
