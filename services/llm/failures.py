@@ -3,6 +3,7 @@
 from antiphon.core.errors import UnavailableError
 
 _USUAL_WAIT_SECONDS = 0.2
+_STARTING = (502, 503, 504)  # from a server that is loading its model, or a proxy in front of one
 
 
 class TransientError(UnavailableError):
@@ -37,3 +38,9 @@ class UnusableReplyError(UnavailableError):
 
 class FilteredError(UnavailableError):
     """No other server is asked, since the operator may be counting on the filter."""
+
+
+def may_be_starting(error: Exception) -> bool:
+    if isinstance(error, TransientError):
+        return error.status in _STARTING
+    return isinstance(error, UnreachableError)

@@ -25,6 +25,7 @@ from .failures import (
     TransientError,
     UnreachableError,
     UnusableReplyError,
+    may_be_starting,
 )
 from .remote_chat import CHARS_PER_TOKEN, RemoteChat, characters
 
@@ -76,9 +77,13 @@ class RemoteModel:
         ):
             if not isinstance(failure, TransientError | SilentError):
                 raise failure
+            if isinstance(failure, TransientError):
+                failure = await self._probe(Offer([]))
+        if failure and may_be_starting(failure):
+            raise failure
+        if failure:
             log.warning("%s", failure)
-            if isinstance(failure, SilentError) or await self._probe(Offer([])):
-                return
+            return
         plain_tokens = await self._try_usage()
         if self.calls_tools:
             await self._try_tools(plain_tokens)
@@ -129,7 +134,9 @@ class RemoteModel:
             names = [model.id for model in listed.data]
         except openai.APIConnectionError as error:
             raise self._failure(error) from error
-        except (openai.OpenAIError, AttributeError, TypeError, ValueError):
+        except (openai.OpenAIError, AttributeError, TypeError, ValueError) as error:
+            if may_be_starting(failure := self._failure(error)):
+                raise failure from error
             names = []  # many small servers have no such route, and ignore the name
         if len(names) > 1:
             raise InvalidInputError(f"set llm.model: {self._server} has {', '.join(names[:5])}")
@@ -140,7 +147,8 @@ class RemoteModel:
         reason = self._api.reason(error)
         if not isinstance(error, openai.APIStatusError):
             if isinstance(error, openai.APIConnectionError):
-                return UnreachableError(f"cannot reach {self._server}")
+                cause = self._api.reason(error.__cause__ or error)  # such as a bad certificate
+                return UnreachableError(f"cannot reach {self._server} ({cause})")
             kind = TooLongError if is_too_long(str(body)) else TransientError
             return kind(f"{self._server} failed in mid-reply: {reason}")
         message = f"{self._server} {self._api.refusal(error, self._key_setting)}"

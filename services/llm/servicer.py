@@ -10,7 +10,7 @@ from antiphon.core.errors import AntiphonError, InvalidInputError, UnavailableEr
 from antiphon.core.settings import DEFAULT_LLM, FallbackSettings
 from antiphon.models.store import converted
 from antiphon.net.rpc import Outbox, task_group
-from antiphon.runtime.serving import Service
+from antiphon.runtime.serving import NotReadyError, Service
 from antiphon.runtime.streams import Requests
 from antiphon.runtime.telemetry import span
 from antiphon.runtime.worker import Worker
@@ -19,6 +19,7 @@ from antiphon.v1.llm_pb2 import Abilities, ChatRequest, ChatResponse
 from antiphon.v1.tools_pb2 import ToolCall, ToolUse
 
 from .engine import Chat, Message, Offer
+from .failures import may_be_starting
 from .prompts import llm_data, openai_choice, rendered, tool_definition, with_cue, with_prompt
 
 _MAX_EMBEDDED_CONTEXT = 8192
@@ -66,17 +67,23 @@ class LlmService(Service):
         for fallback in llm.fallbacks:
             own = fallback.model_dump(exclude={"api_key_env"})
             servers.append(RemoteModel(llm.model_copy(update=own), _key_of(fallback)))
-        failures = []
-        for server in servers:
-            try:
-                await server.check()
-            except UnavailableError as error:
-                failures.append(str(error))
+
+        async def check() -> None:
+            failures = {}
+            for server in servers:
+                try:
+                    await server.check()
+                except UnavailableError as error:
+                    failures[server] = error
+            if len(failures) == len(servers):
+                starting = any(map(may_be_starting, failures.values()))
+                kind = NotReadyError if starting else UnavailableError
+                raise kind("; ".join(map(str, failures.values())))
+            for server, failure in failures.items():
+                log.warning("%s", failure)
                 server.failed_at = time.monotonic()
-        if len(failures) == len(servers):
-            raise UnavailableError("; ".join(failures))
-        for failure in failures:
-            log.warning("%s", failure)
+
+        await self.once_ready(check)
         self._new_chat = partial(RemoteChat, servers[0], servers[1:])
         self._calls_tools = servers[0].calls_tools
 

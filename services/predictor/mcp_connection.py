@@ -19,9 +19,14 @@ from .tool import ToolError
 _START_SECONDS = 60  # a launcher such as npx may first download the server
 
 
-def cause(error: BaseException) -> str:
+def _first(error: BaseException) -> BaseException:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
+    return error
+
+
+def cause(error: BaseException) -> str:
+    error = _first(error)
     return (str(error).strip().splitlines() or [type(error).__name__])[0][:200]
 
 
@@ -34,6 +39,7 @@ class Connection:
     def __init__(self, settings: McpSettings) -> None:
         self.offered: dict[str, types.Tool] = {}
         self.malformed: dict[str, str] = {}  # why, by the tool's name
+        self.unreachable = False  # nothing answers at its URL
         self._settings = settings
         self._client: asyncio.Future[Client] = asyncio.get_running_loop().create_future()
         self._users = 0
@@ -77,6 +83,7 @@ class Connection:
                 await self._unneeded.wait()
         except Exception as error:
             reason = cause(error)
+            self.unreachable = isinstance(_first(error), httpx2.ConnectError)
         finally:
             if not self._client.done():
                 self._client.set_exception(ToolError(f"cannot connect: {reason}"))

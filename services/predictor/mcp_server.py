@@ -11,6 +11,7 @@ from mcp import MCPError, SessionNotFoundError, types
 
 from antiphon.core.errors import InvalidInputError, LimitError, UnavailableError
 from antiphon.core.settings import McpSettings, McpToolSettings
+from antiphon.runtime.serving import NotReadyError
 from antiphon.tools.specs import Signature
 from antiphon.v1.tools_pb2 import Caller, ToolSpec
 
@@ -83,7 +84,8 @@ class McpServer:
             async with connection.client():
                 offered, skipped = connection.offered, dict(connection.malformed)
         except ToolError as error:
-            raise UnavailableError(f"{key}: {error}") from None
+            kind = NotReadyError if connection.unreachable else UnavailableError
+            raise kind(f"{key}: {error}") from None
         if unknown := sorted(self._settings.tools.keys() - offered.keys() - skipped.keys()):
             raise InvalidInputError(f"{key} has no tool {unknown[0]}; it has {', '.join(offered)}")
         chosen = self._settings.tools or dict.fromkeys([*offered, *skipped], McpToolSettings())

@@ -61,7 +61,7 @@ class PredictorService(Service):
 
             server = McpServer(name, server_settings)
             self.cleanup.push_async_callback(server.close)
-            tools += await server.tools()
+            tools += await self.once_ready(server.tools)
         _check_names([tool.signature for tool in tools])
         self._tools = {tool.signature.spec.name: tool for tool in tools}
         self._runner = Runner(settings, ResultCache(self.settings.redis))

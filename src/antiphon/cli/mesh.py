@@ -72,7 +72,7 @@ def up(
     with (
         hold(settings.data_dir) as lock,
         redis_url(settings, lock) as url,
-        Mesh(settings.model_copy(update={"redis": url}), ALL_STAGES) as mesh,
+        Mesh(settings.model_copy(update={"redis": url}), ALL_STAGES, patient=True) as mesh,
     ):
         metrics = {
             name: f"http://{host_port(child.settings.host, child.settings.metrics_port)}/metrics"

@@ -39,7 +39,9 @@ class Child:
 
     def __init__(self, name: str, settings: Settings) -> None:
         self.name, self.settings = name, settings
-        self.facts: dict[str, Any] = {}  # what it has announced: port, then ready or error
+        self.facts: dict[
+            str, Any
+        ] = {}  # what it has announced: port, any waiting, then ready or error
         self._start()
 
     def _start(self) -> None:
@@ -104,7 +106,9 @@ class Mesh:
     A mesh that speaks has a tts service if, and only if, the settings give it an engine.
     """
 
-    def __init__(self, settings: Settings, stages: Sequence[str]) -> None:
+    def __init__(self, settings: Settings, stages: Sequence[str], patient: bool = False) -> None:
+        """Only a `patient` one waits for an LLM's or a tool's server that is still starting."""
+        self._patient = patient
         self.children: dict[str, Child] = {}
         self._settings = settings
         self._stages = [name for name in stages if name != "llm" or settings.llm.enabled]
@@ -163,6 +167,8 @@ class Mesh:
             for child in self.children.values():
                 if failure := child.failure():
                     raise (AntiphonError if "error" in child.facts else UnavailableError)(failure)
+                if "waiting" in child.facts and not self._patient:
+                    raise UnavailableError(child.facts["waiting"])
             time.sleep(_POLL_SECONDS)
 
     def restart_the_dead(self) -> None:

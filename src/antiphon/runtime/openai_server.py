@@ -66,7 +66,7 @@ class OpenAiServer:
         if not (is_open or self.warming):
             self.warming = asyncio.create_task(self._connect())
 
-    def reason(self, error: Exception) -> str:
+    def reason(self, error: BaseException) -> str:
         """What the server said, in one short line that never has the key."""
         body = getattr(error, "body", None)
         said = body.get("message", body) if isinstance(body, dict) else body

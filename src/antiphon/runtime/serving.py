@@ -11,9 +11,9 @@ import sys
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 import grpc
 from google.protobuf import descriptor, message_factory
@@ -22,7 +22,7 @@ from grpc_reflection.v1alpha import reflection
 from prometheus_client import start_http_server
 from threadpoolctl import threadpool_limits
 
-from ..core.errors import AntiphonError
+from ..core.errors import AntiphonError, UnavailableError
 from ..core.logs import start_logging
 from ..core.settings import Settings
 from ..net.ports import claim_port, host_port
@@ -36,12 +36,19 @@ from .telemetry import TASKS, start_tracing
 from .watchdog import start_watchdog
 
 Announce = Callable[[dict[str, Any]], None]
+Result = TypeVar("Result")
 
 LIVE = "live"  # a health name that is serving while it loads and drains, for liveness probes
 _FLUSH_SECONDS, _ORPHAN_SECONDS = 1, 5
+_RETRY_SECONDS = 1
+_REMINDER_SECONDS = 60
 _GRACE_SECONDS = 0.3  # for the last messages and statuses to leave
 
 log = logging.getLogger(__name__)
+
+
+class NotReadyError(UnavailableError):
+    """A server that a service needs in order to load does not answer, and may be starting."""
 
 
 class Service(ABC):
@@ -56,10 +63,26 @@ class Service(ABC):
         self.cleanup = AsyncExitStack()  # unwound once the server has stopped
         self.warm = asyncio.Event()
         self.streams = Streams(self.warm.is_set)
+        self.announce: Announce | None = None  # once it is being served
 
     @abstractmethod
     async def load(self) -> None:
         """Load and warm the models. Health turns to SERVING when this returns."""
+
+    async def once_ready(self, attempt: Callable[[], Awaitable[Result]]) -> Result:
+        """Tries until there is no NotReadyError. A supervisor that is told may end the wait."""
+        reminder_at = 0.0
+        while True:
+            try:
+                return await attempt()
+            except NotReadyError as error:
+                if self.announce is None:
+                    raise
+                self.announce({"waiting": str(error)})
+                await asyncio.sleep(_RETRY_SECONDS)
+                if time.monotonic() >= reminder_at:
+                    reminder_at = time.monotonic() + _REMINDER_SECONDS
+                    log.warning("%s; waiting for it to start", error)
 
 
 def _handlers(service: Service) -> grpc.GenericRpcHandler:
@@ -112,6 +135,7 @@ async def serve(
             await status.set(name, value)
 
     async def warm_up() -> None:
+        service.announce = announce
         await service.load()
         LOAD.clear()  # of the loading
         service.warm.set()
