@@ -15,6 +15,10 @@ _NOTHING_SAID = "(I was interrupted.)"
 _CALL_KEYS = ("index", "id", "type", "function")
 # DeepSeek and Kimi; OpenRouter. Each refuses a tool's result that comes without them.
 _MESSAGE_KEYS = ("reasoning_content", "reasoning_details")
+# What Gemini takes in place of a signature, on a call that another model made.
+_UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
+_NO_REASONING = "(None was kept.)"
+_NO_SIGNATURE = re.compile(r"thought[ _]?signature", re.IGNORECASE)
 _NO_SYSTEM_ROLE = re.compile(
     r"(system (role|message|prompt)s?|developer instruction)\W+(is |are )?not|not support\W+system",
     re.IGNORECASE,
@@ -104,6 +108,8 @@ class Dialect:
     has_system_role: bool = True
     is_strict: bool = False  # as Mistral is: words after every result, and ids of 9 characters
     is_llama_cpp: bool = False
+    wants_signatures: bool = False  # on a reply's first call, as Gemini does
+    wants_reasoning: bool = False  # with every reply that has calls, as DeepSeek and Kimi do
 
     def notice(self, chunk: Message) -> None:
         self.is_llama_cpp |= "timings" in chunk
@@ -120,6 +126,10 @@ class Dialect:
             self.has_system_role = False
         elif _BAD_ORDER.search(refusal) and not self.is_strict:
             self.is_strict = True
+        elif _NO_SIGNATURE.search(refusal) and not self.wants_signatures:
+            self.wants_signatures = True
+        elif "reasoning_content" in refusal and not self.wants_reasoning:
+            self.wants_reasoning = True
         else:
             return False
         return True
@@ -173,4 +183,8 @@ class Dialect:
                 call["id"] = hashlib.sha256(call["id"].encode()).hexdigest()[:9]
             ids[rendered["id"]] = call["id"]
             shaped["tool_calls"].append(call)
+        if self.wants_signatures:
+            shaped["tool_calls"][0].setdefault("extra_content", _UNSIGNED)
+        if self.wants_reasoning:
+            shaped.setdefault("reasoning_content", _NO_REASONING)
         return shaped

@@ -381,3 +381,34 @@ async def test_nothing_of_an_openai_account_goes_to_another_server(connect, monk
 def test_openais_key_is_only_for_openai_over_tls(monkeypatch, url, key):
     monkeypatch.setenv("OPENAI_API_KEY", "private")
     assert key_for(url, "NO_SUCH_VARIABLE") == key_for(url) == key
+
+
+def gemini(body):
+    calls = [message["tool_calls"] for message in body["messages"] if "tool_calls" in message]
+    signatures = {
+        made[0].get("extra_content", {}).get("google", {}).get("thought_signature")
+        for made in calls
+    }
+    if signatures <= {"c2ln", "skip_thought_signature_validator"}:
+        return HELLO
+    error = {"code": 400, "message": "Function call is missing a thought_signature in its parts."}
+    return web.json_response([{"error": error}], status=400)
+
+
+def kimi(body):
+    if all(m.get("reasoning_content") for m in body["messages"] if "tool_calls" in m):
+        return HELLO
+    return refusal(400, "thinking is enabled but reasoning_content is missing in a tool call")
+
+
+@pytest.mark.parametrize("rules", [gemini, kimi])
+async def test_a_fallback_that_signs_its_calls_takes_those_of_others(connect, rules):
+    session = await connect(first := Provider(), spare := Provider(rules))
+    call = {"id": "one", "function": {"name": "book", "arguments": "{}"}}
+    first.answer = lambda _: [{"tool_calls": [call]}]
+    await session.ask("Go.")
+    made = ChatMessage(role="tool", tools=session.calls)
+    given = ChatMessage(role="tool", tools=[ToolUse(id="two", call={"tool": "pay"})])
+    first.answer = lambda _: refusal(400, "no")
+    assert [await session.ask("Go.", given, made) for _ in "12"] == ["Hello there."] * 2
+    assert len(spare.requests) == 3
