@@ -55,6 +55,12 @@ def _room(server: Server) -> int:
     return int(room)
 
 
+def _for_log(error: UnavailableError) -> str:
+    """What a server says of a request may quote it. Its words follow the first colon."""
+    has_servers_words = error.__cause__ or isinstance(error, FilteredError)
+    return str(error).partition(": ")[0] if has_servers_words else str(error)
+
+
 class _Speech:
     """Once a word has gone to be spoken, no other reply can take this one's place."""
 
@@ -88,7 +94,7 @@ class RemoteChat:
                 raise
             except UnavailableError as error:
                 _FAILURES.inc()
-                log.warning("%s", error)
+                log.warning("%s", _for_log(error))
                 failures.append(str(error))
                 if not isinstance(error, FilteredError | TooLongError | UnusableReplyError):
                     server.failed_at = time.monotonic()

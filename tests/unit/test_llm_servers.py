@@ -412,3 +412,20 @@ async def test_a_fallback_that_signs_its_calls_takes_those_of_others(connect, ru
     first.answer = lambda _: refusal(400, "no")
     assert [await session.ask("Go.", given, made) for _ in "12"] == ["Hello there."] * 2
     assert len(spare.requests) == 3
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        lambda body: refusal(422, f"invalid input: {body['messages'][-1]}"),
+        lambda body: refusal(500, f"cannot parse {body['messages'][-1]}"),
+        lambda body: [{"refusal": f"I will not repeat {body['messages'][-1]}"}],
+    ],
+)
+async def test_a_failure_that_quotes_the_caller_is_logged_without_it(connect, caplog, answer):
+    session = await connect(provider := Provider())
+    provider.answer = answer
+    await session.ask("My password is swordfish.")
+    assert "swordfish" in session.end
+    assert "the LLM server at" in caplog.text
+    assert "swordfish" not in caplog.text
