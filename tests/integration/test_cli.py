@@ -178,8 +178,7 @@ def test_a_server_that_does_not_answer(tmp_path):
         assert_one_line(run("say", "Hi", "-o", tmp_path / "a.wav", "--server", address), address)
         options = "--port", 0, "--data-dir", tmp_path
         asked = run("ask", samples.QUESTION, *options[2:], "--llm", f"http://{address}/v1")
-        assert asked.returncode
-        assert "cannot reach" in asked.stderr.splitlines()[-1]
+        assert_one_line(asked, "cannot reach")
         with running("up", *options, "--llm", "none", "--redis", f"redis://{address}") as process:
             assert lines(
                 run("say", "Hi", "-o", tmp_path / "a.wav", "--json", "--server", process.address)

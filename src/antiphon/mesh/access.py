@@ -11,7 +11,7 @@ from pathlib import Path
 from ..core.phone_settings import PhoneSettings
 from ..core.settings import Settings
 from .data_dir import hold, running_mesh
-from .redis_server import FOLDER, redis_url
+from .redis_server import FOLDER, has_stored, redis_url
 from .supervisor import LOOPBACK, Mesh
 
 _PATIENCE_SECONDS = 120  # for another command that is changing the memory
@@ -35,20 +35,13 @@ def private_mesh(
     return Mesh(settings.model_copy(update=update | own), stages)
 
 
-def _has_stored(folder: Path) -> bool:
-    """Redis writes its files as it starts, and these two are empty until something is stored."""
-    logs = [*folder.glob("appendonlydir/*.incr.aof"), *folder.glob("appendonly.aof")]
-    rewritten = any(".1.base" not in path.name for path in folder.glob("appendonlydir/*.base.*"))
-    return rewritten or any(path.stat().st_size for path in logs)
-
-
 @contextmanager
 def _memory(settings: Settings, stages: Sequence[str], stores: bool) -> Iterator[str | None]:
     """The data folder's Redis, to change it; to speak, a copy, so that commands can overlap."""
     stored = settings.data_dir / FOLDER
     changes = stores or "pronunciation" in stages
     speaks = "lm" in stages or "tts" in stages
-    if settings.redis or not (changes or (speaks and _has_stored(stored))):
+    if settings.redis or not (changes or (speaks and has_stored(stored))):
         yield settings.redis
         return
     with ExitStack() as stack:

@@ -46,8 +46,11 @@ def hold(folder: Path, patience: float = _PATIENCE_SECONDS) -> Iterator[int]:
 
 
 def publish(folder: Path, note: dict[str, Any]) -> None:
-    with atomically(folder / _NOTE) as partial:
-        partial.write_text(json.dumps({"version": 1, **note}, indent=1))
+    try:
+        with atomically(folder / _NOTE) as partial:
+            partial.write_text(json.dumps({"version": 1, **note}, indent=1))
+    except OSError as error:
+        raise InvalidInputError(f"cannot write to {folder}: {error.strerror}") from None
 
 
 def running_mesh(folder: Path) -> dict[str, Any] | None:
