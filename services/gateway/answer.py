@@ -2,16 +2,18 @@
 
 import asyncio
 import contextlib
-from collections.abc import Sequence
+from collections.abc import AsyncGenerator, Sequence
 
 from antiphon.core.errors import LimitError
 from antiphon.tools.identity import NOTHING_FOUND, SEARCHES, WEB_SEARCH
 from antiphon.tools.results import STILL_TO_COME
 from antiphon.v1.llm_pb2 import ChatMessage
 from antiphon.v1.predictor_pb2 import Part
-from antiphon.v1.tools_pb2 import ToolSpec, ToolUse
+from antiphon.v1.tools_pb2 import ToolCall, ToolSpec, ToolUse
 
 from .chat import ChatSession
+from .claim_lines import nothing_else
+from .claims import ClaimCheck
 from .fixed_lines import nothing_found, tool_failure
 from .hops import Hops
 from .ledger import Job
@@ -72,6 +74,14 @@ class Answer(TurnTools):
         """As they are now: a tool may have handed the call over."""
         return [*(self._kit.predictions.tools or {}).values()]
 
+    def _claim_check(self) -> ClaimCheck | None:
+        """None if the call has no action that a reply could claim."""
+        calls = ((tool, ToolCall(tool=tool.name)) for tool in self._offered())
+        actions = [t for t, call in calls if self._kit.acts(call) and not self._kit.ends_call(call)]
+        predictions = self._kit.predictions
+        may_have_actions = actions or predictions.tools is None
+        return ClaimCheck(actions, predictions.language) if may_have_actions else None
+
     async def write(self, traceparent: str) -> Writer:
         self._trace = traceparent
         parts = await self._plan()
@@ -83,10 +93,16 @@ class Answer(TurnTools):
         elif parts:
             writer = self._part_by_part(parts)
         else:
-            writer = self._chat.answer(self._turn, self._trace, self._history)
+            writer = self._with_no_tool()
         async with contextlib.aclosing(writer):
             async for delta in writer:
                 yield delta
+
+    def _with_no_tool(self) -> AsyncGenerator[str, None]:
+        deltas = self._chat.answer(self._turn, self._trace, self._history)
+        if self._turn.transcript and (check := self._claim_check()):
+            return check.checked(deltas, self._turn.transcript)
+        return deltas
 
     async def _leave_to_client(self, left: Sequence[Part], parts: Sequence[Part]) -> None:
         """For a model that cannot call tools. The next turn answers from all of the results."""
@@ -113,6 +129,7 @@ class Answer(TurnTools):
         jobs: asyncio.Queue[Job] = asyncio.Queue()
         starting = self._tasks.create_task(self._start_in_order(parts, jobs))
         messages = list(self._history[:-1])
+        check = self._claim_check()
         try:
             for number, part in enumerate(parts):
                 if number:
@@ -120,11 +137,17 @@ class Answer(TurnTools):
                 job = await jobs.get()
                 if not job.done.is_set():
                     self._chat.prefill(awaiting(messages, part))
-                messages = with_data(messages, part.text, await self._use(job))
+                is_search = part.call.tool in SEARCHES
+                # The model would say that it had done the rest as well.
+                asks_more = check and not is_search and not check.is_plain(part.rest)
+                question = part.request if asks_more else part.text
+                messages = with_data(messages, question, await self._use(job))
                 if said := _apology(job, self._kit.predictions.language):
                     yield said
                 else:
                     deltas = self._chat.answer(self._turn, self._trace, messages)
+                    if check and is_search:
+                        deltas = check.checked(deltas, question, has_data=True)
                     async with contextlib.aclosing(deltas):
                         async for delta in deltas:
                             # After its answer, a small model goes on to copy the other hits.
@@ -136,6 +159,9 @@ class Answer(TurnTools):
                         yield None
                         yield quote
                         said = f"{said} {quote}".strip()
+                    if asks_more:
+                        yield None
+                        yield nothing_else(self._kit.predictions.language)
                 messages.append(ChatMessage(role="assistant", content=said))
         finally:
             starting.cancel()

@@ -37,6 +37,11 @@ def _written(clauses: Sequence[Clause]) -> str:
     return "".join(w.before + w.text + w.mark for clause in clauses for w in clause).lstrip()
 
 
+def _part(clauses: Sequence[Clause], request: Clause, call: ToolCall) -> Part:
+    rest = [clause for clause in clauses if clause is not request]
+    return Part(text=_written(clauses), call=call, request=_written([request]), rest=_written(rest))
+
+
 class Router:
     def __init__(
         self,
@@ -127,7 +132,7 @@ class Router:
 
     def _read(self, unread: Clause, words: Clause, previous: ToolCall | None) -> Reading:
         """Clauses that need no tool join the next part, or else the last."""
-        groups: list[tuple[list[Clause], ToolCall]] = []
+        groups: list[tuple[list[Clause], Clause, ToolCall]] = []
         loose, keys = [unread], set[str]()
         for clause in self._grammar.meant(words, self._settings):
             call = None
@@ -144,10 +149,10 @@ class Router:
                     keys.clear()
                 else:
                     keys.add(call_key(call))
-                groups.append((loose, call))
+                groups.append((loose, clause, call))
                 loose, previous = [], call
         if groups:
             groups[-1][0].extend(loose)
-        parts = [Part(text=_written(clauses), call=call) for clauses, call in groups]
+        parts = [_part(*group) for group in groups]
         is_open = bool(parts) and not loose
         return Reading(parts, is_open, is_open and self._may_be_whole(clause, parts[-1].call))

@@ -18,9 +18,12 @@ needs_full_disk = pytest.mark.skipif(not FULL_DISK.exists(), reason="there is no
 
 @contextlib.contextmanager
 def started(folder, **settings):
-    with hold(folder) as lock, redis_url(load_settings(data_dir=folder, **settings), lock) as url:
-        with redis.Redis.from_url(url) if url else contextlib.nullcontext() as client:
-            yield client
+    with (
+        hold(folder) as lock,
+        redis_url(load_settings(data_dir=folder, **settings), lock) as url,
+        redis.Redis.from_url(url) if url else contextlib.nullcontext() as client,
+    ):
+        yield client
 
 
 def on_disk(folder):

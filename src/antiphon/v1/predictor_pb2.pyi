@@ -84,12 +84,16 @@ class Plan(_message.Message):
     def __init__(self, id: _Optional[int] = ..., parts: _Optional[_Iterable[_Union[Part, _Mapping]]] = ...) -> None: ...
 
 class Part(_message.Message):
-    __slots__ = ("text", "call")
+    __slots__ = ("text", "call", "request", "rest")
     TEXT_FIELD_NUMBER: _ClassVar[int]
     CALL_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_FIELD_NUMBER: _ClassVar[int]
+    REST_FIELD_NUMBER: _ClassVar[int]
     text: str
     call: _tools_pb2.ToolCall
-    def __init__(self, text: _Optional[str] = ..., call: _Optional[_Union[_tools_pb2.ToolCall, _Mapping]] = ...) -> None: ...
+    request: str
+    rest: str
+    def __init__(self, text: _Optional[str] = ..., call: _Optional[_Union[_tools_pb2.ToolCall, _Mapping]] = ..., request: _Optional[str] = ..., rest: _Optional[str] = ...) -> None: ...
 
 class Guesses(_message.Message):
     __slots__ = ("turn", "calls")

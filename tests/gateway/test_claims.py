@@ -1,0 +1,121 @@
+"""A model that cannot call tools is not heard to claim an action that did not run."""
+
+import re
+
+import pytest
+from world import virtual
+
+from antiphon import TurnEnded, tool
+from antiphon.services.gateway.claim_lines import nothing_changed, nothing_else
+from antiphon.services.gateway.claims import ClaimCheck
+from antiphon.v1.tools_pb2 import ToolSpec
+
+NOTHING_CHANGED = nothing_changed("en")
+BOOK = ToolSpec(
+    name="book",
+    description="Book an appointment.",
+    examples=["book an appointment on {day}", "reserva una cita el {day}"],
+)
+
+
+def clinic(booked):
+    @tool(examples=["book an appointment on {day}"])
+    async def book(day: str) -> str:
+        """Book an appointment."""
+        booked.append(day)
+        return "Booked."
+
+    return [book]
+
+
+async def pieces_said(request, pieces, language="en", has_data=False):
+    async def deltas():
+        for piece in pieces:
+            yield piece
+
+    check = ClaimCheck([BOOK], language)
+    return [piece async for piece in check.checked(deltas(), request, has_data)]
+
+
+@pytest.mark.parametrize("cut", [r"(?s).+", r"\s*\S+", r"."])
+@pytest.mark.parametrize(
+    ("asked", "reply", "kept"),
+    [
+        ("Can you fit me in on Friday?", "Yes, you are booked.", ""),
+        ("Am I in?", "Yes.", ""),
+        ("How about Thursday?", "Thursday is fine.", ""),
+        ("Friday at ten.", "See you then!", ""),
+        ("Did that go through?", "The request went through", ""),
+        ("When is my appointment?", "At three.", ""),
+        ("Are the lamps off?", "They are.", ""),
+        ("The usual, please.", "Coming up.", ""),
+        ("Scrap it.", "Don't worry, it's gone. Anything else?", ""),
+        ("Who is on duty, and put me down for noon.", "Dr Lee will see you.", ""),
+        ("I am in pain.", "I'm sorry to hear that. Done!", "I'm sorry to hear that. "),
+    ],
+)
+async def test_a_claim_gives_way_to_a_fixed_line(asked, reply, kept, cut):
+    assert "".join(await pieces_said(asked, re.findall(cut, reply))) == kept + NOTHING_CHANGED
+
+
+@pytest.mark.parametrize(
+    ("asked", "reply"),
+    [
+        ("What is the capital of France?", "The capital of France is Paris."),
+        ("Hi, my name is Ann.", "Hello Ann, I will be glad to help."),
+        ("Do you have parking?", "Yes, we have ten spaces."),
+        ("How much does an appointment cost?", "An appointment is ten pounds."),
+        ("What is the difference between a cold and a bad flu?", "It is the fever."),
+        ("Could you tell me a joke?", "Sure, here is one."),
+    ],
+)
+async def test_the_reply_to_a_plain_question_is_not_held_back(asked, reply):
+    pieces = re.findall(r"\s*\S+", reply)
+    assert await pieces_said(asked, pieces) == pieces
+
+
+async def test_a_claim_in_such_a_reply_is_cut_off_before_its_verb():
+    said = await pieces_said("Thanks.", ["Welcome!", " I've", " booked", " you."])
+    assert "".join(said) == f"Welcome! I've {NOTHING_CHANGED}"
+
+
+async def test_a_search_may_be_answered_but_books_nothing():
+    found = ["Luigi's is open", " until ten.", " I've got you a table."]
+    said = await pieces_said("Get me into Luigi's.", found, has_data=True)
+    assert "".join(said) == f"Luigi's is open until ten. {NOTHING_CHANGED}"
+
+
+async def test_in_another_language_only_a_plain_question_is_answered():
+    assert await pieces_said("Apúntame el viernes.", ["Hecho."], "es") == [nothing_changed("es")]
+    assert await pieces_said("¿Cuándo es la cita?", ["Hoy."], "es") == [nothing_changed("es")]
+    assert await pieces_said("Hola. ¿Cuál es la capital de Perú?", ["Lima."], "es") == ["Lima."]
+
+
+@virtual
+async def test_a_call_hears_of_an_action_only_once_it_has_run(world):
+    booked, world.stages.calls_tools = [], False
+    world.llm_does("Yes, you are booked.")
+    async with world.dial(tools=clinic(booked)) as person:
+        await person.speak("Can you fit me in on Friday?")
+        assert ((await person.next(TurnEnded)).reply, booked) == (NOTHING_CHANGED, [])
+        ended = await person.ask("Book an appointment on Friday.")
+        assert (ended.reply, booked) == ("Yes, you are booked.", ["Friday"])
+    assert world.stages.asked[-1].messages[1].content == NOTHING_CHANGED
+
+
+@virtual
+async def test_a_second_request_that_nothing_matched_is_kept_from_the_model(world):
+    booked, world.stages.calls_tools = [], False
+    world.llm_does("You are booked.")
+    async with world.dial(tools=clinic(booked)) as person:
+        ended = await person.ask("Book an appointment on Friday. Scrap the one on Monday.")
+    assert ended.reply == f"You are booked. {nothing_else('en')}"
+    assert world.stages.asked[-1].messages[-1].content == "Book an appointment on Friday."
+
+
+@virtual
+async def test_a_call_whose_only_action_is_hanging_up_is_not_checked(world):
+    world.stages.calls_tools = False
+    world.llm_does("Yes, I like them too.")
+    async with world.dial(can_hang_up=True) as person:
+        assert (await person.ask("I like turtles.")).reply == "Yes, I like them too."
