@@ -108,4 +108,6 @@ class Models:
         return not any(self._jobs.values())
 
     def is_crowded(self) -> bool:
+        if self._calls == _FEW_CALLS:  # only on a busy machine, where one thread is the faster
+            return LOAD.read() > _CROWDED_LOAD
         return self._calls > _FEW_CALLS and LOAD.read() + SHEDDABLE_LOAD.read() > _CROWDED_LOAD

@@ -72,3 +72,14 @@ async def test_early_readings_count_towards_the_crowd_that_sheds_them(monkeypatc
     early.worked(10)
     with models.serving(True), models.serving(True), models.serving(True):
         assert models.is_crowded()
+
+
+async def test_two_calls_are_a_crowd_only_if_the_work_that_they_need_is_slow(monkeypatch):
+    monkeypatch.setattr("antiphon.services.asr.models.LOAD", needed := LoadMeter())
+    monkeypatch.setattr("antiphon.services.asr.models.SHEDDABLE_LOAD", early := LoadMeter())
+    models = Models(Settings(), None)
+    early.worked(10)
+    with models.serving(True), models.serving(True):
+        assert not models.is_crowded()
+        needed.worked(10)
+        assert models.is_crowded()
