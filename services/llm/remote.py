@@ -6,14 +6,13 @@ import copy
 import hashlib
 import logging
 import math
-import os
 from typing import Any
 
 import openai
 
 from antiphon.core.errors import InvalidInputError, UnavailableError
 from antiphon.core.settings import LlmSettings
-from antiphon.runtime.openai_server import OpenAiServer
+from antiphon.runtime.openai_server import OpenAiServer, key_for
 
 from .completion import Completion
 from .dialect import Dialect, is_too_long
@@ -26,11 +25,13 @@ from .failures import (
     TransientError,
     UnreachableError,
     UnusableReplyError,
+    may_be_starting,
 )
 from .remote_chat import CHARS_PER_TOKEN, RemoteChat, characters
 
 __all__ = ["RemoteChat", "RemoteModel", "log"]
 
+_KEY_VARIABLE = "ANTIPHON_LLM_API_KEY"
 _FIRST_ANSWER_SECONDS = 30  # at start-up, when the server may be loading its model
 _GREETING = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Say hi."}]
 _PROBE_TOOL = {
@@ -48,8 +49,9 @@ async def _ignore(_: str) -> None:
 class RemoteModel:
     def __init__(self, settings: LlmSettings, key: str | None = None) -> None:
         """By default the key is the environment's. An empty one is none."""
+        self._key_setting = _KEY_VARIABLE if key is None else "its api_key_env"
         if key is None:
-            key = os.environ.get("ANTIPHON_LLM_API_KEY") or os.environ.get("OPENAI_API_KEY")
+            key = key_for(settings.url or "", _KEY_VARIABLE)
         self.settings = settings
         self.failed_at = -math.inf
         self.context_chars = math.inf  # the room that its refusals have shown
@@ -75,9 +77,13 @@ class RemoteModel:
         ):
             if not isinstance(failure, TransientError | SilentError):
                 raise failure
+            if isinstance(failure, TransientError):
+                failure = await self._probe(Offer([]))
+        if failure and may_be_starting(failure):
+            raise failure
+        if failure:
             log.warning("%s", failure)
-            if isinstance(failure, SilentError) or await self._probe(Offer([])):
-                return
+            return
         plain_tokens = await self._try_usage()
         if self.calls_tools:
             await self._try_tools(plain_tokens)
@@ -128,7 +134,9 @@ class RemoteModel:
             names = [model.id for model in listed.data]
         except openai.APIConnectionError as error:
             raise self._failure(error) from error
-        except (openai.OpenAIError, AttributeError, TypeError, ValueError):
+        except (openai.OpenAIError, AttributeError, TypeError, ValueError) as error:
+            if may_be_starting(failure := self._failure(error)):
+                raise failure from error
             names = []  # many small servers have no such route, and ignore the name
         if len(names) > 1:
             raise InvalidInputError(f"set llm.model: {self._server} has {', '.join(names[:5])}")
@@ -139,10 +147,11 @@ class RemoteModel:
         reason = self._api.reason(error)
         if not isinstance(error, openai.APIStatusError):
             if isinstance(error, openai.APIConnectionError):
-                return UnreachableError(f"cannot reach {self._server}")
+                cause = self._api.reason(error.__cause__ or error)  # such as a bad certificate
+                return UnreachableError(f"cannot reach {self._server} ({cause})")
             kind = TooLongError if is_too_long(str(body)) else TransientError
             return kind(f"{self._server} failed in mid-reply: {reason}")
-        message = f"{self._server} answered {error.status_code}: {reason}"
+        message = f"{self._server} {self._api.refusal(error, self._key_setting)}"
         if error.status_code != 429 and is_too_long(str(body)):
             return TooLongError(message)
         if error.code == "content_filter":

@@ -14,6 +14,7 @@ from support import cut, cut_sizes, eventually
 from antiphon import InvalidInputError, UnavailableError
 from antiphon.core.settings import Settings, validated
 from antiphon.net.rpc import Outbox
+from antiphon.runtime.openai_server import key_for
 from antiphon.runtime.streams import Requests
 from antiphon.services.llm.reasoning import InlineReasoning
 from antiphon.services.llm.servicer import LlmService
@@ -353,3 +354,78 @@ async def test_it_starts_if_any_server_answers_and_names_a_missing_key(connect):
     settings = validated(Settings, {"llm": {"url": fallback["url"], "fallbacks": [fallback]}})
     with pytest.raises(InvalidInputError, match="NO_SUCH_VARIABLE"):
         await LlmService(settings).load()
+
+
+async def test_nothing_of_an_openai_account_goes_to_another_server(connect, monkeypatch):
+    monkeypatch.delenv("ANTIPHON_LLM_API_KEY", raising=False)
+    for name in ("API_KEY", "ADMIN_KEY", "ORG_ID", "PROJECT_ID"):
+        monkeypatch.setenv(f"OPENAI_{name}", "private")
+    session = await connect(first := Provider(), spare := Provider(), query="?api-version=1")
+    assert "private" not in f"{first.last.headers} {spare.last.headers}"
+    first.answer = spare.answer = lambda _: refusal(401, "no key")
+    await session.ask("Hi.")
+    assert re.search("set ANTIPHON_LLM_API_KEY.*set its api_key_env", session.end)
+
+
+@pytest.mark.parametrize(
+    ("url", "key"),
+    [
+        ("https://api.openai.com/v1", "private"),
+        ("https://eu.api.openai.com/v1", "private"),
+        ("http://api.openai.com/v1", ""),
+        ("https://api.openai.com.example.org/v1", ""),
+        ("https://api.openai.com@example.org/v1", ""),
+        ("https://example.org/api.openai.com", ""),
+    ],
+)
+def test_openais_key_is_only_for_openai_over_tls(monkeypatch, url, key):
+    monkeypatch.setenv("OPENAI_API_KEY", "private")
+    assert key_for(url, "NO_SUCH_VARIABLE") == key_for(url) == key
+
+
+def gemini(body):
+    calls = [message["tool_calls"] for message in body["messages"] if "tool_calls" in message]
+    signatures = {
+        made[0].get("extra_content", {}).get("google", {}).get("thought_signature")
+        for made in calls
+    }
+    if signatures <= {"c2ln", "skip_thought_signature_validator"}:
+        return HELLO
+    error = {"code": 400, "message": "Function call is missing a thought_signature in its parts."}
+    return web.json_response([{"error": error}], status=400)
+
+
+def kimi(body):
+    if all(m.get("reasoning_content") for m in body["messages"] if "tool_calls" in m):
+        return HELLO
+    return refusal(400, "thinking is enabled but reasoning_content is missing in a tool call")
+
+
+@pytest.mark.parametrize("rules", [gemini, kimi])
+async def test_a_fallback_that_signs_its_calls_takes_those_of_others(connect, rules):
+    session = await connect(first := Provider(), spare := Provider(rules))
+    call = {"id": "one", "function": {"name": "book", "arguments": "{}"}}
+    first.answer = lambda _: [{"tool_calls": [call]}]
+    await session.ask("Go.")
+    made = ChatMessage(role="tool", tools=session.calls)
+    given = ChatMessage(role="tool", tools=[ToolUse(id="two", call={"tool": "pay"})])
+    first.answer = lambda _: refusal(400, "no")
+    assert [await session.ask("Go.", given, made) for _ in "12"] == ["Hello there."] * 2
+    assert len(spare.requests) == 3
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        lambda body: refusal(422, f"invalid input: {body['messages'][-1]}"),
+        lambda body: refusal(500, f"cannot parse {body['messages'][-1]}"),
+        lambda body: [{"refusal": f"I will not repeat {body['messages'][-1]}"}],
+    ],
+)
+async def test_a_failure_that_quotes_the_caller_is_logged_without_it(connect, caplog, answer):
+    session = await connect(provider := Provider())
+    provider.answer = answer
+    await session.ask("My password is swordfish.")
+    assert "swordfish" in session.end
+    assert "the LLM server at" in caplog.text
+    assert "swordfish" not in caplog.text
