@@ -61,5 +61,7 @@ class Cloning:
                 voice = command.put
                 self._check_new(voice.name)
                 check_voice(voice)
-        await asyncio.to_thread(store.put, tenant, voice, self._settings.max_clones)
+        await asyncio.to_thread(
+            store.put, tenant, voice, self._settings.max_clones, command.replace
+        )
         return [_summary(voice)]

@@ -137,6 +137,7 @@ async def test_a_refused_clone_leaves_the_old_one(ours):
     for name, audio, cause in [
         ("Ben", bytes(200_000), "is silent"),
         ("Ben", b"odd", "whole samples"),
+        ("BEN", recording, "already a cloned voice"),
         ("John", recording, "name of another voice"),
         ("af_heart", recording, "name of another voice"),
         ("alloy", recording, "name of another voice"),
@@ -146,7 +147,7 @@ async def test_a_refused_clone_leaves_the_old_one(ours):
             await ours.voices.clone(name, audio)
     assert await ours.voices.list() == before
     await ours.voices.clone("second", recording)
-    await ours.voices.clone("second", recording)
+    await ours.voices.clone("second", recording, replace=True)
     with pytest.raises(LimitError, match="max_clones"):
         await ours.voices.clone("third", recording)
     with pytest.raises(InvalidInputError, match="no cloned voice 'third'"):
@@ -231,4 +232,4 @@ async def test_the_page_clones_chooses_exports_and_removes(cloning, ours, llm, t
         await expect(page.get_by_role("radio", name="own")).to_be_checked()
         await page.set_input_files("#voices-json", tmp_path / "ana.json")
         await expect(page.get_by_role("radio", name="Ana")).to_be_checked()
-    assert (await ours.voices.import_(tmp_path / "ana.json")).name == "Ana"
+    assert (await ours.voices.import_(tmp_path / "ana.json", replace=True)).name == "Ana"

@@ -18,6 +18,7 @@ from .train import train_cloning
 
 Result = TypeVar("Result")
 Name = Annotated[str, Argument(help="Letters, digits, - and _.")]
+Replace = Annotated[bool, Option("--replace", help="Overwrite any clone of that name.")]
 
 app = Typer(help="Clone a voice from a recording, with the speaker's consent.")
 
@@ -51,15 +52,16 @@ def _show(voice: ClonedVoice, as_json: bool, verb: str = "") -> None:
 def clone(
     name: Name,
     recording: Annotated[Path, Argument(help="Any audio file: about 6 s of one person.")],
+    replace: Replace = False,
     as_json: Json = False,
     server: Server = None,
     config: Config = None,
     data_dir: DataDir = None,
 ) -> None:
-    """Make a voice that resembles the speaker. It replaces any clone of that name."""
+    """Make a voice that resembles the speaker."""
     check_name(name)
     check_recording(pcm := read_pcm(recording))
-    voice = _run(lambda voices: voices.clone(name, pcm), server, config, data_dir)
+    voice = _run(lambda voices: voices.clone(name, pcm, replace=replace), server, config, data_dir)
     _show(voice, as_json, "cloned ")
 
 
@@ -103,15 +105,18 @@ def export(
 def import_voice(
     file: Annotated[Path, Argument(help="A file from `voice export`.")],
     name: Annotated[str | None, Option(help="In place of the one in the file.")] = None,
+    replace: Replace = False,
     as_json: Json = False,
     server: Server = None,
     config: Config = None,
     data_dir: DataDir = None,
 ) -> None:
-    """Add a voice from a file. It replaces any clone of that name."""
+    """Add a voice from a file."""
     if file.is_file() or not file.exists():  # refuse a bad one before a mesh starts
         read_voice(file)
-    voice = _run(lambda voices: voices.import_(file, name), server, config, data_dir)
+    voice = _run(
+        lambda voices: voices.import_(file, name, replace=replace), server, config, data_dir
+    )
     _show(voice, as_json, "imported ")
 
 

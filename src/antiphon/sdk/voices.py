@@ -40,8 +40,10 @@ class Voices:
             raise UnavailableError("the server closed the stream before it had finished")
         return [answer.voice for answer in answers]
 
-    async def clone(self, name: str, recording: str | Path | bytes) -> ClonedVoice:
-        """Only with the speaker's consent. It replaces any clone of that name.
+    async def clone(
+        self, name: str, recording: str | Path | bytes, *, replace: bool = False
+    ) -> ClonedVoice:
+        """Only with the speaker's consent. Another clone's name is refused, unless `replace`.
 
         `recording` is an audio file, or 16 kHz mono PCM16: about 6 s of them saying anything.
         """
@@ -49,7 +51,8 @@ class Voices:
         if isinstance(recording, str | Path):
             recording = await asyncio.to_thread(read_pcm, recording)
         check_recording(recording)
-        (voice,) = await self._run(pb.VoicesRequest(clone=pb.Clone(name=name, recording=recording)))
+        clone = pb.Clone(name=name, recording=recording)
+        (voice,) = await self._run(pb.VoicesRequest(clone=clone, replace=replace))
         return _described(voice)
 
     async def remove(self, name: str) -> ClonedVoice:
@@ -61,11 +64,13 @@ class Voices:
         await asyncio.to_thread(write_voice, Path(path), voice)
         return _described(voice)
 
-    async def import_(self, path: str | Path, name: str | None = None) -> ClonedVoice:
-        """Under its own name, unless one is given. It replaces any clone of that name."""
+    async def import_(
+        self, path: str | Path, name: str | None = None, *, replace: bool = False
+    ) -> ClonedVoice:
+        """Under its own name, or the one given. Another clone's is refused, unless `replace`."""
         voice = await asyncio.to_thread(read_voice, Path(path))
         voice.name = sendable(name or voice.name)
-        (stored,) = await self._run(pb.VoicesRequest(put=voice))
+        (stored,) = await self._run(pb.VoicesRequest(put=voice, replace=replace))
         return _described(stored)
 
     async def list(self) -> Sequence[ClonedVoice]:

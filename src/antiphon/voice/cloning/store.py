@@ -11,10 +11,13 @@ from ...runtime.lasting import connect, is_on_disk, reachable
 from ...v1.voices_pb2 import ClonedVoice
 
 _PUT = """
-if redis.call('HEXISTS', KEYS[1], ARGV[1]) == 0 and redis.call('HLEN', KEYS[1]) >= tonumber(ARGV[3])
-then return 0 end
-redis.call('HSET', KEYS[1], ARGV[1], ARGV[2])
-return 1
+local name, voice, most, replace = unpack(ARGV)
+if redis.call('HEXISTS', KEYS[1], name) == 1 then
+    if replace == '0' then return 'exists' end
+elseif redis.call('HLEN', KEYS[1]) >= tonumber(most) then
+    return 'full'
+end
+redis.call('HSET', KEYS[1], name, voice)
 """
 
 _reachable = functools.partial(reachable, "cloned voices are off for now")
@@ -62,9 +65,15 @@ class CloneStore:
                 log.warning("Redis may lose a voice: set appendonly yes and appendfsync always")
         return answer
 
-    def put(self, tenant: str, voice: ClonedVoice, most: int) -> None:
-        values = voice.name.casefold(), voice.SerializeToString(), most
-        if not self._change(tenant, "EVAL", _PUT, 1, _key(tenant), *values):
+    def put(self, tenant: str, voice: ClonedVoice, most: int, replace: bool = False) -> None:
+        values = voice.name.casefold(), voice.SerializeToString(), most, int(replace)
+        refusal = self._change(tenant, "EVAL", _PUT, 1, _key(tenant), *values)
+        if refusal == b"exists":
+            raise InvalidInputError(
+                f"there is already a cloned voice {voice.name!r}; "
+                "choose another name, or ask to replace it"
+            )
+        if refusal == b"full":
             raise LimitError(f"there are {most} cloned voices, which is voice.max_clones")
 
     def remove(self, tenant: str, name: str) -> ClonedVoice:

@@ -1,0 +1,51 @@
+"""The gateway's commands on cloned voices, with a real Redis and no mesh."""
+
+import asyncio
+import uuid
+
+import pytest
+
+from antiphon import InvalidInputError, LimitError
+from antiphon.core.settings import load_settings
+from antiphon.services.gateway.cloning import Cloning
+from antiphon.services.gateway.stages import Stages
+from antiphon.v1.common_pb2 import StreamContext
+from antiphon.v1.voices_pb2 import VoicesRequest
+from antiphon.voice.cloning.clones import read_voice
+from antiphon.voice.cloning.shipped import stock_file
+
+
+def voice(name, seconds=6):
+    made = read_voice(stock_file("john"))
+    made.name = name
+    made.seconds = seconds
+    return made
+
+
+def commands(redis, **voice_settings):
+    """Runs them for a new tenant."""
+    settings = load_settings(redis=redis, voice=voice_settings)
+    cloning = Cloning(Stages(settings), settings)
+    context = StreamContext(tenant=uuid.uuid4().hex)
+    return lambda **command: cloning.run(context, VoicesRequest(**command))
+
+
+async def test_a_name_that_exists_is_refused_unless_replacing_is_asked_for(redis):
+    run = commands(redis, max_clones=1)
+    await run(put=voice("Straße", 1), replace=True)
+    for name in ("Straße", "STRASSE"):
+        with pytest.raises(InvalidInputError, match=f"already a cloned voice '{name}'"):
+            await run(put=voice(name, 2))
+    assert await run(get="straße") == [voice("Straße", 1)]
+    await run(put=voice("straße", 3), replace=True)
+    assert await run(get="Straße") == [voice("straße", 3)]
+    with pytest.raises(LimitError, match="max_clones"):
+        await run(put=voice("other"), replace=True)
+
+
+async def test_of_many_who_ask_for_one_name_at_once_one_gets_it(redis):
+    run = commands(redis)
+    puts = [run(put=voice("ana", seconds)) for seconds in range(1, 9)]
+    outcomes = await asyncio.gather(*puts, return_exceptions=True)
+    (stored,) = [o for o in outcomes if not isinstance(o, InvalidInputError)]
+    assert await run(list={}) == stored
