@@ -48,11 +48,27 @@ def _decoded(fields: dict[bytes, bytes]) -> dict[str, str]:
 
 
 _reachable = functools.partial(reachable, "the memory is off for now")
+_before_change = functools.partial(reachable, "no pronunciation was changed")
+_during_change = functools.partial(
+    reachable, "it is unknown whether the change was made; list the entries once it is back"
+)
+
+
+def _committed(pipeline: Any) -> bool:
+    """False if another writer came first."""
+    try:
+        pipeline.execute()
+    except redis.WatchError as error:
+        # redis-py also raises this for a lost answer, when the transaction may have run.
+        if isinstance(error.__context__, redis.RedisError):
+            raise error.__context__ from None
+        return False
+    return True
 
 
 class Store:
-    def __init__(self, url: str) -> None:
-        self.redis = connect(url)
+    def __init__(self, url: str, timeout_s: float = 4) -> None:
+        self.redis = connect(url, timeout_s)
         self._warned = False
 
     @_reachable()
@@ -86,15 +102,16 @@ class Store:
 
     def _change(self, tenant: str, queue: Callable[[Any], None]) -> None:
         """`queue` reads, calls `multi`, and writes. It runs again if another writer came first."""
-
-        def attempt(pipeline: Any) -> None:
-            queue(pipeline)
-            pipeline.hset(_TENANTS, tenant, secrets.token_hex(8))
-            pipeline.publish(CHANGES, tenant)
-
-        with _reachable(), self.redis.client() as connection:
-            connection.transaction(attempt, _key(tenant, "stamps"))
-            self._wait_for_disk(connection)
+        with _before_change(), self.redis.client() as connection, connection.pipeline() as pipeline:
+            while True:
+                pipeline.watch(_key(tenant, "stamps"))
+                queue(pipeline)
+                pipeline.hset(_TENANTS, tenant, secrets.token_hex(8))
+                pipeline.publish(CHANGES, tenant)
+                with _during_change():
+                    if _committed(pipeline):
+                        self._wait_for_disk(connection)
+                        return
 
     def _wait_for_disk(self, connection: Any) -> None:
         if not is_on_disk(connection, CHANGES) and not self._warned:
@@ -179,9 +196,12 @@ class Store:
         if not ids:
             return
         keys = [*(_key(tenant, part) for part in (*_PARTS, "used")), _TENANTS]
-        with _reachable(), self.redis.client() as connection:
-            connection.eval(_REMOVE, len(keys), *keys, tenant, secrets.token_hex(8), CHANGES, *ids)
-            self._wait_for_disk(connection)
+        stamp = secrets.token_hex(8)
+        with _before_change(), self.redis.client() as connection:
+            connection.ping()  # a stalled Redis runs what it was sent when it wakes
+            with _during_change():
+                connection.eval(_REMOVE, len(keys), *keys, tenant, stamp, CHANGES, *ids)
+                self._wait_for_disk(connection)
 
     @_reachable()
     def mark_used(self, tenant: str, ids: Collection[str]) -> None:

@@ -48,7 +48,8 @@ class PronunciationServiceServicer:
 
     def Pronounce(self, request_iterator, context):
         """Requests: config, any commands, end. Commands run in order. Each is answered by any progress
-        and entry messages, and then done. A command that fails ends the stream and changes nothing.
+        and entry messages, and then done. A command that fails ends the stream and changes nothing,
+        unless its error says that the outcome is unknown.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

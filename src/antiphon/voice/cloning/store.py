@@ -21,6 +21,10 @@ redis.call('HSET', KEYS[1], name, voice)
 """
 
 _reachable = functools.partial(reachable, "cloned voices are off for now")
+_before_change = functools.partial(reachable, "no cloned voice was changed")
+_during_change = functools.partial(
+    reachable, "it is unknown whether the change was made; list the voices once it is back"
+)
 
 log = logging.getLogger(__name__)
 
@@ -59,10 +63,12 @@ class CloneStore:
         return [_parsed(name.decode(), voice) for name, voice in stored]
 
     def _change(self, tenant: str, *command: Any) -> Any:
-        with _reachable(), self._redis.client() as connection:
-            answer = connection.execute_command(*command)
-            if not is_on_disk(connection, _key(tenant)):
-                log.warning("Redis may lose a voice: set appendonly yes and appendfsync always")
+        with _before_change(), self._redis.client() as connection:
+            connection.ping()  # a stalled Redis runs what it was sent when it wakes
+            with _during_change():
+                answer = connection.execute_command(*command)
+                if not is_on_disk(connection, _key(tenant)):
+                    log.warning("Redis may lose a voice: set appendonly yes and appendfsync always")
         return answer
 
     def put(self, tenant: str, voice: ClonedVoice, most: int, replace: bool = False) -> None:
