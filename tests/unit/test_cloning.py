@@ -25,7 +25,7 @@ from antiphon.v1.common_pb2 import SpeechOptions
 from antiphon.voice import tracks
 from antiphon.voice.cloning import clones, shipped
 from antiphon.voice.cloning.analysis import analyse
-from antiphon.voice.cloning.frames import ENVELOPE, HOP, PITCH
+from antiphon.voice.cloning.frames import ENVELOPE, HOP, PITCH, power
 from antiphon.voice.cloning.recording import measure
 from antiphon.voice.cloning.source_filter import SourceFilter
 from antiphon.voice.folder import CloningVoice, Voice
@@ -118,6 +118,24 @@ def test_frames_that_are_far_too_loud_do_not_clip(frames):
 def test_a_recording_that_will_not_do_is_refused_with_the_reason(recording, reason):
     with pytest.raises(InvalidInputError, match=reason):
         measure(recording())
+
+
+@pytest.mark.parametrize("peak", [0.1, 0.005])
+@pytest.mark.parametrize(
+    ("hertz", "decay_s", "times"),
+    [(180, 0.02, [3]), (180, 0.02, [0.2, 0.5, 3]), (45, 0.1, [0]), (220, 0.12, [2]), (0, 0.1, [2])],
+)
+def test_knocks_do_not_make_a_clone_quieter(prompt, peak, hertz, decay_s, times):
+    audio = join(1, six_seconds() * (peak / np.abs(six_seconds()).max()))
+    seconds = np.arange(RATE) / RATE
+    sound = np.sin(2 * np.pi * hertz * seconds) if hertz else noise(1, 0.3)
+    for start in times:
+        audio[int(start * RATE) :][:RATE] += 0.9 * sound * np.exp(-seconds / decay_s)
+    knocked, clean = (
+        10 * np.log10(np.percentile(power(frames), (50, 100)))
+        for frames in (measure(audio)[0], clones.unpacked(prompt))
+    )
+    assert knocked == pytest.approx(clean, abs=2)
 
 
 def test_a_prompt_is_the_same_at_any_loudness_and_has_no_order_of_time():

@@ -7,20 +7,33 @@ from numpy.typing import NDArray
 from .frames import BAND_HERTZ, CHANNELS, ENVELOPE, FRAME_SECONDS, VOICING, Floats, power
 
 PACE = CHANNELS  # syllables a second, around the frame
+KNOCK_FRAMES = round(1 / FRAME_SECONDS)  # the loudest second of a recording may be knocks
 
 _QUIET, _LOUD = 5, 95  # percentiles
 _SPEECH_RANGE = 1e-3  # of power, below the loud frames: 30 dB
 _ABOVE_NOISE = 3
+_KNOCK = 10  # of power, above the loud vowels: 10 dB
 _LOUDNESS = 0.08  # RMS of the speech, so that every voice is as loud
 _VOWEL_BANDS = np.flatnonzero((BAND_HERTZ > 400) & (BAND_HERTZ < 2500))
 _SYLLABLE_FRAMES = 9
 _PACE_FRAMES = 15
 
 
+def is_knock(frames: Floats) -> NDArray[np.bool_]:
+    """A knock is a run of frames above the loud vowels that somewhere is far above them."""
+    powers = power(frames)
+    vowels = np.sort(powers[frames[:, VOICING] > 0.5])[::-1]
+    loud = vowels[min(KNOCK_FRAMES, len(vowels) // 2)] if len(vowels) else powers.max()
+    is_above = powers > loud
+    runs = np.cumsum(~is_above)  # the same number all through a run
+    return is_above & np.isin(runs, runs[powers > _KNOCK * loud])
+
+
 def is_speech(frames: Floats) -> NDArray[np.bool_]:
     powers = power(frames)
-    quiet, loud = np.percentile(powers, (_QUIET, _LOUD))
-    return powers > np.clip(_ABOVE_NOISE * quiet, _SPEECH_RANGE * loud, loud / 10)
+    is_usual = ~is_knock(frames)
+    quiet, loud = np.percentile(powers[is_usual], (_QUIET, _LOUD))
+    return is_usual & (powers > np.clip(_ABOVE_NOISE * quiet, _SPEECH_RANGE * loud, loud / 10))
 
 
 def levelled(frames: Floats) -> Floats:
