@@ -11,8 +11,9 @@ from antiphon.services.gateway.cloning import Cloning
 from antiphon.services.gateway.stages import Stages
 from antiphon.v1.common_pb2 import StreamContext
 from antiphon.v1.voices_pb2 import VoicesRequest
-from antiphon.voice.cloning.clones import read_voice
+from antiphon.voice.cloning.clones import check_voice, read_voice
 from antiphon.voice.cloning.shipped import stock_file
+from antiphon.voice.cloning.store import CloneStore
 
 
 def voice(name, seconds=6):
@@ -49,3 +50,16 @@ async def test_of_many_who_ask_for_one_name_at_once_one_gets_it(redis):
     outcomes = await asyncio.gather(*puts, return_exceptions=True)
     (stored,) = [o for o in outcomes if not isinstance(o, InvalidInputError)]
     assert await run(list={}) == stored
+
+
+@pytest.mark.parametrize("cloned_at", [1.8e12, float("nan")])
+async def test_a_bad_time_is_refused_and_one_that_is_stored_does_no_harm(redis, cloned_at):
+    odd = voice("odd", float("nan"))
+    odd.cloned_at = cloned_at
+    with pytest.raises(InvalidInputError, match="cloned_at must be a Unix time in seconds"):
+        await commands(redis)(put=odd)
+    store = CloneStore(redis)
+    store.put(tenant := uuid.uuid4().hex, odd, 1)
+    (stored,) = store.all(tenant)
+    check_voice(stored)
+    assert (stored.cloned_at, stored.seconds, stored.prompt) == (0, 0, odd.prompt)

@@ -272,6 +272,12 @@ def test_each_kind_of_folder_is_told_where_it_belongs(voice):
         CloningVoice(voice.folder)
 
 
+def test_an_export_is_written_through_a_link(tmp_path):
+    (tmp_path / "link.json").symlink_to(tmp_path / "kept.json")
+    clones.write_voice(tmp_path / "link.json", clones.read_voice(FORMAT_1))
+    assert clones.read_voice(tmp_path / "kept.json") == clones.read_voice(FORMAT_1)
+
+
 def test_an_export_of_format_1_still_speaks(lm, acoustic):
     voice = clones.read_voice(FORMAT_1)
     assert voice.name == "old"
@@ -282,7 +288,17 @@ def test_an_export_of_format_1_still_speaks(lm, acoustic):
     ("change", "cause"),
     [
         ({"version": 2, "more": 1}, "format 2; upgrade"),
-        ({"format": "other"}, "not a file from"),
+        ({"format": "other"}, "not an export"),
+        ({"version": None}, 'must have "version": 1'),
+        ({"cloned_at": 1798518533000}, "cloned_at must be a Unix time in seconds"),
+        ({"cloned_at": "NaN"}, "cloned_at must be"),
+        ({"cloned_at": float("nan")}, "cloned_at"),
+        ({"cloned_at": -1e12}, "cloned_at must be"),
+        ({"cloned_at": 10**400}, "too large"),
+        ({"cloned_at": "2026-12-29"}, "cloned_at"),
+        ({"seconds": "Infinity"}, "seconds must be"),
+        ({"nmae": "ana"}, "nmae"),
+        ({"prompt": "A" * 2**20}, "over 1 MB"),
         ({"prompt": "AAAA"}, "damaged"),
         ({"prompt": "/3//f/9/" * 70}, "damaged"),
         ({"name": "a/b"}, "cannot name a voice"),
@@ -290,5 +306,15 @@ def test_an_export_of_format_1_still_speaks(lm, acoustic):
 )
 def test_a_bad_export_names_its_fault(tmp_path, change, cause):
     (tmp_path / "voice.json").write_text(json.dumps(json.loads(FORMAT_1.read_text()) | change))
+    with pytest.raises(InvalidInputError, match=cause):
+        clones.read_voice(tmp_path / "voice.json")
+
+
+@pytest.mark.parametrize(
+    ("ending", "cause"),
+    [(",\n}", "not whole JSON: .* line [78]"), (', "name": "b"}', "'name' is repeated")],
+)
+def test_an_export_that_was_edited_badly_names_its_fault(tmp_path, ending, cause):
+    (tmp_path / "voice.json").write_text(FORMAT_1.read_text().rstrip("}\n") + ending)
     with pytest.raises(InvalidInputError, match=cause):
         clones.read_voice(tmp_path / "voice.json")

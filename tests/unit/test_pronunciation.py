@@ -248,6 +248,9 @@ def test_an_export_of_format_1_opens_whole(tmp_path):
         (lambda text: "[]", "not an export"),
         (lambda text: text.replace('"version": 1', '"version": 2', 1), "upgrade"),
         (lambda text: text.replace('"word"', '"wrod"', 1), "entry 1"),
+        (lambda text: text.replace('"entries": [', '"entries": ["Cain",'), "entry 1: .* object"),
+        (lambda text: text.replace('"entries": [', '"entries": [], "entries": ['), "repeated"),
+        (lambda text: text.replace('"taught_at": ', '"taught_at": 999'), "taught_at must be"),
         (lambda text: text.replace('"lm": "', '"lm": "AAAA'), "damaged"),
     ],
 )

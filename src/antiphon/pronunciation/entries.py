@@ -7,6 +7,7 @@ import numpy as np
 
 from ..audio.pcm import ASR_RATE
 from ..core.errors import InvalidInputError, LimitError
+from ..core.exports import check_unix_time
 from ..v1.pronunciation_pb2 import Lesson, PronunciationEntry
 from .spelling import find, folded
 
@@ -66,6 +67,7 @@ def check_entry(entry: PronunciationEntry) -> None:
             f"the entry has format {entry.version}, and this release reads {FORMAT_VERSION}"
         )
     check_lesson(entry.lesson)
+    check_unix_time("taught_at", entry.taught_at)
     if len(entry.choices) > MAX_CHOICES:
         raise InvalidInputError(f"an entry has at most {MAX_CHOICES} choices")
     for slots in (

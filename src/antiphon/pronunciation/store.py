@@ -17,6 +17,7 @@ import redis
 from google.protobuf.message import DecodeError
 
 from ..core.errors import LimitError
+from ..core.exports import is_unix_time
 from ..core.settings import PronunciationSettings
 from ..runtime.lasting import connect, is_on_disk, reachable
 from ..v1.pronunciation_pb2 import Perturbation, PronunciationEntry
@@ -94,6 +95,8 @@ class Store:
             try:
                 if stored:
                     entries[name] = PronunciationEntry.FromString(stored)
+                    if not is_unix_time(entries[name].taught_at):  # imports once went unchecked
+                        entries[name].taught_at = 0
                     if any(recording):
                         entries[name].lesson.recording = recording[0]
             except DecodeError:

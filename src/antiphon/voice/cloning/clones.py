@@ -1,14 +1,13 @@
 """A cloned voice's checks and its export file. The SDK uses this, so it loads no model."""
 
-import json
 import re
 from pathlib import Path
 
 import numpy as np
 from google.protobuf import json_format
 
-from ...core.atomic import atomically
 from ...core.errors import InvalidInputError, LimitError
+from ...core.exports import check_unix_time, parsed, read_document, write_document
 from ...v1.voices_pb2 import ClonedVoice
 from .frames import CHANNELS, RATE, Floats
 
@@ -54,35 +53,32 @@ def unpacked(prompt: bytes) -> Floats:
     raise InvalidInputError("the voice's prompt is damaged")
 
 
-def _check_version(version: object) -> None:
-    if version != VERSION:
-        raise InvalidInputError(f"the voice has format {version}; upgrade Antiphon to use it")
+def is_length(seconds: float) -> bool:
+    return 0 <= seconds <= LONGEST_RECORDING
 
 
 def check_voice(voice: ClonedVoice) -> None:
-    _check_version(voice.version)
+    if voice.version != VERSION:
+        raise InvalidInputError(f"the voice has format {voice.version}; upgrade Antiphon to use it")
     check_name(voice.name)
+    check_unix_time("cloned_at", voice.cloned_at)
+    if not is_length(voice.seconds):
+        raise InvalidInputError(
+            f"seconds must be from 0 to {LONGEST_RECORDING}, not {voice.seconds:g}"
+        )
     unpacked(voice.prompt)
 
 
 def write_voice(path: Path, voice: ClonedVoice) -> None:
     fields = json_format.MessageToDict(voice, preserving_proto_field_name=True)
-    with atomically(path) as partial:
-        partial.write_text(json.dumps({"format": _FORMAT} | fields, indent=1) + "\n")
+    write_document(path, {"format": _FORMAT} | fields)
 
 
 def read_voice(path: Path) -> ClonedVoice:
-    with path.open("rb") as file:
-        content = file.read(_LARGEST_FILE)
+    fields = read_document(path, _FORMAT, VERSION, _LARGEST_FILE)
     try:
-        fields = json.loads(content)
-        if not isinstance(fields, dict) or fields.pop("format", None) != _FORMAT:
-            raise ValueError
-        _check_version(fields.get("version"))
-        voice = json_format.ParseDict(fields, ClonedVoice())
+        voice = parsed(fields, ClonedVoice())
         check_voice(voice)
     except InvalidInputError as error:
         raise InvalidInputError(f"{path}: {error}") from None
-    except (ValueError, RecursionError, json_format.ParseError):
-        raise InvalidInputError(f"{path} is not a file from `antiphon voice export`") from None
     return voice

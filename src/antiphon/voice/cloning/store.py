@@ -7,8 +7,10 @@ from typing import Any
 from google.protobuf.message import DecodeError
 
 from ...core.errors import InvalidInputError, LimitError
+from ...core.exports import is_unix_time
 from ...runtime.lasting import connect, is_on_disk, reachable
 from ...v1.voices_pb2 import ClonedVoice
+from .clones import is_length
 
 _PUT = """
 local name, voice, most, replace = unpack(ARGV)
@@ -35,10 +37,15 @@ def _key(tenant: str) -> str:
 
 def _parsed(name: str, stored: bytes) -> ClonedVoice:
     try:
-        return ClonedVoice.FromString(stored)
+        voice = ClonedVoice.FromString(stored)
     except DecodeError:
         log.warning("the cloned voice %s is damaged", name)
         return ClonedVoice(name=name)  # so that it can be listed and removed
+    if not is_unix_time(voice.cloned_at):  # imports once went unchecked
+        voice.cloned_at = 0
+    if not is_length(voice.seconds):
+        voice.seconds = 0
+    return voice
 
 
 class CloneStore:
