@@ -7,9 +7,8 @@ import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
 
-from bs4.dammit import UnicodeDammit
-
 from antiphon.core.errors import InvalidInputError, LimitError
+from antiphon.text.files import read_text
 from antiphon.tools.english import content_words
 from antiphon.tools.identity import DOCUMENT_SEARCH, NOTHING_FOUND
 
@@ -17,7 +16,6 @@ from .tool import Arguments, Tool, search_signature
 
 _SIGNATURE = search_signature(DOCUMENT_SEARCH, "Search this organisation's own documents.")
 _SUFFIXES = ".md", ".markdown", ".txt", ".rst"
-_ENCODINGS = ["utf-8", "cp1252"]  # of a file with no byte order mark
 _MAX_BYTES = 50 << 20
 _PASSAGE_CHARS = 300
 _PASSAGES = 3
@@ -79,13 +77,9 @@ class Documents:
         )
         self._digest = hashlib.sha256()  # in cache keys, so that an edit shows after a restart
         for path in texts:
-            try:
-                data = path.read_bytes()
-            except OSError as error:
-                raise InvalidInputError(f"cannot read {path}: {error.strerror}") from None
-            self._digest.update(data)
-            text = UnicodeDammit(data, user_encodings=_ENCODINGS).unicode_markup
-            rows = passages(text or "", re.sub("[_-]", " ", path.stem))
+            text = read_text(path)
+            self._digest.update(text.encode())
+            rows = passages(text, re.sub("[_-]", " ", path.stem))
             self._index.executemany("INSERT INTO passages VALUES (?, ?)", rows)
 
     def tool(self) -> Tool:

@@ -222,7 +222,7 @@ async def test_a_search_outage_is_an_error_and_is_not_cached(replicas, reply, st
 
 async def test_documents_are_found_whatever_their_encoding(replicas, tmp_path):
     (tmp_path / "hours.md").write_text("# Opening hours\r\nWe close at six.\r\n# Dogs\nWelcome.")
-    (tmp_path / "café.txt").write_text("The café serves soup.", encoding="cp1252")
+    (tmp_path / "café.txt").write_text("The café serves soup.", encoding="utf-8")
     (tmp_path / "returns.txt").write_text("Refunds take nine days.", encoding="utf-16")
     documents = Documents(tmp_path)
     for query, text in {
@@ -238,7 +238,7 @@ async def test_documents_are_found_whatever_their_encoding(replicas, tmp_path):
         Documents(tmp_path / "hours.md")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
 @pytest.mark.parametrize(
     "text", ["Soup £5", "| Soup | `….` | 72°F |", "<meta charset=koi8-r> soup é"]
 )
@@ -246,6 +246,20 @@ async def test_a_short_or_odd_document_is_not_misread(tmp_path, text, encoding):
     (tmp_path / "menu.md").write_text(text, encoding=encoding)
     (tmp_path / "empty.md").write_text("", encoding=encoding)
     assert await Documents(tmp_path).tool().run({"query": "soup"}) == f"menu: {text}"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "営業時間は九時からです。".encode("shift_jis"),
+        "Часы работы".encode("cp1251"),
+        "The café".encode() + b"\x92s soup",
+    ],
+)
+def test_a_document_that_is_not_unicode_is_refused_by_name(tmp_path, line):
+    (tmp_path / "hours.md").write_bytes(b"# Hours\r\n" + line)
+    with pytest.raises(InvalidInputError, match=r"hours\.md, line 2: not UTF-8"):
+        Documents(tmp_path)
 
 
 async def test_an_mcp_tool_gets_the_caller_from_the_application_and_outlives_a_crash(replicas):

@@ -1,5 +1,6 @@
-"""Text files with a sentence a line."""
+"""The text files that users give."""
 
+import json
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -7,10 +8,15 @@ from ..core.errors import InvalidInputError
 
 
 def read_text(path: Path) -> str:
+    """UTF-8, UTF-16 or UTF-32. Older encodings cannot be told apart, so they are refused."""
     try:
-        return path.read_text(encoding="utf-8-sig")
+        data = path.read_bytes()
+        return data.decode(json.detect_encoding(data))
+    except OSError as error:
+        raise InvalidInputError(f"cannot read {path}: {error.strerror}") from None
     except UnicodeDecodeError as error:
-        raise InvalidInputError(f"{path} is not UTF-8 text") from error
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InvalidInputError(f"{path}, line {line}: not UTF-8; save the file as UTF-8") from None
 
 
 def read_lines(paths: Sequence[Path]) -> list[str]:
