@@ -34,6 +34,8 @@ TEXT = "The library opens at nine, and closes just before supper. Shall I keep a
         '\ufeffMy recordings\r\n\r\nSpeaker,File,Transcript\r\n,,\r\nAna,a.wav,"Yes, please."\r\n',
         "FILE ; TRANSCRIPT ; SPEAKER ; LANGUAGE\na.wav ; Yes, please. ; Ana ; EN\n",
         "file|transcript|speaker\n\na.wav|Yes, please.|Ana",
+        'file, transcript, speaker\na.wav, "Yes, please.", Ana\n',
+        ',file,transcript,Speaker ID,notes,\r0,a.wav,"Yes, please.",Ana,,\r',
     ],
 )
 def test_a_table_reads_the_same_however_it_was_saved(tmp_path, table):
@@ -51,13 +53,33 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, table):
         ("file,transcript\nb.wav,Yes.", "line 2: there is no file"),
         ("file,transcript\n\na.wav,", "line 3: no transcript"),
         ("file,transcript\na.wav,Yes, please.", "in quotes"),
+        ("file,transcript,\na.wav,Yes,please", "line 2: .* in quotes"),
+        ("file,transcript,speaker\na.wav,Yes, please", "line 2: .* after 'Yes'"),
+        ("file,transcript,speaker,language\na.wav,Yes, please,Ana", "line 2: .* in quotes"),
+        ("file,transcript,notes\na.wav,Yes, please.", "line 2: .* in quotes"),
+        ("file;transcript;speaker\na.wav;Yes; please;", "line 2: .* in quotes"),
+        ("file, transcript, speaker\na.wav, Yes, please.", "line 2: .* in quotes"),
+        ("file,transcript,speaker\na.wav,It is 1,000 miles", "line 2: .* in quotes"),
+        ("file,transcript,speaker\na.wav,Yes,please\na.wav,No", "line 3: no speaker"),
+        ('file\ttranscript\tspeaker\na.wav\t"Yes\tAna', "line 2: a quote is not closed"),
+        ("file,transcript,reader\na.wav,Yes.,Ana", "`reader` is not known"),
+        ("file,transcript,speaker,idioma\na.wav,Sí.,Ana,es", "`idioma` is not known"),
+        ("file,transcript,speaker,speaker_id\na.wav,Yes.,Ana,1", "more than one column"),
     ],
 )
 def test_a_bad_table_names_its_fault(tmp_path, table, cause):
     (tmp_path / "a.wav").touch()
-    (tmp_path / "table.csv").write_text(table)
+    (tmp_path / "table.csv").write_text(table, "utf-8")
     with pytest.raises(InvalidInputError, match=cause):
         read_recordings(tmp_path / "table.csv")
+
+
+def test_a_table_may_use_other_names_for_its_speaker_and_language(tmp_path):
+    (tmp_path / "a.wav").touch()
+    table = 'file,transcript,speaker_id,lang,age\na.wav,Sí,7,es,30\na.wav,A 5" nail,8,en,41\n'
+    (tmp_path / "table.csv").write_text(table, "utf-16")
+    rows = [dataclasses.astuple(row)[1:] for row in read_recordings(tmp_path / "table.csv")]
+    assert rows == [("Sí", "7", "es"), ('A 5" nail', "8", "en")]
 
 
 def test_the_aligner_finds_a_pause_that_the_text_does_not_mark(tmp_path):

@@ -47,7 +47,9 @@ def _check_languages(texts: Texts, recordings: Sequence[Recording], config: Clon
     for recording in recordings:
         if primary_language(recording.language) not in LANGUAGES:
             known = ", ".join(LANGUAGES)
-            raise InvalidInputError(f"{recording.file}: its language must be one of {known}")
+            raise InvalidInputError(
+                f"{recording.file}: its language must be one of {known}, not {recording.language!r}"
+            )
 
 
 def _digest(lines: Sequence[str]) -> str:
