@@ -92,12 +92,12 @@ FP32_SHARDS = [name.replace("model", "model.fp32") for name in SHARDS]  # as whi
 def test_one_copy_of_the_weights_is_downloaded(tmp_path, monkeypatch, needed, copies):
     needed = [*needed, "config.json", "generation_config.json", "tokenizer.json"]
 
-    def download(_, allow_patterns):
+    def download(_, revision, allow_patterns):
         for name in filter_repo_objects([*copies, *needed], allow_patterns=allow_patterns):
             (tmp_path / name).touch()
         return str(tmp_path)
 
-    def download_one(_, name):
+    def download_one(_, name, revision):
         if name not in (*copies, *needed):
             raise EntryNotFoundError(name)
         (tmp_path / name).touch()

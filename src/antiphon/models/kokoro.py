@@ -15,10 +15,10 @@ from filelock import FileLock
 from ..core.atomic import atomically
 from ..core.errors import ModelError
 from ..core.voice_settings import KokoroSettings
-from .store import cache_dir, first_line
+from .store import REVISIONS, cache_dir, first_line
 
 _REPOSITORY = "onnx-community/Kokoro-82M-v1.0-ONNX"
-_REVISION = "1939ad2a8e416c0acfeecc08a694d14ef25f2231"
+_REVISION = REVISIONS[_REPOSITORY]
 _PACKAGE = "kokoro-js@1.2.1"
 _PACKAGE_SHA256 = "1f0d0383ef0349af0bd9440d81dc12abbea3a5392eb645283eda876f537f5860"
 _NPM_SECONDS = 600

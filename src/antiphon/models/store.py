@@ -20,7 +20,20 @@ SPEECH_ENCODER = "facebook/wav2vec2-base-960h"  # hears the recordings of taught
 SECOND_EAR = "openai/whisper-base"  # and checks what is learned from them
 DEFAULT_PIPER_VOICE = "en_US-ljspeech-medium"
 
-_CONVERSIONS = {"bert": 2, "whisper": 2}  # 1 unless listed; raised when the output changes
+# Our own weights and thresholds were fitted to these commits. Any other model comes from `main`.
+REVISIONS = {
+    "HuggingFaceTB/SmolLM2-135M-Instruct": "12fd25f77366fa6b3b4b768ec3050bf629380bac",
+    "HuggingFaceTB/SmolLM2-360M-Instruct": "a10cc1512eabd3dde888204e902eca88bddb4951",
+    "facebook/wav2vec2-base-960h": "22aad52d435eb6dbaf354bdad9b0da84ce7d6156",
+    "onnx-community/Kokoro-82M-v1.0-ONNX": "1939ad2a8e416c0acfeecc08a694d14ef25f2231",
+    "openai/whisper-base": "e37978b90ca9030d5170a5c07aadb050351a65bb",
+    "openai/whisper-small": "973afd24965f72e36ca33b3055d56a652f456b4d",
+    "rhasspy/piper-voices": "787e2bde51f316fdd6727dbe37b765f37c766413",
+    "sentence-transformers/all-MiniLM-L6-v2": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+}
+
+# 1 unless listed; raised when the output changes, as it does with a revision.
+_CONVERSIONS = {"bert": 2, "whisper": 2}
 _TEXT_FILES = ["config.json", "generation_config.json", "tokenizer_config.json", "tokenizer.json"]
 _TEXT_FILES += ["preprocessor_config.json", "chat_template.jinja"]
 # With no model.safetensors, the first of these that a repository has is enough: the shards, or a
@@ -50,19 +63,38 @@ def _download(name: str, fetch: Callable[[], str]) -> Path:
         ) from error
 
 
+def _fetch(repository: str, file: str) -> str:
+    """At the pinned revision. With no network, a copy that `main` left in the cache will do."""
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub.errors import LocalEntryNotFoundError, RemoteEntryNotFoundError
+
+    try:
+        return hf_hub_download(repository, file, revision=REVISIONS.get(repository))
+    except LocalEntryNotFoundError:
+        if isinstance(earlier := try_to_load_from_cache(repository, file), str):
+            return earlier
+        raise
+    except RemoteEntryNotFoundError:
+        if repository == _PIPER_REPOSITORY:  # a voice may be newer than the revision
+            return hf_hub_download(repository, file)
+        raise
+
+
 def _snapshot(repository: str) -> str:
     """By the files' names where they are known, since a mirror of the hub may not list them."""
-    from huggingface_hub import hf_hub_download, snapshot_download
+    from huggingface_hub import snapshot_download
     from huggingface_hub.errors import EntryNotFoundError
 
     with contextlib.suppress(EntryNotFoundError):
-        folder = str(Path(hf_hub_download(repository, "model.safetensors")).parent)
+        folder = str(Path(_fetch(repository, "model.safetensors")).parent)
         for file in _TEXT_FILES:
             with contextlib.suppress(EntryNotFoundError):  # no model has them all
-                hf_hub_download(repository, file)
+                _fetch(repository, file)
         return folder
     for weights in _OTHER_WEIGHTS:
-        folder = snapshot_download(repository, allow_patterns=[*_TEXT_FILES, weights])
+        folder = snapshot_download(
+            repository, revision=REVISIONS.get(repository), allow_patterns=[*_TEXT_FILES, weights]
+        )
         if any(Path(folder).glob(weights)):
             break
     return folder
@@ -109,9 +141,7 @@ def converted(kind: Kind, name: str) -> Path:
 
 def hub_file(repository: str, file: str, name: str = "") -> Path:
     """`name` is what an error calls the model, if not by its repository."""
-    from huggingface_hub import hf_hub_download
-
-    return _download(name or repository, lambda: hf_hub_download(repository, file))
+    return _download(name or repository, lambda: _fetch(repository, file))
 
 
 def is_piper_voice(name: str) -> bool:
