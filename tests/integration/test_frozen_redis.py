@@ -16,7 +16,7 @@ from antiphon.v1.pronunciation_pb2 import PronunciationEntry
 from antiphon.v1.voices_pb2 import ClonedVoice
 from antiphon.voice.cloning.store import CloneStore
 
-TIMEOUT_S = 0.4
+TIMEOUT_S = 1
 
 
 class Voices:
