@@ -25,7 +25,7 @@ from antiphon.v1.common_pb2 import SpeechOptions
 from antiphon.voice import tracks
 from antiphon.voice.cloning import clones, shipped
 from antiphon.voice.cloning.analysis import analyse
-from antiphon.voice.cloning.frames import ENVELOPE, HOP, PITCH
+from antiphon.voice.cloning.frames import ENVELOPE, HOP, PITCH, power
 from antiphon.voice.cloning.recording import measure
 from antiphon.voice.cloning.source_filter import SourceFilter
 from antiphon.voice.folder import CloningVoice, Voice
@@ -118,6 +118,24 @@ def test_frames_that_are_far_too_loud_do_not_clip(frames):
 def test_a_recording_that_will_not_do_is_refused_with_the_reason(recording, reason):
     with pytest.raises(InvalidInputError, match=reason):
         measure(recording())
+
+
+@pytest.mark.parametrize("peak", [0.1, 0.005])
+@pytest.mark.parametrize(
+    ("hertz", "decay_s", "times"),
+    [(180, 0.02, [3]), (180, 0.02, [0.2, 0.5, 3]), (45, 0.1, [0]), (220, 0.12, [2]), (0, 0.1, [2])],
+)
+def test_knocks_do_not_make_a_clone_quieter(prompt, peak, hertz, decay_s, times):
+    audio = join(1, six_seconds() * (peak / np.abs(six_seconds()).max()))
+    seconds = np.arange(RATE) / RATE
+    sound = np.sin(2 * np.pi * hertz * seconds) if hertz else noise(1, 0.3)
+    for start in times:
+        audio[int(start * RATE) :][:RATE] += 0.9 * sound * np.exp(-seconds / decay_s)
+    knocked, clean = (
+        10 * np.log10(np.percentile(power(frames), (50, 100)))
+        for frames in (measure(audio)[0], clones.unpacked(prompt))
+    )
+    assert knocked == pytest.approx(clean, abs=2)
 
 
 def test_a_prompt_is_the_same_at_any_loudness_and_has_no_order_of_time():
@@ -254,6 +272,12 @@ def test_each_kind_of_folder_is_told_where_it_belongs(voice):
         CloningVoice(voice.folder)
 
 
+def test_an_export_is_written_through_a_link(tmp_path):
+    (tmp_path / "link.json").symlink_to(tmp_path / "kept.json")
+    clones.write_voice(tmp_path / "link.json", clones.read_voice(FORMAT_1))
+    assert clones.read_voice(tmp_path / "kept.json") == clones.read_voice(FORMAT_1)
+
+
 def test_an_export_of_format_1_still_speaks(lm, acoustic):
     voice = clones.read_voice(FORMAT_1)
     assert voice.name == "old"
@@ -264,7 +288,17 @@ def test_an_export_of_format_1_still_speaks(lm, acoustic):
     ("change", "cause"),
     [
         ({"version": 2, "more": 1}, "format 2; upgrade"),
-        ({"format": "other"}, "not a file from"),
+        ({"format": "other"}, "not an export"),
+        ({"version": None}, 'must have "version": 1'),
+        ({"cloned_at": 1798518533000}, "cloned_at must be a Unix time in seconds"),
+        ({"cloned_at": "NaN"}, "cloned_at must be"),
+        ({"cloned_at": float("nan")}, "cloned_at"),
+        ({"cloned_at": -1e12}, "cloned_at must be"),
+        ({"cloned_at": 10**400}, "too large"),
+        ({"cloned_at": "2026-12-29"}, "cloned_at"),
+        ({"seconds": "Infinity"}, "seconds must be"),
+        ({"nmae": "ana"}, "nmae"),
+        ({"prompt": "A" * 2**20}, "over 1 MB"),
         ({"prompt": "AAAA"}, "damaged"),
         ({"prompt": "/3//f/9/" * 70}, "damaged"),
         ({"name": "a/b"}, "cannot name a voice"),
@@ -272,5 +306,15 @@ def test_an_export_of_format_1_still_speaks(lm, acoustic):
 )
 def test_a_bad_export_names_its_fault(tmp_path, change, cause):
     (tmp_path / "voice.json").write_text(json.dumps(json.loads(FORMAT_1.read_text()) | change))
+    with pytest.raises(InvalidInputError, match=cause):
+        clones.read_voice(tmp_path / "voice.json")
+
+
+@pytest.mark.parametrize(
+    ("ending", "cause"),
+    [(",\n}", "not whole JSON: .* line [78]"), (', "name": "b"}', "'name' is repeated")],
+)
+def test_an_export_that_was_edited_badly_names_its_fault(tmp_path, ending, cause):
+    (tmp_path / "voice.json").write_text(FORMAT_1.read_text().rstrip("}\n") + ending)
     with pytest.raises(InvalidInputError, match=cause):
         clones.read_voice(tmp_path / "voice.json")

@@ -7,17 +7,26 @@ from typing import Any
 from google.protobuf.message import DecodeError
 
 from ...core.errors import InvalidInputError, LimitError
+from ...core.exports import is_unix_time
 from ...runtime.lasting import connect, is_on_disk, reachable
 from ...v1.voices_pb2 import ClonedVoice
+from .clones import is_length
 
 _PUT = """
-if redis.call('HEXISTS', KEYS[1], ARGV[1]) == 0 and redis.call('HLEN', KEYS[1]) >= tonumber(ARGV[3])
-then return 0 end
-redis.call('HSET', KEYS[1], ARGV[1], ARGV[2])
-return 1
+local name, voice, most, replace = unpack(ARGV)
+if redis.call('HEXISTS', KEYS[1], name) == 1 then
+    if replace == '0' then return 'exists' end
+elseif redis.call('HLEN', KEYS[1]) >= tonumber(most) then
+    return 'full'
+end
+redis.call('HSET', KEYS[1], name, voice)
 """
 
 _reachable = functools.partial(reachable, "cloned voices are off for now")
+_before_change = functools.partial(reachable, "no cloned voice was changed")
+_during_change = functools.partial(
+    reachable, "it is unknown whether the change was made; list the voices once it is back"
+)
 
 log = logging.getLogger(__name__)
 
@@ -28,10 +37,15 @@ def _key(tenant: str) -> str:
 
 def _parsed(name: str, stored: bytes) -> ClonedVoice:
     try:
-        return ClonedVoice.FromString(stored)
+        voice = ClonedVoice.FromString(stored)
     except DecodeError:
         log.warning("the cloned voice %s is damaged", name)
         return ClonedVoice(name=name)  # so that it can be listed and removed
+    if not is_unix_time(voice.cloned_at):  # imports once went unchecked
+        voice.cloned_at = 0
+    if not is_length(voice.seconds):
+        voice.seconds = 0
+    return voice
 
 
 class CloneStore:
@@ -56,15 +70,23 @@ class CloneStore:
         return [_parsed(name.decode(), voice) for name, voice in stored]
 
     def _change(self, tenant: str, *command: Any) -> Any:
-        with _reachable(), self._redis.client() as connection:
-            answer = connection.execute_command(*command)
-            if not is_on_disk(connection, _key(tenant)):
-                log.warning("Redis may lose a voice: set appendonly yes and appendfsync always")
+        with _before_change(), self._redis.client() as connection:
+            connection.ping()  # a stalled Redis runs what it was sent when it wakes
+            with _during_change():
+                answer = connection.execute_command(*command)
+                if not is_on_disk(connection, _key(tenant)):
+                    log.warning("Redis may lose a voice: set appendonly yes and appendfsync always")
         return answer
 
-    def put(self, tenant: str, voice: ClonedVoice, most: int) -> None:
-        values = voice.name.casefold(), voice.SerializeToString(), most
-        if not self._change(tenant, "EVAL", _PUT, 1, _key(tenant), *values):
+    def put(self, tenant: str, voice: ClonedVoice, most: int, replace: bool = False) -> None:
+        values = voice.name.casefold(), voice.SerializeToString(), most, int(replace)
+        refusal = self._change(tenant, "EVAL", _PUT, 1, _key(tenant), *values)
+        if refusal == b"exists":
+            raise InvalidInputError(
+                f"there is already a cloned voice {voice.name!r}; "
+                "choose another name, or ask to replace it"
+            )
+        if refusal == b"full":
             raise LimitError(f"there are {most} cloned voices, which is voice.max_clones")
 
     def remove(self, tenant: str, name: str) -> ClonedVoice:
