@@ -26,6 +26,8 @@ CONFIG = """
 [phone]
 destinations = ["sip:desk@127.0.0.1:*"]
 twilio.auth_token = "for-tests"
+[gateway]
+api_keys.default = "a-key-for-tests"
 [voice]
 seed = 0
 """
@@ -52,6 +54,11 @@ def up(tmp_path_factory):
                 yield SimpleNamespace(address=address, page=page, uri=uri, sip=sip, llm=llm)
             finally:
                 process.terminate()
+
+
+@pytest.fixture(autouse=True)
+def _api_key(monkeypatch):
+    monkeypatch.setenv("ANTIPHON_API_KEY", "a-key-for-tests")
 
 
 @contextlib.asynccontextmanager

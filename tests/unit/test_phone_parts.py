@@ -141,6 +141,16 @@ def test_off_loopback_sip_needs_a_guard_even_if_insecure():
 
 
 @pytest.mark.parametrize(
+    "listening", [{}, {"insecure": True}, {"host": "0.0.0.0", "insecure": True}]
+)
+def test_twilio_needs_api_keys_even_on_loopback_or_if_insecure(listening):
+    given = {"phone": {"twilio": {"auth_token": "token"}}, **listening}
+    with pytest.raises(InvalidInputError, match=r"phone\.twilio.*set gateway\.api_keys$"):
+        check_exposure("gateway", load_settings(**given))
+    check_exposure("gateway", load_settings(**given, gateway={"api_keys": {"shop": "shop-key"}}))
+
+
+@pytest.mark.parametrize(
     "phone",
     [
         {"destinations": ["sip:*@*.example.com"]},

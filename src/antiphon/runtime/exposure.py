@@ -26,7 +26,7 @@ def check_exposure(service: str, settings: Settings) -> None:
 
 
 def _check_phone(settings: Settings) -> None:
-    """API keys do not guard SIP, and `insecure` does not open it: scanners find it in minutes."""
+    """`insecure` opens neither edge: scanners find them in minutes. API keys do not guard SIP."""
     phone = settings.phone
     host = phone.host or settings.host
     guarded = phone.allow or phone.users or phone.trunk
@@ -37,3 +37,8 @@ def _check_phone(settings: Settings) -> None:
         )
     if phone.twilio and not settings.gateway.page:
         raise InvalidInputError("phone.twilio needs the HTTP port, but gateway.page is false")
+    if phone.twilio and not settings.gateway.api_keys:  # a tunnel makes even loopback public
+        raise InvalidInputError(
+            "phone.twilio needs a public HTTP port, where anyone could use the whole API: "
+            "set gateway.api_keys"
+        )

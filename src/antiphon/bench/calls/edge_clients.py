@@ -33,6 +33,7 @@ class Server:
     http: str
     sip: tuple[str, int]
     twilio_token: str
+    api_key: str
 
 
 class Loudspeaker:
@@ -60,9 +61,14 @@ async def _meanwhile(job: Coroutine[Any, Any, None]) -> AsyncIterator[None]:
 
 
 @contextlib.asynccontextmanager
-async def _socket(url: str) -> AsyncIterator[aiohttp.ClientWebSocketResponse]:
+async def _socket(server: Server, path: str) -> AsyncIterator[aiohttp.ClientWebSocketResponse]:
+    url = server.http + path
+    headers = {"Authorization": f"Bearer {server.api_key}"}
     try:
-        async with aiohttp.ClientSession() as session, session.ws_connect(url) as socket:
+        async with (
+            aiohttp.ClientSession(headers=headers) as session,
+            session.ws_connect(url) as socket,
+        ):
             yield socket
     except aiohttp.ClientError as error:
         raise UnavailableError(f"{url}: {error}") from None
@@ -86,7 +92,7 @@ async def grpc(server: Server, speaker: Loudspeaker) -> AsyncIterator[Send]:
                 speaker.play(event.data)
 
     async with (
-        Client(server.grpc) as client,
+        Client(server.grpc, api_key=server.api_key) as client,
         client.converse(**formats, can_hang_up=speaker.format == PHONE) as call,
         _meanwhile(listen()),
     ):
@@ -101,7 +107,7 @@ async def websocket(server: Server, speaker: Loudspeaker) -> AsyncIterator[Send]
                 speaker.play(base64.b64decode(event["audio"]["data"]))
 
     audio = {"sample_rate": speaker.format.sample_rate}
-    async with _socket(f"{server.http}/v1/converse") as socket:
+    async with _socket(server, "/v1/converse") as socket:
         events = _events(socket)
         await socket.send_json({"config": {"input": audio, "output": audio}})
         await anext(events)
@@ -122,7 +128,7 @@ async def realtime(server: Server, speaker: Loudspeaker) -> AsyncIterator[Send]:
         encoded = base64.b64encode(audio).decode()
         await socket.send_json({"type": "input_audio_buffer.append", "audio": encoded})
 
-    async with _socket(f"{server.http}/v1/realtime?model=gpt-realtime") as socket:
+    async with _socket(server, "/v1/realtime?model=gpt-realtime") as socket:
         events = _events(socket)
         await anext(events)  # session.created
         async with _meanwhile(listen()):

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from ...audio.pcm import ASR_RATE, AudioFormat, Resampler, Samples, encode
-from ...core.settings import STAGES, Settings, validated
+from ...core.settings import DEFAULT_TENANT, STAGES, Settings, validated
 from ...mesh.supervisor import LOOPBACK, Mesh
 from ...testing.llm import ScriptedLlm
 from ..figures import metric_of, percentiles
@@ -107,11 +107,11 @@ def _compared(ours: Sequence[_Timing | None], grpc: Sequence[_Timing | None]) ->
 @contextlib.asynccontextmanager
 async def _serving(settings: Settings) -> AsyncIterator[tuple[Mesh, Server]]:
     """On loopback, and with a phone of its own in place of the one in the settings."""
-    token = secrets.token_hex(16)
+    token, key = secrets.token_hex(16), secrets.token_hex(16)
     async with ScriptedLlm().serving() as url:
         own = {"host": LOOPBACK, "port": 0, "metrics_port": 0, "health_port": None}
         own |= {"phone": {"sip_port": 0, "twilio": {"auth_token": token}}}
-        own |= {"gateway": {"http_port": 0}}
+        own |= {"gateway": {"http_port": 0, "api_keys": {DEFAULT_TENANT: key}}}
         same_speech = {"llm": {"url": url}, "voice": {"seed": 0}}
         mesh = Mesh(validated(Settings, settings.model_dump() | own, same_speech), STAGES)
         await asyncio.to_thread(mesh.__enter__)  # its start-up check needs this loop's LLM
@@ -119,7 +119,7 @@ async def _serving(settings: Settings) -> AsyncIterator[tuple[Mesh, Server]]:
             stack.push(mesh)
             facts = mesh.children["gateway"].facts
             sip = LOOPBACK, int(facts["sip"].rpartition(":")[2])
-            yield mesh, Server(mesh.address, facts["page"].rstrip("/"), sip, token)
+            yield mesh, Server(mesh.address, facts["page"].rstrip("/"), sip, token, key)
 
 
 async def measure(
