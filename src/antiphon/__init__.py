@@ -5,11 +5,16 @@ from .audio.pcm import AudioFormat
 from .core.errors import (
     AntiphonError,
     AuthenticationError,
+    DeclinedError,
+    DialError,
     InternalError,
     InvalidInputError,
     LimitError,
     ModelError,
+    NoAnswerError,
+    NumberBusyError,
     UnavailableError,
+    UnknownNumberError,
 )
 from .recognition.expectation import Expect
 from .sdk.blocking import ask, say, transcribe
@@ -60,6 +65,8 @@ __all__ = [
     "Client",
     "ClonedVoice",
     "Conversation",
+    "DeclinedError",
+    "DialError",
     "Digit",
     "Event",
     "Expect",
@@ -74,6 +81,8 @@ __all__ = [
     "Latency",
     "LimitError",
     "ModelError",
+    "NoAnswerError",
+    "NumberBusyError",
     "Paused",
     "Pronunciation",
     "Reconnected",
@@ -88,6 +97,7 @@ __all__ = [
     "TurnEnded",
     "TurnStarted",
     "UnavailableError",
+    "UnknownNumberError",
     "Usage",
     "Viseme",
     "Word",

@@ -14,6 +14,7 @@ from antiphon import (
     IncomingCall,
     InvalidInputError,
     LimitError,
+    NumberBusyError,
     TurnEnded,
     UnavailableError,
     tool,
@@ -151,7 +152,7 @@ async def test_a_transfer_follows_the_last_words_and_a_failed_one_leaves_the_cal
         with pytest.raises(InvalidInputError, match="digits are"):
             await app.call.send_digits("1x")
         following = asyncio.create_task(follow_refer(phone, 486))
-        with pytest.raises(UnavailableError, match="486"):
+        with pytest.raises(NumberBusyError, match="486"):
             await app.call.transfer(SALES)
         await following
 

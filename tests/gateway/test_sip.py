@@ -231,11 +231,12 @@ async def test_malformed_packets_disturb_no_call(rig):
     own = str(vandal.rtp.get_extra_info("sockname")[1]).encode()
     sound = bytes(vandal.request("INVITE", vandal.sdp()))
     address = sound[sound.index(b"c=IN") : sound.index(own) + len(own)]
+    via = sound[sound.index(b"\r\nVia") : sound.index(b"From")]
     for number in range(300):
         damaged = bytearray(sound.replace(b"Call-ID: ", b"Call-ID: %d" % number))
         for _ in range(3):
             damaged[rng.randrange(len(damaged))] = rng.choice(b"\0\xff\r\n:;<>@ 9")
-        if address in damaged:  # so that audio is only ever sent to this test
+        if address in damaged and via in damaged:  # so that all is only ever sent to this test
             vandal.send(bytes(damaged[: rng.choice([None, rng.randrange(1, len(damaged))])]))
         phone.rtp.sendto(rng.randbytes(rng.randrange(1, 60)), phone.media_address)
         phone.rtp.sendto(b"\x90\x65" + rng.randbytes(rng.randrange(14)), phone.media_address)

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+from xml.etree import ElementTree
 
 import aiohttp
 import pytest
@@ -125,3 +126,28 @@ async def test_a_transfer_gives_the_call_new_twiml(rig):
         assert (await app.next(CallEnded)).reason == "transferred"
     dial = "<Response><Dial><Number>+15550123</Number></Dial></Response>"
     assert asked[-1] == (f"{twilio.call_sid}.json", dial)
+
+
+@pytest.mark.parametrize("odd", ["\x00", "\x0b", "\x1b", "\r\n", "\uffff"])
+async def test_the_twiml_is_valid_whatever_the_callers_name(rig, odd):
+    await rig.serve(twilio={"auth_token": TOKEN})
+    form = {"From": f"+15550123{odd}", "CallerName": f"Zoë{odd}<&>"}
+    headers = signed(TOKEN, rig.webhook, form)
+    async with aiohttp.request("POST", rig.webhook, data=form, headers=headers) as response:
+        parameters = ElementTree.fromstring(await response.text()).iter("Parameter")
+    assert [parameter.get("value") for parameter in parameters] == ["+15550123", "Zoë <&>"]
+
+
+@pytest.mark.parametrize(("status", "reason"), [(200, "transferred"), (400, "caller")])
+async def test_a_stream_that_stops_in_mid_transfer_ends_as_the_api_says(rig, status, reason):
+    async def update(_):
+        await twilio.hang_up()
+        await asyncio.sleep(0.05)
+        return web.Response(status=status)
+
+    api = await rig.http([web.post("/{path:.*}", update)])
+    await rig.serve(twilio={"auth_token": TOKEN, "api_url": api}, destinations=["+1555*"])
+    async with answered(rig) as (twilio, app):
+        with contextlib.nullcontext() if status == 200 else pytest.raises(UnavailableError):
+            await app.call.transfer("+15550123")
+        assert (await app.next(CallEnded)).reason == reason

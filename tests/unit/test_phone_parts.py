@@ -21,14 +21,18 @@ from antiphon.services.gateway.hops import BUFFER_DELAY, Hops
 from antiphon.services.gateway.utterances import Utterance
 
 
-def played_out(arrivals, size=160, first=0, seconds=None):
-    """`arrivals` are (time, packet number). Packet n holds samples of the value n + 1."""
+def played_out(arrivals, size=160, first=0, seconds=None, step=(0, 0)):
+    """`arrivals` are (time, packet number). Packet n holds samples of the value n + 1.
+
+    From the packet `step[0]` on, timestamps are `step[1]` samples earlier.
+    """
     buffer, output = JitterBuffer(0), b""
     ticks = np.arange(0, seconds or max(arrivals)[0] + 0.15, 0.02)
     for now, number in sorted([*arrivals, *((tick, -1) for tick in ticks)]):
         if number >= 0:
             pcm = np.full(size, number + 1, "<i2").tobytes()
-            buffer.put((first + number * size) % 2**32, pcm, now)
+            timestamp = first + number * size - (step[1] if number >= step[0] else 0)
+            buffer.put((first + number) % 2**16, timestamp % 2**32, pcm, now)
         output += buffer.take(now)
     return np.frombuffer(output, "<i2"), buffer
 
@@ -71,6 +75,17 @@ def test_no_audio_is_lost_to_a_stall_or_to_a_jump_in_timestamps():
         output, _ = played_out(arrivals)
         assert all((output == number + 1).sum() >= 160 for _, number in arrivals)
         assert len(output) < 2 * 8000
+
+
+@pytest.mark.parametrize("samples", [40, 160, 800, 3200, 3999, 8000])
+@pytest.mark.parametrize("lost", [None, 28, 30])
+def test_no_audio_is_lost_when_timestamps_step_back(samples, lost):
+    numbers = [n for n in range(70) if n != lost]
+    repeated = (0.65, 27)  # from before the step
+    arrivals = [repeated, *((n / 50, n) for n in numbers)]
+    output, _ = played_out(arrivals, first=2**32 - 31, step=(30, samples))
+    assert all((output == number + 1).sum() >= 160 for number in numbers)
+    assert len(output) <= 70 * 160
 
 
 def test_the_buffers_wait_is_a_hop_of_its_own():

@@ -25,6 +25,26 @@ class UnavailableError(AntiphonError):
     """A server, or something it depends on, does not answer."""
 
 
+class DialError(AntiphonError):
+    """A phone call or a transfer reached the other end, which did not take it."""
+
+
+class NumberBusyError(DialError, LimitError):
+    """The number is busy."""
+
+
+class UnknownNumberError(DialError, UnavailableError):
+    """There is no such number."""
+
+
+class NoAnswerError(DialError, UnavailableError):
+    """Nobody picked up."""
+
+
+class DeclinedError(DialError, UnavailableError):
+    """The other end turned the call down."""
+
+
 class AuthenticationError(AntiphonError):
     """The API key is missing or wrong."""
 

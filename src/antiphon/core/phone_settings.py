@@ -30,6 +30,7 @@ def _is_one_destination(text: str) -> str:
 Text = Annotated[str, BeforeValidator(lambda v: str(v) if isinstance(v, int) else v)]
 Secret = Annotated[Text, Field(min_length=1)]
 User = Annotated[Text, Field(pattern=f"^{_USER}$")]
+Login = Annotated[Text, Field(pattern=r'^[^\x00-\x1f"\\]{1,256}$')]
 Host = Annotated[str, Field(pattern=f"^({_HOST})$")]
 Pattern = Annotated[Text, AfterValidator(_is_a_pattern)]
 Destination = Annotated[Text, AfterValidator(_is_one_destination)]
@@ -42,7 +43,8 @@ class TrunkSettings(Section):
     host: Host
     port: Annotated[int, Field(ge=1, le=65535)] = 5060
     domain: Host | None = None  # of its addresses; unset is `host`
-    username: User = "agent"
+    username: User = "agent"  # the account or extension, as in sip:USERNAME@DOMAIN
+    auth_username: Login | None = None  # that goes with the password; unset is `username`
     password: Secret | None = Field(default=None, repr=False)
     number: User | None = None  # shown to those who are called; unset is `username`
     register_s: Annotated[int, Field(ge=0, le=86_400)] = 300  # 0 does not register

@@ -14,11 +14,15 @@ from ..core.errors import (
     AntiphonError,
     AuthenticationError,
     BusyError,
+    DeclinedError,
     InternalError,
     InvalidInputError,
     LimitError,
     ModelError,
+    NoAnswerError,
+    NumberBusyError,
     UnavailableError,
+    UnknownNumberError,
 )
 
 Message = TypeVar("Message")
@@ -28,11 +32,15 @@ Response = TypeVar("Response")
 STATUS_CODES: dict[type[AntiphonError], grpc.StatusCode] = {
     AuthenticationError: grpc.StatusCode.UNAUTHENTICATED,
     BusyError: grpc.StatusCode.RESOURCE_EXHAUSTED,
+    DeclinedError: grpc.StatusCode.PERMISSION_DENIED,
     InternalError: grpc.StatusCode.INTERNAL,
     InvalidInputError: grpc.StatusCode.INVALID_ARGUMENT,
     LimitError: grpc.StatusCode.RESOURCE_EXHAUSTED,
     ModelError: grpc.StatusCode.FAILED_PRECONDITION,
+    NoAnswerError: grpc.StatusCode.DEADLINE_EXCEEDED,
+    NumberBusyError: grpc.StatusCode.ABORTED,
     UnavailableError: grpc.StatusCode.UNAVAILABLE,
+    UnknownNumberError: grpc.StatusCode.NOT_FOUND,
 }
 # Of two errors with one code, the later.
 ERRORS_BY_CODE = {code.name: kind for kind, code in STATUS_CODES.items()}

@@ -1,7 +1,9 @@
 """One phone call, as the rest of the gateway sees it."""
 
 import asyncio
+import re
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 
 from antiphon.net.rpc import Outbox
 from antiphon.v1.gateway_pb2 import ConverseRequest
@@ -15,10 +17,27 @@ _MAX_REQUESTS = 500  # about 10 s. A line cannot be slowed down, so audio past t
 _MAX_EVENTS = 256
 _POLL_SECONDS = 0.02
 _WITHHELD = ("anonymous", "restricted", "unavailable", "unknown")
+_MAX_TEXT = 500  # Twilio's limit for a stream's parameter
+# Controls and line breaks, and what XML or UTF-8 cannot hold.
+_NOT_TEXT = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]+")
 
 
-def caller_number(given: str) -> str:
-    return "" if given.lower() in _WITHHELD else given
+def plain_text(given: str) -> str:
+    """What the other end says, as one short line that is safe in a log, a header or XML."""
+    return _NOT_TEXT.sub(" ", given).strip()[:_MAX_TEXT]
+
+
+def incoming_call(
+    edge: str, number: str, name: str, dialed: str, headers: Mapping[str, str]
+) -> IncomingCall:
+    number = plain_text(number)
+    return IncomingCall(
+        number="" if number.lower() in _WITHHELD else number,
+        name=plain_text(name),
+        dialed=plain_text(dialed),
+        edge=edge,
+        headers={plain_text(key): plain_text(value) for key, value in headers.items()},
+    )
 
 
 class PhoneLine(ABC):
@@ -39,7 +58,11 @@ class PhoneLine(ABC):
 
     @abstractmethod
     async def transfer(self, destination: str) -> None:
-        """Returns once the caller has been handed over. If it raises, the call goes on."""
+        """Returns once the caller has been handed over. If it raises, the call goes on.
+
+        Cancelling cannot undo what the other end has accepted. If that goes through, the line
+        ends as "transferred".
+        """
 
     async def press(self, keys: str) -> None:
         self.speaker.add_tones(tones(keys))

@@ -5,6 +5,7 @@ import hmac
 import ipaddress
 import secrets
 import time
+from collections.abc import Callable
 
 from aiosipua import (
     AuthChallenge,
@@ -22,8 +23,8 @@ _NONCE_SECONDS = 60
 
 
 class Access:
-    def __init__(self, settings: PhoneSettings) -> None:
-        self.trunk_addresses: set[str] = set()
+    def __init__(self, settings: PhoneSettings, is_trunk: Callable[[str], bool]) -> None:
+        self._is_trunk = is_trunk
         self._settings = settings
         self._secret = secrets.token_bytes(32)
 
@@ -33,7 +34,7 @@ class Access:
         if not (settings.allow or settings.users or settings.trunk):
             return True
         address = ipaddress.ip_address(host)
-        return host in self.trunk_addresses or any(address in net for net in settings.allow)
+        return self._is_trunk(host) or any(address in net for net in settings.allow)
 
     def challenge(self, request: SipRequest, host: str) -> str:
         """A WWW-Authenticate header."""

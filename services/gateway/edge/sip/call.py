@@ -4,23 +4,28 @@ import asyncio
 import contextlib
 import logging
 import re
+from abc import abstractmethod
 from collections.abc import AsyncIterator
 
 from aiortp.dtmf import EVENT_TO_DIGIT
-from aiosipua import DialogState, SipRequest, parse_uri
+from aiosipua import DialogState, SipRequest, SipResponse
 from aiosipua.dialog import remote_cseq_valid
 
 from antiphon.core.errors import InvalidInputError, UnavailableError
 from antiphon.core.phone_settings import PhoneSettings
+from antiphon.net.ports import host_port
 from antiphon.net.rpc import task_group
 from antiphon.v1.phone_pb2 import IncomingCall
 
 from ...clock import wait_at_most
 from ..phone.line import PhoneLine
 from .endpoint import sequence
+from .headers import Address, address
 from .leg import Leg
 from .media import Media
 from .sdp import OwnSdp, read_terms
+from .session_timer import SessionTimer
+from .transfer import Transfer
 
 _PROBE_SECONDS = 3.0  # for the answer to OPTIONS, when a call shows no sign of life
 _HOLD_PATIENCE = 4  # times media_timeout_s
@@ -29,7 +34,6 @@ _WATCH_SECONDS = 0.5
 _GONE = (408, 481)
 _INFO_KEY = re.compile(r"^\s*(?:signal\s*=\s*)?([0-9]{1,2}|[*#A-D])\s*$", re.I | re.M)
 _INFO_TYPES = ("application/dtmf-relay", "application/dtmf")
-_STATUS_LINE = re.compile(r"SIP/2\.0 ([1-6][0-9][0-9])")
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +50,9 @@ class SipCall(PhoneLine):
         self._up = asyncio.Event()
         self._signalled_at = self._clock()
         self._answer_due_in: int | None = None  # the ACK with this number, after we made the offer
-        self._transfer: asyncio.Future[int] | None = None  # gets the final status
+        self._transfer: Transfer | None = None  # the latest
+        self._timer = SessionTimer()
+        self._offering = False  # in a re-INVITE of ours
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -68,7 +74,8 @@ class SipCall(PhoneLine):
 
     def end(self, reason: str = "") -> None:
         super().end(reason)
-        self._settle_transfer(487)
+        if self._transfer:
+            self._transfer.fail(UnavailableError("the call ended before the transfer was done"))
 
     async def press(self, keys: str) -> None:
         terms = self._media.terms
@@ -80,27 +87,15 @@ class SipCall(PhoneLine):
             await self._media.press(keys, terms.key_events)
 
     async def transfer(self, destination: str) -> None:
-        """By REFER: the other end, or its PBX, makes the new call and says how that went."""
         if not destination.startswith("sip:"):
-            trunk = self._settings.trunk
-            contact = parse_uri(self.leg.dialog.remote_target)
-            host = trunk and (trunk.domain or trunk.host)
-            host = host or (f"{contact.host}:{contact.port}" if contact.port else contact.host)
-            destination = f"sip:{destination}@{host}"
-        headers = {"Refer-To": f"<{destination}>", "Referred-By": f"<{self.leg.dialog.local_uri}>"}
-        outcome = self._transfer = asyncio.Future()
-        asking = asyncio.create_task(self._refer(headers))
-        try:
-            async with asyncio.timeout(self._settings.ring_s):
-                status = await outcome
-        except TimeoutError:
-            raise UnavailableError("the transfer failed: nobody picked up") from None
-        finally:
-            asking.cancel()
-            self._transfer = None
-        if status >= 300:
-            raise UnavailableError(f"the transfer failed with SIP status {status}")
-        self.end("transferred")
+            destination = f"sip:{destination}@{self._domain()}"
+        self._transfer = Transfer(self.leg, destination, self._settings.ring_s)
+        await self._transfer.run()
+
+    def owns(self, request: SipRequest) -> bool:
+        """Whether it has the tags of this call's dialog."""
+        tags = address(request, "From").tag, address(request, "To").tag
+        return tags == (self.leg.dialog.remote_tag, self.leg.dialog.local_tag)
 
     def handle(self, request: SipRequest) -> None:
         """A request in this call's dialog."""
@@ -117,30 +112,26 @@ class SipCall(PhoneLine):
                 self._left()
             elif request.method == "INFO":
                 self._info(request)
-            elif request.method == "NOTIFY" and (status := _STATUS_LINE.match(request.text)):
-                self._settle_transfer(int(status[1]))
+            elif request.method == "NOTIFY" and self._transfer:
+                self._transfer.notified(request)
+                if self._transfer.succeeded:
+                    self.end("transferred")
+
+    def _domain(self) -> str:
+        """Where a number is to be called."""
+        if trunk := self._settings.trunk:
+            return trunk.domain or trunk.host
+        return Address(self.leg.dialog.remote_target).host_port or host_port(*self.leg.peer)
 
     def _hang_up(self) -> None:
         if self.leg.dialog.state is DialogState.CONFIRMED:
             self.leg.say_goodbye()
 
     def _left(self) -> None:
-        """Many phones and trunks hang up as soon as they have taken a transfer on."""
         self.leg.dialog.terminate()
-        transferring = bool(self._transfer and not self._transfer.done())
-        self._settle_transfer(200)
-        self.end("transferred" if transferring else "caller")
-
-    async def _refer(self, headers: dict[str, str]) -> None:
-        response = await self.leg.ask("REFER", headers)
-        if response.status_code >= 300:
-            self._settle_transfer(response.status_code)
-
-    def _settle_transfer(self, status: int) -> None:
-        if self._transfer and not self._transfer.done() and status >= 200:
-            self._transfer.set_result(status)
-            if status < 300:  # now, since a BYE may be next in the socket
-                self.end("transferred")
+        if self._transfer:
+            self._transfer.hung_up()
+        self.end("transferred" if self._transfer and self._transfer.succeeded else "caller")
 
     def _info(self, request: SipRequest) -> None:
         is_key = (request.content_type or "").lower().startswith(_INFO_TYPES)
@@ -158,17 +149,29 @@ class SipCall(PhoneLine):
             self._answer_due_in = sequence(request).seq
             sdp = self._sdp.offer(self._media.terms)
         self.leg.follow_contact(request)
-        self.leg.reply(request, 200, sdp)
+        self.leg.reply(request, 200, sdp, self._timer.answer(request))
 
     def _renegotiate(self, request: SipRequest) -> None:
         """If it is refused, the call goes on as it was."""
-        if self.leg.dialog.state is not DialogState.CONFIRMED:
-            self.leg.reply(request, 491)
-            return
+        state = self.leg.dialog.state
+        negotiates = request.method == "INVITE" or bool(request.text.strip())
         try:
-            self._accept(request)
+            if state is DialogState.TERMINATED:
+                self.leg.reply(request, 481)
+            elif state is DialogState.EARLY and negotiates:
+                self._offered_early(request)
+            elif state is DialogState.EARLY:
+                self.leg.reply(request, 200)
+            elif self._offering and negotiates:
+                self.leg.reply(request, 491)
+            else:
+                self._accept(request)
         except InvalidInputError:
             self.leg.reply(request, 488)
+
+    @abstractmethod
+    def _offered_early(self, request: SipRequest) -> None:
+        """Responds to an INVITE, or an UPDATE with an offer, that comes while it rings."""
 
     def _acknowledged(self, ack: SipRequest) -> None:
         if sequence(ack).seq != self._answer_due_in:
@@ -183,11 +186,35 @@ class SipCall(PhoneLine):
     async def _carry(self) -> None:
         await self._up.wait()
         async with task_group() as tasks:
-            jobs = [tasks.create_task(job) for job in (self._media.run(), self._watch())]
+            work = self._media.run(), self._watch(), self._keep_session()
+            jobs = [tasks.create_task(job) for job in work]
             await self.ended.wait()
             for job in jobs:
                 job.cancel()
         self._hang_up()  # the conversation may take longer, to finish an action
+
+    async def _keep_session(self) -> None:
+        while True:
+            headers = await self._timer.due()
+            response = await self._refresh(headers)
+            if response.status_code < 300:
+                self._timer.refreshed(response)
+            elif response.status_code in _GONE:
+                self.end("lost")
+
+    async def _refresh(self, headers: dict[str, str]) -> SipResponse:
+        if self._timer.method == "UPDATE":
+            return await self.leg.ask("UPDATE", headers)
+        self._offering = True
+        try:
+            response = await self.leg.ask("INVITE", headers, self._sdp.offer(self._media.terms))
+        finally:
+            self._offering = False
+        if response.status_code < 300:
+            self.leg.acknowledge(response)
+            with contextlib.suppress(InvalidInputError, ValueError):  # and it goes on as it was
+                self._media.agree(read_terms(response.text, self.leg.peer[0]))
+        return response
 
     async def _watch(self) -> None:
         """Finds a call that was dropped with no BYE. A phone that is only quiet answers OPTIONS."""

@@ -2,17 +2,21 @@
 
 import asyncio
 import contextvars
+import ipaddress
 import logging
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from aiosipua import CSeq, Dialog, SipRequest, SipResponse, SipTransport, generate_tag
+from aiosipua import CSeq, Dialog, SipRequest, SipResponse, SipTransport, Via, generate_tag
 from aiosipua.message import missing_required_headers
 from aiosipua.transaction import T1, T2, TIMER_H
 
-# An IP address and a port. Everything goes back to where its peer's messages come from, whatever
-# their headers say, which gets through NAT and keeps us from being aimed at someone else.
+from ..phone.destinations import SIP_PORT
+from .headers import address
+
+# An IP address and a port. Everything goes back to the host that its peer's messages come from,
+# whatever their headers say, which gets through NAT and keeps us from being aimed at someone else.
 Peer = tuple[str, int]
 SipMessage = SipRequest | SipResponse
 
@@ -27,6 +31,10 @@ _REASONS = {  # that the library has no words for
 
 log = logging.getLogger(__name__)
 logging.getLogger("aiosipua").setLevel(logging.CRITICAL)  # it logs a traceback for each bad packet
+
+
+class Silence(SipResponse):
+    """A 408 of our own, in place of a response that never came."""
 
 
 def _later(seconds: float, callback: Callable[..., None], *arguments: Any) -> asyncio.TimerHandle:
@@ -49,10 +57,23 @@ def _invitation(message: SipMessage) -> tuple[Any, ...]:
     return message.call_id, sequence(message).seq
 
 
+def _listening_at(via: Via, source: Peer) -> Peer:
+    """Without `rport`, a sender may listen on another port than it sends from (section 18.2.2)."""
+    port = via.port or SIP_PORT
+    return source if "rport" in via.params or not 0 < port < 2**16 else (source[0], port)
+
+
+def _is_behind_nat(via: Via, source: Peer) -> bool:
+    try:
+        return ipaddress.ip_address(via.host.strip("[]")) != ipaddress.ip_address(source[0])
+    except ValueError:  # a name
+        return False
+
+
 def response_to(
     request: SipRequest, status: int, tag: str = "", headers: Mapping[str, str] | None = None
 ) -> SipResponse:
-    has_tag = request.to_addr and request.to_addr.tag
+    has_tag = address(request, "To").tag
     dialog = Dialog(request.call_id or "", "" if has_tag else tag or generate_tag())
     response = dialog.create_response(request, status, _REASONS.get(status, ""))
     for route in request.get_header_values("Record-Route"):
@@ -105,6 +126,9 @@ class _Asked:
     peer: Peer
     repeater: _Repeater
     outcome: asyncio.Future[SipResponse]
+    on_progress: Callable[[SipResponse], None] | None
+    proceeding: bool = False  # it has had a provisional response
+    cancelled: bool = False
 
 
 class Endpoint(SipTransport, asyncio.DatagramProtocol):
@@ -112,7 +136,6 @@ class Endpoint(SipTransport, asyncio.DatagramProtocol):
 
     def __init__(self, address: Peer, on_request: Callable[[SipRequest, Peer], None]) -> None:
         super().__init__(address, self._receive)
-        self.on_response: Callable[[SipResponse, Peer], None] | None = None  # the final ones
         self._on_request = on_request
         self._asked: dict[tuple[Any, ...], _Asked] = {}  # by transaction
         self._unacknowledged: dict[tuple[Any, ...], _Repeater] = {}  # by invitation
@@ -138,22 +161,45 @@ class Endpoint(SipTransport, asyncio.DatagramProtocol):
         for key in list(self._replies):
             self._forget(key)
 
-    def send(self, message: SipMessage, addr: Peer) -> None:
-        """For the library's own requests."""
-        if isinstance(message, SipRequest):
-            self.ask(message, addr)
-
     def send_once(self, message: SipMessage, peer: Peer) -> None:
-        if self._socket:
-            self._socket.sendto(bytes(message), peer)
+        """Behind NAT and with no `rport`, either of two ports may be the one that gets through."""
+        peers = {peer}
+        if isinstance(message, SipResponse):
+            peers.add(_listening_at(message.via[0], peer))
+        for destination in peers:
+            if self._socket:
+                self._socket.sendto(bytes(message), destination)
 
-    def ask(self, request: SipRequest, peer: Peer) -> asyncio.Future[SipResponse]:
-        """The final response, which is a 408 if there is none."""
+    def ask(
+        self,
+        request: SipRequest,
+        peer: Peer,
+        on_progress: Callable[[SipResponse], None] | None = None,
+    ) -> asyncio.Future[SipResponse]:
+        """The final response, or `Silence`. Once that is cancelled, the request is not repeated."""
         key = _transaction(request)
-        repeater = _Repeater(lambda: self.send_once(request, peer), lambda: self._time_out(key))
-        asked = self._asked[key] = _Asked(request, peer, repeater, asyncio.Future())
-        self.send_once(request, peer)
-        return asked.outcome
+        outcome: asyncio.Future[SipResponse] = asyncio.Future()
+
+        def send() -> None:
+            if not outcome.cancelled():
+                self.send_once(request, peer)
+
+        repeater = _Repeater(send, lambda: self._time_out(key))
+        self._asked[key] = _Asked(request, peer, repeater, outcome, on_progress)
+        send()
+        return outcome
+
+    def cancel(self, invite: SipRequest) -> None:
+        """The CANCEL waits for a provisional response, or it could overtake the INVITE (9.1)."""
+        if asked := self._asked.get(_transaction(invite)):
+            asked.cancelled = True
+            asked.on_progress = None
+            if asked.proceeding:
+                self._send_cancel(asked)
+
+    def _send_cancel(self, asked: _Asked) -> None:
+        self.ask(in_transaction(asked.request, "CANCEL"), asked.peer)
+        asked.repeater.wait_quietly(TIMER_H)
 
     def acknowledge(self, response: SipResponse, ack: SipRequest, peer: Peer) -> None:
         self._remember(("ACK", *_transaction(response)), ack)
@@ -188,19 +234,19 @@ class Endpoint(SipTransport, asyncio.DatagramProtocol):
             remembered[1].cancel()
 
     def _time_out(self, key: tuple[Any, ...]) -> None:
-        self._settle(key, response_to(self._asked[key].request, 408))
+        self._settle(key, Silence(status_code=408))
 
     def _settle(self, key: tuple[Any, ...], response: SipResponse) -> None:
         asked = self._asked.pop(key)
         asked.repeater.stop()
         if not asked.outcome.done():
             asked.outcome.set_result(response)
-        if self.on_response and self._socket:
-            self.on_response(response, asked.peer)
 
     def _receive(self, message: SipMessage, peer: Peer) -> None:
         if not message.via:
             return
+        if isinstance(message, SipRequest) and not _is_behind_nat(message.via[0], peer):
+            peer = _listening_at(message.via[0], peer)
         try:
             if isinstance(message, SipRequest):
                 self._take_request(message, peer)
@@ -234,10 +280,19 @@ class Endpoint(SipTransport, asyncio.DatagramProtocol):
         is_invite = asked.request.method == "INVITE"
         if response.status_code < 200:
             if is_invite:
-                asked.repeater.wait_quietly(_LONGEST_RING_SECONDS)
+                self._proceed(asked, response)
             return
         if is_invite and response.status_code >= 300:
             ack = in_transaction(asked.request, "ACK")
             ack.set_header("To", response.get_header("To") or "")
             self.acknowledge(response, ack, asked.peer)
         self._settle(key, response)
+
+    def _proceed(self, asked: _Asked, response: SipResponse) -> None:
+        if not asked.cancelled:
+            asked.repeater.wait_quietly(_LONGEST_RING_SECONDS)
+        elif not asked.proceeding:
+            self._send_cancel(asked)
+        asked.proceeding = True
+        if asked.on_progress:
+            asked.on_progress(response)

@@ -1,37 +1,26 @@
 """A SIP call to us."""
 
-from urllib.parse import unquote
+import secrets
 
-from aiosipua import Address, DialogState, SipRequest, parse_address, parse_uri
+from aiosipua import DialogState, SipRequest
 
 from antiphon.core.phone_settings import PhoneSettings
 from antiphon.v1.phone_pb2 import IncomingCall
 
-from ..phone.line import caller_number
+from ..phone.line import incoming_call
 from .call import SipCall
+from .headers import Address, address
 from .leg import Leg
 
-_MAX_TEXT, _MAX_HEADERS = 256, 32
-
-
-def _user(address: Address) -> str:
-    """The library knows no tel: URI, and leaves all of one in `host`."""
-    uri = address.uri
-    user = uri.host.removeprefix("tel:") if uri.host.startswith("tel:") else uri.user
-    return unquote(user or "")[:_MAX_TEXT]
+_MAX_HEADERS = 32
 
 
 def _details(invite: SipRequest) -> IncomingCall:
-    caller = parse_address(invite.get_header("From") or "")
+    caller = address(invite, "From")
+    dialed = address(invite, "To").user or Address(invite.uri).user
     extra = [(name.lower(), values[0]) for name, values in invite.headers.items()]
     extra = [(name, value) for name, value in extra if name.startswith("x-")][:_MAX_HEADERS]
-    return IncomingCall(
-        number=caller_number(_user(caller)),
-        name=(caller.display_name or "")[:_MAX_TEXT],
-        dialed=_user(invite.to_addr or Address()) or _user(Address(uri=parse_uri(invite.uri))),
-        edge="sip",
-        headers={name[:_MAX_TEXT]: value[:_MAX_TEXT] for name, value in extra},
-    )
+    return incoming_call("sip", caller.user, caller.name, dialed, dict(extra))
 
 
 class IncomingSipCall(SipCall):
@@ -62,6 +51,10 @@ class IncomingSipCall(SipCall):
         self.leg.reply(request, 200)
         if self.leg.dialog.state is DialogState.EARLY:
             self._left()
+
+    def _offered_early(self, request: SipRequest) -> None:
+        """We have yet to answer the INVITE (RFC 3311, section 5.2)."""
+        self.leg.reply(request, 500, headers={"Retry-After": str(1 + secrets.randbelow(10))})
 
     def _left(self) -> None:
         self.refuse(487)

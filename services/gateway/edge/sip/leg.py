@@ -1,17 +1,18 @@
-"""Our side of one call's SIP dialog: the requests that we send in it, and our responses."""
+"""Our side of one SIP dialog: the requests that we send in it, and our responses."""
 
 import contextvars
 from collections.abc import Mapping
 
-from aiosipua import Dialog, SipDigestAuth, SipRequest, SipResponse, stringify_uri
-from aiosipua.auth import answer_challenge
+from aiosipua import CSeq, Dialog, SipDigestAuth, SipRequest, SipResponse
 
 from antiphon.net.ports import host_port
 
+from .digest import Digest
 from .endpoint import Endpoint, Peer, response_to, sequence
+from .headers import address
 
 ALLOW = "INVITE, ACK, BYE, CANCEL, OPTIONS, INFO, NOTIFY, UPDATE"
-_CHALLENGES = (401, 407)
+Headers = Mapping[str, str] | None
 
 
 def _fill(message: SipRequest | SipResponse, headers: Mapping[str, str], sdp: str) -> None:
@@ -35,56 +36,59 @@ class Leg:
         self._auth_host = peer[0]
         self._headers = {"Contact": f"<sip:agent@{host_port(*us)}>", "Allow": ALLOW}
 
-    def reply(self, request: SipRequest, status: int, sdp: str = "") -> None:
-        response = response_to(request, status, self.dialog.local_tag)
+    def reply(
+        self, request: SipRequest, status: int, sdp: str = "", headers: Headers = None
+    ) -> None:
+        response = response_to(request, status, self.dialog.local_tag, headers)
         _fill(response, self._headers if status < 300 else {}, sdp)
         self.endpoint.reply(response, self.peer)
 
-    def request(
-        self, method: str, headers: Mapping[str, str] | None = None, sdp: str = ""
-    ) -> SipRequest:
+    def request(self, method: str, headers: Headers = None, sdp: str = "") -> SipRequest:
         request = self.dialog.create_request(method, via_host=self.us[0], via_port=self.us[1])
         _fill(request, self._headers | dict(headers or {}), sdp)
         return request
 
-    def credentials(self, request: SipRequest, response: SipResponse) -> dict[str, str]:
-        """The header that answers a challenge, if that is one and we can."""
-        status = response.status_code
-        if not (self._auth and status in _CHALLENGES and self.peer[0] == self._auth_host):
-            return {}
-        header = answer_challenge(self._auth, response, status, request.method, request.uri)
-        return dict([header]) if header else {}
+    def digest(self) -> Digest:
+        """For one request. The password is only for the host that it was given for."""
+        return Digest(self._auth if self.peer[0] == self._auth_host else None)
 
-    async def ask(self, method: str, headers: Mapping[str, str] | None = None) -> SipResponse:
-        request = self.request(method, headers)
-        response = await self.endpoint.ask(request, self.peer)
-        if credentials := self.credentials(request, response):
-            request = self.request(method, credentials | dict(headers or {}))
+    async def ask(self, method: str, headers: Headers = None, sdp: str = "") -> SipResponse:
+        digest = self.digest()
+        while True:
+            request = digest.sign(self.request(method, headers, sdp))
             response = await self.endpoint.ask(request, self.peer)
-        return response
+            if not digest.take(response):
+                return response
 
     def say_goodbye(self) -> None:
         """It is repeated until it is answered, with nobody waiting."""
-        bye = self.request("BYE")
+        digest = self.digest()
+
+        def send() -> None:
+            sent = self.endpoint.ask(digest.sign(self.request("BYE")), self.peer)
+            sent.add_done_callback(lambda _: answered(sent.result()), context=contextvars.Context())
 
         def answered(response: SipResponse) -> None:
-            if credentials := self.credentials(bye, response):
-                self.endpoint.ask(self.request("BYE", credentials), self.peer)
+            if digest.take(response):
+                send()
 
-        sent = self.endpoint.ask(bye, self.peer)
-        sent.add_done_callback(lambda _: answered(sent.result()), context=contextvars.Context())
+        send()
         self.dialog.terminate()
 
     def confirm(self, accepted: SipResponse) -> None:
-        """Our INVITE has been answered."""
-        dialog = self.dialog
-        dialog.remote_tag = (accepted.to_addr and accepted.to_addr.tag) or ""
-        dialog.route_set = accepted.get_header_values("Record-Route")[::-1]
+        """Our first INVITE has been answered."""
+        self.dialog.remote_tag = address(accepted, "To").tag
+        self.dialog.remote_cseq = 0  # it may have been another fork's
+        self.dialog.route_set = accepted.get_header_values("Record-Route")[::-1]
+        self.dialog.confirm()
+        self.acknowledge(accepted)
+
+    def acknowledge(self, accepted: SipResponse) -> None:
         self.follow_contact(accepted)
-        dialog.confirm()
-        dialog.local_cseq = sequence(accepted).seq - 1  # an ACK has its INVITE's number
-        self.endpoint.acknowledge(accepted, self.request("ACK"), self.peer)
+        ack = self.request("ACK")
+        ack.cseq = CSeq(sequence(accepted).seq, "ACK")
+        self.dialog.local_cseq -= 1  # an ACK takes no number of its own
+        self.endpoint.acknowledge(accepted, ack, self.peer)
 
     def follow_contact(self, message: SipRequest | SipResponse) -> None:
-        if contacts := message.contact:
-            self.dialog.remote_target = stringify_uri(contacts[0].uri)
+        self.dialog.remote_target = address(message, "Contact").uri or self.dialog.remote_target

@@ -14,13 +14,12 @@ from ..phone.keypad import GAP_SECONDS, KEY_SECONDS, WAIT, WAIT_SECONDS
 from ..phone.line import PhoneLine
 from ..phone.speaker import RATE
 from .jitter import JitterBuffer
+from .key_events import KeyEvents
 from .rtp import RtpSockets
 from .sdp import Terms
 
 _EVENT_BYTES, _EVENT_STEP, _EVENT_VOLUME = 4, RATE // 50, 10  # a step is 20 ms; -dBm0
 _EVENT_ENDS = 3  # an event's last packet is sent this many times
-_SAME_PRESS_SECONDS = 0.5  # packets of one key and timestamp this close together are one press
-_REMEMBERED_PRESSES = 16
 _LONGEST_CATCH_UP = 0.2  # seconds of packets to send at once, after a stall
 
 
@@ -34,7 +33,7 @@ class Media:
         self._clock = asyncio.get_running_loop().time
         self._buffer: JitterBuffer | None = None  # once the call is up
         self._stream: int | None = None  # the sender's SSRC
-        self._presses: dict[tuple[int, int], float] = {}  # when each (timestamp, key) last came
+        self._keys = KeyEvents()
         self._timestamp = secrets.randbits(31)  # of our next packet
         self._pressing = False
 
@@ -113,25 +112,15 @@ class Media:
         if encoding := self.terms.encodings.get(packet.payload_type):
             if packet.ssrc != self._stream:
                 self._stream = packet.ssrc
-                self._buffer.restart()
+                self._buffer.restart(self._clock())
             pcm = encode(decode(packet.payload, encoding))
-            self._buffer.put(packet.timestamp, pcm, self._clock())
+            self._buffer.put(packet.sequence_number, packet.timestamp, pcm, self._clock())
             self._pass_on()
         elif not self.terms.is_key_event(packet.payload_type):
             self._buffer.expect_silence()
         elif len(packet.payload) >= _EVENT_BYTES:
-            self._key_event(packet.timestamp, DtmfEvent.parse(packet.payload))
+            self._line.key_pressed(self._keys.pressed(packet, self._clock()))
 
     def _pass_on(self) -> None:
         if self._buffer and (pcm := self._buffer.take(self._clock())):
             self._line.hear(pcm)
-
-    def _key_event(self, timestamp: int, event: DtmfEvent) -> None:
-        """Whichever of a press's packets comes first counts, since any may be lost or late."""
-        now = self._clock()
-        last = self._presses.pop((timestamp, event.event), None)
-        self._presses[timestamp, event.event] = now
-        if len(self._presses) > _REMEMBERED_PRESSES:
-            del self._presses[next(iter(self._presses))]
-        if last is None or now - last > _SAME_PRESS_SECONDS:
-            self._line.key_pressed(event.digit)

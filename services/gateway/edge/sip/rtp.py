@@ -20,6 +20,8 @@ from .sdp import Terms
 _COMFORT_NOISE = 13  # a payload type
 _IP_RECVERR = 11  # on Linux: tell an unconnected socket when its packets are refused
 _MOVE_SECONDS = 1.0  # of silence from the source, before another may take its place
+_LATE_PACKETS = 10  # more than this from a source that has been left are no stragglers
+_MAX_LEFT = 4
 _REPORT_SECONDS = 1.0
 _MAX_PACKET_BYTES = 2048  # 250 ms of audio
 _CNAME = 1
@@ -69,7 +71,9 @@ class RtpSockets:
         self._sender = RtpSender(self._rtp, 0, enable_history=False)
         self._terms: Terms | None = None
         self._source: Peer | None = None
-        self._source_heard_at = self._reported_at = -math.inf
+        self._left: dict[Peer, Peer] = {}  # by each earlier SDP's address, its packets' source
+        self._late_packets = 0  # from those, since the last from anywhere else
+        self._source_heard_at = self._reported_at = self._moved_at = -math.inf
 
     @property
     def refused_at(self) -> float:
@@ -88,9 +92,29 @@ class RtpSockets:
             bound.close()
 
     def agree(self, terms: Terms) -> None:
-        if not self._terms or terms.address != self._terms.address:
-            self._source = None
+        if self._terms and terms.address != self._terms.address:
+            self._move(self._terms.address, terms.address)
         self._terms = terms
+
+    def _move(self, old: Peer, new: Peer) -> None:
+        """Packets from the old source may still be on their way."""
+        self._left[old] = self._source or old
+        wanted = new, self._left.get(new)  # as when a call comes back from hold
+        left = [(stated, source) for stated, source in self._left.items() if source not in wanted]
+        self._left = dict(left[-_MAX_LEFT:])
+        self._source = None
+        self._moved_at = self._clock()
+        self._late_packets = 0
+
+    def _follow(self, peer: Peer) -> None:
+        """A source that was left must keep sending to be taken back, as one behind NAT may."""
+        now = self._clock()
+        was_left = peer in self._left.values()
+        self._late_packets = self._late_packets + 1 if was_left else 0
+        persists = self._late_packets > _LATE_PACKETS and now > self._moved_at + _MOVE_SECONDS
+        if persists or not was_left:
+            self._source = peer
+            self._source_heard_at = now
 
     def send(self, payload_type: int, payload: bytes, timestamp: int, marker: bool) -> None:
         if self._terms and not self._terms.held:
@@ -102,7 +126,7 @@ class RtpSockets:
             return True
         if self._source and self._clock() < self._source_heard_at + _MOVE_SECONDS:
             return False
-        if peer[0] in (terms.address[0], self._signalling_host):
+        if peer in self._left.values() or peer[0] in (terms.address[0], self._signalling_host):
             return True
         # A caller behind NAT, whose calls come through a proxy.
         return not self._source and not ipaddress.ip_address(terms.address[0]).is_global
@@ -117,8 +141,8 @@ class RtpSockets:
             return
         is_audio = packet.payload_type in (*terms.encodings, _COMFORT_NOISE)
         if (is_audio or terms.is_key_event(packet.payload_type)) and len(data) <= _MAX_PACKET_BYTES:
-            self._source = peer
-            self.heard_at = self._source_heard_at = self._clock()
+            self._follow(peer)
+            self.heard_at = self._clock()
             self._on_packet(packet)
 
     def _take_rtcp(self, _: bytes, address: Peer) -> None:

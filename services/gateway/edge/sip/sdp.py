@@ -3,9 +3,17 @@
 import copy
 import ipaddress
 import secrets
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from aiosipua import Codec, SdpMessage, build_sdp, negotiate_sdp, parse_sdp, serialize_sdp
+from aiosipua import (
+    Codec,
+    MediaDescription,
+    SdpMessage,
+    build_sdp,
+    negotiate_sdp,
+    parse_sdp,
+    serialize_sdp,
+)
 
 from antiphon.audio.pcm import Encoding
 from antiphon.core.errors import InvalidInputError
@@ -24,6 +32,7 @@ class Terms:
     """The other end's offer or answer. Numbers are RTP payload types."""
 
     sdp: SdpMessage
+    stream: int  # which of its m= lines we use
     address: Peer
     encodings: dict[int, Encoding]  # it would rather have the first
     key_events: int | None
@@ -44,9 +53,22 @@ def _named(codecs: list[Codec], *names: str) -> list[Codec]:
 
 
 def read_terms(text: str, signalling_host: str) -> Terms:
+    """Of the first audio stream that we can speak."""
     sdp = parse_sdp(text)
-    audio, address = sdp.audio, sdp.rtp_address
-    if not (audio and address and 0 < audio.port < 2**16):
+    refusal = InvalidInputError("no audio is offered")
+    for stream, media in enumerate(sdp.media):
+        if media.media == "audio":
+            try:
+                return _terms(sdp, stream, signalling_host)
+            except InvalidInputError as error:
+                refusal = error
+    raise refusal
+
+
+def _terms(sdp: SdpMessage, stream: int, signalling_host: str) -> Terms:
+    audio = sdp.media[stream]
+    connection = audio.connection or sdp.connection
+    if not (connection and 0 < audio.port < 2**16):
         raise InvalidInputError("no audio is offered")
     if audio.proto not in ("RTP/AVP", "RTP/AVPF"):
         raise InvalidInputError("only plain RTP is spoken")
@@ -54,7 +76,7 @@ def read_terms(text: str, signalling_host: str) -> Terms:
     if not (g711 := _named(codecs, *_ENCODINGS)):
         raise InvalidInputError("only PCMU and PCMA are spoken")
     try:
-        host = ipaddress.ip_address(address[0])
+        host = ipaddress.ip_address(connection.address)
     except ValueError:  # a name, which is not worth a wait for DNS
         host = ipaddress.ip_address(signalling_host)
     # The library reads only the stream's own direction, and not the session's.
@@ -64,6 +86,7 @@ def read_terms(text: str, signalling_host: str) -> Terms:
     audio.attributes["ptime"] = [packet_ms or _USUAL_PACKET_MS]
     return Terms(
         sdp,
+        stream,
         (str(host), audio.port),
         {codec.payload_type: _ENCODINGS[codec.encoding_name.upper()] for codec in g711},
         next((codec.payload_type for codec in _named(codecs, "TELEPHONE-EVENT")), None),
@@ -85,8 +108,7 @@ class OwnSdp:
     def offer(self, current: Terms | None) -> str:
         if current:  # the same streams and numbers, and no longer on hold
             mirrored = copy.deepcopy(current.sdp)
-            assert mirrored.audio
-            mirrored.audio.attributes["sendrecv"] = []
+            mirrored.media[current.stream].attributes["sendrecv"] = []
             return self._answer(mirrored, current)
         sdp = build_sdp(
             self._host,
@@ -106,13 +128,16 @@ class OwnSdp:
 
     def _answer(self, offer: SdpMessage, terms: Terms) -> str:
         sdp, _ = negotiate_sdp(
-            offer,
+            replace(offer, media=[offer.media[terms.stream]]),
             self._host,
             self._port,
             [terms.payload_type],
             terms.key_events or 0,
             session_id=self._session_id,
         )
+        (accepted,) = sdp.media
+        sdp.media = [MediaDescription(m.media, 0, m.proto, m.formats) for m in offer.media]
+        sdp.media[terms.stream] = accepted  # port 0 turns the others down
         return self._versioned(sdp)
 
     def _versioned(self, sdp: SdpMessage) -> str:

@@ -16,10 +16,9 @@ from aiohttp import WSMsgType, web
 from antiphon.audio.pcm import decode, encode
 from antiphon.core.errors import InvalidInputError, UnavailableError
 from antiphon.core.phone_settings import TwilioSettings
-from antiphon.v1.phone_pb2 import IncomingCall
 
 from ...clock import wait_at_most
-from ..phone.line import PhoneLine, caller_number
+from ..phone.line import PhoneLine, incoming_call
 from ..phone.speaker import BYTES_PER_SECOND, RATE
 
 _MARK_BYTES = BYTES_PER_SECOND // 10  # so a pause repeats at most 0.1 s
@@ -45,11 +44,8 @@ class TwilioLine(PhoneLine):
         timeout_s: float,
     ) -> None:
         given = {str(k): str(v) for k, v in (start.get("customParameters") or {}).items()}
-        number, dialed = caller_number(given.pop("From", "")), given.pop("To", "")
-        name = given.pop("CallerName", "")
-        super().__init__(
-            IncomingCall(number=number, name=name, dialed=dialed, edge="twilio", headers=given)
-        )
+        number, name, dialed = (given.pop(key, "") for key in ("From", "CallerName", "To"))
+        super().__init__(incoming_call("twilio", number, name, dialed, given))
         self._socket = socket
         self._settings = settings
         self._timeout_s = timeout_s
@@ -59,7 +55,8 @@ class TwilioLine(PhoneLine):
         self._marks: deque[tuple[str, int]] = deque()  # each one's name, and the bytes before it
         self._recalls = 0  # of the speaker's, that Twilio has been told of
         self._picked_up = False
-        self._transferring = False
+        self._stopped = False  # by Twilio
+        self._redirect: asyncio.Task[str] | None = None  # the latest transfer's request
 
     @classmethod
     async def open(
@@ -81,7 +78,13 @@ class TwilioLine(PhoneLine):
         self._picked_up = True
 
     async def transfer(self, destination: str) -> None:
-        """A stream cannot ask for that, so the call is given new instructions."""
+        """A request that has gone cannot be taken back, so it outlives a cancellation."""
+        self._redirect = asyncio.create_task(self._redirect_to(destination))
+        if error := await asyncio.shield(self._redirect):
+            raise UnavailableError(error)
+
+    async def _redirect_to(self, destination: str) -> str:
+        """A stream cannot transfer, so the call is given new TwiML. Returns why that failed."""
         dial = Element("Dial")
         SubElement(dial, "Sip" if destination.startswith("sip:") else "Number").text = destination
         account, call = quote(self._account_sid, safe=""), quote(self._call_sid, safe="")
@@ -89,7 +92,6 @@ class TwilioLine(PhoneLine):
             f"{self._settings.api_url.rstrip('/')}/2010-04-01/Accounts/{account}/Calls/{call}.json"
         )
         secret = base64.b64encode(f"{account}:{self._settings.auth_token}".encode()).decode()
-        self._transferring = True  # the stream may stop before the answer comes
         try:
             async with aiohttp.request(
                 "POST",
@@ -100,16 +102,15 @@ class TwilioLine(PhoneLine):
                 allow_redirects=False,
             ) as response:
                 if response.status >= 300:
-                    raise UnavailableError(f"Twilio refused the transfer: HTTP {response.status}")
+                    return f"Twilio refused the transfer: HTTP {response.status}"
         except (aiohttp.ClientError, TimeoutError):
-            raise UnavailableError("the transfer failed: Twilio's API does not answer") from None
-        finally:
-            self._transferring = False
+            return "the transfer failed: Twilio's API does not answer"
         self.end("transferred")
+        return ""
 
     async def listen(self) -> None:
         """Until the line ends."""
-        while not self.ended.is_set():
+        while not (self._stopped or self.ended.is_set()):
             try:
                 message = await self._socket.receive(self._timeout_s)
             except TimeoutError:
@@ -119,7 +120,9 @@ class TwilioLine(PhoneLine):
                     self._take(json.loads(message.data))
             elif message.type is not WSMsgType.BINARY:
                 break
-        self.end("transferred" if self._transferring else "lost")
+        if self._redirect:  # only its answer says whether that is why the stream has stopped
+            await asyncio.shield(self._redirect)
+        self.end("caller" if self._stopped else "lost")
 
     async def speak(self) -> None:
         """Until the line ends. Twilio queues audio, and returns a mark when it gets that far."""
@@ -152,7 +155,7 @@ class TwilioLine(PhoneLine):
             case "mark":
                 self._marked(message["mark"]["name"])
             case "stop":
-                self.end("transferred" if self._transferring else "caller")
+                self._stopped = True
 
     def _marked(self, name: str) -> None:
         if self._recalls != self.speaker.recalls:  # what it marks is back in the queue

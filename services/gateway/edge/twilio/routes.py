@@ -15,6 +15,7 @@ from antiphon.core.phone_settings import PhoneSettings, TwilioSettings
 from antiphon.net.rpc import task_group
 
 from ..phone.exchange import Exchange
+from ..phone.line import plain_text
 from .line import TwilioLine, twiml
 
 VOICE, STREAM = "/twilio/voice", "/twilio/stream"
@@ -91,7 +92,7 @@ class _Routes:
         connect = Element("Connect")
         stream = SubElement(connect, "Stream", url=self._stream_url(request))
         for name in filter(fields.get, _PASSED_ON):
-            SubElement(stream, "Parameter", name=name, value=fields[name])
+            SubElement(stream, "Parameter", name=name, value=plain_text(fields[name]))
         return connect
 
     def _base(self, request: web.Request) -> str:
