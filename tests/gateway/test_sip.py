@@ -236,8 +236,9 @@ async def test_malformed_packets_disturb_no_call(rig):
         damaged = bytearray(sound.replace(b"Call-ID: ", b"Call-ID: %d" % number))
         for _ in range(3):
             damaged[rng.randrange(len(damaged))] = rng.choice(b"\0\xff\r\n:;<>@ 9")
-        if address in damaged and via in damaged:  # so that all is only ever sent to this test
-            vandal.send(bytes(damaged[: rng.choice([None, rng.randrange(1, len(damaged))])]))
+        sent = bytes(damaged[: rng.choice([None, rng.randrange(1, len(damaged))])])
+        if address in damaged and via in sent:  # so that all is only ever sent to this test
+            vandal.send(sent)
         phone.rtp.sendto(rng.randbytes(rng.randrange(1, 60)), phone.media_address)
         phone.rtp.sendto(b"\x90\x65" + rng.randbytes(rng.randrange(14)), phone.media_address)
         await asyncio.sleep(0.001)
