@@ -10,7 +10,7 @@ _URL = re.compile(
     r"(?:https?://(?:[^/@]{1,64}@)?(?:www\.)?|www\.)([\w.-]{1,80})"
     r"|^([\w.-]{1,60}\.[a-z]{2,3})/(?!\w+\.)"
 )
-_EMAIL = re.compile(r"(?:mailto:)?([\w.+-]{1,64}@[\w-]{1,64}\.[\w.-]{1,64})")
+_EMAIL = re.compile(r"(?:mailto:)?(?<![\w.+-])([\w.+-]{1,64}@[\w-]{1,64}\.[\w.-]{1,64})")
 _SIGNS = {".": "dot", "@": "at", "-": "dash", "_": "underscore", "+": "plus"}
 _LOCAL = r"\d{3}[-.]\d{4}"
 _PHONE = re.compile(
@@ -32,11 +32,11 @@ def _host(address: str) -> str:
 
 
 def web_address(core: str) -> str:
-    """An e-mail address, or a URL's host with any words stuck to its front; else empty."""
-    if url := _URL.search(core):
-        front = " ".join(re.findall(r"[^\W\d_]+", core[: url.start()]))
-        return f"{front} {url[1] or url[2]}".strip()
-    return email[1] if (email := _EMAIL.match(core)) else ""
+    """An e-mail address or a URL's host, with any words stuck to its front; else empty."""
+    if not (match := _URL.search(core) or _EMAIL.search(core)):
+        return ""
+    front = " ".join(re.findall(r"[^\W\d_]+", core[: match.start()]))
+    return f"{front} {match[1] or match[2]}".strip()
 
 
 def _groups(core: str) -> str:

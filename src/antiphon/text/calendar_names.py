@@ -66,7 +66,8 @@ def read_calendar_name(context: Context) -> Said | None:
     if core not in WEEKDAYS:
         is_from = context.before.lower() in ("from", "between") and following in _JOINERS
         return Said(name, stop="abbreviates") if is_from and following != "and" else None
-    if following.lower() in MONTHS or (following[:1].isdecimal() and core != "Sun"):
+    is_dated = following[:1].isdecimal() and (core != "Sun" or "/" in following)
+    if following.lower() in MONTHS or is_dated:
         return Said(name, stop="abbreviates")
     is_a_name = not trail and following.istitle()  # "on Sun Street"
     if context.before.lower() in _BEFORE_A_DAY and not is_a_name:

@@ -1,6 +1,6 @@
 """Numbers that name something: references, seats, and digits in groups.
 
-The words before a number decide, so that it need not wait for those after it.
+Mostly the words before a number decide, so that it need not wait for those after it.
 """
 
 import itertools
@@ -10,7 +10,7 @@ from typing import Literal
 from .context import Context, Said, word_set
 from .dates import whole_date
 from .measures import is_plural, spaced_unit
-from .numbers import YEAR, digits, number
+from .numbers import LONG_RUN, YEAR, digits, is_round, number
 from .streets import follows_state
 from .tokens import closing_mark
 
@@ -38,7 +38,16 @@ _QUANTITIES = word_set(
     "amount average balance cost count discount distance fee limit population price total value "
     "year"
 )
-_VERBS = word_set("arrives belongs boards departs expires includes lands leaves needs ships works")
+_SUMS = _QUANTITIES | word_set(
+    "+ = × about answer approximately around by equals exactly minus nearly over plus product "
+    "result roughly sum than times"
+)
+_OPERATORS = word_set("* + = × ÷ divided minus plus times")
+_READS_BACK = word_set("back dialed dialled enter entered heard pressed repeat said typed")
+_VERBS = word_set(
+    "arrives belongs boards departs expires includes lands leaves looks matches needs seems ships "
+    "sounds works"
+)
 _PLACES = word_set(
     "aisle apartment apt bay berth block bus cabin carriage coach concourse door exit flat floor "
     "form gate level locker platform room rooms route row rows seat seats section stand ste "
@@ -47,6 +56,7 @@ _PLACES = word_set(
 _ASSIGNED = word_set("apartment berth flat gate platform room row seat seats suite")
 _VENUES = word_set("arena hall it stadium theater theatre venue which")  # "it seats 20K"
 _LABEL = re.compile(r"(\d{1,4})([A-Za-z])(?:([-/])(\d{0,4})([A-Za-z]))?")
+_NAME_AHEAD = 6  # tokens: "is your new booking reference number"
 _GROUP = re.compile(r"\d{1,8}(?:-\d{2,6}){0,3}")
 _Cue = Literal["named", "distant", "beside", "linked", ""]
 
@@ -131,6 +141,40 @@ def _starts_groups(context: Context, cue: _Cue) -> bool:
     return False
 
 
+def _is_named_later(context: Context) -> bool:
+    """ "70418 is your reference". It stops waiting at the first word that does not fit."""
+    if context.ahead().core not in ("as", "is", "was") or context.ahead().trail:
+        return False
+    if context.ahead(distance=2).core not in _OWNERS | {"the"}:
+        return False
+    previous = context.ahead(distance=2).core
+    for distance in range(3, _NAME_AHEAD + 1):
+        token = context.ahead(distance=distance)
+        word = token.core.lower()
+        if word in _CODES or (word == "number" and previous in _NUMBERED | _PHONES | _OWNERS):
+            return True
+        if closing_mark(token.trail):
+            return word in _NUMBERED and len(context.token.core) > 4
+        if not word or word in _QUANTITIES or word in ("for", "in", "of", "on", "to", "with"):
+            return not word and previous in _NUMBERED and len(context.token.core) > 4
+        previous = word
+    return False
+
+
+def _is_bare_code(context: Context) -> bool:
+    """For digits with no separators, which no noun before them has called a code."""
+    core = context.token.core
+    if len(core) >= LONG_RUN:
+        return not is_round(core)
+    if len(core) < 4 or core.endswith("000"):
+        return False
+    is_read_back = len(core) > 4 and context.mentions(_READS_BACK, 2)
+    is_long = len(core) > 6 or (len(core) == 6 and not core.endswith("00"))
+    if (is_long or is_read_back) and not context.mentions(_SUMS, 4):
+        return not _counts_next_word(context) and context.ahead().core not in _OPERATORS
+    return _is_named_later(context)
+
+
 def _are_digits_a_code(context: Context, cue: _Cue) -> bool:
     core = context.token.core
     if len(core) > 2 and core[0] == "0":
@@ -198,7 +242,7 @@ def _is_mixture_a_code(context: Context, cue: _Cue) -> bool:
 def _is_code(context: Context) -> bool:
     core = context.token.core
     if core.isdecimal():
-        return _are_digits_a_code(context, _cue(context))
+        return _are_digits_a_code(context, _cue(context)) or _is_bare_code(context)
     if re.fullmatch(r"0\)\d+", core):  # "+44 (0)20"
         return True
     if re.fullmatch(r"\d+(?:[-./]\d+)+", core):

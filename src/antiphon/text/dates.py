@@ -4,6 +4,7 @@ import re
 
 from .calendar_names import MONTH_NAMES, MONTHS, WEEKDAYS, read_calendar_name
 from .context import Context, Said, word_set
+from .measures import spaced_unit
 from .numbers import YEAR, number, ordinal, pair, year
 
 __all__ = ["MONTHS", "WEEKDAYS", "read_date", "whole_date"]
@@ -12,10 +13,12 @@ _ALSO_VERBS = frozenset({"may", "march", "mar"})
 _DAY = r"(0?[1-9]|[12]\d|3[01])(?:st|nd|rd|th)?"
 _DAYS = re.compile(rf"{_DAY}(?:-{_DAY})?")
 _FIGURES = re.compile(r"(\d{1,4}|[A-Za-z]{3,9})([-/.])(\d\d?|[A-Za-z]{3,9})\2(\d{1,4})")
+_ANY_YEAR = "2000"
 _ERAS = frozenset({"AD", "A.D", "BC", "B.C", "BCE", "CE"})
 _EXPIRES = word_set("exp expiration expire expired expires expiring expiry thru valid")
 _CARDS = word_set("amex card cards credit debit exp expiration expiry mastercard thru visa")
 _BEFORE_A_DATE = word_set("after before by from since starting through till")
+_AFTER_A_FRACTION = word_set("a an cup day hour inch mile of off price the")  # "Tuesday 1/2 price"
 
 
 def _month(written: str) -> str:
@@ -58,15 +61,28 @@ def _read_day(context: Context, days: str) -> Said | None:
     return Said(f"{'' if context.before.lower() == 'the' else 'the '}{days} of")
 
 
+def _is_announced(context: Context, may_be_fraction: bool) -> bool:
+    """Whether the words around "1/5" make it a date."""
+    before, previous = context.before.lower(), context.behind()
+    if before in ("on", "until", "due"):
+        return True
+    has_weekday = previous.core.title() in WEEKDAYS and previous.core not in ("sat", "sun")
+    if not may_be_fraction and (has_weekday or before in _BEFORE_A_DATE):
+        return True
+    following = context.ahead()
+    if following.lead == "(" and following.core in WEEKDAYS:
+        return True
+    is_part = following.core.lower() in _AFTER_A_FRACTION or spaced_unit(following.core)
+    return has_weekday and ":" not in previous.trail and not is_part
+
+
 def _read_day_and_month(context: Context) -> Said | None:
     """ "on 25/12", where the day comes first."""
     match = re.fullmatch(rf"{_DAY}/(\d\d?)", context.token.core)
     if not match or not _month(match[2]) or context.mentions(_CARDS) or match[0] == "24/7":
         return None
-    before = context.before.lower()
     is_fraction = int(match[1]) < int(match[2]) <= 10 and match[0][0] != "0"
-    is_announced = before in _BEFORE_A_DATE or context.behind().core in WEEKDAYS
-    if before in ("on", "until", "due") or (is_announced and not is_fraction):
+    if _is_announced(context, is_fraction):
         return Said(f"the {ordinal(match[1])} of {_month(match[2])}")
     return None
 
@@ -78,7 +94,7 @@ def _read_two_fields(context: Context) -> Said | None:
     ):
         return None
     first, separator, second = match.groups()
-    month, before = _month(first), context.before.lower()
+    month = _month(first)
     expires = context.mentions(_EXPIRES, 5) and len(second) > 1
     if len(second) == 4:
         is_date = (separator == "/" and second != "2000") or expires or first[0] == "0"
@@ -89,12 +105,22 @@ def _read_two_fields(context: Context) -> Said | None:
     if expires and (context.mentions(_CARDS) or not is_day):
         return Said(f"{month} {year('20' + second)}")
     is_fraction = int(first) < int(second) <= 10 or second == "16"
-    is_announced = before in _BEFORE_A_DATE or context.behind().core in WEEKDAYS
-    if is_day and (before in ("on", "until", "due") or (is_announced and not is_fraction)):
+    if is_day and _is_announced(context, is_fraction):
         return Said(f"{month} {ordinal(second)}")
     if expires or (first[0] == "0" and len(second) == 2):  # these words are right for either
         return Said(f"{pair(first)} {pair(second)}")
     return None
+
+
+def _read_span(context: Context) -> Said | None:
+    """ "Tue 1/5-1/7"."""
+    if not re.fullmatch(r"\d\d?/\d\d?-\d\d?/\d\d?", context.token.core):
+        return None
+    ends = context.token.core.split("-")
+    days = [whole_date(f"{end}/{_ANY_YEAR}", context.day_first) for end in ends]
+    if not all(days) or not _is_announced(context, may_be_fraction=True):
+        return None
+    return Said(" to ".join(day.removesuffix(f" {year(_ANY_YEAR)}") for day in days))
 
 
 def _has_article(context: Context) -> bool:
@@ -107,7 +133,7 @@ def read_date(context: Context) -> Said | None:
         return Said(words.removeprefix("the ") if _has_article(context) else words)
     if context.day_first and (said := _read_day_and_month(context)):
         return said
-    if said := _read_two_fields(context):
+    if said := _read_two_fields(context) or _read_span(context):
         return said
     if days := _DAYS.fullmatch(core):
         return _read_day(context, " to ".join(ordinal(day) for day in days.groups() if day))

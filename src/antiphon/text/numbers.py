@@ -17,6 +17,7 @@ AMOUNT = rf"(?:{FOREIGN_NUMBER}|{_DECIMAL_COMMA}|{NUMBER})"  # beside a currency
 YEAR = r"(?:1[1-9]|20)\d\d"
 SCALES = ("thousand", "million", "billion", "trillion")
 SHORT_SCALES = dict(zip("kmbt", SCALES, strict=True)) | {"mn": "million", "bn": "billion"}
+LONG_RUN = 10  # digits; so many with no separators are no quantity, whatever is around them
 _MAX_CARDINAL_DIGITS = 15  # longer numbers are identifiers, read digit by digit
 _MAX_GROUPED_DIGITS = 36  # commas mark a quantity, but few know the names past decillion
 
@@ -28,6 +29,11 @@ def _words(value: int, form: str = "cardinal") -> str:
 
 def digits(written: str) -> str:
     return " ".join(_words(int(char)) for char in written if char.isdecimal())
+
+
+def is_round(written: str) -> bool:
+    """Whether a long run of digits may be a quantity: 2500000 may, and 4155550000 may not."""
+    return written.endswith("000") and (len(written) < LONG_RUN or len(written.rstrip("0")) <= 4)
 
 
 def plain_amount(written: str) -> str:

@@ -31,7 +31,9 @@ class PlainRules:
         if token.core and not token.core.strip("-:"):
             return Said(token.core) if context.before[-1:].isdecimal() else Said("", mark=",")
         sign = token.lead[-1:] if token.core[:1].isdecimal() and token.lead[-1:] in "<>#" else ""
-        words = MARKDOWN.sub(" ", web_address(token.core) or token.core).split()
+        # espeak-ng has no word for this sign, and many languages use the English one.
+        address = web_address(token.core).replace("_", " underscore ")
+        words = MARKDOWN.sub(" ", address or token.core).split()
         return Said(sign + " ".join(words))
 
     def say_as(self, text: str, directive: Directive) -> str:

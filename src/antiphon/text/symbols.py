@@ -11,11 +11,14 @@ from .money import MONEY, say_money
 from .numbers import (
     FOREIGN_NUMBER,
     INTEGER,
+    LONG_RUN,
     NUMBER,
     SHORT_SCALES,
     YEAR,
     decade,
+    digits,
     fraction,
+    is_round,
     number,
     ordinal,
     plain_amount,
@@ -73,6 +76,10 @@ def _slash(match: re.Match[str]) -> str:
     return f"{number(top)} {'out of' if top == bottom else 'over'} {number(bottom)}"
 
 
+def _long_run(match: re.Match[str]) -> str:
+    return number(match[0]) if is_round(match[0]) else digits(match[0])
+
+
 def _quantity(match: re.Match[str]) -> str:
     name = unit_name(match[2])
     return f"{number(match[1])} {name.form(match[1] == '1')}" if name else match[0]
@@ -103,6 +110,7 @@ _RULES: list[tuple[re.Pattern[str], Callable[[re.Match[str]], str]]] = [
         (rf"\b({NUMBER})(°[CF]?|[A-Za-z]{{2,4}}\b)", _quantity),
         (r"(?<=\d)([AaPp])\.?[Mm]\b", lambda m: m[1].upper() + "M"),
         (rf"(?<![\d.,]){YEAR}(?![\d%]|[.,]\d)", lambda m: year(m[0])),
+        (rf"(?<!\d)(?<!\d\.)\d{{{LONG_RUN},}}+(?!\.\d)", _long_run),
         (NUMBER, lambda m: number(m[0])),
         (r"°([CF])\b", lambda m: plural(unit(m[0]))),
         (r"(?<=\b[A-G])#", lambda _: "sharp"),
@@ -117,14 +125,21 @@ def _spaced(say: Callable[[re.Match[str]], str], match: re.Match[str]) -> str:
     return f" {say(match)} "
 
 
-def _is_said(char: str) -> bool:
-    """Latin letters, and the marks that espeak-ng reads inside a word."""
-    return char in "'-." or unicodedata.name(char, "").startswith("LATIN")
+@functools.lru_cache(maxsize=4096)
+def _sayable_character(char: str) -> str:
+    """Latin letters, the names of Greek ones, and the marks that espeak-ng reads inside a word."""
+    if char in "'-.":
+        return char
+    plain = unicodedata.normalize("NFKC", char) if char.isalpha() else char  # wide, bold, italic
+    name = unicodedata.name(plain[0], "")
+    if greek := re.match(r"GREEK \w+ LETTER (?:FINAL )?(\w+)", name):
+        return f" {greek[1].lower().replace('lamda', 'lambda')} "
+    return plain if name.startswith("LATIN") and char not in "ªº" else " "
 
 
 def sayable(text: str) -> str:
     """Leaves out all else, brackets too: espeak-ng takes "[[...]]" for raw phonemes."""
-    words = "".join(char if _is_said(char) else " " for char in text).split()
+    words = "".join(map(_sayable_character, text)).split()
     return " ".join(word.strip("-") for word in words if word.strip("'-."))
 
 

@@ -8,6 +8,7 @@ from .language import Clock, Language
 from .matching import BOUNDARY, Found, Place, any_of
 
 _LEAP_YEAR = 2000  # for a date that names none
+_PART_OF = r" ?+(?!(?:\p{Latin}+ ){1,2}\d|[上下]午)\p{L}"
 _HALF = rf"(?: ?(?P<half>[aApP])(?:\. ?[mM]\.?|[mM]){BOUNDARY})"
 
 
@@ -54,7 +55,12 @@ def read_date(language: Language, place: Place) -> Found | None:
     elif match := place.match(rf"(\d\d?)/(\d\d?){end}"):
         is_fraction = int(match[1]) < int(match[2]) <= 4
         is_padded = match[1].startswith("0") or match[2].startswith("0")
-        if is_padded or (place.follows(language.date_cue) and not is_fraction):
+        # "el lunes 1/3 a las 5" has a date, and "el lunes 1/3 de los alumnos" has none.
+        rest = place.skip(match.end())
+        is_part = is_fraction and rest.match(_PART_OF)
+        has_weekday = place.follows(rf"{language.weekday}\.?,?") and not is_part
+        has_weekday = has_weekday or rest.match(rf" ?\(?(?i:{language.weekday})")
+        if is_padded or has_weekday or (place.follows(language.date_cue) and not is_fraction):
             written = _in_either_order(language, match[1], match[2])
     return Found(written, match.end(), reread=True) if match and written else None
 

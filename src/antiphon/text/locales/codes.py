@@ -2,21 +2,27 @@
 
 import regex
 
+from ..numbers import LONG_RUN, is_round
 from .language import Language
 from .matching import LETTER, Found, Place
 
 _PHONE_DIGITS = range(7, 20)  # a card's number is read in the same way
-_GROUPS = r"\+?(?:\(\+?\d{1,5}\) ?)?\d++(?:(?:[-./ ]| [-/] | ?\(\d{1,5}\) ?)\d++)*+(?![,:]\d)"
+# This is tried at each group of a long list, so it must stop where no number could go on.
+_GROUPS = (
+    r"\+?(?:\(\+?\d{1,5}\) ?)?\d++"
+    rf"(?:(?:[-./ ]| [-/] | ?\(\d{{1,5}}\) ?)\d++){{0,{_PHONE_DIGITS.stop}}}+(?![,:]\d)"
+)
+_DIGITS = regex.compile(r"\d+")
 _THOUSANDS = regex.compile(r"(?<!\d)[1-9]\d{0,2}(?:[. ]\d{3})+(?!\d)")
 
 
 def say_groups(language: Language, written: str) -> str:
-    groups = [language.phone_group(group) for group in regex.findall(r"\d+", written)]
+    groups = [language.phone_group(group) for group in _DIGITS.findall(written)]
     return (f"{language.signs['+']} " if "+" in written else "") + ", ".join(groups)
 
 
 def _is_phone(language: Language, place: Place, written: str) -> bool:
-    groups = regex.findall(r"\d+", written)
+    groups = _DIGITS.findall(written)
     size = sum(map(len, groups))
     if size >= 3 and place.follows(language.phone_cue):
         return size in _PHONE_DIGITS or not language.is_counting(place.skip(len(written)))
@@ -51,18 +57,20 @@ def read_code(language: Language, place: Place) -> Found | None:
     if not (match := place.match(r"\d++(?![.,:]\d| \d{3}(?!\d))")):
         return None
     written = match[0]
+    rest = place.skip(match.end())
     is_padded = len(written) > 2 and written[0] == "0"
-    is_long = len(written) >= 7 and not written.endswith("000")
+    is_long = len(written) >= 7 and not is_round(written)
     is_tagged = len(written) >= language.tagged_digits and place.follows(rf"{LETTER}+-?$")
     is_cued = len(written) >= 3 and place.follows(language.code_cue)
-    is_count = language.is_counting(place.skip(match.end()))
-    if is_padded or ((is_long or is_tagged or is_cued) and not is_count):
+    is_named = len(written) >= 4 and not is_round(written) and rest.match(language.code_after)
+    is_sure = is_padded or is_named or (is_long and len(written) >= LONG_RUN)
+    if is_sure or ((is_long or is_tagged or is_cued) and not language.is_counting(rest)):
         return Found(language.code(written), match.end())
     return None
 
 
 def say_address(language: Language, address: str) -> str:
-    parts = regex.findall(r"[0-9]+|\p{L}+|[.@_+-]", address.strip("."))
+    parts = regex.findall(r"[0-9]+|[\p{L}\p{M}]+|[.@_+-]", address.strip("."))
     signs = {**language.signs, **language.address_signs}
     return " ".join(
         language.digits(part) if part.isdecimal() else signs.get(part, part) for part in parts

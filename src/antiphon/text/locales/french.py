@@ -69,6 +69,7 @@ class French(Romance):
     date_cue = "le|du|au|date ?:?|lundi|mardi|mercredi|jeudi|vendredi|samedi|dimanche"
     clock_suffix = "heures?|h"
     code_cue = r"(?:code(?! postal)|pin|référence|commande|dossier)(?: \p{L}+){0,3} ?:?"
+    code_after = r" est (?:l[ae]|t(?:a|on)|votre) (?i:code|pin|référence|(?<!le )numéro)\b"
     phone_cue = r"(?:téléphone|tél\.|portable)(?: \p{L}+){0,3} ?:?|(?:appel|compos)\w+ le"
     phone = r"\d{3} \d{3}-\d{4}"
 
@@ -115,8 +116,8 @@ class French(Romance):
     def read_own(self, place: Place) -> Found | None:
         if match := place.match(r"(\d\d?) ?h ([0-5]\d)(?![\d%]|[.,]\d| ?m(?:in\w*|n)\b)"):
             return Found(f"{match[1]}:{match[2]}", match.end(), reread=True)
-        if match := place.match(rf"2nd(e?)s?{BOUNDARY}"):
-            return Found("second" + match[1], match.end())
+        if match := place.match(rf"2(?:n?d|ⁿ?ᵈ)([eᵉ]?)[sˢ]?{BOUNDARY}"):
+            return Found("seconde" if match[1] else "second", match.end())
         match = place.match(rf"([IVX]+)(e|ème|ᵉ|er|re){BOUNDARY}")  # "XIXe", "Ier"
         if match and is_numeral(match[1]) and (match[1] == "I") == (match[2] in ("er", "re")):
             return Found(f"{numeral_value(match[1])}{match[2]}", match.end(), reread=True)

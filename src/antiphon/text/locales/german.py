@@ -79,6 +79,7 @@ class German(Language):
         r"(?:\w*code|pin|plz|postleitzahl|\w+nummer)(?: (?:ist|lautet))?:?"
         r"|\w*(?:stra(?:ß|ss)e|str\.|platz|weg|allee) \d+[a-z]?,"
     )
+    code_after = r" ist (?i:(?:d(?:er|ie)|deine?|ihre?) (?:\w*code|pin|\w*nummer))\b"
     phone_cue = (
         r"(?:telefon\w*|tel\.|rufnummer|handy\w*|notruf)(?: \p{L}+){0,2}:?|wählen? (?:sie )?die"
     )

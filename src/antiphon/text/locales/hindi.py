@@ -25,6 +25,7 @@ class Hindi(Language):
 
     clock_suffix = "बजे"
     code_cue = r"(?:कोड|ओटीपी|पिन|otp|pin)(?: है)?:?"
+    code_after = r" (?:है )?आपका (?i:कोड|ओटीपी|पिन|otp|pin)"
     phone_cue = r"(?:फ़ोन|फोन|मोबाइल)(?: नंबर)?(?: है)?:?"
     phone = r"[6-9]\d{4}[ -]\d{5}"
 

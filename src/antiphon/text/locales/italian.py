@@ -25,6 +25,7 @@ class Italian(Romance):
         "≤ al massimo; ≥ almeno"
     )
     address_signs = table(". punto; @ chiocciola; - trattino; / barra; _ trattino basso")
+    masculine_suffix = r"\.?º|°(?= (?:anno|giorno|grado|livello|piano|posto|turno)\b)"
     between = "tra|fra"
     titles = table(
         "sig. signor; sig.ra signora; dott. dottor; dott.ssa dottoressa; prof. professor;"
@@ -39,6 +40,7 @@ class Italian(Romance):
     date_cue = "il|dal|al|del"
     clock_cue = "alle|dalle|ore"
     code_cue = r"(?:codice|pin)(?: \p{L}+){0,3}:?"
+    code_after = r" è il (?i:[st]uo|codice|pin)\b"
     phone_cue = r"(?:telefono|tel\.|cellulare)(?: \p{L}+){0,3}:?|chiam\w+ il"
 
     def with_unit(self, amount: str, template: str) -> str:

@@ -71,6 +71,7 @@ class Japanese(Language):
     counted = "[名枚台冊万億]"
     date_cue = r"(?<![の約\d])"
     code_cue = "(?:番号|コード|〒)[はが: ]*"
+    code_after = "[がは](?:確認|認証|暗証|予約|コー)"
     phone_cue = "(?:電話|携帯|TEL|FAX|〒|郵便番号)(?:番号)?[はが: ]*"
 
     def cardinal(self, value: int) -> str:

@@ -68,6 +68,7 @@ class Language:
     clock_cue = NEVER  # before "14.30", for it to be a time
     clock_suffix = NEVER  # after a time, and said as part of it
     code_cue = NEVER  # before a number that is read digit by digit
+    code_after = NEVER  # after such a number, and within the look-ahead: " es su código"
     phone_cue = NEVER
     phone = NEVER  # a national form that needs no cue
     tagged_digits = 4  # so many after a letter are a code: "LH2041"
@@ -80,6 +81,8 @@ class Language:
         self.months = names.short_forms(locale, "months")
         self.weekdays = names.short_forms(locale, "days")
         self.month = f"(?i:{any_of([*self.months, *self.months.values()])})"
+        names_of_days = [day for day in (*self.weekdays, *self.weekdays.values()) if len(day) > 1]
+        self.weekday = any_of(names_of_days)  # alone, 水 is water
         self.scales = names.scale_names(locale)
         self.currencies = names.currency_signs(locale) | dict(self.more_currencies)
         self.units = names.unit_templates(locale)

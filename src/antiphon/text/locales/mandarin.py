@@ -15,13 +15,17 @@ from .numerals import Number
 _TRADITIONAL = str.maketrans("点两于约杠线刚乱划减", "點兩於約槓線剛亂劃減")
 # Two of these is 两. Months, days of the month, floors and grades are 二.
 _MEASURE_WORD = (
-    "(?!年[级級]|分之|次方)[个個位名人只隻条條张張本件台臺辆輛次遍趟天周週年岁歲点點分秒元块塊毛角"
+    "(?!年[级級]|分之|次方|[对對][吗嗎吧不么麼])"
+    "[个個位名人只隻条條张張本件台臺辆輛次遍趟天周週年岁歲点點分秒元块塊毛角"
     "杯瓶碗份双雙对對套间間家种種项項门門节節篇首部场場倍斤米吨噸升克度晚夜包盒箱袋支把片颗顆座所"
     "页頁句款架口头頭匹棵朵封站步轮輪批组組类類万萬亿億千百]"
     "|小[时時]|星期|公[里斤分尺升克]|英[里寸尺镑鎊]|[厘毫]米|毫[升克秒]|平方|立方|[美欧歐日港韩韓][元圓币幣]"
     "|[摄攝华華]氏"
 )
 _DEGREES = r" ?(?:[到至] ?-?[\d.]+ ?)?(?:(?:[摄攝]氏)?度|°C)"
+_TAG = "(?-i:[A-Z]{1,2})$"  # of a train or a flight
+_SERIAL_CUE = f"{_TAG}|(?:[^代尺][码碼]|[编編单單账帳卡尾证證学學工班间間][号號])[是为為: ]*"
+_AMOUNT = r" ?(?:[元块塊万萬亿億%]|[美欧歐日港韩韓][元圓币幣]|\p{Latin})"
 _AS_LETTERS = "kB KB MB GB TB PB Mb Gb".split()  # nobody says 吉字节
 
 
@@ -46,6 +50,7 @@ class Mandarin(Language):
         "(?:[码碼]|[编編单單账帳卡尾证證学學工班间間][号號]|[邮郵][编編]|房[间間号號]|航班)"
         "[是为為: ]*"
     )
+    code_after = "[是为為](?:[您你]的|[验驗][证證])|次(?:列[车車]|[火动動][车車]|高[铁鐵]|航班)"
     phone_cue = (
         "(?:[电電][话話]|手[机機]|[热熱][线線]|[拨撥]打?|致[电電])(?:[号號][码碼]?)?[是为為: ]*"
     )
@@ -132,7 +137,20 @@ class Mandarin(Language):
         return self._in_script(words + (f"{time.second}秒" if time.second else ""))
 
     def read_own(self, place: Place) -> Found | None:
-        """A score, which would else be a range that runs backwards."""
+        return self._read_score(place) or self._read_serial(place)
+
+    def _read_serial(self, place: Place) -> Found | None:
+        """After a sure cue, a measure word is another word: 次 in G1372次, or 只 in 只能."""
+        match = place.match(r"\d{3,}+(?![.,:/-]\d| \d)")
+        if not match or not place.follows(_SERIAL_CUE if len(match[0]) > 3 else _TAG):
+            return None
+        if match[0].endswith("00") and not place.follows(_TAG):
+            return None
+        is_amount = place.skip(match.end()).match(_AMOUNT) or place.follows(self.phone_cue)
+        return None if is_amount else Found(self.code(match[0]), match.end())
+
+    def _read_score(self, place: Place) -> Found | None:
+        """It would else be a range that runs backwards."""
         match = place.match(r"(\d{1,3})[-:](\d{1,3})(?![\d.:-])")
         if match and place.follows("比分[是为為: ]*|以"):
             return Found("比".join(self.cardinal(int(n)) for n in match.groups()), match.end())

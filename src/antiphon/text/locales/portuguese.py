@@ -42,6 +42,7 @@ class Portuguese(Romance):
     date_cue = "dia|em|até"
     clock_suffix = "horas|h"
     code_cue = r"(?:código|senha|pin|cep)(?: \p{L}+){0,3}:?"
+    code_after = r" é (?:[ao] )?(?i:seu|sua|teu|código|senha|pin)\b"
     phone_cue = r"(?:telefone|tel\.|celular|telemóvel)(?: \p{L}+){0,3}:?|ligue para(?: o)?"
     phone = r"\d{4,5}-\d{4}(?<!(?:19|20)\d\d)"
 

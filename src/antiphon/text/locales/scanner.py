@@ -38,8 +38,12 @@ def _plain_figure(match: regex.Match) -> str:
     return " " + unicodedata.normalize("NFKD", match[0]).replace("⁄", "/")
 
 
+def _figures(text: str) -> str:
+    return _FIGURE.sub(_plain_figure, text).strip()
+
+
 def _plain(text: str) -> str:
-    return _FIGURE.sub(_plain_figure, MARKDOWN.sub(" ", text)).strip()
+    return _figures(MARKDOWN.sub(" ", text))
 
 
 @functools.lru_cache(maxsize=1024)
@@ -117,14 +121,15 @@ class Scanner(PlainRules):
         return self._language.opens_sentence(token.core)
 
     def say_as(self, text: str, directive: Directive) -> str:
-        return self._read_all(Place("", say_forced(self._language, _plain(text), directive)))
+        text = "_".join(map(_plain, text.split("_")))
+        return self._read_all(Place("", say_forced(self._language, text, directive)))
 
     def read(self, context: Context) -> Said:
         token = context.token
         if self._is_ordinary(token):
             return self._read_word(context)
         if address := web_address(token.core):
-            return Said(_tidy(codes.say_address(self._language, _plain(address))))
+            return Said(_tidy(codes.say_address(self._language, _figures(address))))
         text, ends = _text_of(self._look_ahead(context))
         before = _text_of(context.past)[0] + (" " if token.gap and context.past else "")
         place = Place(before, text, bool(token.newlines))

@@ -70,6 +70,7 @@ class Spanish(Romance):
     clock_cue = "las?"
     clock_suffix = r"horas|hrs?\.?|hs\.?|h"
     code_cue = r"(?:código|clave|pin|referencia|pedido|cuenta|c\.? ?p\.?)(?: \p{L}+){0,3}:?"
+    code_after = r" es (?:el|la|su|tu) (?i:código|clave|pin|referencia|(?<=u )número)\b"
     phone_cue = r"(?:teléfono|tel\.|tfno\.|móvil|celular|whatsapp)(?: \p{L}+){0,3}:?|ll[aá]m\w+ al"
     phone = r"[6-9]\d\d \d{3} \d{3}"
 
