@@ -1,5 +1,7 @@
 """Text to audio: through lm, acoustic and vocoder, all running at once, or by another engine."""
 
+import asyncio
+import copy
 import logging
 from collections.abc import AsyncIterable, AsyncIterator
 from dataclasses import dataclass, field, replace
@@ -8,11 +10,13 @@ from typing import Any
 from prometheus_client import Counter
 
 from antiphon.audio.pcm import ASR_RATE, AudioFormat
-from antiphon.core.errors import AntiphonError, InvalidInputError, UnavailableError
-from antiphon.core.settings import ENGINES, MAX_STEPS, VoiceSettings
-from antiphon.net.rpc import Call, together
+from antiphon.core.errors import AntiphonError, InvalidInputError, LimitError, UnavailableError
+from antiphon.core.settings import ENGINES, MAX_STEPS, MAX_TEXT_CHARS, VoiceSettings
+from antiphon.net.rpc import Call, Outbox, together
+from antiphon.text.language_runs import LanguageSplitter, Run
 from antiphon.text.languages import primary_language
-from antiphon.tts.choice import engine_for, stand_in
+from antiphon.text.scripts import is_readable_in
+from antiphon.tts.choice import can_speak, engine_for, own_language, stand_in
 from antiphon.v1 import common_pb2
 from antiphon.v1.acoustic_pb2 import DecodeConfig, DecodeRequest
 from antiphon.v1.common_pb2 import End, SpeechOptions, StreamContext
@@ -26,6 +30,7 @@ from .speech_listener import Listener as Listener
 from .stages import StageCalls
 
 _FALLBACKS = Counter("antiphon_tts_fallbacks", "Passages that a local engine had to take over")
+_SPLIT_CHARS = 1000  # of a long text at a time, so that other calls do not wait
 
 log = logging.getLogger(__name__)
 
@@ -55,6 +60,48 @@ def with_engine(options: SpeechOptions, settings: VoiceSettings) -> SpeechOption
     return chosen
 
 
+def in_language(asked: SpeechOptions, language: str, settings: VoiceSettings) -> SpeechOptions:
+    """The voice that was asked for if it speaks the language, or else one that does."""
+    options = copy.copy(asked)
+    options.language = language
+    if not can_speak(options.voice, options.engine, language, settings):
+        options.ClearField("voice")
+        options.ClearField("engine")
+    return with_engine(options, settings)
+
+
+async def _runs(splitter: LanguageSplitter, text: AsyncIterable[str]) -> AsyncIterator[Run]:
+    length = 0
+    async for delta in text:
+        length += len(delta)
+        if length > MAX_TEXT_CHARS:
+            raise LimitError(f"text is longer than {MAX_TEXT_CHARS} characters")
+        for start in range(0, len(delta), _SPLIT_CHARS):
+            if start:
+                await asyncio.sleep(0)
+            for run in splitter.push(delta[start : start + _SPLIT_CHARS]):
+                yield run
+    for run in splitter.finish():
+        yield run
+
+
+@dataclass
+class SpeechMemory:
+    """What a call's voices share from one reply to the next."""
+
+    sample_rate: int = 0  # of the last audio, for which a client may have set its speaker up
+    voiceless: set[str] = field(default_factory=set)  # languages that it has been told of
+
+
+@dataclass(frozen=True)
+class _Part:
+    """A stretch of a text that one voice says."""
+
+    options: SpeechOptions
+    start: int  # in the text, in code points
+    deltas: Outbox[str] = field(default_factory=Outbox)
+
+
 class Collector:
     """A listener that keeps the audio."""
 
@@ -82,6 +129,9 @@ class Synthesizer:
     preview: PronunciationEntry | None = None  # in place of the tenant's memory
     voices: VoiceSettings = field(default_factory=VoiceSettings)  # to stand in for a remote one
     pronunciations: tuple[PronunciationEntry, ...] = ()  # the call's own
+    asked: SpeechOptions | None = None  # before an engine and the caller's language were filled in
+    detects: bool = False  # the voice follows the text's words, as it always does its script
+    memory: SpeechMemory = field(default_factory=SpeechMemory)
 
     def _render(self, context: StreamContext) -> Call[RenderRequest, RenderResponse]:
         config = VocodeConfig(context=context, options=self.options, format=self.output.to_proto())
@@ -152,7 +202,74 @@ class Synthesizer:
             await together(send(), receive())
 
     async def speak(self, context: StreamContext, text: AsyncIterable[str], to: Listener) -> None:
-        """Cancelling this cancels every stage."""
+        """Each language is said by a voice that has it. Cancelling this cancels every stage."""
+        parts: Outbox[_Part] = Outbox()
+        handover = Handover(to, self.output)
+        unsaid: list[AntiphonError] = []
+
+        async def say_parts() -> None:
+            async for part in parts:
+                handover.clause_offset = part.start
+                handover.change_engine()
+                rate = self.output.sample_rate or handover.sample_rate or self.memory.sample_rate
+                output = replace(self.output, sample_rate=rate)
+                voice = replace(self, options=part.options, output=output)
+                await voice._in_one_voice(context, part.deltas, handover)
+
+        try:
+            await together(self._share_out(text, parts, to, unsaid), say_parts())
+        finally:
+            self.memory.sample_rate = handover.sample_rate or self.memory.sample_rate
+        if unsaid and not handover.sample_rate:
+            raise unsaid[0]
+
+    async def _share_out(
+        self,
+        text: AsyncIterable[str],
+        parts: Outbox[_Part],
+        to: Listener,
+        unsaid: list[AntiphonError],
+    ) -> None:
+        """The first part is posted at once, so that its streams open while the LLM thinks."""
+        options = self.options
+        own = options.language or own_language(options.voice, options.engine, self.voices)
+        own = primary_language(own)
+        parts.post(part := _Part(options, 0))
+        language, offset = own, 0
+        refused: set[str] = set()
+        async for run in _runs(LanguageSplitter(own, self.detects), text):
+            if run.language != language and run.language not in refused:
+                try:
+                    options = self.options if run.language == own else self._for(run.language)
+                except InvalidInputError as error:
+                    refused.add(run.language)
+                    is_lost = not is_readable_in(run.language, part.options.language or own)
+                    if is_lost:
+                        error = InvalidInputError(f"some text cannot be said: {error}")
+                        unsaid.append(error)
+                    if is_lost or run.language not in self.memory.voiceless:
+                        self.memory.voiceless.add(run.language)
+                        to.fell_back(error)
+            if options != part.options:
+                part.deltas.close()
+                parts.post(part := _Part(options, offset))
+            part.deltas.post(run.text)
+            language = run.language
+            offset += len(run.text)
+        part.deltas.close()
+        parts.close()
+
+    def _for(self, language: str) -> SpeechOptions:
+        asked = copy.copy(self.options if self.asked is None else self.asked)
+        if self.asked is None and asked.engine == engine_for(asked.voice, "", self.voices):
+            asked.ClearField("engine")
+        if self.asked is not None and self.options.engine == "antiphon":
+            asked.engine = "antiphon"  # a caller is waiting, and the others start much later
+        return in_language(asked, language, self.voices)
+
+    async def _in_one_voice(
+        self, context: StreamContext, text: AsyncIterable[str], to: Listener
+    ) -> None:
         if self.options.engine == "antiphon":
             await self._by_stages(context, text, to)
         elif options := self._stand_in():
@@ -174,7 +291,7 @@ class Synthesizer:
             to.fell_back(UnavailableError(f"{error}; the {options.engine} engine takes over"))
             rate = self.output.sample_rate or handover.sample_rate or self._remote_rate()
             local = replace(self, options=options, output=replace(self.output, sample_rate=rate))
-            await local.speak(context, text.since(handover.change_engine()), handover)
+            await local._in_one_voice(context, text.since(handover.change_engine()), handover)
 
     def _remote_rate(self) -> int:
         """That of the call's other passages, if they came from the remote engine."""

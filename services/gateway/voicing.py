@@ -1,19 +1,18 @@
 """The call's language, and the voice that follows it."""
 
-import copy
 from dataclasses import replace
 
 from antiphon.core.errors import InvalidInputError
 from antiphon.core.settings import Settings
 from antiphon.recognition.languages import AUTO
 from antiphon.text.languages import primary_language
-from antiphon.tts.choice import can_speak
+from antiphon.text.word_evidence import load_lists
 from antiphon.v1.common_pb2 import SpeechOptions
 from antiphon.v1.gateway_pb2 import ConverseConfig, ConverseResponse
 
 from .faults import fault_of
 from .line import Line
-from .synthesis import with_engine
+from .synthesis import in_language
 
 
 class Voicing:
@@ -22,13 +21,22 @@ class Voicing:
         self._settings = settings
         self._asked = SpeechOptions()  # by the application
         self.detects = False
-        self._voiceless: set[str] = set()  # languages that the application has been told of
+        self._memory = line.synthesizer.memory
 
     def configure(self, config: ConverseConfig) -> None:
         """Call after the line has been given the config's own voice."""
         listens_for = config.listen.language or self._settings.asr.language
         self._asked = config.speech
         self.detects = primary_language(listens_for) == AUTO
+        if self.detects:
+            load_lists()  # now, and not while the first reply waits
+        is_free = primary_language(self._asked.language) in ("", AUTO)
+        self._line.synthesizer = replace(
+            self._line.synthesizer,
+            asked=self._asked,
+            detects=self.detects and is_free,
+            memory=self._memory,
+        )
         languages = {primary_language(listens_for), primary_language(self._line.language)}
         stays_english = languages <= {"", "en"}
         if not self.detects:
@@ -42,8 +50,8 @@ class Voicing:
         if not (self.detects and heard) or heard == self._line.language:
             return False
         self._line.language = heard
-        if (error := self._choose_voice()) and heard not in self._voiceless:
-            self._voiceless.add(heard)
+        if (error := self._choose_voice()) and heard not in self._memory.voiceless:
+            self._memory.voiceless.add(heard)
             self._line.responses.post(ConverseResponse(fault=fault_of(error)))
         return True
 
@@ -52,13 +60,8 @@ class Voicing:
         line = self._line
         if not line.language or primary_language(self._asked.language) not in ("", AUTO):
             return None
-        options = copy.copy(self._asked)
-        options.language = line.language
-        if not can_speak(options.voice, options.engine, line.language, self._settings.voice):
-            options.ClearField("voice")
-            options.ClearField("engine")
         try:
-            chosen = with_engine(options, self._settings.voice)
+            chosen = in_language(self._asked, line.language, self._settings.voice)
         except InvalidInputError as error:
             return error
         output = line.synthesizer.output  # a client may have set its speaker up for the last voice

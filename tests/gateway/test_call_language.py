@@ -20,6 +20,7 @@ async def voice_for(world, person, text, language):
 @virtual
 async def test_the_voice_follows_each_change_and_is_ready_when_the_turn_ends(world):
     world.new_gateway(VOICES)
+    world.llm_does("Son las tres.", "It is three.")
     async with world.dial(language="auto") as person:
         assert await voice_for(world, person, "¿Qué hora es?", "es") == ("kokoro", "es")
         assert person.time_of(Audio) - person.time_of(TurnStarted) < 0.01
@@ -71,6 +72,7 @@ async def test_listening_noises_and_the_apology_are_the_languages_own(world):
 @virtual
 async def test_a_resumed_call_keeps_its_language(world):
     world.new_gateway(VOICES)
+    world.llm_does("Il est trois heures.", "Je ne sais pas.")
     async with world.dial(language="auto") as person:
         await voice_for(world, person, "Quelle heure est-il ?", "fr")
         await asyncio.sleep(1)

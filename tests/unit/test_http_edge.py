@@ -44,6 +44,11 @@ class Gateway:
 
     async def speak(self, requests, responses):
         async for request in requests:
+            if request.text == "...":
+                return
+            if "Привет" in request.text:
+                fault = {"error": "cannot speak language 'ru'", "code": "INVALID_ARGUMENT"}
+                await responses.send(pb.SpeakResponse(fault=fault))
             for start in range(0, len(SPEECH), 4000):
                 await responses.send(pb.SpeakResponse(audio={"data": SPEECH[start : start + 4000]}))
             if request.text == "Break.":
@@ -131,6 +136,12 @@ async def test_events_that_break_off_do_not_look_whole(edge):
     body = {"input": "Break.", "stream_format": "sse", "response_format": "pcm"}
     with pytest.raises(aiohttp.ClientError):
         await (await edge.http.post("/v1/audio/speech", json=body)).read()
+
+
+@pytest.mark.parametrize(("text", "cause"), [("...", "nothing"), ("Say Привет.", "language 'ru'")])
+async def test_text_that_would_not_be_said_is_refused(edge, text, cause):
+    with pytest.raises(openai.BadRequestError, match=cause):
+        await edge.api.audio.speech.create(model="m", voice="alloy", input=text)
 
 
 async def test_models_are_listed(edge):

@@ -15,7 +15,7 @@ from antiphon.audio.pcm import AudioFormat
 from antiphon.core.errors import AntiphonError, InvalidInputError, LimitError
 from antiphon.core.settings import ENGINES, MAX_TEXT_CHARS, VoiceSettings, validated
 from antiphon.core.spacing import space_between
-from antiphon.net.rpc import Outbox
+from antiphon.net.rpc import Outbox, code_name
 from antiphon.runtime.streams import Handler, Requests, Write, respond
 from antiphon.v1 import gateway_pb2 as pb
 from antiphon.v1.common_pb2 import ListenOptions, SpeechOptions, Transcript
@@ -122,11 +122,19 @@ class OpenAiRoutes:
                 data = event("speech.audio.delta", audio=base64.b64encode(data).decode())
             await output.send(data)
 
+        has_audio = False
+
         async def write(made: pb.SpeakResponse) -> None:
+            nonlocal has_audio
+            if made.fault.code == code_name(InvalidInputError()):  # this API has no warnings
+                raise InvalidInputError(made.fault.error)
             if made.audio.data:
+                has_audio = True
                 await send(await asyncio.to_thread(writer.push, made.audio.data))
 
         await self._serve("Speak", self._speak, request, requests(), write)
+        if not has_audio:
+            raise InvalidInputError("input has nothing that can be said")
         await send(writer.finish())
         if as_events:
             await output.send(event("speech.audio.done", usage=_UNBILLED))

@@ -142,6 +142,20 @@ def can_speak(voice: str, engine: str, tag: str, settings: VoiceSettings) -> boo
     return _speaks(engine, language, settings) is not False
 
 
+def own_language(voice: str, engine: str, settings: VoiceSettings) -> str:
+    """What an engine speaks when a request names no language. English if there is no telling."""
+    if engine == "remote" and settings.remote:
+        return settings.remote.language
+    if engine == "kokoro":
+        names = [voice, *(settings.kokoro.voices if settings.kokoro else ())]
+        name = next(filter(kokoro_voices.is_kokoro_voice, names), "")
+        return kokoro_voices.language_of(name).tag if name else "en"
+    if engine == "piper":
+        name = Path(voice).name or next(iter(_piper_names(settings)), "")
+        return primary_language(name) if _PIPER_LOCALE.match(name) else "en"
+    return "en"
+
+
 def stand_in(engine: str, tag: str, settings: VoiceSettings) -> str | None:
     """The local engine that takes over when `engine` fails. Those that are local have none."""
     local = [name for name in settings.engines if name in _BY_PREFERENCE and name != "remote"]
