@@ -45,6 +45,10 @@ READINGS = [
     ("nl", "luna_azul@example.com", "luna underscore azul@example.com."),
     ("fr", "la 2de rue, au 2d étage", "la seconde rue, au second étage."),
     ("fr", "2 de plus", "deux de plus."),
+    ("en", "20m 30s", "twenty minutes thirty seconds."),
+    ("en-GB", "at 9.05, at 9.05 km", "at nine oh five, at nine point zero five kilometers."),
+    ("en-GB", "9st on the 21st", "nine stone on the twenty first."),
+    ("hi", "1ली और 4था", "पहली और चौथा."),
     ("it", "al 1° piano", "al primo piano."),
 ]
 

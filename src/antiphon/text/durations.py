@@ -52,6 +52,12 @@ def _is_expected(context: Context, count: str, unit: str, distance: int) -> bool
     return bool(words) and words[0] in _TAKES_TIME
 
 
+def _has_seconds_next(context: Context) -> bool:
+    """ "20m 30s"."""
+    is_minutes = re.fullmatch(r"\d\d?m", context.token.core)
+    return bool(is_minutes and re.fullmatch(r"[0-5]?\ds", context.ahead().core))
+
+
 def _name(unit: str, singular: bool) -> str:
     return cldr.unit_name(f"duration-{unit}").form(singular)
 
@@ -87,7 +93,10 @@ def read_duration(context: Context) -> Said | None:
     span = _RANGE.fullmatch(core)
     written = span[2] if span else core
     parts = _parts(written)
-    if not parts or (len(parts) == 1 and not _is_expected(context, *parts[0], distance=1)):
+    if not parts:
+        return None
+    is_sure = len(parts) > 1 or _is_expected(context, *parts[0], distance=1)
+    if not is_sure and not _has_seconds_next(context):
         return None
     words = say_duration(written, is_article(before))
     return Said(f"{number(span[1])} to {words}" if span else words)

@@ -193,7 +193,7 @@ class LanguageSplitter:
         if score >= self._needed() and lead >= _CLEAR_LEAD:
             return best
         is_opening = self._from_clause_start and not _ENDS_CLAUSE.search(self._held[-1].shown)
-        is_open = best and score > (-_SUSPECT if is_opening else _SUSPECT)
+        is_open = bool(best) and score > (-_SUSPECT if is_opening else _SUSPECT)
         return "" if is_open else self._language
 
     def _latin_words(self) -> int:

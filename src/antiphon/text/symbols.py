@@ -103,6 +103,7 @@ _RULES: list[tuple[re.Pattern[str], Callable[[re.Match[str]], str]]] = [
         (r"(?<![\d./])(\d{1,3})/(\d{1,3})(?:st|nd|rd|th)?s?(?![\d/]|\.\d)", _slash),
         (r"(?<=\d)/([A-Za-z]+)$", lambda m: f"per {unit(m[1])}" if unit(m[1]) else m[0]),
         (r"([¼-¾⅐-⅞])", _vulgar),
+        (r"\b(1\d|[2-9]|[23][02-9])st\b", lambda m: f"{number(m[1])} stone"),
         (rf"\b({INTEGER})(?i:st|nd|rd|th)\b", lambda m: ordinal(m[1])),
         (r"\b([1-9]0|(?:1[1-9]|20)\d0)'?s\b", lambda m: decade(m[1])),
         (r"\b(\d)'(\d\d?)\b", lambda m: f"{number(m[1])} foot {number(m[2])}"),

@@ -3,6 +3,7 @@
 import re
 
 from .context import Context, Said
+from .measures import is_plural, spaced_unit
 from .numbers import number, pair
 
 _ZONES = frozenset("ET CT MT PT EST EDT CST CDT MST MDT PST PDT UTC GMT BST CET CEST IST".split())
@@ -43,6 +44,15 @@ def is_zone(core: str) -> bool:
     return _letters(core) in _ZONES
 
 
+def _is_dotted_time(context: Context) -> bool:
+    """ "at 17.45", as it is written where the day comes first."""
+    is_cued = context.day_first and context.before.lower() in ("at", "till", "until")
+    if not (is_cued and re.fullmatch(r"\d\d?\.\d\d", context.token.core)):
+        return False
+    word = context.ahead().core
+    return not (spaced_unit(word) or is_plural(word) or word in ("each", "per", "percent"))
+
+
 def read_time(context: Context) -> Said | None:
     core = context.token.core
     if (words := _half(core)) and _TIMES.fullmatch(context.before):
@@ -53,7 +63,7 @@ def read_time(context: Context) -> Said | None:
     if not match or (match[9] and not is_zone(match[9])):
         return None
     has_half = bool(match[4] or match[8] or _half(context.ahead().core))
-    if not has_half and (":" not in core or "." in core):
+    if not has_half and (":" not in core or "." in core) and not _is_dotted_time(context):
         return None
     times = [
         f"{clock(match[i], match[i + 1], match[i + 2], has_half)} {_letters(match[i + 3])}".strip()

@@ -5,6 +5,8 @@ from .language import Clock, Language, table
 from .matching import BOUNDARY, Found, Place
 from .numerals import Number
 
+_IRREGULAR = table("1ल पहल; 2र दूसर; 3र तीसर; 4थ चौथ; 6ठ छठ")  # ordinals, less their last vowel
+
 
 class Hindi(Language):
     lost_thought = "माफ़ कीजिए, मैं अपनी बात भूल गया।"
@@ -47,6 +49,8 @@ class Hindi(Language):
         return f"{part} {time.hour} बजकर {time.minute} min {seconds}"
 
     def read_own(self, place: Place) -> Found | None:
+        if match := place.match(rf"({'|'.join(_IRREGULAR)})([ाीे]){BOUNDARY}"):
+            return Found(_IRREGULAR[match[1]] + match[2], match.end())
         if not (match := place.match(rf"([1-9]\d{{0,3}})(वाँ|वां|वीं|वें){BOUNDARY}")):
             return None
         return Found(self.cardinal(int(match[1])) + match[2], match.end())
