@@ -49,13 +49,13 @@ async def tab(browser):
 
 @pytest.fixture
 async def page(tab, server):
-    """Each server has its own port, so the page starts with no stored key."""
     errors = []
     tab.on("pageerror", note := lambda error: errors.append(error))
     await tab.context.grant_permissions(["microphone"])
     await tab.set_viewport_size({"width": 800, "height": 600})
     await tab.goto(server.url)
     yield tab
+    await tab.evaluate("localStorage.clear(), sessionStorage.clear()")  # a port may come again
     await tab.goto(server.url + "page/icon.svg")  # another site would take a new process
     tab.remove_listener("pageerror", note)
     assert errors == []

@@ -72,12 +72,14 @@ class Line(Socket):
         await self.event(alignment={"words": words})
         await self.play(len(words) * WORD_SECONDS)
 
-    async def play(self, seconds):
+    async def play(self, seconds, until=None):
+        """`until` is where the turn's audio then ends, if it had some before."""
+        until = until or seconds
         rate, before = self.config.output.sample_rate, len(self.of("played"))
         data = base64.b64encode(bytes(2 * round(seconds * rate))).decode()
         await self.event(audio={"data": data, "sample_rate": rate})
         await eventually(
-            lambda: any(abs(p.seconds - seconds) < 0.01 for p in self.of("played")[before:])
+            lambda: any(abs(p.seconds - until) < 0.01 for p in self.of("played")[before:])
         )
 
     async def settle(self):
@@ -93,7 +95,12 @@ class Line(Socket):
 class StandIn:
     def __init__(self):
         self.key = ""
+        self.tenant = "default"
         self.up = True
+        self.stalled = False  # a call's requests get no answer
+        self.takes_history = True
+        self.voices = ["Ana"]
+        self.clones = []  # the sockets that asked to clone or import
         self.token = ""  # the one that it gives, and the only one that it takes
         self.saved = {}  # for `ready` on a resume
         self.lines = []
@@ -114,7 +121,7 @@ class StandIn:
             return web.FileResponse(PAGE / "index.html", headers=HEADERS)
 
         async def tenant(_):
-            return web.json_response({"tenant": "default"})
+            return web.json_response({"tenant": self.tenant})
 
         application = web.Application(middlewares=[guard])
         application.router.add_get("/", index)
@@ -133,6 +140,14 @@ class StandIn:
     async def lesson(self, number=0):
         await eventually(lambda: len(self.lessons) > number)
         return self.lessons[number]
+
+    async def clone(self, number=0):
+        await eventually(lambda: len(self.clones) > number)
+        return self.clones[number]
+
+    async def store(self, socket, name):
+        self.voices.append(name)
+        await self._name(socket, [name])
 
     async def learn(self, socket, phonemes):
         lesson = socket.of("teach")[0].lesson
@@ -153,6 +168,8 @@ class StandIn:
     async def _converse(self, request):
         line = Line(web.WebSocketResponse(protocols=["antiphon"]), ConverseResponse)
         async for asked in self._requests(request, line, ConverseRequest):
+            if self.stalled:
+                continue
             if asked.HasField("config"):
                 await self._open(line, asked.config.resume_token)
             if asked.HasField("text"):
@@ -164,6 +181,9 @@ class StandIn:
     async def _open(self, line, token):
         if token and token != self.token:
             await line.fail("INVALID_ARGUMENT", "the resume_token is unknown")
+            return
+        if line.config.history and not self.takes_history:
+            await line.fail("PERMISSION_DENIED", "this token allows no history")
             return
         saved = dict(self.saved) if token else {}
         unanswered = saved.pop("unanswered", "")
@@ -193,15 +213,35 @@ class StandIn:
     async def _voices(self, request):
         peer = Socket(web.WebSocketResponse(protocols=["antiphon"]), VoicesResponse)
         async for asked in self._requests(request, peer, VoicesRequest):
-            if asked.HasField("list"):
-                await peer.send(voice={"name": "Ana"})
-                await peer.send(done={})
+            match asked.WhichOneof("kind"):
+                case "list":
+                    await self._name(peer, self.voices)
+                case "check" if asked.check == "alloy":
+                    await peer.fail("INVALID_ARGUMENT", "'alloy' is the name of another voice")
+                case "check":
+                    folded = asked.check.casefold()
+                    await self._name(peer, [v for v in self.voices if v.casefold() == folded])
+                case "remove":
+                    self.voices.remove(asked.remove)
+                    await self._name(peer, [asked.remove])
+                case "clone" | "put":
+                    self.clones.append(peer)
         return peer.socket
+
+    async def _name(self, peer, voices):
+        for name in list(voices):
+            await peer.send(voice={"name": name})
+        await peer.send(done={})
 
     async def _list(self, peer, whole):
         for entry in list(self.entries.values()):
             light = {"recording": ""} if "recording" in entry["lesson"] and not whole else {}
             await peer.send(entry=entry | {"lesson": entry["lesson"] | light})
+
+
+async def give_key(page, key):
+    await page.fill("#key", key)
+    await page.press("#key", "Enter")
 
 
 async def type_turn(page, text):

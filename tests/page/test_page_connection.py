@@ -1,6 +1,6 @@
 import pytest
 from playwright.async_api import expect
-from stand_in import type_turn
+from stand_in import give_key, type_turn
 from support import eventually, needs_chromium
 
 pytestmark = needs_chromium
@@ -83,23 +83,26 @@ async def test_a_server_that_goes_silent_is_noticed(browser, server):
         await type_turn(page, "Hello?")
         line = await server.line(turns=1)
         await line.say("Well", ", hello.")
-        await page.clock.run_for(15_500)
-        await eventually(lambda: len(server.lines) == 2)
-        await expect(page.locator(".note")).to_contain_text("Cut off")
+        server.stalled = True
+        await type_turn(page, "Are you there?")
+        await expect(page.locator("#waiting")).to_have_text("Are you there?")
+        await page.clock.run_for(7_500)
+        await expect(page.locator("#status")).to_have_text("No answer")
+        await eventually(lambda: line.of("get_usage")[1:])
+        server.stalled = False
+        await page.clock.run_for(8_000)
+        await expect(page.locator(".user")).to_have_text(["Hello?", "Are you there?"])
+        await expect(page.locator(".note").first).to_contain_text("Cut off")
 
 
 async def test_a_wrong_key_a_changed_key_and_signing_out(page, server):
-    async def give(key):
-        await page.fill("#key", key)
-        await page.press("#key", "Enter")
-
     form = page.locator("#sign-in")
     server.key = "first"
     await page.reload()
     await expect(form).to_contain_text("needs an API key")
-    await give("wrong")
+    await give_key(page, "wrong")
     await expect(form).to_contain_text("That key was not accepted")
-    await give("first")
+    await give_key(page, "first")
     await expect(form).to_be_hidden()
     await type_turn(page, "Hello.")
     line = await server.line(turns=1)
@@ -108,7 +111,7 @@ async def test_a_wrong_key_a_changed_key_and_signing_out(page, server):
     await line.socket.close()
     await expect(form).to_contain_text("no longer accepts")
     await expect(page.locator("#notices")).to_be_empty()
-    await give("second")
+    await give_key(page, "second")
     line = await server.line(1)
     assert len(line.config.history) == 2
     await page.click("#sign-out")
@@ -117,3 +120,75 @@ async def test_a_wrong_key_a_changed_key_and_signing_out(page, server):
     await eventually(lambda: line.socket.closed)
     await page.reload()
     await expect(form).to_contain_text("needs an API key")
+
+
+async def test_a_restart_leaves_no_notice_of_the_shutdown(page, server):
+    await type_turn(page, "Hello.")
+    line = await server.line(turns=1)
+    await line.end("Hi.")
+    await line.send(fault={"error": "the server has shut down"})
+    await expect(page.locator("#notices")).to_contain_text("shut down")
+    await line.fail("UNAVAILABLE", "the server has shut down")
+    await server.line(1)
+    await expect(page.locator("#notices")).to_be_empty()
+
+
+@pytest.mark.parametrize(("heard", "notice"), [("I would", "“I would”"), ("", "was not heard")])
+async def test_speech_that_is_lost_with_the_line_is_reported(page, server, heard, notice):
+    await page.click("#start")
+    first = await server.line()
+    await first.send(transcript={"text": heard})
+    await first.socket.close()
+    line = await server.line(1)
+    await expect(page.locator("#status")).to_have_text("Listening")
+    await expect(page.locator("#notices")).to_contain_text(notice)
+    await line.send(transcript={"text": "I would like"})
+    await expect(page.locator("#notices")).to_be_empty()
+
+
+async def test_a_call_goes_on_without_a_history_that_is_refused(page, server):
+    server.takes_history = False
+    await type_turn(page, "One?")
+    await (await server.line(turns=1)).end("First.")
+    await expect(page.locator(".reply")).to_have_text("First.")
+    await page.check("#push-to-talk")
+    await type_turn(page, "Two?")
+    await expect(page.locator(".divider + article .user")).to_have_text("Two?")
+    await expect(page.locator("#notices")).to_contain_text("earlier turns: this token allows no")
+
+
+@pytest.mark.parametrize("how", ["signed out", "key lost", "key moved"])
+async def test_nothing_carries_over_to_another_tenant(page, server, how):
+    server.key = "first"
+    await page.reload()
+    await give_key(page, "first")
+    await page.click("#voices-open")
+    await page.get_by_role("radio", name="Ana").check()
+    await page.click("#voices-close")
+    await type_turn(page, "My secret.")
+    line = await server.line(turns=1)
+    await type_turn(page, "A waiting secret.")
+    await page.click("#teach-open")
+    await page.fill("#teach-word", "Secret")
+    await page.fill("#teach-respelling", "neev")
+    await page.press("#teach-respelling", "Enter")
+    lesson = await server.lesson()
+    await page.click("#teach-close")
+
+    server.tenant = "other"
+    server.key = "first" if how == "key moved" else "second"
+    async with page.expect_event("load"):
+        await (page.click("#sign-out") if how == "signed out" else line.socket.close())
+        if how != "key moved":
+            await give_key(page, "second")
+    await expect(page.locator("#sign-out")).to_be_visible()
+    await eventually(lambda: lesson.socket.closed)
+    fields = await page.locator("input").evaluate_all("(all) => all.map((input) => input.value)")
+    held = " ".join([await page.text_content("body"), *fields]).lower()
+    assert "secret" not in held
+    assert "ana" not in held
+    assert await page.evaluate("localStorage.length") == 0
+    await type_turn(page, "Hello.")
+    fresh = await server.line(1, turns=1)
+    assert fresh.of("text") == ["Hello."]
+    assert not (fresh.config.history or fresh.config.speech.voice)

@@ -75,3 +75,6 @@ async def test_undo_puts_back_the_earlier_lesson_and_the_list_removes_words(page
     await page.get_by_label("Remove Jean-Luc").click()
     await expect(page.locator("#teach summary")).to_have_text("Taught words (0)")
     assert server.entries == {}
+    await page.click("#teach-undo")
+    await expect(words).to_have_text(["Jean-Luc /ʒɑn/"])
+    assert server.entries["jean-luc"]["lesson"]["recording"] == earlier["recording"]

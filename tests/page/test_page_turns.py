@@ -1,3 +1,4 @@
+import pytest
 from playwright.async_api import expect
 from stand_in import type_turn
 from support import eventually, needs_chromium
@@ -5,6 +6,11 @@ from support import eventually, needs_chromium
 pytestmark = needs_chromium
 
 FROM_THE_END = "(log) => Math.round(log.scrollHeight - log.scrollTop - log.clientHeight)"
+SPOKEN_IN_VIEW = """(log) => {
+  const line = [...log.querySelector("mark").getClientRects()].at(-1);
+  const view = log.getBoundingClientRect();
+  return view.top <= line.top && line.bottom <= view.bottom;
+}"""
 
 
 async def test_quick_turns_wait_for_each_others_answers(page, server):
@@ -133,3 +139,92 @@ async def test_an_empty_or_failed_reply_gets_a_note(page, server):
     notes = ["The reply was empty"] * 3 + ["the LLM gave 500"]
     await expect(page.locator(".note")).to_have_text(notes)
     await expect(page.locator(".reply")).to_have_text(["", "", "", "Sorry."])
+
+
+async def test_typing_over_a_reply_stops_it_though_another_turn_waits(page, server):
+    await type_turn(page, "One?")
+    await type_turn(page, "Two?")
+    line = await server.line(turns=1)
+    await line.say("First", " answer.")
+    await type_turn(page, "Three?")
+    await server.line(turns=2)
+    await line.settle()
+    assert line.of("text") == ["One?", "Two?"]
+    await line.end("Second answer.")
+    await expect(page.locator(".user")).to_have_text(["One?", "Two?", "Three?"])
+
+
+@pytest.mark.parametrize("answered", [True, False])
+async def test_a_question_that_was_stopped_is_not_asked_on_the_next_line(page, server, answered):
+    await type_turn(page, "One?")
+    first = await server.line(turns=1)
+    await page.click("#interrupt")
+    if answered:
+        await first.end("", interrupted=True)
+    await first.socket.close()
+    line = await server.line(1)
+    await type_turn(page, "Two?")
+    await server.line(1, turns=1)
+    assert not line.config.history
+    assert line.of("text") == ["Two?"]
+
+
+async def test_a_turn_that_is_too_long_stays_in_the_field(page, server):
+    await type_turn(page, "a" * 20_001)
+    await expect(page.locator("#notices")).to_contain_text("the most is 20,000")
+    await expect(page.locator("#text")).to_have_value("a" * 20_001)
+    await type_turn(page, "é" * 19_999 + "🙂")
+    line = await server.line(turns=1)
+    assert [len(text) for text in line.of("text")] == [20_000]
+    await expect(page.locator("#notices")).to_be_empty()
+
+
+async def test_a_turn_that_the_server_refuses_is_given_back_and_the_next_goes_on(page, server):
+    await page.click("#start")
+    line = await server.line()
+    await line.settle()
+    await eventually(lambda: line.of("get_usage"))
+    server.stalled = True
+    await type_turn(page, "One?")
+    await type_turn(page, "Two?")
+    await eventually(lambda: line.of("text"))
+    server.stalled = False
+    (refused,) = [request for request in line.requests if request.HasField("text")]
+    await line.send(fault={"error": "text is too long"}, request_id=refused.request_id)
+    await expect(page.locator(".user")).to_have_text(["Two?"])
+    await expect(page.locator("#text")).to_have_value("One?")
+    await expect(page.locator("#notices")).to_contain_text("text is too long")
+
+
+async def test_the_spoken_word_stays_in_view_unless_the_reader_scrolls_away(page, server):
+    log = page.locator("#turns")
+    await page.set_viewport_size({"width": 360, "height": 640})
+    await type_turn(page, "Go on.")
+    line = await server.line(turns=1)
+    await line.event(reply_text="Word " * 2000)
+    played = 0
+
+    async def speak(word):
+        nonlocal played
+        timing = {"text": "Word", "offset": 5 * word, "start": played}
+        await line.event(alignment={"words": [timing]})
+        played += 0.05
+        await line.play(0.05, until=played)
+        await line.settle()
+
+    for word in (0, 400, 800):
+        await speak(word)
+        assert await log.evaluate(SPOKEN_IN_VIEW)
+    await page.set_viewport_size({"width": 640, "height": 360})
+    await speak(801)
+    assert await log.evaluate(SPOKEN_IN_VIEW)
+    for away in ("0", "log.scrollHeight"):
+        top = await log.evaluate(f"(log) => ((log.scrollTop = {away}), log.scrollTop)")
+        await speak(900 + len(away) * 20)
+        assert await log.evaluate("(log) => log.scrollTop") == top
+    await log.evaluate("(log) => (log.scrollTop = 0)")
+    await speak(1300)
+    await log.locator("mark").evaluate("(mark) => mark.scrollIntoView({ block: 'end' })")
+    await log.evaluate("(log) => (log.scrollTop += 30)")
+    await speak(1700)
+    assert await log.evaluate(SPOKEN_IN_VIEW)

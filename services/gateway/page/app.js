@@ -11,20 +11,26 @@ import { SignIn } from "./sign-in.js";
 import { Teacher } from "./teach.js";
 import { Voices } from "./voices.js";
 
+const MAX_TEXT_CHARS = 20_000; // code points, as in antiphon/core/settings.py
+
 const byId = (id) => document.getElementById(id);
 const log = new Log(byId("turns"), byId("guesses"));
 const mouth = new Mouth(byId("mouth"));
 const notices = new Notices(byId("notices"));
 const microphone = new Microphone({ echoCancellation: true, noiseSuppression: true }, onMicrophoneLost);
-const signIn = new SignIn(byId("sign-in"), byId("sign-out"), onSignedOut);
+const signIn = new SignIn(byId("sign-in"), byId("sign-out"), {
+  identified: (tenant) => voices.restore(tenant),
+  leaving: onLeaving,
+});
 const teacher = new Teacher(byId("teach"), {
   toggled: onTeachToggled,
   news: onTeachNews,
   failed: () => signIn.check(),
 });
 const voices = new Voices(byId("voices"), {
-  toggled: refresh,
-  chose: (name) => call?.setVoice(name),
+  toggled: onVoicesToggled,
+  chose: onVoiceChosen,
+  news: (text, failed) => notices.show("voices", text, { failed }),
   failed: () => signIn.check(),
 });
 let call = null;
@@ -38,6 +44,7 @@ function status() {
   const turn = log.current;
   if (!call) return microphone.request ? "Allow the microphone" : "Not connected";
   if (!call.connected) return call.begun ? "Reconnecting" : "Connecting";
+  if (call.line.stalled) return "No answer";
   if (turn?.paused) return "Paused: listening";
   if (turn) return turn.seconds ? "Speaking" : "Thinking";
   if (!microphone.stream) return "Microphone off";
@@ -67,34 +74,53 @@ function showTranscript({ text, stable, final }) {
 function onMessage(message) {
   if (message.ready) notices.clear("line");
   if (message.turn_started) notices.clear("fault");
-  if (message.fault) notices.show("fault", message.fault.error);
+  if (message.transcript?.text) notices.clear("unheard");
+  if (message.fault && !message.request_id) notices.show("fault", message.fault.error);
   if (message.transcript) showTranscript(message.transcript);
   refresh();
+}
+
+// This outlasts the notice about the line, which may be back before anyone has read that.
+function reportUnheard() {
+  const words = byId("live").textContent.trim();
+  if (words) notices.show("unheard", `The connection dropped while you were saying “${words}”. Please say it again.`);
+  else if (microphone.stream && !muted && !notices.has("unheard")) {
+    notices.show("unheard", "Anything that you said while the connection was down was not heard.");
+  }
 }
 
 async function onLineLost(reason) {
   const what = call.begun ? "The connection was lost" : "The server cannot be reached";
   const why = reason ? `: ${reason}` : "";
   if (!signIn.asking) notices.show("line", `${what}${why}. Trying again; what you type is kept.`);
+  notices.clear("fault"); // it was about that line
+  reportUnheard();
   showTranscript({ final: true });
   refresh();
   await signIn.check();
   if (signIn.asking) notices.clear("line"); // the form says why
 }
 
+// Since the last line, the key may have become another tenant's, or the voice may have gone.
+async function onDialling() {
+  await signIn.check();
+  await voices.checkChosen();
+}
+
 function onCallEnded(problem) {
   call = null;
   muted = false;
   microphone.close();
+  ["line", "fault", "unheard", "history"].forEach((topic) => notices.clear(topic));
   if (problem) notices.show("line", `The call ended: ${problem}.`);
-  else notices.clear("line");
   showTranscript({ final: true });
   refresh();
 }
 
 // Words that were typed and never taken go back where they can be sent again.
-function giveBack(text) {
+function giveBack(text, reason) {
   byId("text").value = `${text} ${byId("text").value}`.trim();
+  if (reason) notices.show("typed", `That turn was not sent: ${reason}.`);
 }
 
 function onMicrophoneLost(reason) {
@@ -104,10 +130,20 @@ function onMicrophoneLost(reason) {
   refresh();
 }
 
-function onSignedOut() {
+function onLeaving() {
   call?.end();
-  log.clear();
-  voices.choose(""); // the next key may be another tenant's
+  voices.forget();
+  teacher.learning = false; // or the browser would offer to stay
+}
+
+function onVoicesToggled() {
+  if (byId("voices").open) notices.clear("voices");
+  refresh();
+}
+
+function onVoiceChosen(name) {
+  setText("voice-in-use", name && `Voice: ${name}`);
+  call?.setVoice(name);
 }
 
 function onTeachToggled() {
@@ -124,7 +160,9 @@ function currentCall() {
   call ??= new Call(log, options, {
     message: onMessage,
     changed: refresh,
+    dialling: onDialling,
     lost: onLineLost,
+    forgot: (reason) => notices.show("history", `The agent no longer knows the earlier turns: ${reason}.`),
     refused: giveBack,
     ended: onCallEnded,
   });
@@ -159,11 +197,16 @@ byId("push-to-talk").onchange = ({ target }) => {
 
 byId("typed").onsubmit = (event) => {
   event.preventDefault();
-  const text = byId("text").value.trim();
+  const text = byId("text").value.trim().toWellFormed();
   byId("text").value = "";
+  notices.clear("typed");
   if (!text) return;
+  const { length } = [...text];
+  if (length > MAX_TEXT_CHARS) {
+    return giveBack(text, `it has ${length.toLocaleString("en")} characters, and the most is ${MAX_TEXT_CHARS.toLocaleString("en")}`);
+  }
   currentCall().type(text);
-  log.scroll.toEnd();
+  log.scroll.follow();
   refresh();
 };
 

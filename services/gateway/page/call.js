@@ -21,8 +21,8 @@ export class Call {
   held = false; // the push-to-talk button
   muted = false; // silence goes out in place of the microphone
 
-  // `log` shows the turns. `on` has message(message), changed(), lost(reason), refused(text)
-  // and ended(problem).
+  // `log` shows the turns. `on` has message(message), changed(), lost(reason), forgot(reason),
+  // refused(text, reason), ended(problem), and dialling(), which is awaited before a line opens.
   constructor(log, { pushToTalk, voice }, on) {
     this.log = log;
     this.pushToTalk = pushToTalk;
@@ -41,17 +41,16 @@ export class Call {
     } catch {
       return this.end(isSecureContext ? UNREACHABLE : "audio needs localhost or HTTPS");
     }
-    this.connect();
+    this.dial();
   }
 
   get connected() {
     return Boolean(this.line?.ready);
   }
 
-  // Typed, and neither shown as a turn nor on its way to becoming one.
+  // Typed, and not yet shown as a turn.
   get waitingTexts() {
-    const waiting = this.typed.waiting.filter(({ requestId }) => !(requestId && this.connected));
-    return waiting.map(({ text }) => text);
+    return this.typed.waiting.map(({ text }) => text);
   }
 
   type(text) {
@@ -59,6 +58,7 @@ export class Call {
   }
 
   interrupt() {
+    if (this.log.current) this.log.current.stopped = true;
     this.line?.send({ interrupt: {} });
   }
 
@@ -106,10 +106,16 @@ export class Call {
     return config;
   }
 
+  async dial() {
+    await this.on.dialling();
+    this.connect();
+  }
+
   connect() {
     if (this.ended) return;
     this.line = new Line(this.config(), {
       message: (message) => this.receive(message),
+      stalled: () => this.on.changed(),
       closed: (error) => this.recover(error),
     });
     this.opening = true;
@@ -153,6 +159,14 @@ export class Call {
     if (unanswered) this.typed.putBack(unanswered.transcript, unanswered.id);
   }
 
+  // The server may refuse a history, as it does with most browser tokens.
+  startAfresh(reason) {
+    if (this.log.turns.length) this.on.forgot(reason);
+    this.log.endCall();
+    this.begun = false;
+    this.connect();
+  }
+
   recover(error) {
     const goingOn = this.begun && this.opening;
     if (error?.code === "INVALID_ARGUMENT" && this.opening && this.token) {
@@ -161,12 +175,13 @@ export class Call {
     }
     // The last line's seat may not be free yet.
     const passing = !error || error.code === "UNAVAILABLE" || (goingOn && error.code === "RESOURCE_EXHAUSTED");
+    if (!passing && goingOn && this.line.config.history) return this.startAfresh(error.message);
     if (!passing) return this.end(error.message);
     if (!this.failures) this.giveUpAt = Date.now() + GIVE_UP_MS;
     if (Date.now() > this.giveUpAt) return this.end(error?.message ?? UNREACHABLE);
     this.dropLine("Cut off: the connection was lost");
     const wait = Math.min(LONGEST_RETRY_MS, FIRST_RETRY_MS * 2 ** this.failures++);
-    this.retry = setTimeout(() => this.connect(), wait);
+    this.retry = setTimeout(() => this.dial(), wait);
     this.on.lost(error?.message);
   }
 }

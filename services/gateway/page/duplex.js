@@ -8,7 +8,8 @@ export class Duplex {
   // `on` has packet(samples) and played(report).
   async start(on) {
     await this.context.audioWorklet.addModule("page/worklet.js");
-    this.node = new AudioWorkletNode(this.context, "duplex", { outputChannelCount: [1] });
+    const mono = { channelCount: 1, channelCountMode: "explicit", outputChannelCount: [1] }; // a stereo microphone is mixed
+    this.node = new AudioWorkletNode(this.context, "duplex", mono);
     this.node.connect(this.context.destination);
     this.node.port.onmessage = ({ data }) => (data.packet ? on.packet(data.packet) : on.played(data.played));
     this.listenTo(this.stream);

@@ -3,15 +3,17 @@
 import { openSocket } from "./socket.js";
 
 const PROBE_MS = 5000;
+const STALLED_MS = 7000;
 const DEAD_MS = 15000;
 const FRAME_TOO_BIG = 1009;
 
 export class Line {
   ready = false;
+  stalled = false; // the probe is overdue
   seconds = 0; // of audio sent: the input's audio clock
   timers = [];
 
-  // `on` has message(message) and closed(error). There is no error if the line just dropped.
+  // `on` has message(message), stalled() and closed(error). There is no error if the line just dropped.
   constructor(config, on) {
     this.config = config;
     this.on = on;
@@ -38,6 +40,7 @@ export class Line {
 
   receive(message) {
     this.stopTimers();
+    this.stalled = false;
     if (message.error) return this.fail(message.error);
     if (message.ready) this.ready = true;
     this.on.message(message);
@@ -48,8 +51,14 @@ export class Line {
     if (this.timers.length) return;
     this.timers = [
       setTimeout(() => this.send({ get_usage: {} }), PROBE_MS),
+      setTimeout(() => this.stall(), STALLED_MS),
       setTimeout(() => this.fail(null), DEAD_MS),
     ];
+  }
+
+  stall() {
+    this.stalled = true;
+    this.on.stalled();
   }
 
   stopTimers() {

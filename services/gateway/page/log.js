@@ -15,7 +15,7 @@ export class Log {
   constructor(element, guesses) {
     this.element = element;
     this.tools = new ToolList(guesses);
-    this.scroll = new Follower(element);
+    this.scroll = new Follower(element, () => this.current?.spokenLine);
   }
 
   follow(message) {
@@ -32,7 +32,7 @@ export class Log {
   }
 
   played({ turn_id: id, seconds }) {
-    if (id === this.current?.id) this.current.played(seconds);
+    if (id === this.current?.id) this.scroll.around(() => this.current.played(seconds));
   }
 
   start(id, started) {
@@ -76,7 +76,8 @@ export class Log {
   loseLine(note) {
     const turn = this.current;
     this.cutOff(note);
-    if (!turn?.cutUnheard || turn.part(".tools").children.length) return null; // a tool may have acted
+    if (!turn?.cutUnheard || turn.stopped) return null;
+    if (turn.part(".tools").children.length) return null; // a tool may have acted
     this.remove(turn);
     if (turn.id === this.lastTurnId) this.lastTurnId -= 1;
     return turn.transcript ? turn : null;
@@ -95,10 +96,6 @@ export class Log {
     if (this.turns.length) this.scroll.around(() => this.element.append(divider));
     this.turns = [];
     this.lastTurnId = 0;
-  }
-
-  clear() {
-    this.element.querySelectorAll("article, .divider").forEach((part) => part.remove());
   }
 
   // The latest items that fit.

@@ -12,9 +12,9 @@ export async function list({ whole = false, wanted = () => true } = {}) {
   return entries;
 }
 
-export function remove({ word, context }) {
-  return run([{ remove: { word, context } }]);
-}
+const erase = ({ word, context }) => run([{ remove: { word, context } }]);
+
+const putBack = (entry) => run([{ stage: entry }, { commit: {} }]);
 
 // As antiphon/pronunciation/spelling.py compares words.
 function folded(word) {
@@ -23,11 +23,18 @@ function folded(word) {
 }
 
 // The entry that a lesson for this word would replace, whole enough to be put back.
-async function entryFor(word) {
-  const wanted = ({ lesson }) => !lesson.context && folded(lesson.word) === folded(word);
+async function entryFor({ word, context = "" }) {
+  const wanted = ({ lesson }) => lesson.context === context && folded(lesson.word) === folded(word);
   const [entry] = await list({ wanted });
   const recorded = entry && "recording" in entry.lesson;
   return recorded ? (await list({ whole: true, wanted }))[0] : entry;
+}
+
+// Resolves to the entry, with `undo()`.
+export async function remove(lesson) {
+  const entry = await entryFor(lesson);
+  await erase(lesson);
+  return { entry, undo: () => putBack(entry) };
 }
 
 async function learn(request, progressed) {
@@ -46,8 +53,8 @@ export async function choose({ entry, before, undo }, number, progressed) {
 
 // Resolves to the `taught` message, with `undo()`.
 export async function teach(lesson, progressed) {
-  const earlier = await entryFor(lesson.word);
+  const earlier = await entryFor(lesson);
   const taught = await learn({ teach: { lesson } }, progressed);
-  const undo = () => (earlier ? run([{ stage: earlier }, { commit: {} }]) : remove(taught.entry.lesson));
+  const undo = () => (earlier ? putBack(earlier) : erase(taught.entry.lesson));
   return { ...taught, undo };
 }

@@ -18,6 +18,10 @@ export class Notices {
     words.classList.toggle("failed", failed);
   }
 
+  has(topic) {
+    return this.rows.has(topic);
+  }
+
   clear(topic) {
     this.rows.get(topic)?.remove();
     this.rows.delete(topic);

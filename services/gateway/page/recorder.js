@@ -1,16 +1,8 @@
 // Records a word or a few sentences, and plays a clip back.
 
+import { RATE, decode, mono, pcmBase64 } from "./clip.js";
 import { Microphone } from "./microphone.js";
 import { samplesFrom } from "./socket.js";
-
-const RATE = 16000;
-
-// Of any audio that the browser can read, as far as `seconds`.
-export async function pcmBase64(blob, seconds) {
-  const decoded = await new OfflineAudioContext(1, 1, RATE).decodeAudioData(await blob.arrayBuffer());
-  const pcm = Int16Array.from(decoded.getChannelData(0).subarray(0, seconds * RATE), (x) => Math.max(-1, Math.min(1, x)) * 32767);
-  return btoa(Array.from(new Uint8Array(pcm.buffer), (byte) => String.fromCharCode(byte)).join(""));
-}
 
 export function play(base64, sampleRate) {
   const context = new AudioContext();
@@ -42,7 +34,10 @@ export class Recorder {
     this.media = new MediaRecorder(this.microphone.stream);
     this.media.ondataavailable = ({ data }) => {
       this.cancel();
-      pcmBase64(data, this.seconds).then(this.on.recorded, () => this.on.failed("The recording is too short to hold a word."));
+      decode(data).then(
+        (audio) => this.on.recorded(pcmBase64(mono(audio).subarray(0, this.seconds * RATE))),
+        () => this.on.failed("The recording is too short to hold a word."),
+      );
     };
     this.media.start();
     this.limit = setTimeout(() => this.media.stop(), 1000 * this.seconds);

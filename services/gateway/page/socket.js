@@ -1,20 +1,32 @@
 // Sockets to the gateway, with the API key if it needs one. The key lasts as long as the tab.
 
-const key = () => sessionStorage.getItem("key") ?? "";
+const CHECK_MS = 5000;
 
-export const hasKey = () => Boolean(key());
+let key = sessionStorage.getItem("key") ?? "";
 
-export const setKey = (value) => sessionStorage.setItem("key", value.replace(/[^!-~]/g, ""));
+export const currentKey = () => key;
 
-export async function keyIsAccepted() {
-  const headers = key() ? { Authorization: `Bearer ${key()}` } : {};
-  return (await fetch("v1/tenant", { headers })).status !== 401;
+// For the next load of the page. This one keeps the key that it has.
+export const storeKey = (value) => sessionStorage.setItem("key", value);
+
+export function useKey(value) {
+  key = value;
+  storeKey(value);
+}
+
+// Resolves to null if the key is refused, and rejects if the server does not say.
+export async function tenantOf(candidate) {
+  const headers = candidate ? { Authorization: `Bearer ${candidate}` } : {};
+  const response = await fetch("v1/tenant", { headers, signal: AbortSignal.timeout(CHECK_MS) });
+  if (response.status === 401) return null;
+  if (!response.ok) throw new Error(`the server answered ${response.status}`);
+  return (await response.json()).tenant;
 }
 
 export function openSocket(path) {
   const url = new URL(path, location.href);
   url.protocol = url.protocol.replace("http", "ws");
-  const encoded = btoa(key()).replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "");
+  const encoded = btoa(key).replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "");
   return new WebSocket(url, encoded ? ["antiphon", `bearer.${encoded}`] : []);
 }
 

@@ -55,17 +55,18 @@ export class Teacher {
     this.listWords();
   }
 
-  show(text, { share, failed = false, taught } = {}) {
+  show(text, { share, failed = false, taught, undoable = taught } = {}) {
     this.part("status").textContent = text;
     this.part("status").classList.toggle("failed", failed);
     this.part("progress").hidden = share === undefined;
     this.part("progress").value = share ?? 0;
     this.part("record").textContent = this.recorder.media ? "Stop" : "Record";
     this.part("fields").disabled = this.learning;
-    for (const name of ["before", "after", "undo"]) this.part(name).hidden = !taught;
+    for (const name of ["before", "after"]) this.part(name).hidden = !taught;
+    this.part("undo").hidden = !undoable;
     this.part("before").onclick = () => play(taught.before, taught.sample_rate);
     this.part("after").onclick = () => play(taught.after, taught.sample_rate);
-    onPress(this.part("undo"), () => this.undo(taught));
+    onPress(this.part("undo"), () => this.undo(undoable));
     this.part("choices").replaceChildren(...(taught?.choices ?? []).map((_, at) => this.choice(taught, at)));
     if (this.dialog.open) return;
     this.unseen = true;
@@ -112,10 +113,10 @@ export class Teacher {
     this.change(undo(), `Undone: “${entry.lesson.word}” is as it was.`);
   }
 
+  // `command` may resolve to something to undo.
   async change(command, outcome) {
     try {
-      await command;
-      this.show(outcome);
+      this.show(outcome, { undoable: await command });
     } catch (error) {
       this.fail(error.message);
     }

@@ -23,6 +23,7 @@ export class TurnView {
   paused = false;
   ended = false;
   interrupted = false;
+  stopped = false; // by the user, who wants no answer to it
   cutUnheard = false; // it lost its line before any of the reply was heard
 
   constructor(id, started) {
@@ -41,6 +42,10 @@ export class TurnView {
   get heard() {
     const word = this.words.findLast(({ start, end }) => start + end <= 2 * this.seconds);
     return [...this.text].slice(0, endOf(word)).join("");
+  }
+
+  get spokenLine() {
+    return this.seconds ? [...this.part(".reply mark").getClientRects()].at(-1) : undefined;
   }
 
   get reply() {
@@ -83,8 +88,9 @@ export class TurnView {
     this.render();
   }
 
-  // For a call's history.
+  // For a call's history. A question that was stopped unanswered would be joined to the next.
   items() {
+    if (this.stopped && !this.reply && !this.uses.length) return [];
     const asked = { role: "user", content: this.transcript, tools: this.uses };
     const answered = { role: "assistant", content: this.reply, interrupted: this.interrupted };
     return [asked, answered].filter((item) => item.content);

@@ -7,8 +7,9 @@ export class TypedTurns {
   awaited = 0; // the request that is not answered yet
   answering = false; // a turn of the user's is under way
   userSpeaking = false;
+  typedOver = false; // the reply under way is to stop, which sending any turn does
 
-  // `on` has send(message) and refused(text).
+  // `on` has send(message) and refused(text, reason).
   constructor(on) {
     this.on = on;
   }
@@ -16,8 +17,9 @@ export class TypedTurns {
   // Typing over a reply that is being heard interrupts it, as speaking does.
   add(text, { connected, replyHeard }) {
     this.waiting.push({ text });
-    const free = !this.awaited && (replyHeard || !this.answering);
-    if (connected && free && this.waiting.length === 1) this.sendFirst();
+    this.typedOver = replyHeard;
+    const free = replyHeard || (!this.answering && this.waiting.length === 1);
+    if (connected && free && !this.awaited) this.sendFirst();
   }
 
   // A turn that lost its line before any of its reply was heard.
@@ -30,11 +32,12 @@ export class TypedTurns {
     if (ready) this.takeUp(ready);
     if (started?.transcript) this.started(started.transcript);
     if (message.turn_ended) this.answering = false;
+    if (message.turn_ended || ready) this.typedOver = false;
     if (message.paused || message.resumed) this.userSpeaking = Boolean(message.paused);
     if (transcript) this.userSpeaking = !transcript.final;
     if (message.request_id === this.awaited) this.answered(message);
     if (transcript?.final && this.waiting.length && !this.awaited) this.catchUp();
-    const busy = this.awaited || this.answering || this.userSpeaking;
+    const busy = this.awaited || ((this.answering || this.userSpeaking) && !this.typedOver);
     if (this.waiting.length && !busy) this.sendFirst();
   }
 
@@ -56,7 +59,7 @@ export class TypedTurns {
   answered({ fault }) {
     if (this.waiting[0]?.requestId === this.awaited) {
       const { text } = this.waiting.shift();
-      if (fault) this.on.refused(text);
+      if (fault) this.on.refused(text, fault.error);
     }
     this.awaited = 0;
   }
@@ -68,6 +71,7 @@ export class TypedTurns {
 
   sendFirst() {
     const { text } = this.waiting[0];
+    this.typedOver = false;
     this.waiting[0] = { text, requestId: this.request({ text }) };
   }
 
