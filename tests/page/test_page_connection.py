@@ -191,4 +191,5 @@ async def test_nothing_carries_over_to_another_tenant(page, server, how):
     await type_turn(page, "Hello.")
     fresh = await server.line(1, turns=1)
     assert fresh.of("text") == ["Hello."]
-    assert not (fresh.config.history or fresh.config.speech.voice)
+    assert not fresh.config.history
+    assert not fresh.config.speech.voice

@@ -157,7 +157,7 @@ async def test_a_clone_goes_on_when_the_dialog_is_closed_and_keeps_its_recording
     assert not first.requests[-1].replace
     await page.click("#voices-close")
     await first.fail("UNAVAILABLE", "the vocoder is down")
-    await expect(page.locator("#notices")).to_contain_text("“Ben” failed: the vocoder is down")
+    await expect(page.locator("#notices")).to_contain_text("“Ben”: the vocoder is down")
     await page.click("#voices-open")
     await page.click("#voices-retry")
     second = await server.clone(1)

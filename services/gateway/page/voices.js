@@ -145,7 +145,7 @@ export class Voices {
       this.part("new").reset(); // the next speaker's consent is asked for afresh
       return outcome;
     } catch (error) {
-      throw new Error(`Cloning “${name}” failed: ${error.message}`);
+      throw new Error(`Error while cloning “${name}”: ${error.message}`);
     } finally {
       consent.disabled = false;
     }
