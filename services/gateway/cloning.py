@@ -55,6 +55,11 @@ class Cloning:
                 return [await asyncio.to_thread(store.get, tenant, command.get)]
             case "remove":
                 return [_summary(await asyncio.to_thread(store.remove, tenant, command.remove))]
+            case "check":
+                self._check_new(command.check)
+                most = self._settings.max_clones
+                found = await asyncio.to_thread(store.place_for, tenant, command.check, most)
+                return [_summary(found)] if found else []
             case "clone":
                 voice = await self._clone(context, command.clone)
             case _:

@@ -14,7 +14,10 @@ from prometheus_client import Counter, Gauge
 from antiphon.core.errors import BusyError, InvalidInputError
 from antiphon.core.settings import Settings
 from antiphon.net.rpc import Outbox
+from antiphon.recognition.languages import AUTO
 from antiphon.runtime.streams import TENANT, Requests
+from antiphon.text.languages import primary_language
+from antiphon.text.word_evidence import load_lists
 from antiphon.v1.gateway_pb2 import ConverseConfig, ConverseRequest, ConverseResponse
 from antiphon.v1.saved_call_pb2 import SavedCall
 
@@ -100,6 +103,8 @@ class Switchboard:
     async def warm_up(self) -> None:
         """Once the stages are serving."""
         self._apology = await recorded_apology(self._stages, self._settings)
+        if primary_language(self._settings.asr.language) == AUTO:
+            load_lists()
 
     async def follow_load(
         self, stages: Sequence[str], ask: Callable[[str], Awaitable[float]]

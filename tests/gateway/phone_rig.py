@@ -62,7 +62,8 @@ class Rig(World):
 
     async def serve(self, gateway=None, **phone):
         voice = {"engine": "piper", "piper": ["any"]}
-        given = {"voice": voice, "gateway": gateway or {}, "phone": {"sip_port": 0, **phone}}
+        gateway = {"greeting": "..."} | (gateway or {})  # which makes no sound
+        given = {"voice": voice, "gateway": gateway, "phone": {"sip_port": 0, **phone}}
         self.settings = validated(Settings, {"data_dir": self.folder}, given)
         self.tenants = Tenants(self.settings.gateway)
         self.streams = Streams(lambda: True)

@@ -1,6 +1,7 @@
 import asyncio
 import contextlib
 import io
+import itertools
 import json
 import logging
 import resource
@@ -16,6 +17,7 @@ from world import virtual
 from antiphon import Audio, InvalidInputError, TurnEnded, tool
 from antiphon.audio.pcm import encode
 from antiphon.runtime.streams import TENANT
+from antiphon.services.gateway.edge.responses import error_response
 from antiphon.services.gateway.records.tracks import Tracks
 
 RATE = 16_000
@@ -67,6 +69,20 @@ async def test_a_recording_has_each_side_as_it_was_heard(world):
     for session_id in (person.call.session_id, f"../default/{person.call.session_id}"):
         with pytest.raises(InvalidInputError, match="no recording"):
             await fetch(world, session_id)
+
+
+@virtual
+async def test_a_recording_that_is_missing_or_was_emptied_is_not_found(world):
+    async with world.dial(greeting="Hello.", record=True) as person:
+        await person.next(TurnEnded)
+    await asyncio.sleep(1)
+    for remove in (lambda path: path.write_bytes(b""), lambda path: path.unlink()):
+        for path in world.folder.rglob("1.*"):
+            remove(path)
+        for session_id, transcript in itertools.product([person.call.session_id, "0" * 16], [0, 1]):
+            with pytest.raises(InvalidInputError) as refused:
+                await fetch(world, session_id, transcript)
+            assert error_response(refused.value).status == 404
 
 
 @virtual

@@ -23,7 +23,7 @@ def was_referred(phone):
 
 
 async def test_the_servers_agent_greets_and_an_interruption_takes_its_transfer_back(rig):
-    await rig.serve(transfers={"sales": SALES})
+    await rig.serve({"greeting": ""}, transfers={"sales": SALES})
     rig.llm_does((ANNOUNCEMENT, "transfer_call", {"destination": "sales"}), "Staying.")
     phone = await rig.phone()
     await phone.invite()

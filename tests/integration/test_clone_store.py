@@ -4,12 +4,16 @@ import asyncio
 import uuid
 
 import pytest
+from support import kill_redis
 
 from antiphon import InvalidInputError, LimitError
 from antiphon.core.settings import load_settings
 from antiphon.services.gateway.cloning import Cloning
 from antiphon.services.gateway.stages import Stages
-from antiphon.v1.common_pb2 import StreamContext
+from antiphon.services.gateway.synthesis import with_engine
+from antiphon.services.lm.prompts import Prompts
+from antiphon.v1.common_pb2 import SpeechOptions, StreamContext
+from antiphon.v1.lm_pb2 import GenerateConfig
 from antiphon.v1.voices_pb2 import VoicesRequest
 from antiphon.voice.cloning.clones import check_voice, read_voice
 from antiphon.voice.cloning.shipped import stock_file
@@ -63,3 +67,27 @@ async def test_a_bad_time_is_refused_and_one_that_is_stored_does_no_harm(redis, 
     (stored,) = store.all(tenant)
     check_voice(stored)
     assert (stored.cloned_at, stored.seconds, stored.prompt) == (0, 0, odd.prompt)
+
+
+async def test_a_stock_voice_stands_in_while_a_tenant_lacks_the_default_clone(redis, caplog):
+    settings = load_settings(redis=redis, voice={"default_clone": "ana"})
+    prompts = Prompts(settings)
+    store = CloneStore(redis)
+    tenant = uuid.uuid4().hex
+    stock = read_voice(stock_file("ljspeech")).prompt
+
+    def prompt(tenant, **asked):
+        options = with_engine(SpeechOptions(**asked), settings.voice)
+        return prompts.of(GenerateConfig(context={"tenant": tenant}, options=options))
+
+    assert await prompt(tenant) == await prompt(tenant, language="es") == stock
+    store.put(tenant, voice("Ana"), 1)
+    assert await prompt(tenant) == voice("Ana").prompt
+    store.remove(tenant, "ana")
+    assert await prompt(tenant) == stock
+    assert caplog.text.count(f"stands in for voice.default_clone 'ana' of tenant {tenant}") == 2
+    with pytest.raises(InvalidInputError, match="not a cloned voice"):
+        await prompt(tenant, voice="ben")
+    with kill_redis(redis, freeze=True):
+        assert await prompt("another") == stock
+    assert "of tenant another: Redis does not answer" in caplog.text

@@ -210,9 +210,10 @@ def test_the_command_line_keeps_a_clone_with_no_mesh_running(tmp_path):
 
 @needs_chromium
 async def test_the_page_clones_chooses_exports_and_removes(cloning, ours, llm, tmp_path):
-    write_wav(tmp_path / "ana.wav", encode(six_seconds()), RATE)
+    write_wav(tmp_path / "ana.wav", bytes(2 * 45 * RATE) + encode(six_seconds()), RATE)
     async with async_playwright() as playwright, await chromium(playwright) as browser:
         page = await browser.new_page()
+        page.on("dialog", lambda dialog: dialog.accept())
         await page.goto(cloning.children["gateway"].facts["page"])
         await page.fill("#key", KEYS["ours"])
         await page.press("#key", "Enter")
@@ -220,6 +221,10 @@ async def test_the_page_clones_chooses_exports_and_removes(cloning, ours, llm, t
         await page.fill("#voices-name", "Ana")
         assert not await page.evaluate("document.getElementById('voices-new').checkValidity()")
         await page.check("#voices-consent")
+        await page.fill("#voices-name", "alloy")
+        await page.click("#voices-record")
+        await expect(page.locator("#voices-status")).to_contain_text("name of another voice")
+        await page.fill("#voices-name", "Ana")
         async with page.expect_file_chooser() as chooser:
             await page.click("#voices-upload")
         await (await chooser.value).set_files(tmp_path / "ana.wav")
@@ -228,6 +233,10 @@ async def test_the_page_clones_chooses_exports_and_removes(cloning, ours, llm, t
         async with page.expect_download() as download:
             await page.get_by_label("Export Ana").click()
         await (await download.value).save_as(tmp_path / "ana.json")
+        await page.fill("#voices-name", "third")
+        await page.check("#voices-consent")
+        await page.click("#voices-record")
+        await expect(page.locator("#voices-status")).to_contain_text("max_clones")
         await page.get_by_label("Remove Ana").click()
         await expect(page.get_by_role("radio", name="own")).to_be_checked()
         await page.set_input_files("#voices-json", tmp_path / "ana.json")

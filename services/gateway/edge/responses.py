@@ -13,6 +13,7 @@ from antiphon.core.errors import (
     InvalidInputError,
     LimitError,
     ModelError,
+    NotFoundError,
 )
 from antiphon.runtime.streams import Handler, Write
 
@@ -22,6 +23,7 @@ _STATUS: dict[type[AntiphonError], int] = {
     AuthenticationError: 401,
     InvalidInputError: 400,
     ModelError: 400,
+    NotFoundError: 404,
     LimitError: 413,
     BusyError: 429,
 }

@@ -34,8 +34,9 @@ async def token_route(serve: Serve, handler: Handler, request: web.Request) -> w
     try:
         config = json_format.Parse(await json_bytes(request) or b"{}", pb.TokenConfig())
         token = await issued_token(serve, handler, request, config)
-    except (json_format.ParseError, UnicodeDecodeError):
-        return error_response(InvalidInputError('the body must be empty, or like {"seconds": 60}'))
+    except (json_format.ParseError, UnicodeDecodeError) as error:
+        cause = str(error).splitlines()[0][:200]
+        return error_response(InvalidInputError(f"the body is no token's options: {cause}"))
     except AntiphonError as error:
         return error_response(error)
     return web.json_response(as_json(token), headers={"Cache-Control": "no-store"})

@@ -15,6 +15,7 @@ from antiphon.net.proto_json import as_json
 from antiphon.net.rpc import code_name
 from antiphon.runtime.streams import Write
 from antiphon.v1.gateway_pb2 import ConverseRequest
+from antiphon.v1.voices_pb2 import VoicesRequest
 
 from ..controls import CONTROLS, refusal
 
@@ -111,10 +112,15 @@ def _request_id(fields: dict[str, Any]) -> int | None:
     return int(given) if isinstance(given, int) and 0 <= given < 2**32 else None
 
 
+def _max_bytes(kind: type[Message]) -> int:
+    """The longest recording for a clone is 2.6 MB in base64."""
+    return 3 * _MAX_MESSAGE_BYTES if kind is VoicesRequest else _MAX_MESSAGE_BYTES
+
+
 async def _requests(socket: Socket, kind: type[Message], write: Write) -> AsyncIterator[Message]:
     async for message in socket:
         if socket.overflowed:
-            raise LimitError(f"a WebSocket message is larger than {_MAX_MESSAGE_BYTES >> 20} MiB")
+            raise LimitError(f"a WebSocket message is larger than {_max_bytes(kind) >> 20} MiB")
         if message.type is WSMsgType.BINARY:
             if kind is not ConverseRequest:
                 raise InvalidInputError("this socket takes only JSON")
@@ -138,7 +144,7 @@ async def over_socket(
     kind: type[Message],
     request: web.Request,
 ) -> web.StreamResponse:
-    socket = await Socket.accept(request, _MAX_MESSAGE_BYTES, _PROTOCOL)
+    socket = await Socket.accept(request, _max_bytes(kind), _PROTOCOL)
 
     async def write(response: Message) -> None:
         await socket.send_str(json.dumps(as_json(response)))

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from antiphon.audio.pcm import ASR_RATE
-from antiphon.core.errors import InvalidInputError, UnavailableError
+from antiphon.core.errors import NotFoundError, UnavailableError
 from antiphon.core.settings import Settings
 
 FRAME_BYTES = 4  # 16-bit stereo
@@ -147,7 +147,7 @@ class Recordings:
         wanted = ".jsonl" if transcript else ".wav"
         is_marked = transcript and any(path.suffix == ".gap" for path in paths)
         if not (is_marked or any(p.suffix == wanted and p.stat().st_size for p in paths)):
-            raise InvalidInputError(f"there is no recording of a session {session_id[:40]!r}")
+            raise NotFoundError(f"there is no recording of a session {session_id[:40]!r}")
         sizes = {
             path: path.stat().st_size if transcript else _audio_bytes(path)
             for path in paths

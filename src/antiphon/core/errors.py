@@ -9,6 +9,10 @@ class InvalidInputError(AntiphonError):
     """A file, an argument or a setting is wrong."""
 
 
+class NotFoundError(InvalidInputError):
+    """What was asked for is not there. Over gRPC, clients see an InvalidInputError."""
+
+
 class LimitError(AntiphonError):
     """A stated limit was passed."""
 

@@ -25,8 +25,9 @@ def private_mesh(
     page: bool = False,
     phone: PhoneSettings | None = None,
 ) -> Mesh:
-    """On loopback, with no TLS. It keeps the API keys only to find the tenant of the user's."""
-    keys = settings.gateway.api_keys if os.environ.get("ANTIPHON_API_KEY") else {}
+    """On loopback, with no TLS. It keeps the API keys only for the user's tenant or for Twilio."""
+    needs_keys = os.environ.get("ANTIPHON_API_KEY") or (phone and phone.twilio)
+    keys = settings.gateway.api_keys if needs_keys else {}
     gateway = settings.gateway.model_copy(
         update={"page": page, "http_port": 0, "tls": None, "api_keys": keys}
     )

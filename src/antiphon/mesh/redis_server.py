@@ -51,8 +51,9 @@ def _rewrite(url: str) -> bool:
     """Starts a rewrite of the append-only file, which holds every value that was ever written."""
     try:
         with redis.Redis.from_url(url, socket_connect_timeout=1, socket_timeout=1) as client:
-            for _ in client.scan_iter(count=1000):  # which removes the keys that have expired
-                pass
+            # 0.1 cached results unsealed. Scanning also removes the keys that have expired.
+            for key in client.scan_iter("antiphon:v1:*:tool:*", count=1000):
+                client.delete(key)
             client.bgrewriteaof()
     except redis.RedisError:
         return False

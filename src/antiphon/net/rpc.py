@@ -20,6 +20,7 @@ from ..core.errors import (
     LimitError,
     ModelError,
     NoAnswerError,
+    NotFoundError,
     NumberBusyError,
     UnavailableError,
     UnknownNumberError,
@@ -34,6 +35,7 @@ STATUS_CODES: dict[type[AntiphonError], grpc.StatusCode] = {
     BusyError: grpc.StatusCode.RESOURCE_EXHAUSTED,
     DeclinedError: grpc.StatusCode.PERMISSION_DENIED,
     InternalError: grpc.StatusCode.INTERNAL,
+    NotFoundError: grpc.StatusCode.INVALID_ARGUMENT,
     InvalidInputError: grpc.StatusCode.INVALID_ARGUMENT,
     LimitError: grpc.StatusCode.RESOURCE_EXHAUSTED,
     ModelError: grpc.StatusCode.FAILED_PRECONDITION,
@@ -62,6 +64,7 @@ SERVER_OPTIONS = [
     *_keepalive(10_000, 10_000),
     ("grpc.http2.min_ping_interval_without_data_ms", 500),
     ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
+    ("grpc.max_metadata_size", 40_000),  # a browser token can hold a prompt
     ("grpc.so_reuseport", 0),  # or a second server would share the port without complaint
 ]
 # A gateway looks a stage's name up again only when a connection ends. Open streams are never cut.

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from antiphon.v1 import common_pb2 as antiphon_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x61ntiphon/v1/voices.proto\x12\x0b\x61ntiphon.v1\x1a\x18\x61ntiphon/v1/common.proto\"\x8e\x02\n\rVoicesRequest\x12+\n\x06\x63onfig\x18\x01 \x01(\x0b\x32\x19.antiphon.v1.VoicesConfigH\x00\x12#\n\x05\x63lone\x18\x02 \x01(\x0b\x32\x12.antiphon.v1.CloneH\x00\x12\'\n\x04list\x18\x03 \x01(\x0b\x32\x17.antiphon.v1.ListVoicesH\x00\x12\x10\n\x06remove\x18\x04 \x01(\tH\x00\x12\r\n\x03get\x18\x05 \x01(\tH\x00\x12\'\n\x03put\x18\x06 \x01(\x0b\x32\x18.antiphon.v1.ClonedVoiceH\x00\x12\x1f\n\x03\x65nd\x18\x07 \x01(\x0b\x32\x10.antiphon.v1.EndH\x00\x12\x0f\n\x07replace\x18\x08 \x01(\x08\x42\x06\n\x04kind\"\x0e\n\x0cVoicesConfig\"(\n\x05\x43lone\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\trecording\x18\x02 \x01(\x0c\"\x0c\n\nListVoices\"`\n\x0b\x43lonedVoice\x12\x0f\n\x07version\x18\x01 \x01(\r\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0f\n\x07seconds\x18\x03 \x01(\x02\x12\x11\n\tcloned_at\x18\x04 \x01(\x01\x12\x0e\n\x06prompt\x18\x05 \x01(\x0c\"e\n\x0eVoicesResponse\x12)\n\x05voice\x18\x01 \x01(\x0b\x32\x18.antiphon.v1.ClonedVoiceH\x00\x12 \n\x04\x64one\x18\x02 \x01(\x0b\x32\x10.antiphon.v1.EndH\x00\x42\x06\n\x04kindb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x61ntiphon/v1/voices.proto\x12\x0b\x61ntiphon.v1\x1a\x18\x61ntiphon/v1/common.proto\"\x9f\x02\n\rVoicesRequest\x12+\n\x06\x63onfig\x18\x01 \x01(\x0b\x32\x19.antiphon.v1.VoicesConfigH\x00\x12#\n\x05\x63lone\x18\x02 \x01(\x0b\x32\x12.antiphon.v1.CloneH\x00\x12\'\n\x04list\x18\x03 \x01(\x0b\x32\x17.antiphon.v1.ListVoicesH\x00\x12\x10\n\x06remove\x18\x04 \x01(\tH\x00\x12\r\n\x03get\x18\x05 \x01(\tH\x00\x12\'\n\x03put\x18\x06 \x01(\x0b\x32\x18.antiphon.v1.ClonedVoiceH\x00\x12\x1f\n\x03\x65nd\x18\x07 \x01(\x0b\x32\x10.antiphon.v1.EndH\x00\x12\x0f\n\x05\x63heck\x18\t \x01(\tH\x00\x12\x0f\n\x07replace\x18\x08 \x01(\x08\x42\x06\n\x04kind\"\x0e\n\x0cVoicesConfig\"(\n\x05\x43lone\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\trecording\x18\x02 \x01(\x0c\"\x0c\n\nListVoices\"`\n\x0b\x43lonedVoice\x12\x0f\n\x07version\x18\x01 \x01(\r\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0f\n\x07seconds\x18\x03 \x01(\x02\x12\x11\n\tcloned_at\x18\x04 \x01(\x01\x12\x0e\n\x06prompt\x18\x05 \x01(\x0c\"e\n\x0eVoicesResponse\x12)\n\x05voice\x18\x01 \x01(\x0b\x32\x18.antiphon.v1.ClonedVoiceH\x00\x12 \n\x04\x64one\x18\x02 \x01(\x0b\x32\x10.antiphon.v1.EndH\x00\x42\x06\n\x04kindb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,15 +33,15 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'antiphon.v1.voices_pb2', _g
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_VOICESREQUEST']._serialized_start=68
-  _globals['_VOICESREQUEST']._serialized_end=338
-  _globals['_VOICESCONFIG']._serialized_start=340
-  _globals['_VOICESCONFIG']._serialized_end=354
-  _globals['_CLONE']._serialized_start=356
-  _globals['_CLONE']._serialized_end=396
-  _globals['_LISTVOICES']._serialized_start=398
-  _globals['_LISTVOICES']._serialized_end=410
-  _globals['_CLONEDVOICE']._serialized_start=412
-  _globals['_CLONEDVOICE']._serialized_end=508
-  _globals['_VOICESRESPONSE']._serialized_start=510
-  _globals['_VOICESRESPONSE']._serialized_end=611
+  _globals['_VOICESREQUEST']._serialized_end=355
+  _globals['_VOICESCONFIG']._serialized_start=357
+  _globals['_VOICESCONFIG']._serialized_end=371
+  _globals['_CLONE']._serialized_start=373
+  _globals['_CLONE']._serialized_end=413
+  _globals['_LISTVOICES']._serialized_start=415
+  _globals['_LISTVOICES']._serialized_end=427
+  _globals['_CLONEDVOICE']._serialized_start=429
+  _globals['_CLONEDVOICE']._serialized_end=525
+  _globals['_VOICESRESPONSE']._serialized_start=527
+  _globals['_VOICESRESPONSE']._serialized_end=628
 # @@protoc_insertion_point(module_scope)

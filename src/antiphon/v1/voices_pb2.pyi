@@ -7,7 +7,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class VoicesRequest(_message.Message):
-    __slots__ = ("config", "clone", "list", "remove", "get", "put", "end", "replace")
+    __slots__ = ("config", "clone", "list", "remove", "get", "put", "end", "check", "replace")
     CONFIG_FIELD_NUMBER: _ClassVar[int]
     CLONE_FIELD_NUMBER: _ClassVar[int]
     LIST_FIELD_NUMBER: _ClassVar[int]
@@ -15,6 +15,7 @@ class VoicesRequest(_message.Message):
     GET_FIELD_NUMBER: _ClassVar[int]
     PUT_FIELD_NUMBER: _ClassVar[int]
     END_FIELD_NUMBER: _ClassVar[int]
+    CHECK_FIELD_NUMBER: _ClassVar[int]
     REPLACE_FIELD_NUMBER: _ClassVar[int]
     config: VoicesConfig
     clone: Clone
@@ -23,8 +24,9 @@ class VoicesRequest(_message.Message):
     get: str
     put: ClonedVoice
     end: _common_pb2.End
+    check: str
     replace: bool
-    def __init__(self, config: _Optional[_Union[VoicesConfig, _Mapping]] = ..., clone: _Optional[_Union[Clone, _Mapping]] = ..., list: _Optional[_Union[ListVoices, _Mapping]] = ..., remove: _Optional[str] = ..., get: _Optional[str] = ..., put: _Optional[_Union[ClonedVoice, _Mapping]] = ..., end: _Optional[_Union[_common_pb2.End, _Mapping]] = ..., replace: _Optional[bool] = ...) -> None: ...
+    def __init__(self, config: _Optional[_Union[VoicesConfig, _Mapping]] = ..., clone: _Optional[_Union[Clone, _Mapping]] = ..., list: _Optional[_Union[ListVoices, _Mapping]] = ..., remove: _Optional[str] = ..., get: _Optional[str] = ..., put: _Optional[_Union[ClonedVoice, _Mapping]] = ..., end: _Optional[_Union[_common_pb2.End, _Mapping]] = ..., check: _Optional[str] = ..., replace: _Optional[bool] = ...) -> None: ...
 
 class VoicesConfig(_message.Message):
     __slots__ = ()

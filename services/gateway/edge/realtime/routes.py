@@ -18,7 +18,7 @@ from ..responses import Serve, error_response, json_bytes
 from ..rest import issued_token
 from ..websocket import GOODBYE_SECONDS, Socket, aborted_if_broken
 from . import options, schema
-from .client_secrets import sealed, session_in
+from .client_secrets import sealed, session_in, token_config
 from .session import Session
 from .wire import Json, RefusedError, new_id
 
@@ -116,7 +116,9 @@ class RealtimeRoutes:
             wanted = schema.parsed(schema.SecretRequest, await _body(request))
             usual = schema.Session(instructions=self._settings.llm.system_prompt)
             session = options.changed(usual, wanted.session)
-            config = pb.TokenConfig(seconds=min(wanted.expires_after.seconds, _LONGEST_SECONDS))
+            seconds = min(wanted.expires_after.seconds, _LONGEST_SECONDS)
+            given = wanted.session.get("instructions") and session.instructions
+            config = token_config(seconds, given)
             token = await issued_token(self._serve, self._method("Token"), request, config)
             secret = {
                 "value": sealed(token.token, wanted.session),

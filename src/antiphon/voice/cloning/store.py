@@ -48,6 +48,10 @@ def _parsed(name: str, stored: bytes) -> ClonedVoice:
     return voice
 
 
+def _full(most: int) -> LimitError:
+    return LimitError(f"there are {most} cloned voices, which is voice.max_clones")
+
+
 class CloneStore:
     """Names that differ only in letter case are the same."""
 
@@ -87,7 +91,14 @@ class CloneStore:
                 "choose another name, or ask to replace it"
             )
         if refusal == b"full":
-            raise LimitError(f"there are {most} cloned voices, which is voice.max_clones")
+            raise _full(most)
+
+    def place_for(self, tenant: str, name: str, most: int) -> ClonedVoice | None:
+        """Fails if `put` would find no room. Returns the voice that has the name, if any."""
+        found = self.find(tenant, name)
+        if not found and len(self.all(tenant)) >= most:
+            raise _full(most)
+        return found
 
     def remove(self, tenant: str, name: str) -> ClonedVoice:
         voice = self.get(tenant, name)
