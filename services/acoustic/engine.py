@@ -5,16 +5,14 @@ from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
+from antiphon.core.arrays import Floats
 from antiphon.core.errors import InvalidInputError
 from antiphon.core.settings import Device
 from antiphon.v1.lm_pb2 import SpeechToken, WordSpan
 from antiphon.voice import tracks
 from antiphon.voice.folder import CloningVoice, Voice
 from antiphon.voice.shape import CONV_CONTEXT
-
-Floats = NDArray[np.float32]
 
 
 class AcousticModel:

@@ -1,6 +1,7 @@
 from collections.abc import Callable
 from functools import partial
 
+from antiphon.core.arrays import Floats
 from antiphon.net.rpc import Outbox
 from antiphon.runtime.batching import BatchWorker
 from antiphon.runtime.serving import Service
@@ -13,7 +14,7 @@ from antiphon.v1.lm_pb2 import SpeechToken
 from antiphon.voice.library import VoiceLibrary, cloning_voice, seed_of, speed_of
 from antiphon.voice.tracks import WINDOW
 
-from .engine import AcousticModel, Floats, LatentStream, PromptedAcousticModel
+from .engine import AcousticModel, LatentStream, PromptedAcousticModel
 
 
 class AcousticService(Service):

@@ -2,7 +2,7 @@
 
 from collections import deque
 
-from antiphon.recognition.features import Floats
+from antiphon.core.arrays import Floats
 
 _RECENT_FRAMES = 16
 _DIP_DB = 16.0

@@ -3,7 +3,7 @@
 import itertools
 import re
 
-from antiphon.core.settings import AsrSettings
+from antiphon.core.asr_settings import AsrSettings
 from antiphon.core.spacing import word_count
 from antiphon.recognition.turn_text import (
     CLOSING_QUOTES,

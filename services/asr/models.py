@@ -8,12 +8,12 @@ from typing import TypeVar
 
 from antiphon import samples
 from antiphon.audio.files import read_audio
+from antiphon.core.arrays import Floats
 from antiphon.core.settings import Settings
 from antiphon.models.onnx_runtime import batch_size
 from antiphon.models.store import converted
 from antiphon.recognition.dictation import Dictation
 from antiphon.recognition.dictation_head import DictationHead
-from antiphon.recognition.features import Floats
 from antiphon.recognition.prosody import Prosody
 from antiphon.recognition.turn_words import TurnWords
 from antiphon.recognition.vad import load_vad

@@ -6,10 +6,10 @@ from functools import partial
 
 from onnxruntime import RunOptions
 
+from antiphon.core.arrays import Floats
 from antiphon.recognition.choices import chosen
 from antiphon.recognition.detection import HeldLanguage
 from antiphon.recognition.dictation import Dictation
-from antiphon.recognition.features import Floats
 from antiphon.recognition.languages import style_prompt
 from antiphon.recognition.whisper import Hypothesis, Whisper
 

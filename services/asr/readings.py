@@ -6,6 +6,7 @@ from functools import partial
 
 from onnxruntime import RunOptions
 
+from antiphon.core.arrays import Floats
 from antiphon.core.asr_settings import AsrSettings
 from antiphon.core.errors import UnavailableError
 from antiphon.recognition.alignment import Word
@@ -13,7 +14,7 @@ from antiphon.recognition.detection import HeldLanguage
 from antiphon.recognition.end_of_turn import as_expected
 from antiphon.recognition.engine import Speech
 from antiphon.recognition.expectation import Expect, check_listening
-from antiphon.recognition.features import RATE, Floats
+from antiphon.recognition.features import RATE
 from antiphon.recognition.languages import AUTO, is_subtitle_credit, style_prompt, whisper_code
 from antiphon.recognition.whisper import Hypothesis, Whisper
 from antiphon.runtime.telemetry import derived_traceparent, span

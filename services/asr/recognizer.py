@@ -13,9 +13,10 @@ from typing import Any
 import numpy as np
 from onnxruntime import RunOptions
 
-from antiphon.core.settings import AsrSettings
+from antiphon.core.arrays import Floats
+from antiphon.core.asr_settings import AsrSettings
 from antiphon.recognition.alignment import Word
-from antiphon.recognition.features import RATE, Floats
+from antiphon.recognition.features import RATE
 from antiphon.recognition.foreground import Foreground, voiced_level
 from antiphon.recognition.vad import FRAME, PAUSE_FRAMES, SPEECH, VadStream, is_speech
 from antiphon.recognition.whisper import Hypothesis

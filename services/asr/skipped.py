@@ -12,9 +12,10 @@ from typing import Protocol
 
 import numpy as np
 
+from antiphon.core.arrays import Floats
 from antiphon.core.spacing import joined, word_count
 from antiphon.recognition.alignment import Word
-from antiphon.recognition.features import RATE, Floats
+from antiphon.recognition.features import RATE
 from antiphon.recognition.vad import FRAME, SPEECH
 from antiphon.recognition.whisper import Hypothesis
 

@@ -5,10 +5,11 @@ from difflib import SequenceMatcher
 
 import numpy as np
 
+from antiphon.core.arrays import Floats
 from antiphon.core.sequences import shared_prefix
 from antiphon.core.spacing import joined, pieces
 from antiphon.recognition.alignment import Word
-from antiphon.recognition.features import RATE, Floats
+from antiphon.recognition.features import RATE
 from antiphon.recognition.languages import longest_segment_seconds
 from antiphon.recognition.vad import FRAME
 from antiphon.recognition.whisper import Hypothesis

@@ -2,10 +2,10 @@
 
 from collections.abc import Awaitable, Callable
 
-from antiphon.core.settings import AsrSettings
+from antiphon.core.arrays import Floats
+from antiphon.core.asr_settings import AsrSettings
 from antiphon.core.spacing import word_count
 from antiphon.recognition import end_of_turn
-from antiphon.recognition.features import Floats
 from antiphon.recognition.prosody import SUREST
 from antiphon.recognition.turn_words import Verdict
 

@@ -21,9 +21,7 @@ from .passages import Writer
 from .quoting import quote_if_ignored
 from .toolkit import Toolkit
 from .turn import Turn
-from .turn_tools import TurnTools, log
-
-__all__ = ["Answer", "Toolkit", "awaiting", "log", "with_data"]
+from .turn_tools import TurnTools
 
 _MAX_ROUNDS, _MAX_CALLS_A_ROUND = 4, 8
 

@@ -10,7 +10,7 @@ from antiphon.core.settings import MAX_CLIP_SECONDS
 from antiphon.v1.common_pb2 import StreamContext, WordTiming
 from antiphon.v1.gateway_pb2 import Alignment, AudioChunk
 
-from .synthesis import Listener
+from .speech_listener import Listener
 
 _CHUNKS_A_SECOND = 5
 

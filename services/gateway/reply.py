@@ -22,8 +22,6 @@ from .passages import Passages, Writer
 from .playout import Playout, State
 from .turn import Turn
 
-__all__ = ["Line", "Reply", "Writer", "log"]
-
 _TURNS = Counter("antiphon_turns", "Replies begun, by how they ended", ["outcome"])
 for _outcome in ("completed", "interrupted", "discarded", "failed"):
     _TURNS.labels(_outcome)  # a rate needs a zero to rise from

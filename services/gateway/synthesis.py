@@ -11,7 +11,8 @@ from prometheus_client import Counter
 
 from antiphon.audio.pcm import ASR_RATE, AudioFormat
 from antiphon.core.errors import AntiphonError, InvalidInputError, LimitError, UnavailableError
-from antiphon.core.settings import ENGINES, MAX_STEPS, MAX_TEXT_CHARS, VoiceSettings
+from antiphon.core.settings import MAX_TEXT_CHARS
+from antiphon.core.voice_settings import ENGINES, MAX_STEPS, VoiceSettings
 from antiphon.net.rpc import Call, Outbox, together
 from antiphon.text.language_runs import LanguageSplitter, Run
 from antiphon.text.languages import primary_language
@@ -26,7 +27,7 @@ from antiphon.v1.pronunciation_pb2 import PronunciationEntry
 from antiphon.v1.vocoder_pb2 import RenderRequest, RenderResponse, VocodeConfig, VocodeRequest
 
 from .fallback import Handover, SharedText
-from .speech_listener import Listener as Listener
+from .speech_listener import Listener
 from .stages import StageCalls
 
 _FALLBACKS = Counter("antiphon_tts_fallbacks", "Passages that a local engine had to take over")

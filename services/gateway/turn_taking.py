@@ -18,8 +18,6 @@ from .history import History, is_unsettled
 from .overlaps import Overlap, is_echo, is_listening_noise, words_of
 from .turn import Turn
 
-__all__ = ["MAX_WAITING_TURNS", "Agent", "Turn", "TurnTaking"]
-
 MAX_WAITING_TURNS = 64
 
 

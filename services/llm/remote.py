@@ -27,9 +27,7 @@ from .failures import (
     UnusableReplyError,
     may_be_starting,
 )
-from .remote_chat import CHARS_PER_TOKEN, RemoteChat, characters
-
-__all__ = ["RemoteChat", "RemoteModel", "log"]
+from .remote_chat import CHARS_PER_TOKEN, characters
 
 _KEY_VARIABLE = "ANTIPHON_LLM_API_KEY"
 _FIRST_ANSWER_SECONDS = 30  # at start-up, when the server may be loading its model

@@ -60,7 +60,8 @@ class LlmService(Service):
 
     async def _load_remote(self) -> None:
         """With fallbacks, it is enough that one server answers."""
-        from .remote import RemoteChat, RemoteModel
+        from .remote import RemoteModel
+        from .remote_chat import RemoteChat
 
         llm = self.settings.llm
         servers = [RemoteModel(llm)]

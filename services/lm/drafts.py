@@ -1,12 +1,10 @@
 """The MTP modules in numpy, for where `OneRun` does not serve: a graph of their own costs more."""
 
 import numpy as np
-from numpy.typing import NDArray
 
+from antiphon.core.arrays import Floats, Ints
 from antiphon.voice.folder import CloningVoice, Voice
-from antiphon.voice.tracks import WINDOW, Ints
-
-Floats = NDArray[np.float32]
+from antiphon.voice.tracks import WINDOW
 
 
 class Drafts:

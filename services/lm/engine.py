@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from antiphon.core.arrays import Floats
 from antiphon.text.frontend import Corrections, Word
 from antiphon.text.multilingual import front_end_for
 from antiphon.voice import tracks
 
-from .model import Floats, SpeechModel, Step
+from .model import SpeechModel, Step
 from .sampling import Sampler
 from .script import Script
 

@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from antiphon.core.arrays import Floats
 from antiphon.core.settings import Device
 from antiphon.models.onnx_runtime import uses_cuda
 from antiphon.voice import tracks
@@ -16,8 +17,6 @@ from antiphon.voice.folder import CloningVoice, Voice
 
 from .drafts import Drafts
 from .one_run import OneRun
-
-Floats = NDArray[np.float32]
 
 LONGEST_PHONEME = 96  # frames, about 1.1 s
 

@@ -7,12 +7,13 @@ from pathlib import Path
 import numpy as np
 from onnx import TensorProto
 
+from antiphon.core.arrays import Floats
 from antiphon.models.graph import GraphBuilder, build_graph
 from antiphon.models.onnx_runtime import open_session, session_options
 from antiphon.voice import tracks
 from antiphon.voice.folder import Voice
 
-from .drafts import Drafts, Floats
+from .drafts import Drafts
 
 _INT = TensorProto.INT64
 

@@ -7,9 +7,10 @@ from collections import deque
 
 import numpy as np
 
+from antiphon.core.arrays import Floats
 from antiphon.voice.tracks import ADVANCE, TIMINGS
 
-from .model import LONGEST_PHONEME, Floats, Step
+from .model import LONGEST_PHONEME, Step
 
 _COLDEST = 1e-6  # stands in for a temperature of 0
 

@@ -5,10 +5,11 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from antiphon.core.arrays import Floats
 from antiphon.text.frontend import Word
 from antiphon.voice import tracks
 
-from .model import Floats, Step
+from .model import Step
 
 
 class _Sentence:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from antiphon.core.settings import SpeculationSettings
 from antiphon.tools import english
 from antiphon.tools.english import AUXILIARIES, FILLERS, PREPOSITIONS, REQUEST_VERBS, WH_WORDS
-from antiphon.tools.words import Clause, Word, read_words
+from antiphon.tools.words import Clause, Word
 
 # Nouns that name a kind of look-up. After "and the", one of them starts a new request.
 TOPIC_NOUNS = frozenset(
@@ -24,16 +24,6 @@ _NEW_REQUEST = re.compile(
     r"(what|who|where|when|how)('s|s| is| are| was| did| does| do| will| time| much| many| long) "
     r"|who won |(tell|show|give|find) me |(can|could|would) you |look up "
 )
-__all__ = [
-    "TOPIC_NOUNS",
-    "Clause",
-    "Word",
-    "lows",
-    "opens_request",
-    "phrase",
-    "read_words",
-    "split",
-]
 
 
 def lows(words: Sequence[Word]) -> list[str]:

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from antiphon.tools.specs import SLOT, Signature
+from antiphon.tools.words import Clause, Word
 
-from .clauses import Clause, Word, phrase
+from .clauses import phrase
 from .grammar import ENGLISH, Grammar
 
 Arguments = dict[str, Any]

@@ -8,10 +8,11 @@ from antiphon.core.settings import SpeculationSettings
 from antiphon.tools import english
 from antiphon.tools.english import ARTICLES, FUNCTION_WORDS
 from antiphon.tools.identity import SEARCHES
+from antiphon.tools.words import Clause, Word
 from antiphon.v1.tools_pb2 import ToolCall
 
 from . import clauses, queries, repairs
-from .clauses import TOPIC_NOUNS, Clause, Word, lows, phrase
+from .clauses import TOPIC_NOUNS, lows, phrase
 
 LONGEST_FOLLOW_UP = 5  # words
 

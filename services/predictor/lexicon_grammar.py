@@ -13,9 +13,10 @@ from antiphon.core.accents import without_accents
 from antiphon.core.settings import SpeculationSettings
 from antiphon.core.spacing import word_count
 from antiphon.text.lexicon import WORD, Phrases, lexicon_of, lower_words
+from antiphon.tools.words import Clause, Word
 from antiphon.v1.tools_pb2 import ToolCall
 
-from .clauses import Clause, Word, lows, phrase
+from .clauses import lows, phrase
 from .grammar import Grammar
 
 # A mark as the router knows it. The first kind that is found counts.

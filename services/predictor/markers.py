@@ -4,8 +4,9 @@ import re
 from collections.abc import Callable
 
 from antiphon.tools.english import FUNCTION_WORDS
+from antiphon.tools.words import Clause
 
-from .clauses import Clause, lows
+from .clauses import lows
 
 
 def _any_of(phrases: str) -> re.Pattern[str]:

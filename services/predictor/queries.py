@@ -3,8 +3,9 @@
 import re
 
 from antiphon.tools.english import FILLERS, FUNCTION_WORDS, TIME_MODIFIERS
+from antiphon.tools.words import Clause
 
-from .clauses import TOPIC_NOUNS, Clause, lows
+from .clauses import TOPIC_NOUNS, lows
 
 _COURTESY = re.compile(
     rf"(({'|'.join(sorted(FILLERS))}|and|but|also|then|so|plus|just|first|finally|lastly"

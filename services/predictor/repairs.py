@@ -8,8 +8,9 @@ from functools import partial
 from antiphon.core.settings import SpeculationSettings
 from antiphon.tools import english
 from antiphon.tools.english import FUNCTION_WORDS, PREPOSITIONS
+from antiphon.tools.words import Clause, Word
 
-from .clauses import TOPIC_NOUNS, Clause, Word, lows, opens_request, split
+from .clauses import TOPIC_NOUNS, lows, opens_request, split
 from .markers import read_markers
 
 _PLACE_PREPOSITIONS = frozenset({"in", "at", "near", "around"})

@@ -10,10 +10,11 @@ from antiphon.tools.corrections import Tagger
 from antiphon.tools.identity import DOCUMENT_SEARCH, SEARCHES, WEB_SEARCH, call_key
 from antiphon.tools.specs import Signature
 from antiphon.tools.topics import Classifier
+from antiphon.tools.words import Clause
 from antiphon.v1.predictor_pb2 import Part
 from antiphon.v1.tools_pb2 import ToolCall
 
-from .clauses import Clause, phrase
+from .clauses import phrase
 from .examples import ExampleMatcher
 from .grammar import ENGLISH, Grammar
 from .repairs import was_corrected

@@ -6,8 +6,8 @@ import numpy as np
 
 from antiphon.tools.corrections import DROP, KEEP, MAX_WORDS, NEW, STALE, Tagger
 from antiphon.tools.english import FUNCTION_WORDS
+from antiphon.tools.words import Clause
 
-from .clauses import Clause
 from .repairs import same_kind
 
 _LEAST_CERTAINTY = 0.9  # that the words it would drop are no part of the request

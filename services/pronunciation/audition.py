@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from antiphon.audio.pcm import ASR_RATE
+from antiphon.core.arrays import Floats
 from antiphon.pronunciation.audible import WEAK_BLOCKS, sounding
 from antiphon.pronunciation.second_ear import SecondEar, apart
 
 from .rehearsal import Rehearsal, Take
-from .search import Floats
 
 _CARRIERS = ("Say, Tom.", "Next, Tom.")  # neither is rehearsed
 _CONTEXT_FRAMES = 6  # for the vocoder

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from antiphon.core.arrays import Floats
 from antiphon.pronunciation.entries import MAX_CHOICES
 from antiphon.pronunciation.phones import PRIMARY, phones_of
 from antiphon.pronunciation.second_ear import SecondEar
@@ -15,7 +16,6 @@ from .audition import Audition
 from .hearing import Recording
 from .reading import default_slots
 from .readings import Sound, ranked, sound_of
-from .search import Floats
 
 _AUDITIONED = 4
 _WITHIN_REACH = 8.0  # nats behind the best

@@ -7,8 +7,9 @@ import torch
 from torch import Tensor
 
 from antiphon.audio.pcm import ASR_RATE, Resampler, decode
+from antiphon.core.arrays import Floats
 from antiphon.core.errors import InvalidInputError
-from antiphon.pronunciation.alignment import Floats, align, frames_of, with_blanks
+from antiphon.pronunciation.alignment import align, frames_of, with_blanks
 from antiphon.pronunciation.audible import BLOCK, WEAK_BLOCKS, check_audible, sounding
 from antiphon.pronunciation.listener import Heard, Listener
 from antiphon.pronunciation.phones import (
@@ -25,8 +26,6 @@ from antiphon.voice.folder import Voice
 
 from .reading import default_slots
 from .readings import Evidence, Sound, ranked, sound_of
-
-__all__ = ["Recording", "Sound", "Target", "hear", "listen"]
 
 _MARGIN_FRAMES = 8
 _REPLAY_RATES = 15_000, 17_000  # as by a larger speaker and a smaller

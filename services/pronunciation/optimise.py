@@ -12,13 +12,14 @@ from torch import Tensor
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
+from antiphon.core.arrays import Ints
+from antiphon.pronunciation.alignment import warp
 from antiphon.pronunciation.listener import FRAME_SECONDS
 from antiphon.voice import tracks
 
 from .ear import Ear
 from .hearing import Target
 from .rehearsal import Rehearsal, Take
-from .search import Ints, warp
 
 _LM_STEPS, _LM_RATE, _LM_DECAY = 8, 0.08, 0.15
 _ACOUSTIC_RATE, _ACOUSTIC_DECAY = 0.08, 2.0

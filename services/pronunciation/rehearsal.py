@@ -11,8 +11,8 @@ from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
 from antiphon.audio.pcm import ASR_RATE, Resampler, Samples
-from antiphon.core.settings import VoiceSettings
-from antiphon.pronunciation.corrector import said_ending
+from antiphon.core.voice_settings import VoiceSettings
+from antiphon.pronunciation.endings import said_ending
 from antiphon.text.frontend import FrontEnd
 from antiphon.voice import tracks
 from antiphon.voice.folder import Voice

@@ -4,9 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from antiphon.pronunciation.alignment import Floats, Ints, align, warp
-
-__all__ = ["Floats", "Ints", "align", "likeliest", "warp"]
+from antiphon.core.arrays import Floats
 
 _BEAM, _LEAST_LOG_ODDS = 24, -7.0
 

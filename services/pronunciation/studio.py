@@ -22,7 +22,6 @@ from .task import Learned, Task
 if TYPE_CHECKING:
     from .learner import Learner
 
-__all__ = ["Report", "Studio"]
 
 _SESSION_NICENESS = 5  # a quarter of a busy core
 

@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from antiphon.voice.vocoding import AudioStream, Floats, VocoderModel
-
-__all__ = ["AudioStream", "FadeIn", "Floats", "VocoderModel"]
+from antiphon.core.arrays import Floats
 
 _FADE_SECONDS = 0.005
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from antiphon.audio.pcm import AudioFormat, Resampler, decode, encode
+from antiphon.core.arrays import Floats
 from antiphon.core.errors import InvalidInputError, ModelError
 from antiphon.net.rpc import Outbox
 from antiphon.runtime.batching import BatchWorker
@@ -20,8 +21,9 @@ from antiphon.voice.cloning.recording import measure
 from antiphon.voice.cloning.source_filter import SourceFilter
 from antiphon.voice.library import VoiceLibrary, seed_of, speed_of
 from antiphon.voice.metrics import AUDIO_SECONDS
+from antiphon.voice.vocoding import AudioStream, VocoderModel
 
-from .engine import AudioStream, FadeIn, Floats, VocoderModel
+from .engine import FadeIn
 
 if TYPE_CHECKING:
     from antiphon.tts.renderer import Renderer

@@ -18,7 +18,8 @@ from .core.errors import (
 )
 from .recognition.expectation import Expect
 from .sdk.blocking import ask, say, transcribe
-from .sdk.client import Client, Conversation
+from .sdk.client import Client
+from .sdk.conversation import Conversation
 from .sdk.events import (
     Alignment,
     Audio,

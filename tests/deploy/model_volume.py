@@ -2,7 +2,7 @@
 
 from support import SMALL_LLM
 
-from antiphon.core.settings import AsrSettings
+from antiphon.core.asr_settings import AsrSettings
 from antiphon.models.store import SPEECH_ENCODER, converted
 from antiphon.tools.classifier import ENCODER
 

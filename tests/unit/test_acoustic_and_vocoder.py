@@ -9,10 +9,11 @@ from antiphon.services.acoustic.engine import AcousticModel, LatentStream
 from antiphon.services.lm.chunks import Chunker
 from antiphon.services.lm.engine import TokenStream
 from antiphon.services.lm.model import SpeechModel
-from antiphon.services.vocoder.engine import AudioStream, FadeIn, VocoderModel
+from antiphon.services.vocoder.engine import FadeIn
 from antiphon.v1.lm_pb2 import SpeechTokens, WordSpan
 from antiphon.voice import tracks
 from antiphon.voice.networks.bundle import VoiceNetworks
+from antiphon.voice.vocoding import AudioStream, VocoderModel
 
 
 @pytest.fixture(scope="module")

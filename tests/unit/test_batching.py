@@ -14,10 +14,10 @@ from antiphon.services.acoustic.engine import AcousticModel, LatentStream, Promp
 from antiphon.services.lm.chunks import Chunker
 from antiphon.services.lm.engine import TokenStream
 from antiphon.services.lm.model import PromptedSpeechModel, SpeechModel
-from antiphon.services.vocoder.engine import AudioStream, VocoderModel
 from antiphon.voice.cloning.clones import packed
 from antiphon.voice.cloning.recording import measure
 from antiphon.voice.folder import CloningVoice, Voice
+from antiphon.voice.vocoding import AudioStream, VocoderModel
 
 TEXTS = "Yes.", "Your table is ready now.", "Shall I keep you a seat?", "It opens at nine, I think."
 

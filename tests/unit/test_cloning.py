@@ -12,7 +12,7 @@ from safetensors.torch import load_file
 from support import RATE, cut, cut_sizes, join, noise, pitch_of, silence, six_seconds, spoken, words
 
 from antiphon import InvalidInputError, LimitError, ModelError
-from antiphon.core.settings import VoiceSettings
+from antiphon.core.voice_settings import VoiceSettings
 from antiphon.services.acoustic.engine import LatentStream, PromptedAcousticModel
 from antiphon.services.gateway.synthesis import with_engine
 from antiphon.services.lm.chunks import Chunker

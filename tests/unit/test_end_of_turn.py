@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from support import join
 
 from antiphon import Expect
-from antiphon.core.settings import AsrSettings
+from antiphon.core.asr_settings import AsrSettings
 from antiphon.recognition.end_of_turn import LONGEST_WAIT_MS, SHORTEST_WAIT_MS
 from antiphon.recognition.prosody import SUREST, Prosody
 from antiphon.recognition.turn_text import plain

@@ -14,7 +14,8 @@ from hypothesis import strategies as st
 from support import cut, cut_sizes
 
 from antiphon import InvalidInputError, ModelError
-from antiphon.core.settings import SupertonicSettings, VoiceSettings, load_settings
+from antiphon.core.settings import load_settings
+from antiphon.core.voice_settings import SupertonicSettings, VoiceSettings
 from antiphon.models.store import piper_voice
 from antiphon.services.gateway.synthesis import with_engine
 from antiphon.text.espeak import phonemize_with_marks

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from support import RATE, join, spoken
 
 from antiphon import InvalidInputError
-from antiphon.core.settings import AsrSettings
+from antiphon.core.asr_settings import AsrSettings
 from antiphon.core.spacing import joined, pieces, word_count
 from antiphon.models.store import converted
 from antiphon.recognition.beams import search

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from support import cut, cut_sizes
 
 from antiphon import InvalidInputError, LimitError
+from antiphon.pronunciation.alignment import align, warp
 from antiphon.pronunciation.corrector import Corrector
 from antiphon.pronunciation.entries import check_lesson, entry_id
 from antiphon.pronunciation.export_file import read_export, write_export
@@ -18,7 +19,7 @@ from antiphon.pronunciation.phones import from_ipa, phones_of, written
 from antiphon.services.lm.chunks import Chunker
 from antiphon.services.lm.engine import TokenStream
 from antiphon.services.lm.model import SpeechModel
-from antiphon.services.pronunciation.search import align, likeliest, warp
+from antiphon.services.pronunciation.search import likeliest
 from antiphon.text.frontend import FrontEnd
 from antiphon.v1.pronunciation_pb2 import Lesson, Perturbation, PronunciationEntry
 

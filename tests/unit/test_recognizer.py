@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import cut, cut_sizes
 
-from antiphon.core.settings import AsrSettings
+from antiphon.core.asr_settings import AsrSettings
 from antiphon.recognition.vad import FRAME, VadStream
 from antiphon.recognition.whisper import Hypothesis
 from antiphon.services.asr.endpointing import silence_needed_ms

@@ -15,7 +15,8 @@ from support import RATE, eventually, join, spoken
 from test_recognizer import Scene
 
 from antiphon import InvalidInputError, ModelError, UnavailableError
-from antiphon.core.settings import AsrSettings, load_settings
+from antiphon.core.asr_settings import AsrSettings
+from antiphon.core.settings import load_settings
 from antiphon.recognition.engine import Engine, Speech
 from antiphon.recognition.whisper import Hypothesis
 from antiphon.services.asr import engines

@@ -13,8 +13,9 @@ from pydantic import BaseModel, Field
 from antiphon.audio.containers import CONTAINERS, ContainerWriter
 from antiphon.audio.pcm import AudioFormat
 from antiphon.core.errors import AntiphonError, InvalidInputError, LimitError
-from antiphon.core.settings import ENGINES, MAX_TEXT_CHARS, VoiceSettings, validated
+from antiphon.core.settings import MAX_TEXT_CHARS, validated
 from antiphon.core.spacing import space_between
+from antiphon.core.voice_settings import ENGINES, VoiceSettings
 from antiphon.net.rpc import Outbox, code_name
 from antiphon.runtime.streams import Handler, Requests, Write, respond
 from antiphon.v1 import gateway_pb2 as pb

@@ -17,7 +17,8 @@ from ..audio.levels import FRAME, speech_end
 from ..audio.pcm import ASR_RATE, Samples, encode
 from ..net.rpc import task_group
 from ..sdk import events
-from ..sdk.client import Client, Conversation
+from ..sdk.client import Client
+from ..sdk.conversation import Conversation
 from ..sdk.results import Speech
 
 Kind = TypeVar("Kind")

@@ -9,7 +9,8 @@ import numpy as np
 
 from ..audio.pcm import Samples
 from ..core.errors import InvalidInputError
-from ..core.settings import ENGINES, SPEECH_STAGES, Settings, validated
+from ..core.settings import SPEECH_STAGES, Settings, validated
+from ..core.voice_settings import ENGINES
 from ..mesh.access import private_mesh
 from ..mesh.supervisor import Mesh
 from ..models.store import DEFAULT_PIPER_VOICE

@@ -22,7 +22,8 @@ from ..core.settings import SPEECH_STAGES, Settings, validated
 from ..mesh.access import private_mesh
 from ..mesh.data_dir import hold
 from ..mesh.redis_server import redis_url
-from ..pronunciation.corrector import Corrector, said_ending
+from ..pronunciation.corrector import Corrector
+from ..pronunciation.endings import said_ending
 from ..pronunciation.entries import FORMAT_VERSION
 from ..pronunciation.export_file import read_export, write_export
 from ..pronunciation.memory import Memory, Pattern

@@ -10,7 +10,8 @@ from typer import Argument, Option
 
 from ..audio.pcm import AudioFormat
 from ..core.errors import AntiphonError, InvalidInputError
-from ..core.settings import ENGINES, SPEECH_STAGES
+from ..core.settings import SPEECH_STAGES
+from ..core.voice_settings import ENGINES
 from ..models.store import DEFAULT_PIPER_VOICE, is_piper_voice
 from ..sdk.client import Client
 from ..sdk.results import Speech

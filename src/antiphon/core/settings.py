@@ -18,25 +18,13 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
 
-from .asr_settings import MAX_PATIENCE as MAX_PATIENCE
-from .asr_settings import MIN_PATIENCE as MIN_PATIENCE
-from .asr_settings import AsrSettings as AsrSettings
+from .asr_settings import AsrSettings
 from .errors import InvalidInputError
 from .phone_settings import PhoneSettings
-from .section import Port as Port
-from .section import Positive as Positive
-from .section import Seconds as Seconds
-from .section import Section as Section
-from .section import Sentence as Sentence
-from .section import Tenant as Tenant
-from .section import Url as Url
-from .voice_settings import ENGINES as ENGINES
-from .voice_settings import MAX_SPEED as MAX_SPEED
-from .voice_settings import MAX_STEPS as MAX_STEPS
-from .voice_settings import MIN_SPEED as MIN_SPEED
-from .voice_settings import Engine as Engine
-from .voice_settings import SupertonicSettings as SupertonicSettings
-from .voice_settings import VoiceSettings as VoiceSettings
+from .section import Port, Positive, Seconds, Section, Sentence, Tenant, Url
+from .voice_settings import (
+    VoiceSettings,
+)
 
 Topic = Literal[
     "weather",

@@ -14,9 +14,8 @@ from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 from safetensors import SafetensorError, safe_open
 
+from ..core.arrays import Floats
 from ..core.errors import ModelError
-
-Floats = NDArray[np.float32]
 
 CONTRIB = "com.microsoft"
 _BLOCK = 128  # weights, and activations at run time, share a scale per block of this many

@@ -3,10 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float32]
-Ints = NDArray[np.int64]
+from ..core.arrays import Floats, Ints
 
 
 def align(scores: Floats, optional: Sequence[bool]) -> tuple[Ints, float] | None:

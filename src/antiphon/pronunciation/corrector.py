@@ -10,13 +10,11 @@ import numpy as np
 from ..text.espeak import phonemize
 from ..text.reader import SENTENCE_MARKS, Reading, Sound
 from ..voice.folder import Voice
-from .endings import Ending, said_ending, with_ending
+from .endings import Ending, with_ending
 from .entries import CONTEXT_WORDS, MAX_WORDS
 from .memory import Memory, Name, Pattern, attend
 from .phones import phone_at_slots
 from .spelling import pieces, unaccented
-
-__all__ = ["Corrector", "said_ending"]
 
 _NOT_A_NAME = re.compile(r"[@$%=\\]|://|(?<!\w)#")  # such a token has a reading of its own
 

@@ -5,9 +5,10 @@ import numpy as np
 from .. import samples
 from ..audio.files import read_audio
 from ..audio.pcm import ASR_RATE
+from ..core.arrays import Floats
 from ..models.store import SECOND_EAR, converted
 from ..recognition.whisper import Whisper
-from .alignment import Floats, warp
+from .alignment import warp
 
 _POSITION_SAMPLES = ASR_RATE // 50
 _LEAD_POSITIONS = 5

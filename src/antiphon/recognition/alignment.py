@@ -8,7 +8,8 @@ import regex
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from .features import HOP, RATE, Floats
+from ..core.arrays import Floats
+from .features import HOP, RATE
 
 POSITION = 2 * HOP  # samples: the encoder's step of 20 ms
 

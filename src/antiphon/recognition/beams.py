@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .features import Floats
+from ..core.arrays import Floats
 
 # (tokens, their position in the text, mask [tokens, cache + tokens]) -> logits [tokens, vocabulary]
 Step = Callable[[Sequence[int], int, Floats], Floats]

@@ -12,10 +12,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..core.arrays import Floats
 from .dictation_head import FRAME_SAMPLES, DictationHead, best_path, likeliest, log_softmax
 from .encoder import Memory
 from .expectation import Expect, characters
-from .features import Floats
 from .name_prior import EDGE, NamePrior
 from .symbols import REPEATS, SYMBOLS, WORD
 from .whisper import Hypothesis, Whisper

@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 from safetensors import safe_open
 
+from ..core.arrays import Floats
 from ..core.errors import ModelError
-from .features import HOP, Floats
+from .features import HOP
 from .symbols import SYMBOLS
 
 WEIGHTS = Path(__file__).with_name("dictation.safetensors")

@@ -11,10 +11,11 @@ from pathlib import Path
 import numpy as np
 from onnxruntime import RunOptions
 
+from ..core.arrays import Floats
 from ..core.settings import Device
 from ..models.onnx_runtime import on_host, open_graph, session_options
 from ..runtime.shared_graph import SharedGraph
-from .features import HOP, RATE, Floats, log_mel
+from .features import HOP, RATE, log_mel
 
 POSITIONS = 1500  # 20 ms each
 _MARGIN = 32  # positions of padding that are computed afresh, next to the speech

@@ -7,7 +7,7 @@ with the `[asr]` settings, on the service's event loop, and returns an `Engine`.
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
-from .features import Floats
+from ..core.arrays import Floats
 
 ENTRY_POINTS = "antiphon.asr"
 

@@ -4,8 +4,8 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ..core.asr_settings import MAX_PATIENCE, MIN_PATIENCE
 from ..core.errors import InvalidInputError, LimitError
-from ..core.settings import MAX_PATIENCE, MIN_PATIENCE
 from ..v1 import common_pb2
 
 KINDS = ("digits", "letters", "code")

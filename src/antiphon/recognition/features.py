@@ -4,9 +4,8 @@ import functools
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float32]
+from ..core.arrays import Floats
 
 RATE = 16_000
 HOP = 160

@@ -10,7 +10,8 @@ from collections import deque
 
 import numpy as np
 
-from .features import RATE, Floats
+from ..core.arrays import Floats
+from .features import RATE
 from .vad import FRAME, SPEECH
 
 _FFT = 2 * FRAME

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
+from ..core.arrays import Floats
 from ..models.onnx_runtime import open_session, session_options
-from .features import HOP, RATE, Floats, log_mel_at_level
+from .features import HOP, RATE, log_mel_at_level
 
 _MODEL = Path(__file__).parent / "smart_turn" / "smart-turn-v3.2-cpu.onnx"
 _SAMPLES = 8 * RATE

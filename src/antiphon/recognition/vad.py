@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from ..core.arrays import Floats
 from ..models.onnx_runtime import Session, open_session
-from .features import Floats
 
 FRAME = 512  # samples: 32 ms
 _CONTEXT = 64  # earlier samples that the model must see before each frame

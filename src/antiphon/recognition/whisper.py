@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from onnxruntime import RunOptions
 from tokenizers import Tokenizer
 
+from ..core.arrays import Floats
 from ..core.errors import InvalidInputError
 from ..core.settings import Device
 from ..core.spacing import UNSPACED, starts_unspaced
@@ -20,7 +21,7 @@ from ..models.onnx_runtime import on_host, shape_of
 from .alignment import POSITION, Word, alignment_heads, timed_words
 from .beams import Step, endings, search
 from .encoder import Encoder, Memory, whisper_graph
-from .features import RATE, Floats
+from .features import RATE
 from .languages import AUTO, is_subtitle_credit, tokens_per_second, whisper_code
 
 _SPARE_TOKENS = 10

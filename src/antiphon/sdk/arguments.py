@@ -5,7 +5,8 @@ from collections.abc import AsyncIterable, AsyncIterator, Iterable, Sequence
 from typing import Any, TypeVar
 
 from ..core.errors import InvalidInputError, LimitError
-from ..core.settings import MAX_STEPS, MAX_TEXT_CHARS
+from ..core.settings import MAX_TEXT_CHARS
+from ..core.voice_settings import MAX_STEPS
 from ..recognition.expectation import Expect
 from ..v1 import tools_pb2
 from ..v1.common_pb2 import ListenOptions, SpeechOptions

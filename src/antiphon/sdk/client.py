@@ -40,8 +40,6 @@ from .pronunciations import Pronunciations
 from .tools import Caller, Tool
 from .voices import Voices
 
-__all__ = ["Client", "Conversation", "Item"]
-
 Item = TypeVar("Item")
 
 _DEFAULT_INPUT, _VOICE_RATE = AudioFormat(), AudioFormat(sample_rate=0)

@@ -11,7 +11,8 @@ from ..audio.levels import FRAME, speech_end
 from ..audio.pcm import ASR_RATE, Samples, encode
 from ..core.errors import UnavailableError
 from ..net.rpc import together
-from .client import Client, Conversation
+from .client import Client
+from .conversation import Conversation
 from .events import Alignment, Audio, Fault, Latency, ToolEvent, Transcript, TurnEnded, TurnStarted
 from .results import Answer
 

@@ -4,10 +4,7 @@ import re
 
 from .context import Context, Said, word_set
 from .context import abbreviation_table as _table
-from .roman import read_roman
 from .streets import follows_house_number
-
-__all__ = ["read_abbreviation", "read_roman"]
 
 _INSIDE_A_SENTENCE = _table(
     "mr mister; mrs missus; ms miz; dr doctor; prof professor; st saint; mt mount; jr junior;"

@@ -7,8 +7,6 @@ from .context import Context, Said, word_set
 from .measures import spaced_unit
 from .numbers import YEAR, number, ordinal, pair, year
 
-__all__ = ["MONTHS", "WEEKDAYS", "read_date", "whole_date"]
-
 _ALSO_VERBS = frozenset({"may", "march", "mar"})
 _DAY = r"(0?[1-9]|[12]\d|3[01])(?:st|nd|rd|th)?"
 _DAYS = re.compile(rf"{_DAY}(?:-{_DAY})?")

@@ -8,8 +8,8 @@ from typing import Protocol
 from babel import Locale
 
 from . import cldr
+from .calendar_names import MONTHS, WEEKDAYS
 from .context import Context, Said, word_set
-from .dates import MONTHS, WEEKDAYS
 from .languages import primary_language
 from .normalize import normalize, sayable_groups, with_plain_range
 from .plain import PlainRules

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors import safe_open
 
+from ..core.arrays import Floats
 from ..core.errors import ModelError
 from .classifier import SentenceEncoder
 from .english import FUNCTION_WORDS
 from .words import Clause
 
-Floats = NDArray[np.float32]
 Tagger = Callable[[Clause], Floats]  # the probability of each tag for each word
 
 WEIGHTS = Path(__file__).with_name("corrections.safetensors")

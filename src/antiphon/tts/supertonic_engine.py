@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..core.errors import InvalidInputError, ModelError
-from ..core.settings import SupertonicSettings
+from ..core.voice_settings import SupertonicSettings
 from ..text.languages import primary_language
 from ..v1.common_pb2 import SpeechOptions
 from .choice import reading_tag

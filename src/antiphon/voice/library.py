@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Generic, TypeVar
 
 from ..core.errors import InvalidInputError
-from ..core.settings import MAX_SPEED, MIN_SPEED, Device, Settings, VoiceSettings
+from ..core.settings import Device, Settings
+from ..core.voice_settings import MAX_SPEED, MIN_SPEED, VoiceSettings
 from ..models.onnx_runtime import batch_size
 from ..text.languages import primary_language
 from ..v1.common_pb2 import SpeechOptions

@@ -11,7 +11,8 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-Ints = NDArray[np.int64]
+from ..core.arrays import Ints
+
 Scalar = TypeVar("Scalar", bound=np.generic)
 
 FRAMES_PER_TOKEN = 4

@@ -1,12 +1,10 @@
 """HiFi-GAN with its convolution state carried between chunks, so there are no seams."""
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ..core.arrays import Floats
 from ..core.settings import Device
 from .folder import LIGHT_VOCODER, Voice
-
-Floats = NDArray[np.float32]
 
 
 class VocoderModel:

@@ -4,7 +4,8 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from antiphon.core.settings import MAX_SPEED, MAX_TEXT_CHARS, MIN_SPEED
+from antiphon.core.settings import MAX_TEXT_CHARS
+from antiphon.core.voice_settings import MAX_SPEED, MIN_SPEED
 from antiphon.tools.specs import MAX_TOOLS
 
 from ...options import MAX_SILENCE_MS

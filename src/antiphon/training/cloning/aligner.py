@@ -15,10 +15,10 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
+from ...core.arrays import Floats, Ints
 from ...text.visemes import STRESS_MARKS
-from ...voice.cloning.frames import BANDS, ENVELOPE, VOICING, Floats
+from ...voice.cloning.frames import BANDS, ENVELOPE, VOICING
 from ...voice.cloning.prompt import is_speech, levelled
-from ...voice.tracks import Ints
 from ..config import Schedule
 from ..trainer import Report, fit
 from .utterances import PAUSES, SYMBOL_IDS, SYMBOLS, Utterance

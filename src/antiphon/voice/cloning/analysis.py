@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from swift_f0 import SwiftF0
 
 from ...audio.pcm import Samples
+from ...core.arrays import Floats
 from .frames import (
     BIN_HERTZ,
     FFT,
@@ -17,7 +18,6 @@ from .frames import (
     LOWEST_PITCH,
     PERIODIC_EDGES,
     RATE,
-    Floats,
     bands_to_bins,
 )
 

@@ -6,10 +6,11 @@ from pathlib import Path
 import numpy as np
 from google.protobuf import json_format
 
+from ...core.arrays import Floats
 from ...core.errors import InvalidInputError, LimitError
 from ...core.exports import check_unix_time, parsed, read_document, write_document
 from ...v1.voices_pb2 import ClonedVoice
-from .frames import CHANNELS, RATE, Floats
+from .frames import CHANNELS, RATE
 
 VERSION = 1
 PROMPT_CHANNELS = CHANNELS + 1

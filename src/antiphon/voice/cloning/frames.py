@@ -5,7 +5,7 @@ import functools
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float32]
+from ...core.arrays import Floats
 
 RATE = 16_000
 HOP = 200  # samples

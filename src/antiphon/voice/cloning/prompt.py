@@ -4,7 +4,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from .frames import BAND_HERTZ, CHANNELS, ENVELOPE, FRAME_SECONDS, VOICING, Floats, power
+from ...core.arrays import Floats
+from .frames import BAND_HERTZ, CHANNELS, ENVELOPE, FRAME_SECONDS, VOICING, power
 
 PACE = CHANNELS  # syllables a second, around the frame
 KNOCK_FRAMES = round(1 / FRAME_SECONDS)  # the loudest second of a recording may be knocks

@@ -3,10 +3,11 @@
 import numpy as np
 
 from ...audio.pcm import Samples
+from ...core.arrays import Floats
 from ...core.errors import InvalidInputError
 from .analysis import analyse
 from .clones import MOST_FRAMES
-from .frames import BAND_HERTZ, FRAME_SECONDS, HOP, PITCH, RATE, VOICING, Floats
+from .frames import BAND_HERTZ, FRAME_SECONDS, HOP, PITCH, RATE, VOICING
 from .prompt import KNOCK_FRAMES, is_knock, prompt_of
 
 _SILENT_PEAK = 1e-3  # -60 dBFS

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...audio.pcm import Samples
+from ...core.arrays import Floats
 from .frames import (
     BIN_HERTZ,
     CHANNELS,
@@ -22,7 +23,6 @@ from .frames import (
     PITCH,
     RATE,
     VOICING,
-    Floats,
     bands_to_bins,
     interpolation,
 )

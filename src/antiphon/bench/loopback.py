@@ -1,5 +1,0 @@
-"""Re-exports antiphon.testing.loopback."""
-
-from ..testing.loopback import serving
-
-__all__ = ["serving"]
