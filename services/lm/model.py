@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from antiphon.core.arrays import Floats
+from antiphon.core.arrays import Floats, Ints
 from antiphon.core.settings import Device
 from antiphon.models.onnx_runtime import uses_cuda
 from antiphon.voice import tracks
@@ -30,7 +30,7 @@ class Step:
     previous: int  # the last token, or `vocabulary` as a sentence opens
     pointer: int  # index of the sounding phoneme within its sentence
     held: int  # frames for which it has sounded
-    window: tracks.Ints  # the text track
+    window: Ints  # the text track
     max_advance: int  # phonemes left in the sentence
     perturbation: Floats | None = None  # [WINDOW, phoneme_dim], near a taught word
 
@@ -86,7 +86,7 @@ class SpeechModel:
     def draft_and_check(
         self,
         first: Step,
-        windows: tracks.Ints,
+        windows: Ints,
         log_speed: float,
         cache: Floats,
         hidden: Floats,

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from antiphon.core.arrays import Floats
+from antiphon.core.arrays import Floats, Ints
 from antiphon.text.frontend import Word
 from antiphon.voice import tracks
 
@@ -17,7 +17,7 @@ class _Sentence:
         self.phonemes = np.zeros(0, np.int64)
         self.word_ends = np.zeros(0, np.int64)
         self.complete = False
-        self.windows: dict[int, tracks.Ints] = {}  # by pointer; later text never changes one
+        self.windows: dict[int, Ints] = {}  # by pointer; later text never changes one
         self.perturbations: dict[int, Floats] = {}  # of taught phonemes, by their index
 
     def perturbation(self, pointer: int) -> Floats | None:
@@ -67,7 +67,7 @@ class Script:
         window = sentence.windows[pointer]
         return Step(previous, pointer, held, window, left, sentence.perturbation(pointer))
 
-    def plain_windows(self, pointer: int, count: int) -> tracks.Ints | None:
+    def plain_windows(self, pointer: int, count: int) -> Ints | None:
         """From a pointer that has a step, the last known one repeated. None near a taught word."""
         sentence = self._sentences[0]
         near = range(pointer - tracks.BEHIND, pointer + count + tracks.AHEAD)

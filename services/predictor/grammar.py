@@ -8,7 +8,7 @@ from antiphon.core.settings import SpeculationSettings
 from antiphon.tools import english
 from antiphon.tools.english import ARTICLES, FUNCTION_WORDS
 from antiphon.tools.identity import SEARCHES
-from antiphon.tools.words import Clause, Word
+from antiphon.tools.words import Clause, Word, read_words
 from antiphon.v1.tools_pb2 import ToolCall
 
 from . import clauses, queries, repairs
@@ -27,7 +27,7 @@ class Grammar:
     longest_value = 8  # words, of a tool's argument
 
     def words(self, text: str) -> Clause:
-        return clauses.read_words(text)
+        return read_words(text)
 
     def meant(self, words: Clause, settings: SpeculationSettings) -> list[Clause]:
         """The clauses that still stand, once corrections are applied."""

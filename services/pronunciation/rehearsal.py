@@ -11,6 +11,7 @@ from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
 from antiphon.audio.pcm import ASR_RATE, Resampler, Samples
+from antiphon.core.arrays import Ints
 from antiphon.core.voice_settings import VoiceSettings
 from antiphon.pronunciation.endings import said_ending
 from antiphon.text.frontend import FrontEnd
@@ -55,13 +56,13 @@ class Take:
     held: Tensor
 
     @property
-    def durations(self) -> tracks.Ints:
+    def durations(self) -> Ints:
         """Frames for each phoneme."""
         offsets = tracks.FRAME_OFFSETS[self.timing.numpy()]
         return np.bincount((self.pointer.numpy()[:, None] + offsets).ravel())
 
     @property
-    def edges(self) -> tracks.Ints:
+    def edges(self) -> Ints:
         """The frame at which each slot starts, and the one after the last."""
         start = self.script.start
         return self.durations.cumsum()[start - 1 : start + self.script.count]
@@ -136,7 +137,7 @@ class Rehearsal:
 
     @torch.no_grad()
     def takes(
-        self, scripts: Sequence[Script], shift: Tensor, timings: Sequence[tracks.Ints] = ()
+        self, scripts: Sequence[Script], shift: Tensor, timings: Sequence[Ints] = ()
     ) -> list[Take]:
         """Samples one of each script, as the lm service would; only its codes, given `timings`."""
         codes, advances = self.shape.codes, torch.from_numpy(tracks.ADVANCE)

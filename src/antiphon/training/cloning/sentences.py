@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ...core.arrays import Ints
 from ...text.frontend import SENTENCE_END, SENTENCE_START
 from ...voice import tracks
 from ...voice.cloning.prompt import is_speech, levelled, with_pace
@@ -48,7 +49,7 @@ def _words(aligned: Aligned) -> list[list[Span]]:
     return words
 
 
-def _frames(spans: list[Span]) -> tuple[list[tracks.Ints], NDArray[np.float64]]:
+def _frames(spans: list[Span]) -> tuple[list[Ints], NDArray[np.float64]]:
     """Each symbol's frames, and how silent to make each of them all."""
     last_sound = max(at for at, span in enumerate(spans) if span[0] not in PAUSES)
     pieces = []
