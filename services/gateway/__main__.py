@@ -1,6 +1,6 @@
 from antiphon.runtime.serving import run_supervised
 
-from .edge.grpc import GatewayService
+from .service import GatewayService
 
 if __name__ == "__main__":
     run_supervised(GatewayService)

@@ -9,11 +9,11 @@ from antiphon.net.rpc import Outbox
 from antiphon.v1.common_pb2 import StreamContext
 from antiphon.v1.gateway_pb2 import ConverseResponse
 
-from .apology import Apology
+from .clients.synthesis import Synthesizer
 from .clock import Clock
-from .echo import EchoSuppressor
-from .situation import Situations
-from .synthesis import Synthesizer
+from .input.echo import EchoSuppressor
+from .input.situation import Situations
+from .reply.apology import Apology
 
 
 @dataclass

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from antiphon.v1.predictor_pb2 import Part
 from antiphon.v1.tools_pb2 import ToolCall
 
-from .ledger import Job
+from .reply.ledger import Job
 
 
 @dataclass(frozen=True)

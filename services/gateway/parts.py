@@ -14,27 +14,27 @@ from antiphon.v1.gateway_pb2 import ConverseConfig, ConverseResponse, ToolEvent
 from antiphon.v1.llm_pb2 import ChatConfig
 from antiphon.v1.tools_pb2 import ClientResult, ToolSpec, ToolUse
 
-from .agent import LiveAgent
-from .apology import Apology
-from .chat import ChatSession
+from .call.history import History
+from .call.turn_taking import MAX_WAITING_TURNS, TurnTaking
+from .call.user_words import StepwiseTurns
+from .clients.asr import Listening
+from .clients.llm import ChatSession
+from .clients.stages import StageCalls
+from .clients.synthesis import Synthesizer, output_format, with_engine
 from .clock import Clock
-from .echo import EchoSuppressor
-from .fixed_lines import not_heard_in
-from .hearing import Hearing
-from .history import History
-from .ledger import bounded_result
+from .input.echo import EchoSuppressor
+from .input.input import Hearing
+from .input.situation import Situations
 from .line import Line
-from .listening import Listening
 from .notices import Guessed, Notices, Planned, ReplyEnded, SpeechUnheard, ToolFinished
 from .options import check_config
-from .records.meter import Meter
-from .situation import Situations
-from .stages import StageCalls
-from .stepwise import StepwiseTurns
-from .synthesis import Synthesizer, output_format, with_engine
-from .toolkit import Tooling
-from .turn_taking import MAX_WAITING_TURNS, TurnTaking
-from .voicing import Voicing
+from .reply.apology import Apology
+from .reply.fixed_lines import not_heard_in
+from .reply.ledger import bounded_result
+from .reply.replies import LiveAgent
+from .reply.toolkit import Tooling
+from .reply.voice import Voicing
+from .storage.meter import Meter
 
 
 class Parts:

@@ -6,7 +6,7 @@ from antiphon.v1.gateway_pb2 import Announcement
 from antiphon.v1.saved_call_pb2 import SavedCall
 from antiphon.v1.tools_pb2 import ToolResult
 
-from .history import History
+from .call.history import History
 from .parts import Parts
 
 FORMAT_VERSION = 1

@@ -22,17 +22,17 @@ from antiphon.v1.gateway_pb2 import ConverseConfig, ConverseRequest, ConverseRes
 from antiphon.v1.saved_call_pb2 import SavedCall
 
 from .admission import GRANT, Seats
-from .apology import Apology, recorded_apology
+from .call.call import Conversation
+from .clients.stages import StageCalls
 from .clock import Clock, wait_at_most
-from .conversation import Conversation
-from .records.checkpoints import Checkpoints
-from .records.keeping import Keeping
-from .records.recordings import Recordings
-from .records.store import CallStore
+from .reply.apology import Apology, recorded_apology
 from .saving import FORMAT_VERSION
+from .scope import call_tasks
 from .stage_loads import StageLoads
-from .stages import StageCalls
-from .tasks import call_tasks
+from .storage.checkpoints import Checkpoints
+from .storage.keeping import Keeping
+from .storage.recordings import Recordings
+from .storage.store import CallStore
 
 EDGES = ("grpc", "websocket", "realtime", "sip", "twilio")
 EDGE = ContextVar("edge", default="grpc")  # by which this task's call came in

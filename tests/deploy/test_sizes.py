@@ -9,7 +9,7 @@ import yaml
 from programs import DEPLOY
 
 from antiphon.core.settings import GatewaySettings, PronunciationSettings
-from antiphon.services.gateway.edge.uploads import MAX_UPLOAD_BYTES
+from antiphon.services.gateway.edge.openai_audio.uploads import MAX_UPLOAD_BYTES
 
 ENTRY_BYTES = 86_200  # in Redis, with a recording of 2.5 s and two voices
 UNITS = {"mb": 1 << 20, "Mi": 1 << 20, "gb": 1 << 30, "Gi": 1 << 30}

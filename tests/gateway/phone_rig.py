@@ -16,8 +16,8 @@ from antiphon.net.rpc import Call
 from antiphon.runtime.streams import TENANT, Streams
 from antiphon.services.gateway.admission import Tenants
 from antiphon.services.gateway.edge.phone.exchange import Exchange
-from antiphon.services.gateway.edge.sip.server import serving_sip
-from antiphon.services.gateway.edge.twilio.routes import twilio_routes
+from antiphon.services.gateway.edge.phone.sip.server import serving_sip
+from antiphon.services.gateway.edge.phone.twilio.routes import twilio_routes
 from antiphon.services.gateway.switchboard import Switchboard
 from antiphon.services.predictor.servicer import PredictorService
 from antiphon.testing.sip_phone import SipPhone

@@ -6,8 +6,8 @@ import pytest
 from world import virtual
 
 from antiphon import TurnEnded, tool
-from antiphon.services.gateway.claim_lines import nothing_changed, nothing_else
-from antiphon.services.gateway.claims import ClaimCheck
+from antiphon.services.gateway.reply.claim_lines import nothing_changed, nothing_else
+from antiphon.services.gateway.reply.claims import ClaimCheck
 from antiphon.v1.tools_pb2 import ToolSpec
 
 NOTHING_CHANGED = nothing_changed("en")

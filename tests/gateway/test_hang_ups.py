@@ -18,7 +18,7 @@ from antiphon.core.settings import Settings, validated
 from antiphon.mesh.data_dir import hold
 from antiphon.mesh.redis_server import redis_url
 from antiphon.runtime.serving import serve
-from antiphon.services.gateway.edge import grpc as grpc_edge
+from antiphon.services.gateway import service as grpc_edge
 from antiphon.services.predictor.servicer import PredictorService
 from antiphon.testing.sip_phone import SipPhone
 from antiphon.testing.twilio import twilio_call

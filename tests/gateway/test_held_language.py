@@ -6,8 +6,8 @@ from fakes import Pipe
 
 from antiphon.core.errors import UnavailableError
 from antiphon.net.rpc import Call
-from antiphon.services.gateway.listening import Listening
-from antiphon.services.gateway.predictions import Predictions
+from antiphon.services.gateway.clients.asr import Listening
+from antiphon.services.gateway.clients.predictor import Predictions
 from antiphon.v1.asr_pb2 import RecognizeConfig, RecognizeResponse
 from antiphon.v1.common_pb2 import Transcript
 from antiphon.v1.predictor_pb2 import Heard, Plan, PredictConfig, PredictResponse

@@ -18,7 +18,7 @@ from antiphon import Audio, InvalidInputError, TurnEnded, tool
 from antiphon.audio.pcm import encode
 from antiphon.runtime.streams import TENANT
 from antiphon.services.gateway.edge.responses import error_response
-from antiphon.services.gateway.records.tracks import Tracks
+from antiphon.services.gateway.storage.tracks import Tracks
 
 RATE = 16_000
 

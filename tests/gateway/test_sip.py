@@ -18,8 +18,8 @@ from support import eventually
 
 from antiphon import CallEnded, Digit, Hold, Latency, TurnEnded
 from antiphon.audio.pcm import decode, encode
-from antiphon.services.gateway.edge.sip import call as sip_call
-from antiphon.services.gateway.edge.sip.endpoint import in_transaction
+from antiphon.services.gateway.edge.phone.sip import call as sip_call
+from antiphon.services.gateway.edge.phone.sip.endpoint import in_transaction
 from antiphon.testing.sip_phone import SipPhone
 
 LOUD = encode(decode(b"\x00\x20" * 160), "mulaw")

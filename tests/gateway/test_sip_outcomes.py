@@ -20,7 +20,7 @@ from antiphon import (
 )
 from antiphon.net.rpc import ERRORS_BY_CODE, code_name
 from antiphon.services.gateway.edge.phone import call as phone_call
-from antiphon.services.gateway.edge.sip.incoming import IncomingSipCall
+from antiphon.services.gateway.edge.phone.sip.incoming import IncomingSipCall
 
 DESK = "sip:desk@pbx.invalid"
 CHALLENGE = 'Digest realm="pbx", nonce="n", qop="auth"'

@@ -14,9 +14,9 @@ from prometheus_client import REGISTRY
 
 from antiphon import UnavailableError
 from antiphon.core.phone_settings import PhoneSettings
-from antiphon.services.gateway.edge.sip import trunk as sip_trunk
-from antiphon.services.gateway.edge.sip.endpoint import Endpoint, response_to
-from antiphon.services.gateway.edge.sip.server import SipServer
+from antiphon.services.gateway.edge.phone.sip import trunk as sip_trunk
+from antiphon.services.gateway.edge.phone.sip.endpoint import Endpoint, response_to
+from antiphon.services.gateway.edge.phone.sip.server import SipServer
 
 FIRST, SECOND = "127.0.0.2", "127.0.0.3"
 OURS = "sip:7001@127.0.0.1:5060"

@@ -3,10 +3,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from antiphon import Expect, LimitError
-from antiphon.services.gateway.overlaps import Overlap
-from antiphon.services.gateway.playback import Playback, heard_text
-from antiphon.services.gateway.situation import Situations
-from antiphon.services.gateway.turn_taking import TurnTaking
+from antiphon.services.gateway.call.overlaps import Overlap
+from antiphon.services.gateway.call.turn_taking import TurnTaking
+from antiphon.services.gateway.input.situation import Situations
+from antiphon.services.gateway.reply.playback import Playback, heard_text
 from antiphon.v1.common_pb2 import Transcript, WordTiming
 
 REPLY = "Take the stairs. Turn left. The door code is 5082."

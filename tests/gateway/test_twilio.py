@@ -11,7 +11,7 @@ from phone_rig import loud_seconds, rigged
 from support import eventually
 
 from antiphon import CallEnded, Digit, LimitError, TurnEnded, UnavailableError
-from antiphon.services.gateway.edge.twilio.routes import signature
+from antiphon.services.gateway.edge.phone.twilio.routes import signature
 from antiphon.testing.twilio import ACCOUNT_SID, signed, twilio_call
 
 TOKEN = "a-token-for-tests"

@@ -5,7 +5,7 @@ from redis import Redis
 
 from antiphon import UnavailableError
 from antiphon.net.ports import claim_port
-from antiphon.services.gateway.records.store import RedisCalls, call_key
+from antiphon.services.gateway.storage.store import RedisCalls, call_key
 
 
 async def test_only_the_owner_saves_but_anyone_adds_outcomes_and_all_of_it_expires(redis):

@@ -8,9 +8,9 @@ from support import kill_redis
 
 from antiphon import InvalidInputError, LimitError
 from antiphon.core.settings import load_settings
-from antiphon.services.gateway.cloning import Cloning
-from antiphon.services.gateway.stages import Stages
-from antiphon.services.gateway.synthesis import with_engine
+from antiphon.services.gateway.clients.cloning import Cloning
+from antiphon.services.gateway.clients.stages import Stages
+from antiphon.services.gateway.clients.synthesis import with_engine
 from antiphon.services.lm.prompts import Prompts
 from antiphon.v1.common_pb2 import SpeechOptions, StreamContext
 from antiphon.v1.lm_pb2 import GenerateConfig

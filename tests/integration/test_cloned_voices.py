@@ -26,8 +26,8 @@ from antiphon.core.settings import SPEECH_STAGES, load_settings
 from antiphon.mesh.data_dir import hold
 from antiphon.mesh.redis_server import redis_url
 from antiphon.mesh.supervisor import Mesh
-from antiphon.services.gateway.cloning import Cloning
-from antiphon.services.gateway.stages import Stages
+from antiphon.services.gateway.clients.cloning import Cloning
+from antiphon.services.gateway.clients.stages import Stages
 from antiphon.services.lm.prompts import Prompts
 from antiphon.v1.acoustic_pb2 import DecodeConfig, DecodeRequest
 from antiphon.v1.common_pb2 import SpeechOptions, StreamContext

@@ -16,8 +16,8 @@ from antiphon.core.settings import SPEECH_STAGES, PronunciationSettings, load_se
 from antiphon.core.voice_settings import RemoteVoiceSettings
 from antiphon.mesh.supervisor import Mesh
 from antiphon.pronunciation.store import Store
-from antiphon.services.gateway.stages import Stages
-from antiphon.services.gateway.synthesis import Collector, Synthesizer, with_engine
+from antiphon.services.gateway.clients.stages import Stages
+from antiphon.services.gateway.clients.synthesis import Collector, Synthesizer, with_engine
 from antiphon.tts.clauses import ClauseCutter
 from antiphon.tts.remote_engine import RemoteEngine
 from antiphon.v1.common_pb2 import SpeechOptions, StreamContext

@@ -14,7 +14,7 @@ from support import RATE, cut, cut_sizes, join, noise, pitch_of, silence, six_se
 from antiphon import InvalidInputError, LimitError, ModelError
 from antiphon.core.voice_settings import VoiceSettings
 from antiphon.services.acoustic.engine import LatentStream, PromptedAcousticModel
-from antiphon.services.gateway.synthesis import with_engine
+from antiphon.services.gateway.clients.synthesis import with_engine
 from antiphon.services.lm.chunks import Chunker
 from antiphon.services.lm.engine import TokenStream
 from antiphon.services.lm.model import PromptedSpeechModel

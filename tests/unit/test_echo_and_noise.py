@@ -11,8 +11,8 @@ from antiphon.audio.pcm import encode
 from antiphon.net.rpc import Outbox
 from antiphon.recognition.foreground import Foreground, voiced_level
 from antiphon.recognition.vad import FRAME, VadStream, load_vad
-from antiphon.services.gateway.echo import EchoSuppressor
-from antiphon.services.gateway.listening import Listening
+from antiphon.services.gateway.clients.asr import Listening
+from antiphon.services.gateway.input.echo import EchoSuppressor
 from antiphon.training.rooms import in_room, room_response
 from antiphon.v1.asr_pb2 import RecognizeConfig, RecognizeRequest
 from antiphon.v1.common_pb2 import Commit

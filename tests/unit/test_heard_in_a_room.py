@@ -5,7 +5,7 @@ import pytest
 from asr_in_process import finals, situation, spoken_by_a_woman, text_of
 from support import RATE, join, silence, spoken, words
 
-from antiphon.services.gateway.overlaps import Overlap, is_listening_noise
+from antiphon.services.gateway.call.overlaps import Overlap, is_listening_noise
 from antiphon.training.rooms import in_room, over_the_phone, room_response
 
 DIRECTIONS = "Take the stairs. Turn left and walk to the very end of the hall, and then wait."

@@ -36,8 +36,8 @@ def test_the_sdk_loads_no_ml_library():
 
 
 def test_serving_needs_no_torch():
-    names = [path.parent.name for path in ROOT.glob("services/*/servicer.py")]
-    statement = "; ".join(f"import antiphon.services.{name}.servicer" for name in names)
+    names = [path.parent.name for path in ROOT.glob("services/*/__main__.py")]
+    statement = "; ".join(f"import antiphon.services.{name}.__main__" for name in names)
     assert "torch" not in loaded_by(statement + "; import antiphon.models.llama")
 
 

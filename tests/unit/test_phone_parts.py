@@ -16,9 +16,9 @@ from antiphon.runtime.exposure import check_exposure
 from antiphon.runtime.telemetry import start_root
 from antiphon.services.gateway.edge.phone.destinations import allowed_destination
 from antiphon.services.gateway.edge.phone.keypad import tones
-from antiphon.services.gateway.edge.sip.jitter import JitterBuffer
-from antiphon.services.gateway.hops import BUFFER_DELAY, Hops
-from antiphon.services.gateway.utterances import Utterance
+from antiphon.services.gateway.edge.phone.sip.jitter import JitterBuffer
+from antiphon.services.gateway.input.utterances import Utterance
+from antiphon.services.gateway.reply.hops import BUFFER_DELAY, Hops
 
 
 def played_out(arrivals, size=160, first=0, seconds=None, step=(0, 0)):

@@ -1,6 +1,6 @@
 import pytest
 
-from antiphon.services.gateway.quoting import quote_if_ignored
+from antiphon.services.gateway.reply.quoting import quote_if_ignored
 
 QUESTION = "Are there travel alerts for Brazil?"
 HITS = "Brazil travel advice: Floods have closed roads in Brazil.\nForum: Ask our members."

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 from antiphon import tool
 from antiphon.core.settings import GatewaySettings, SpeculationSettings
-from antiphon.services.gateway import fixed_lines
-from antiphon.services.gateway.apology import Apology
-from antiphon.services.gateway.edge.openai_transcripts import verbose
-from antiphon.services.gateway.overlaps import Overlap, is_echo, is_listening_noise
+from antiphon.services.gateway.call.overlaps import Overlap, is_echo, is_listening_noise
+from antiphon.services.gateway.edge.openai_audio.transcripts import verbose
+from antiphon.services.gateway.reply import fixed_lines
+from antiphon.services.gateway.reply.apology import Apology
 from antiphon.services.predictor.routers import Routers
 from antiphon.text.lexicon import lexicons
 from antiphon.tools.identity import exact_key

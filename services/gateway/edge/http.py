@@ -20,14 +20,14 @@ from antiphon.v1.voices_pb2 import VoicesRequest
 from ..admission import Seats, Tenants
 from ..switchboard import EDGE
 from .credentials import authorization
-from .openai_audio import OpenAiRoutes
-from .openai_models import ModelRoutes
+from .openai_audio.models import ModelRoutes
+from .openai_audio.routes import OpenAiRoutes
+from .openai_audio.uploads import MAX_UPLOAD_BYTES
 from .origins import add_cors_headers, is_preflight, origin_allowed, preflight_response
 from .realtime.client_secrets import MAX_SECRET_BYTES
 from .realtime.routes import RealtimeRoutes
 from .responses import error_response
 from .rest import recording_route, token_route
-from .uploads import MAX_UPLOAD_BYTES
 from .websocket import over_socket
 
 _PAGE = Path(__file__).parents[1] / "page"

@@ -123,7 +123,7 @@ def serve(
         if "sip" in news:
             print(f"call it at {news['sip']}", flush=True)
 
-    module = importlib.import_module(f"antiphon.services.{name}.servicer")
+    module = importlib.import_module(f"antiphon.services.{name}.__main__")
     run(getattr(module, f"{name.capitalize()}Service"), settings, announce)
 
 

@@ -12,9 +12,9 @@ from antiphon.runtime.streams import Requests
 from antiphon.v1 import gateway_pb2 as pb
 from antiphon.v1.gateway_pb2 import ConverseRequest, ConverseResponse
 
+from ...call.controls import refusal
 from ...clock import wait_at_most
-from ...controls import refusal
-from ...hops import BUFFER_DELAY
+from ...reply.hops import BUFFER_DELAY
 from ...switchboard import EDGE, Switchboard
 from .destinations import allowed_destination
 from .keypad import MAX_KEYS, checked_keys

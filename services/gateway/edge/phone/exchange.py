@@ -24,8 +24,8 @@ from antiphon.v1.gateway_pb2 import ConverseRequest, ConverseResponse
 from antiphon.v1.phone_pb2 import PhoneEvent, Waiting
 
 from ...admission import Seats, Tenants
+from ...call.controls import refusal
 from ...clock import wait_at_most
-from ...controls import refusal
 from ...options import check_config
 from ...switchboard import EDGE, Switchboard
 from .agent import PhoneAgent

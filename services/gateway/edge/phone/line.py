@@ -9,7 +9,7 @@ from antiphon.net.rpc import Outbox
 from antiphon.v1.gateway_pb2 import ConverseRequest
 from antiphon.v1.phone_pb2 import IncomingCall, PhoneEvent
 
-from ...hops import BufferDelay
+from ...reply.hops import BufferDelay
 from .keypad import KEYS, tones
 from .speaker import Speaker
 

@@ -9,7 +9,7 @@ from antiphon.v1.llm_pb2 import ChatMessage
 from antiphon.v1.stepwise_pb2 import Truncate
 from antiphon.v1.tools_pb2 import ClientResult, ToolCall, ToolResult, ToolUse
 
-from ...turn import UNANSWERED_CALL, new_call_id
+from ...reply.turn import UNANSWERED_CALL, new_call_id
 from .outline import Entry, Outline, call_json, message_json, output_json
 from .schema import Item, ItemCreate, ItemTruncate, OfItem
 from .wire import Commands, Events, Json, RefusedError, new_id

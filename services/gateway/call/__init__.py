@@ -1,0 +1,1 @@
+"""A call: its one owner, its controls, its history and its turn-taking."""

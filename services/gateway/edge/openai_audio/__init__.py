@@ -1,0 +1,1 @@
+"""OpenAI's routes for speech, transcription and models."""

@@ -1,0 +1,116 @@
+"""A SIP call from us."""
+
+import asyncio
+import contextlib
+
+from aiosipua import DialogState, SipRequest, SipResponse, generate_tag
+
+from antiphon.core.errors import InvalidInputError, NoAnswerError, UnavailableError
+from antiphon.core.phone_settings import PhoneSettings
+from antiphon.v1.phone_pb2 import IncomingCall
+
+from ..line import plain_text
+from .call import SipCall
+from .digest import CHALLENGES
+from .endpoint import Silence
+from .failures import failure
+from .headers import address
+from .leg import Leg
+from .sdp import Terms, read_terms
+from .trunk import Trunk
+
+_NOT_LET_IN = (*CHALLENGES, 403)
+_MAX_FORKS = 32
+
+
+class OutgoingSipCall(SipCall):
+    def __init__(self, leg: Leg, settings: PhoneSettings, trunk: Trunk | None) -> None:
+        """`trunk` is given if the call goes through it."""
+        super().__init__(leg, IncomingCall(edge="sip"), settings)
+        self._trunk = trunk
+        self._reached = False  # whether anything has responded
+        self._early_terms: dict[str, Terms] = {}  # by the tag of each phone that rings
+
+    async def connect(self) -> None:
+        """Returns once the other end has picked up. A redirection is a refusal."""
+        response = await self._final_response()
+        if response.status_code >= 300:
+            raise failure("call", response.status_code, plain_text(response.reason_phrase))
+        self.leg.confirm(response)
+        try:
+            self._media.agree(self._answered_terms(response))
+        except (InvalidInputError, ValueError) as error:
+            raise UnavailableError(f"the other end's audio cannot be used: {error}") from None
+        await self.pick_up()
+
+    def owns(self, request: SipRequest) -> bool:
+        """While it rings, each phone that it was forked to has a tag of its own."""
+        if self.leg.dialog.state is not DialogState.EARLY:
+            return super().owns(request)
+        return request.method != "BYE" and address(request, "To").tag == self.leg.dialog.local_tag
+
+    def _offered_early(self, request: SipRequest) -> None:
+        """An offer must wait until ours has been answered (RFC 3311, section 5.2)."""
+        tag = address(request, "From").tag
+        if request.method == "UPDATE" and tag in self._early_terms:
+            terms = self._early_terms[tag] = read_terms(request.text, self.leg.peer[0])
+            self.leg.reply(request, 200, self._sdp.answer(terms))
+        else:
+            self.leg.reply(request, 491)
+
+    async def _final_response(self) -> SipResponse:
+        seconds = self._settings.ring_s
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                response = await self._invite_as_known_caller()
+            if not isinstance(response, Silence):
+                return response
+        if self._reached:
+            raise NoAnswerError(f"nobody picked up within {seconds:g} s")
+        raise UnavailableError(f"nobody picked up: {self.leg.peer[0]} does not answer SIP")
+
+    async def _invite_as_known_caller(self) -> SipResponse:
+        """A provider shows the number in From, but a PBX may find our account by that header."""
+        trunk, dialog = self._trunk, self.leg.dialog
+        response = await self._invite()
+        if trunk and response.status_code in _NOT_LET_IN and dialog.local_uri != trunk.account_uri:
+            dialog.local_uri, dialog.local_tag = trunk.account_uri, generate_tag()
+            response = await self._invite()
+            if response.status_code < 300:
+                trunk.caller_uri = trunk.account_uri
+        return response
+
+    async def _invite(self) -> SipResponse:
+        leg, digest = self.leg, self.leg.digest()
+        headers = self._trunk.identity if self._trunk else {}
+        while True:
+            invite = digest.sign(leg.request("INVITE", headers, self._sdp.offer(None)))
+            outcome = leg.endpoint.ask(invite, leg.peer, self._progress)
+            try:
+                response = await asyncio.shield(outcome)
+            except asyncio.CancelledError:
+                leg.endpoint.cancel(invite)
+                outcome.add_done_callback(self._too_late)
+                raise
+            if not digest.take(response):
+                return response
+
+    def _progress(self, response: SipResponse) -> None:
+        self._reached = True
+        if len(self._early_terms) < _MAX_FORKS:
+            with contextlib.suppress(InvalidInputError, ValueError):  # most have no SDP
+                terms = read_terms(response.text, self.leg.peer[0])
+                self._early_terms[address(response, "To").tag] = terms
+
+    def _answered_terms(self, accepted: SipResponse) -> Terms:
+        """Some gateways give their SDP only while it rings."""
+        if accepted.text.strip() or not self._early_terms:
+            return read_terms(accepted.text, self.leg.peer[0])
+        *_, latest = self._early_terms.values()
+        return self._early_terms.get(self.leg.dialog.remote_tag, latest)
+
+    def _too_late(self, outcome: asyncio.Future[SipResponse]) -> None:
+        """They may pick up just as we give up."""
+        if (response := outcome.result()).status_code < 300:
+            self.leg.confirm(response)
+            self.leg.say_goodbye()

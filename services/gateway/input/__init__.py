@@ -1,0 +1,1 @@
+"""The caller's audio, its echo, and what the asr service is told and reports."""

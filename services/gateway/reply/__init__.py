@@ -1,0 +1,1 @@
+"""A reply: its text, its tools, its voice and its playout."""

@@ -1,0 +1,246 @@
+"""Writes the reply to one turn, with whatever tools it needs."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncGenerator, Sequence
+
+from antiphon.core.errors import LimitError
+from antiphon.tools.identity import NOTHING_FOUND, SEARCHES, WEB_SEARCH
+from antiphon.tools.results import STILL_TO_COME
+from antiphon.v1.llm_pb2 import ChatMessage
+from antiphon.v1.predictor_pb2 import Part
+from antiphon.v1.tools_pb2 import ToolCall, ToolSpec, ToolUse
+
+from ..clients.llm import ChatSession
+from .claim_lines import nothing_else
+from .claims import ClaimCheck
+from .fixed_lines import nothing_found, tool_failure
+from .hops import Hops
+from .ledger import Job
+from .passages import Writer
+from .quoting import quote_if_ignored
+from .toolkit import Toolkit
+from .turn import Turn
+from .turn_tools import TurnTools
+
+_MAX_ROUNDS, _MAX_CALLS_A_ROUND = 4, 8
+
+
+def with_data(history: Sequence[ChatMessage], text: str, *uses: ToolUse) -> list[ChatMessage]:
+    return [*history, ChatMessage(role="user", content=text, tools=uses)]
+
+
+def awaiting(history: Sequence[ChatMessage], part: Part) -> list[ChatMessage]:
+    """As much of a part's prompt as is known before its result."""
+    return with_data(history, "", ToolUse(call=part.call))
+
+
+def _still_to_come(late: Sequence[Job]) -> str:
+    queries = "; ".join(job.event.call.query for job in late)
+    return f"\n({STILL_TO_COME.format(queries)})" if late else ""
+
+
+def _is_whole(sentence: str) -> bool:
+    return sentence.rstrip().endswith(tuple(".!?。！？।"))
+
+
+def _apology(job: Job, language: str) -> str:
+    """A small model would make something up, so these words are fixed."""
+    call, result = job.event.call, job.event.result
+    if call.tool in SEARCHES and result.text == NOTHING_FOUND:
+        return nothing_found(call.query, language)
+    return tool_failure(call.query, job.acts, result.timed_out, language) if result.error else ""
+
+
+class Answer(TurnTools):
+    def __init__(
+        self,
+        chat: ChatSession,
+        kit: Toolkit,
+        turn: Turn,
+        history: Sequence[ChatMessage],
+        hops: Hops,
+        tasks: asyncio.TaskGroup,
+    ) -> None:
+        """`history` ends with the turn's words, if it has any."""
+        super().__init__(kit, turn, hops)
+        self._chat = chat
+        self._history = history
+        self._tasks = tasks
+
+    def _offered(self) -> list[ToolSpec]:
+        """As they are now: a tool may have handed the call over."""
+        return [*(self._kit.predictions.tools or {}).values()]
+
+    def _claim_check(self) -> ClaimCheck | None:
+        """None if the call has no action that a reply could claim."""
+        calls = ((tool, ToolCall(tool=tool.name)) for tool in self._offered())
+        actions = [t for t, call in calls if self._kit.acts(call) and not self._kit.ends_call(call)]
+        predictions = self._kit.predictions
+        may_have_actions = actions or predictions.tools is None
+        return ClaimCheck(actions, predictions.language) if may_have_actions else None
+
+    async def write(self, traceparent: str) -> Writer:
+        self._trace = traceparent
+        parts = await self._plan()
+        if self._offered() and await self._chat.calls_tools():
+            writer = self._with_own_calls(parts)
+        elif left := [part for part in parts if self._kit.is_left_to_client(part.call)]:
+            await self._leave_to_client(left, parts)
+            return
+        elif parts:
+            writer = self._part_by_part(parts)
+        else:
+            writer = self._with_no_tool()
+        async with contextlib.aclosing(writer):
+            async for delta in writer:
+                yield delta
+
+    def _with_no_tool(self) -> AsyncGenerator[str, None]:
+        deltas = self._chat.answer(self._turn, self._trace, self._history)
+        if self._turn.transcript and (check := self._claim_check()):
+            return check.checked(deltas, self._turn.transcript)
+        return deltas
+
+    async def _leave_to_client(self, left: Sequence[Part], parts: Sequence[Part]) -> None:
+        """For a model that cannot call tools. The next turn answers from all of the results."""
+        for part in parts:
+            if part in left:
+                self._turn.leave_to_client(ToolUse(call=part.call))
+            else:
+                await self._use(await self._job(part.call))
+
+    async def _start_in_order(self, parts: Sequence[Part], jobs: "asyncio.Queue[Job]") -> None:
+        """Reads run side by side, and nothing overtakes an action or is overtaken by one."""
+        started: list[Job] = []
+        for part in parts:
+            for earlier in started:
+                if earlier.acts or (
+                    self._kit.acts(part.call) and earlier.event.call.tool not in SEARCHES
+                ):
+                    await earlier.done.wait()
+            started.append(await self._job(part.call))
+            jobs.put_nowait(started[-1])
+
+    async def _part_by_part(self, parts: Sequence[Part]) -> Writer:
+        """For a model that cannot call tools. One answer does not wait for the next's result."""
+        jobs: asyncio.Queue[Job] = asyncio.Queue()
+        starting = self._tasks.create_task(self._start_in_order(parts, jobs))
+        messages = list(self._history[:-1])
+        check = self._claim_check()
+        try:
+            for number, part in enumerate(parts):
+                if number:
+                    yield None
+                job = await jobs.get()
+                if not job.done.is_set():
+                    self._chat.prefill(awaiting(messages, part))
+                is_search = part.call.tool in SEARCHES
+                # The model would say that it had done the rest as well.
+                asks_more = check and not is_search and not check.is_plain(part.rest)
+                question = part.request if asks_more else part.text
+                messages = with_data(messages, question, await self._use(job))
+                if said := _apology(job, self._kit.predictions.language):
+                    yield said
+                else:
+                    deltas = self._chat.answer(self._turn, self._trace, messages)
+                    if check and is_search:
+                        deltas = check.checked(deltas, question, has_data=True)
+                    async with contextlib.aclosing(deltas):
+                        async for delta in deltas:
+                            # After its answer, a small model goes on to copy the other hits.
+                            if part.call.tool == WEB_SEARCH and "\n" in delta and _is_whole(said):
+                                break
+                            said += delta
+                            yield delta
+                    if quote := self._quote(part, job, said):
+                        yield None
+                        yield quote
+                        said = f"{said} {quote}".strip()
+                    if asks_more:
+                        yield None
+                        yield nothing_else(self._kit.predictions.language)
+                messages.append(ChatMessage(role="assistant", content=said))
+        finally:
+            starting.cancel()
+
+    def _quote(self, part: Part, job: Job, said: str) -> str:
+        if part.call.tool != WEB_SEARCH:
+            return ""
+        language = self._kit.predictions.language
+        return quote_if_ignored(part.text, job.event.result.text, said, language)
+
+    async def _run_round(self, calls: Sequence[ToolUse]) -> list[ToolUse]:
+        jobs = []
+        for asked in calls:
+            job = await self._job(asked.call, self._kit.settings.reuse)
+            jobs.append(job)
+            self._turn.own_calls.add(job.event.id)
+            self._turn.llm_data.setdefault(job.event.id, asked.llm_data)
+            if job.acts:
+                await self._use(job)
+        results = [(await self._use(job)).result for job in jobs]
+        return [
+            ToolUse(id=asked.id, call=asked.call, result=result, llm_data=asked.llm_data)
+            for asked, result in zip(calls, results, strict=True)
+        ]
+
+    async def _with_own_calls(self, parts: Sequence[Part]) -> Writer:
+        injects = self._kit.settings.enabled and self._kit.settings.inject
+        jobs = await self._predicted_jobs(parts if injects else ())
+        # An action may depend on any of the reads, so then all are waited for.
+        late = await self._stragglers(jobs) if len(jobs) == len(parts) else []
+        messages = list(self._history)
+        if data := [await self._use(job) for job in jobs if job not in late]:
+            question = self._turn.transcript + _still_to_come(late)
+            messages = with_data(messages[:-1], question, *data)
+        async with contextlib.aclosing(self._rounds(messages)) as deltas:
+            async for delta in deltas:
+                yield delta
+        late = [job for job in late if job.event.id not in self._turn.own_calls]
+        if not late or self._turn.hangs_up:
+            return
+        yield None
+        data = [await self._use(job) for job in late]
+        if self._turn.left_to_client:  # the next turn answers from all of the results
+            return
+        question = " ".join(part.text for part, job in zip(parts, jobs, strict=True) if job in late)
+        messages = with_data(messages, question, *data)
+        async with contextlib.aclosing(self._rounds(messages)) as deltas:
+            async for delta in deltas:
+                yield delta
+
+    async def _rounds(self, messages: list[ChatMessage]) -> Writer:
+        """Until the LLM has nothing more to call. What it says and calls is added to `messages`."""
+        for rounds_left in reversed(range(_MAX_ROUNDS + 1)):
+            calls: list[ToolUse] = []
+            said = ""
+            offered = self._offered() if rounds_left else ()
+            deltas = self._chat.answer(self._turn, self._trace, messages, offered, calls.append)
+            async with contextlib.aclosing(deltas):
+                async for delta in deltas:
+                    said += delta
+                    yield delta
+            if not calls:
+                messages.append(ChatMessage(role="assistant", content=said))
+                return
+            if not rounds_left or len(calls) > _MAX_CALLS_A_ROUND:
+                raise LimitError(
+                    f"the LLM gets {_MAX_ROUNDS} rounds of {_MAX_CALLS_A_ROUND} tool calls a turn"
+                )
+            left = [use for use in calls if self._kit.is_left_to_client(use.call)]
+            ours = [use for use in calls if use not in left]
+            running = self._tasks.create_task(self._run_round(ours))  # while `said` is spoken
+            try:
+                if said.strip():
+                    yield None
+                uses = await running
+            finally:
+                running.cancel()
+            for use in left:
+                self._turn.leave_own_call(use)
+            if left:
+                return
+            if said.strip() and all(self._kit.ends_call(use.call) for use in uses):
+                return  # that was the goodbye
+            messages.append(ChatMessage(role="tool", content=said, tools=uses))
