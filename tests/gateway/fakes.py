@@ -8,7 +8,7 @@ import numpy as np
 
 from antiphon import AntiphonError, InvalidInputError, UnavailableError
 from antiphon.audio.pcm import encode
-from antiphon.net.rpc import Call, Outbox
+from antiphon.net.rpc import Outbox, Rpc
 from antiphon.runtime.streams import respond
 from antiphon.v1.asr_pb2 import RecognizeResponse, SpeechStarted
 from antiphon.v1.common_pb2 import Transcript, WordTiming
@@ -26,7 +26,7 @@ def now():
 
 
 class Pipe:
-    """What `Call` needs of a gRPC call, served by a handler in this process."""
+    """What `Rpc` needs of a gRPC call, served by a handler in this process."""
 
     def __init__(self, handler, requests):
         self._responses, self._error, self._cut = Outbox(), None, False
@@ -111,7 +111,7 @@ class Stages:
             return self._pipes[name]
 
         handler = self._handlers[name, method]
-        return Call(dial, name, config)
+        return Rpc(dial, name, config)
 
     def kill(self, name):
         self.down.add(name)

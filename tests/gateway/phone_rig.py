@@ -12,7 +12,7 @@ from world import Person, World
 
 from antiphon.audio.pcm import decode
 from antiphon.core.settings import Settings, validated
-from antiphon.net.rpc import Call
+from antiphon.net.rpc import Rpc
 from antiphon.runtime.streams import TENANT, Streams
 from antiphon.services.gateway.admission import Tenants
 from antiphon.services.gateway.edge.phone.exchange import Exchange
@@ -87,7 +87,7 @@ class Rig(World):
             TENANT.set(self.tenants.admit(f"Bearer {self.key}"))
             await self.exchange.converse(requests, responses)
 
-        return Call(lambda requests: Pipe(handler, requests), "the server", config)
+        return Rpc(lambda requests: Pipe(handler, requests), "the server", config)
 
     def place_call(self, destination, **options):
         return super(World, self).dial(destination, **options)

@@ -5,7 +5,7 @@ import asyncio
 from fakes import Pipe
 
 from antiphon.core.errors import UnavailableError
-from antiphon.net.rpc import Call
+from antiphon.net.rpc import Rpc
 from antiphon.services.gateway.clients.asr import Listening
 from antiphon.services.gateway.clients.predictor import Predictions
 from antiphon.v1.asr_pb2 import RecognizeConfig, RecognizeResponse
@@ -18,7 +18,7 @@ class OneStage:
         self._handler = handler
 
     def call(self, name, config):
-        return Call(lambda requests: Pipe(self._handler, requests), name, config)
+        return Rpc(lambda requests: Pipe(self._handler, requests), name, config)
 
 
 async def test_a_reopened_asr_stream_is_told_the_language_of_the_last_words():

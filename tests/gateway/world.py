@@ -12,7 +12,7 @@ from fakes import Pipe, Stages, Store, now
 
 from antiphon import Alignment, Audio, Client, Paused, Resumed, TurnEnded
 from antiphon.core.settings import Settings, validated
-from antiphon.net.rpc import Call
+from antiphon.net.rpc import Rpc
 from antiphon.runtime.streams import TENANT
 from antiphon.services.gateway.switchboard import Switchboard
 from antiphon.services.predictor.servicer import PredictorService
@@ -104,7 +104,7 @@ class World(Client):
                 self.lines[-1].cut()
             return self.lines[-1]
 
-        return Call(dial, "the server", config)
+        return Rpc(dial, "the server", config)
 
     def drop_line(self, noticed=True):
         self.lines[-1].cut(noticed)

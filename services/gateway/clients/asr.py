@@ -11,7 +11,7 @@ import numpy as np
 
 from antiphon.audio.pcm import ASR_RATE, decode
 from antiphon.core.errors import UnavailableError
-from antiphon.net.rpc import Call
+from antiphon.net.rpc import Rpc
 from antiphon.runtime.telemetry import derived_traceparent
 from antiphon.v1.asr_pb2 import RecognizeConfig, RecognizeRequest, RecognizeResponse, Situation
 from antiphon.v1.common_pb2 import ListenOptions
@@ -28,7 +28,7 @@ _FINISHED_SECONDS, _LONGEST_UNHEARD_SECONDS = 0.8, 8.0  # of quiet after it; of 
 
 
 class Listening:
-    """Takes requests as a `Call` does. Times, utterance ids and a detected language run on from
+    """Takes requests as a `Rpc` does. Times, utterance ids and a detected language run on from
     stream to stream.
     """
 
@@ -56,7 +56,7 @@ class Listening:
 
     def _open(self) -> None:
         self._config.trace_seed = secrets.token_hex(16)
-        self._call: Call[RecognizeRequest, RecognizeResponse]
+        self._call: Rpc[RecognizeRequest, RecognizeResponse]
         self._call = self._stages.call("asr", RecognizeRequest(config=self._config))
         self._opened_at, self._offset = self._clock(), self._kept_from
         self._first_utterance = self.last_utterance_id

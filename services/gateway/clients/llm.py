@@ -8,7 +8,7 @@ from collections.abc import AsyncGenerator, Callable, Sequence
 from prometheus_client import Counter
 
 from antiphon.core.errors import AntiphonError, UnavailableError
-from antiphon.net.rpc import Call, Outbox
+from antiphon.net.rpc import Outbox, Rpc
 from antiphon.v1.gateway_pb2 import ConverseResponse, HistoryTrimmed, Usage
 from antiphon.v1.llm_pb2 import Cancel, ChatConfig, ChatMessage, ChatRequest, ChatResponse, History
 from antiphon.v1.stepwise_pb2 import ReplyStyle
@@ -38,12 +38,12 @@ class ChatSession:
         self._tasks = tasks
         self._usage = usage or Usage()
         self._events = events
-        self._call: Call[ChatRequest, ChatResponse] | None = None
+        self._call: Rpc[ChatRequest, ChatResponse] | None = None
         self._replies: dict[int, Outbox[ChatResponse]] = {}  # bounded by llm.max_tokens
         self._calls_tools: bool | None = None
         self._answered = asyncio.Event()
 
-    def _open(self) -> Call[ChatRequest, ChatResponse]:
+    def _open(self) -> Rpc[ChatRequest, ChatResponse]:
         if self._call is None:
             self._answered.clear()
             self._call = self._stages.call("llm", ChatRequest(config=self._config))
@@ -61,7 +61,7 @@ class ChatSession:
             raise UnavailableError("the llm service does not answer")
         return self._calls_tools
 
-    async def _read(self, call: Call[ChatRequest, ChatResponse]) -> None:
+    async def _read(self, call: Rpc[ChatRequest, ChatResponse]) -> None:
         failure = "the llm service closed its stream"
         try:
             with call:

@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Callable, Sequence
 
 from antiphon.core.errors import AntiphonError, UnavailableError
-from antiphon.net.rpc import Call
+from antiphon.net.rpc import Rpc
 from antiphon.v1.predictor_pb2 import Heard, Part, PredictConfig, PredictRequest, PredictResponse
 from antiphon.v1.tools_pb2 import ToolCall, ToolSpec
 
@@ -33,7 +33,7 @@ class Predictions:
         self._tasks = tasks
         self._guessed = guessed
         self._planned = planned
-        self._call: Call[PredictRequest, PredictResponse] | None = None
+        self._call: Rpc[PredictRequest, PredictResponse] | None = None
         self._ids = itertools.count(1)
         self._latest = 0
         self._turn = 0
@@ -106,7 +106,7 @@ class Predictions:
         elif response.plan.id == self._latest:
             self._planned(response.plan.parts)
 
-    async def _read(self, call: Call[PredictRequest, PredictResponse]) -> None:
+    async def _read(self, call: Rpc[PredictRequest, PredictResponse]) -> None:
         failure: AntiphonError = UnavailableError("the predictor service closed its stream")
         try:
             with call:

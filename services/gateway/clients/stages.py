@@ -12,7 +12,7 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from antiphon.core.errors import InvalidInputError, ModelError
 from antiphon.core.settings import Settings
-from antiphon.net.rpc import Call, open_stage_channel, task_group
+from antiphon.net.rpc import Rpc, open_stage_channel, task_group
 from antiphon.net.tls import mesh_credentials
 from antiphon.v1.acoustic_pb2_grpc import AcousticServiceStub
 from antiphon.v1.asr_pb2_grpc import AsrServiceStub
@@ -49,7 +49,7 @@ class StageCalls(Protocol):
 
     def require(self, *names: str) -> None: ...
 
-    def call(self, name: str, config: Any, method: str = "") -> Call[Any, Any]: ...
+    def call(self, name: str, config: Any, method: str = "") -> Rpc[Any, Any]: ...
 
 
 class Stages:
@@ -74,16 +74,16 @@ class Stages:
             if name not in self:
                 raise ModelError(f"this mesh runs without the {name} service")
 
-    def call(self, name: str, config: Any, method: str = "") -> Call[Any, Any]:
+    def call(self, name: str, config: Any, method: str = "") -> Rpc[Any, Any]:
         """By default, the service's main method."""
         self.require(name)
         rpc = getattr(self._stubs[name], method or _METHODS[name][1])
-        return Call(rpc, f"the {name} service", config)
+        return Rpc(rpc, f"the {name} service", config)
 
     @asynccontextmanager
     async def relay(
         self, name: str, config: Any, requests: AsyncIterable[Any]
-    ) -> AsyncIterator[Call[Any, Any]]:
+    ) -> AsyncIterator[Rpc[Any, Any]]:
         """Passes `requests` on while the caller reads the responses."""
         with self.call(name, config) as call:
 

@@ -13,7 +13,7 @@ from antiphon.audio.pcm import ASR_RATE, AudioFormat
 from antiphon.core.errors import AntiphonError, InvalidInputError, LimitError, UnavailableError
 from antiphon.core.settings import MAX_TEXT_CHARS
 from antiphon.core.voice_settings import ENGINES, MAX_STEPS, VoiceSettings
-from antiphon.net.rpc import Call, Outbox, together
+from antiphon.net.rpc import Outbox, Rpc, together
 from antiphon.text.language_runs import LanguageSplitter, Run
 from antiphon.text.languages import primary_language
 from antiphon.text.scripts import is_readable_in
@@ -134,7 +134,7 @@ class Synthesizer:
     detects: bool = False  # the voice follows the text's words, as it always does its script
     memory: SpeechMemory = field(default_factory=SpeechMemory)
 
-    def _render(self, context: StreamContext) -> Call[RenderRequest, RenderResponse]:
+    def _render(self, context: StreamContext) -> Rpc[RenderRequest, RenderResponse]:
         config = VocodeConfig(context=context, options=self.options, format=self.output.to_proto())
         config.pronunciations.extend(self.pronunciations)
         service = "tts" if "tts" in self.stages else "vocoder"
@@ -154,7 +154,7 @@ class Synthesizer:
 
     async def check(self, context: StreamContext) -> None:
         """Raise now whatever error the options would cause in the first reply."""
-        stream: Call[Any, Any]
+        stream: Rpc[Any, Any]
         if self.options.engine == "antiphon":
             config = GenerateConfig(context=context, options=self.options)
             stream = self.stages.call("lm", GenerateRequest(config=config))

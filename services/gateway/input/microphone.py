@@ -12,7 +12,7 @@ import numpy as np
 
 from antiphon.audio.levels import FRAME, last_loud_frame
 from antiphon.audio.pcm import ASR_RATE, AudioFormat, Samples, StreamDecoder, encode
-from antiphon.net.rpc import Call
+from antiphon.net.rpc import Rpc
 from antiphon.v1.asr_pb2 import RecognizeRequest, RecognizeResponse
 from antiphon.v1.common_pb2 import Commit, End
 
@@ -27,7 +27,7 @@ _LONGEST_PACKET_SECONDS, _JITTER_SECONDS = 3.0, 0.3  # long packets come further
 class Microphone:
     def __init__(
         self,
-        asr: Call[RecognizeRequest, RecognizeResponse] | Listening,
+        asr: Rpc[RecognizeRequest, RecognizeResponse] | Listening,
         audio_format: AudioFormat,
         clean: Callable[[Samples], Samples] = lambda samples: samples,
         clock: Clock = time.monotonic,

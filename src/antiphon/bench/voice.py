@@ -20,7 +20,7 @@ from ..mesh.access import private_mesh
 from ..mesh.supervisor import Mesh
 from ..models.onnx_runtime import open_session, session_options
 from ..models.store import converted, piper_voice
-from ..net.rpc import Call, open_channel
+from ..net.rpc import Rpc, open_channel
 from ..sdk.client import Client
 from ..sdk.results import Speech
 from ..text.espeak import load_piper
@@ -119,10 +119,8 @@ def token_rates(settings: Settings, sentences: list[str], counts: Sequence[int])
     async def generate(address: str, text: str, seed: int) -> None:
         async with open_channel(address) as channel:
             config = GenerateConfig(options=SpeechOptions(seed=seed))
-            call: Call[GenerateRequest, GenerateResponse]
-            with Call(
-                LmServiceStub(channel).Generate, "lm", GenerateRequest(config=config)
-            ) as call:
+            call: Rpc[GenerateRequest, GenerateResponse]
+            with Rpc(LmServiceStub(channel).Generate, "lm", GenerateRequest(config=config)) as call:
                 call.requests.post(GenerateRequest(text=text))
                 call.requests.close()
                 async for _ in call:

@@ -190,7 +190,7 @@ class _KeepsServerStatus:
         pass
 
 
-class Call(Generic[Request, Response]):
+class Rpc(Generic[Request, Response]):
     """The client's end of a stream. Leaving the `with` block cancels the server's work."""
 
     def __init__(self, method: Callable[..., Any], peer: str, config: Request) -> None:

@@ -21,7 +21,7 @@ from ..audio.pcm import AudioFormat
 from ..core.atomic import atomically
 from ..core.errors import InvalidInputError
 from ..core.settings import DEFAULT_PORT
-from ..net.rpc import Call, open_channel
+from ..net.rpc import Rpc, open_channel
 from ..net.tls import client_credentials
 from ..recognition.expectation import Expect
 from ..v1 import gateway_pb2 as pb
@@ -48,7 +48,7 @@ log = logging.getLogger(__name__)
 
 
 async def _exchange(
-    call: Call[Any, Item], requests: AsyncIterable[Any]
+    call: Rpc[Any, Item], requests: AsyncIterable[Any]
 ) -> AsyncGenerator[Item, None]:
     """Yield responses while `requests` is sent. If that raises, so does this."""
 
@@ -105,8 +105,8 @@ class Client:
         self.pronunciations = Pronunciations(partial(self._call, "Pronounce"))
         self.voices = Voices(partial(self._call, "Voices"))
 
-    def _call(self, method: str, config: Any) -> Call[Any, Any]:
-        return Call(
+    def _call(self, method: str, config: Any) -> Rpc[Any, Any]:
+        return Rpc(
             partial(getattr(self._stub, method), metadata=self._metadata), self._peer, config
         )
 
@@ -239,7 +239,7 @@ class Client:
             allow=[allow] if isinstance(allow, str) else allow,
         )
         request = pb.TokenRequest(config=config)
-        call: Call[pb.TokenRequest, pb.TokenResponse]
+        call: Rpc[pb.TokenRequest, pb.TokenResponse]
         with self._call("Token", request) as call:
             (response,) = [response async for response in call]
         return response.token
@@ -249,7 +249,7 @@ class Client:
         target = Path(path)
         transcript = target.suffix.lower() == ".jsonl"
         config = pb.RecordingConfig(session_id=sendable(session_id), transcript=transcript)
-        call: Call[pb.RecordingRequest, pb.RecordingResponse]
+        call: Rpc[pb.RecordingRequest, pb.RecordingResponse]
         with (
             self._call("Recording", pb.RecordingRequest(config=config)) as call,
             atomically(target) as partial_file,
@@ -269,7 +269,7 @@ class Client:
         need not be configured. With `follow_ups`, the requests are turns of one conversation.
         """
         config = PredictConfig(tools=tool_specs(tools), assume_search=True)
-        call: Call[PredictRequest, PredictResponse]
+        call: Rpc[PredictRequest, PredictResponse]
         with self._call("Predict", PredictRequest(config=config)) as call:
             responses: AsyncIterator[PredictResponse] = aiter(call)
             previous, turn = None, 0
@@ -310,7 +310,7 @@ class Client:
                     yield pb.TranscribeRequest(audio=packet)
             yield pb.TranscribeRequest(end=End())
 
-        call: Call[pb.TranscribeRequest, pb.TranscribeResponse]
+        call: Rpc[pb.TranscribeRequest, pb.TranscribeResponse]
         call = self._call("Transcribe", pb.TranscribeRequest(config=config))
         async with aclosing(_exchange(call, requests())) as responses:
             async for response in responses:
@@ -341,7 +341,7 @@ class Client:
                 yield pb.SpeakRequest(text=sendable(delta))
             yield pb.SpeakRequest(end=End())
 
-        call: Call[pb.SpeakRequest, pb.SpeakResponse]
+        call: Rpc[pb.SpeakRequest, pb.SpeakResponse]
         call = self._call("Speak", pb.SpeakRequest(config=config))
         async with aclosing(_exchange(call, requests())) as responses:
             async for response in responses:

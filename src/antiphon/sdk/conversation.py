@@ -11,7 +11,7 @@ from ..audio.files import read_pcm
 from ..audio.pcm import AudioFormat
 from ..core.errors import AntiphonError, InvalidInputError, LimitError
 from ..core.settings import MAX_CLIP_SECONDS
-from ..net.rpc import MAX_MESSAGE_BYTES, Call
+from ..net.rpc import MAX_MESSAGE_BYTES, Rpc
 from ..recognition.expectation import Expect
 from ..v1 import gateway_pb2 as pb
 from ..v1.common_pb2 import Commit, End
@@ -37,7 +37,7 @@ class Conversation:
 
     def __init__(
         self,
-        call: Call[pb.ConverseRequest, pb.ConverseResponse],
+        call: Rpc[pb.ConverseRequest, pb.ConverseResponse],
         tools: Sequence[Tool[..., Any]] = (),
         caller: Caller | None = None,
         redial: Redial | None = None,

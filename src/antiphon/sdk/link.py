@@ -6,10 +6,10 @@ from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
 
 from ..core.errors import AntiphonError, InvalidInputError, LimitError, UnavailableError
-from ..net.rpc import ERRORS_BY_CODE, Call
+from ..net.rpc import ERRORS_BY_CODE, Rpc
 from ..v1 import gateway_pb2 as pb
 
-Stream = Call[pb.ConverseRequest, pb.ConverseResponse]
+Stream = Rpc[pb.ConverseRequest, pb.ConverseResponse]
 
 _RETRY_SECONDS, _ATTEMPT_SECONDS = 0.2, 5.0
 _ONLY_READ = ("get_history", "get_usage")

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from ..audio.files import read_pcm
 from ..core.errors import InvalidInputError, UnavailableError
-from ..net.rpc import Call, together
+from ..net.rpc import Rpc, together
 from ..pronunciation.entries import MAX_CHOICES, check_lesson
 from ..pronunciation.export_file import read_export, write_export
 from ..v1 import pronunciation_pb2 as pb
 from ..v1.common_pb2 import Commit, End
 
-Stream = Call[pb.PronounceRequest, pb.PronounceResponse]
+Stream = Rpc[pb.PronounceRequest, pb.PronounceResponse]
 
 
 @dataclass(frozen=True)

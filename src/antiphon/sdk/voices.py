@@ -7,13 +7,13 @@ from pathlib import Path
 
 from ..audio.files import read_pcm
 from ..core.errors import UnavailableError
-from ..net.rpc import Call
+from ..net.rpc import Rpc
 from ..v1 import voices_pb2 as pb
 from ..v1.common_pb2 import End
 from ..voice.cloning.clones import check_name, check_recording, read_voice, write_voice
 from .arguments import sendable
 
-Stream = Call[pb.VoicesRequest, pb.VoicesResponse]
+Stream = Rpc[pb.VoicesRequest, pb.VoicesResponse]
 
 
 @dataclass(frozen=True)
