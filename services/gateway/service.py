@@ -1,203 +1,62 @@
-"""The gRPC methods. The other edges translate into these."""
+"""Builds the gateway: its connections, its switchboard and each of its edges."""
 
 import asyncio
-import contextlib
-from collections import deque
-from collections.abc import AsyncIterable, AsyncIterator
-from contextlib import AbstractContextManager
+from typing import Any
 
-from antiphon.audio.pcm import AudioFormat
-from antiphon.core.errors import AntiphonError, UnavailableError
-from antiphon.net.rpc import Outbox, together
+from antiphon.net.rpc import Outbox
 from antiphon.runtime.serving import Service
-from antiphon.runtime.streams import Requests
-from antiphon.v1 import gateway_pb2 as pb
-from antiphon.v1.asr_pb2 import RecognizeConfig, RecognizeRequest
-from antiphon.v1.common_pb2 import End, SpeechOptions, StreamContext
-from antiphon.v1.predictor_pb2 import PredictRequest, PredictResponse
-from antiphon.v1.pronunciation_pb2 import PronounceRequest, PronounceResponse, Taught
-from antiphon.v1.voices_pb2 import VoicesRequest, VoicesResponse
+from antiphon.runtime.streams import Handler, Requests
+from antiphon.v1 import gateway_pb2
 
-from .admission import Seats, Tenants
-from .clients.cloning import Cloning
-from .clients.previews import lesson_in, preview
+from .admission import Tenants
 from .clients.stages import Stages
-from .clients.synthesis import Synthesizer, output_format, with_engine
+from .edge.grpc import GrpcMethods
 from .edge.phone.exchange import Exchange
-from .faults import fault_of
-from .input.microphone import Microphone
 from .storage.store import RedisCalls
 from .switchboard import Switchboard
 
 
-class _SpeakOutput:
-    def __init__(self, responses: Outbox[pb.SpeakResponse]) -> None:
-        self._responses = responses
-
-    async def tokens(self, seconds: float, alignment: pb.Alignment, text_read: int = 0) -> None:
-        if alignment.words or alignment.visemes:
-            await self._responses.send(pb.SpeakResponse(alignment=alignment))
-
-    def latents(self) -> None:
-        pass
-
-    async def audio(self, chunk: pb.AudioChunk) -> None:
-        await self._responses.send(pb.SpeakResponse(audio=chunk))
-
-    def fell_back(self, error: AntiphonError) -> None:
-        self._responses.post(pb.SpeakResponse(fault=fault_of(error)))
-
-
-async def _texts(requests: AsyncIterable[pb.SpeakRequest]) -> AsyncIterator[str]:
-    async for request in requests:
-        yield request.text
-
-
 class GatewayService(Service):
     name = "gateway"
-    contract = pb.DESCRIPTOR.services_by_name["GatewayService"]
+    contract = gateway_pb2.DESCRIPTOR.services_by_name["GatewayService"]
 
     async def load(self) -> None:
-        limits = self.settings.gateway
-        self._requests = Seats("requests", limits.max_requests)
-        self._tenants = Tenants(limits)
-        self.streams.admit = self._tenants.admit
+        settings = self.settings
+        limits = settings.gateway
+        tenants = Tenants(limits)
+        self.streams.admit = tenants.admit
         self.streams.idle_s = limits.idle_s
         self.streams.slow_reader_s = limits.slow_reader_s
-        self._stages = Stages(self.settings)
-        self._cloning = Cloning(self._stages, self.settings)
+        stages = Stages(settings)
         store = None
-        if self.settings.redis and limits.resume_s:
-            store = RedisCalls(self.settings.redis, limits.resume_s)
+        if settings.redis and limits.resume_s:
+            store = RedisCalls(settings.redis, limits.resume_s)
             self.cleanup.push_async_callback(store.close)
-        self._switchboard = Switchboard(self._stages, store, self.settings)
-        self.cleanup.push_async_callback(self._switchboard.close)
-        self._exchange = Exchange(self._switchboard, self.streams, self._tenants, self.settings)
-        await self._stages.wait_until_serving()
-        await self._switchboard.warm_up()
+        switchboard = Switchboard(stages, store, settings)
+        self.cleanup.push_async_callback(switchboard.close)
+        exchange = Exchange(switchboard, self.streams, tenants, settings)
+        self._methods = GrpcMethods(settings, stages, tenants, switchboard, exchange)
+        await stages.wait_until_serving()
+        await switchboard.warm_up()
         if limits.max_load:
-            following = self._switchboard.follow_load(self._stages.answering, self._stages.load)
+            following = switchboard.follow_load(stages.answering, stages.load)
             self.cleanup.callback(asyncio.create_task(following).cancel)
         if limits.page:
             from .edge.http import serve_page
             from .edge.phone.twilio.routes import twilio_routes
 
-            twilio = twilio_routes(self._exchange, self.settings.phone)
-            self.links["page"] = await serve_page(self, self._tenants, twilio)
-        if self.settings.phone.sip_port is not None:
+            twilio = twilio_routes(exchange, settings.phone)
+            self.links["page"] = await serve_page(self, tenants, twilio)
+        if settings.phone.sip_port is not None:
             from .edge.phone.sip.server import serving_sip
 
-            sip = serving_sip(self._exchange, self.settings)
+            sip = serving_sip(exchange, settings)
             self.links["sip"] = await self.cleanup.enter_async_context(sip)
 
-    def _seat(self, method: str) -> AbstractContextManager[StreamContext]:
-        self._tenants.require_key()
-        return self._requests.take(method)
+    def handler(self, method: str) -> Handler:
+        """No stream is admitted before `load` has made the methods."""
 
-    async def converse(
-        self, requests: Requests[pb.ConverseRequest], responses: Outbox[pb.ConverseResponse]
-    ) -> None:
-        await self._exchange.converse(requests, responses)
+        async def handle(requests: Requests[Any], responses: Outbox[Any]) -> None:
+            await getattr(self._methods, method.lower())(requests, responses)
 
-    async def token(
-        self, requests: Requests[pb.TokenRequest], responses: Outbox[pb.TokenResponse]
-    ) -> None:
-        responses.post(self._tenants.issue_token(requests.first.config))
-
-    async def recording(
-        self, requests: Requests[pb.RecordingRequest], responses: Outbox[pb.RecordingResponse]
-    ) -> None:
-        wanted = requests.first.config
-        with self._seat("recording"):
-            async for data in self._switchboard.recording(wanted.session_id, wanted.transcript):
-                await responses.send(pb.RecordingResponse(data=data))
-
-    async def speak(
-        self, requests: Requests[pb.SpeakRequest], responses: Outbox[pb.SpeakResponse]
-    ) -> None:
-        config = requests.first.config
-        with self._seat("speak") as context:
-            speech = with_engine(config.speech, self.settings.voice)
-            output = output_format(config.output)
-            synthesizer = Synthesizer(self._stages, speech, output, voices=self.settings.voice)
-            await synthesizer.speak(context, _texts(requests), _SpeakOutput(responses))
-
-    async def predict(
-        self, requests: Requests[PredictRequest], responses: Outbox[PredictResponse]
-    ) -> None:
-        with self._seat("predict") as context:
-            requests.first.config.context.CopyFrom(context)
-            async with self._stages.relay("predictor", requests.first, requests) as answers:
-                async for response in answers:
-                    await responses.send(response)
-
-    async def pronounce(
-        self, requests: Requests[PronounceRequest], responses: Outbox[PronounceResponse]
-    ) -> None:
-        with self._seat("pronounce") as context:
-            requests.first.config.context.CopyFrom(context)
-            lessons: deque[tuple[Synthesizer, Taught]] = deque()
-
-            async def after_the_old_sound() -> AsyncIterator[PronounceRequest]:
-                async for request in requests:
-                    if asked := lesson_in(request):
-                        lesson, name = asked
-                        voice = SpeechOptions(engine="antiphon", voice=name, seed=0)
-                        speech = Synthesizer(self._stages, voice, AudioFormat(sample_rate=0))
-                        lessons.append((speech, await preview(speech, context, lesson)))
-                    yield request
-
-            commands = after_the_old_sound()
-            async with self._stages.relay("pronunciation", requests.first, commands) as answers:
-                async for response in answers:
-                    if response.HasField("taught"):
-                        (speech, before), entry = lessons.popleft(), response.taught.entry
-                        response.taught.MergeFrom(before)
-                        with contextlib.suppress(UnavailableError):  # it is stored all the same
-                            response.taught.MergeFrom(
-                                await preview(speech, context, entry.lesson, entry)
-                            )
-                    await responses.send(response)
-
-    async def voices(
-        self, requests: Requests[VoicesRequest], responses: Outbox[VoicesResponse]
-    ) -> None:
-        with self._seat("voices") as context:
-            async for command in requests:
-                for voice in await self._cloning.run(context, command):
-                    await responses.send(VoicesResponse(voice=voice))
-                await responses.send(VoicesResponse(done=End()))
-
-    async def transcribe(
-        self, requests: Requests[pb.TranscribeRequest], responses: Outbox[pb.TranscribeResponse]
-    ) -> None:
-        config = requests.first.config
-        with self._seat("transcribe") as context:
-            opening = RecognizeRequest(
-                config=RecognizeConfig(context=context, options=config.listen)
-            )
-            with self._stages.call("asr", opening) as asr:
-                microphone = Microphone(asr, AudioFormat.from_proto(config.input))
-
-                async def send() -> None:
-                    async for request in requests:
-                        await (
-                            microphone.commit()
-                            if request.HasField("commit")
-                            else microphone.send(request.audio)
-                        )
-                    await microphone.finish()
-
-                async def receive() -> None:
-                    fault = None
-                    async for heard in asr:
-                        if heard.fault:
-                            fault = pb.Fault(error=heard.fault, code="UNAVAILABLE")
-                        if heard.HasField("transcript"):
-                            words = heard.transcript
-                            await responses.send(
-                                pb.TranscribeResponse(transcript=words, fault=fault)
-                            )
-                            fault = None
-
-                await together(send(), receive())
+        return handle

@@ -22,15 +22,15 @@ from antiphon.v1.gateway_pb2 import ConverseConfig, ConverseRequest, ConverseRes
 from antiphon.v1.saved_call_pb2 import SavedCall
 
 from .admission import GRANT, Seats
-from .call.call import Conversation
+from .call.call import Call
 from .clients.stages import StageCalls
 from .clock import Clock, wait_at_most
+from .options import check_config
 from .reply.apology import Apology, recorded_apology
-from .saving import FORMAT_VERSION
-from .scope import call_tasks
+from .scope import Scope
 from .stage_loads import StageLoads
-from .storage.checkpoints import Checkpoints
-from .storage.keeping import Keeping
+from .storage.checkpoints import FORMAT_VERSION, Checkpoints
+from .storage.keeper import Keeper
 from .storage.recordings import Recordings
 from .storage.store import CallStore
 
@@ -44,14 +44,13 @@ for _edge in EDGES:
     for _metric in (_CALLS, _BUSY, _OPEN_CALLS):
         _metric.labels(_edge)  # a rate needs a zero to rise from
 
-_CUSHION_PER_CALLER, _LARGEST_CUSHION = 0.25, 0.45  # seconds
 _CLOSING_SECONDS = 2.0  # for a call that is over to finish its recording
 
 
 @dataclass
 class _Stream:
     session_id: str
-    conversation: Conversation
+    call: Call
     wound_up: asyncio.Event = field(default_factory=asyncio.Event)
 
 
@@ -92,7 +91,7 @@ class Switchboard:
         self._settings = settings
         self._clock = clock
         self._recordings = Recordings(settings)
-        self._apology: Apology | None = None
+        self._apology = Apology()
         self._streams: dict[str, _Stream] = {}  # by session id, until each is wound up
         self._winding_up: set[asyncio.Task[None]] = set()
 
@@ -134,26 +133,14 @@ class Switchboard:
             _CALLS.labels(EDGE.get()).inc(0 if resumes else 1)
             saved = _resumable(await resumes.take()) if resumes else None
             config = _resumed_config(saved, config) if saved else config
-            keeping = Keeping(checkpoints, self._recordings_for(config), saved)
-            given = config.HasField("greeting")
-            greeting = config.greeting if given else self._settings.gateway.greeting
-            async with call_tasks() as tasks:
-                conversation = Conversation(
-                    self._stages,
-                    config,
-                    context,
-                    responses,
-                    tasks,
-                    self._cushion,
-                    self._settings,
-                    self._clock,
-                    keeping,
-                    self._apology,
-                )
-                stream = _Stream(context.session_id, conversation)
-                self._streams[stream.session_id] = stream
-                afterwards.callback(self._start_winding_up, stream)
-                await conversation.run(requests, greeting)
+            check_config(config)
+            scope = Scope(self._stages, context, self._settings, self._clock)
+            checkpoints = None if config.HasField("stepwise") else checkpoints
+            keeper = Keeper(scope, checkpoints, self._recordings_for(config))
+            call = Call(scope, config, keeper, self._seats, self._apology)
+            stream = self._streams[context.session_id] = _Stream(context.session_id, call)
+            afterwards.callback(self._start_winding_up, stream)
+            await call.run(requests, responses, saved)
 
     @contextlib.contextmanager
     def reserve(self) -> Iterator[None]:
@@ -184,12 +171,6 @@ class Switchboard:
             _BUSY.labels(EDGE.get()).inc()
             raise
 
-    def _cushion(self) -> float:
-        """Replies that share the embedded LLM can stall, so they start with more in hand."""
-        if self._settings.llm.url:
-            return 0
-        return min(_LARGEST_CUSHION, _CUSHION_PER_CALLER * (self._seats.taken - 1))
-
     def _checkpoints(self, token: str) -> Checkpoints | None:
         if self._store is None:
             if token:
@@ -211,8 +192,8 @@ class Switchboard:
         """Ends the call's last stream, if it is still here and holds a seat. Returns its id."""
         session_id = _resumable(await checkpoints.read()).session_id
         if earlier := self._streams.get(session_id):
-            earlier.conversation.give_up()
-            await earlier.conversation.saved.wait()
+            earlier.call.give_up()
+            await earlier.call.saved.wait()
         return session_id
 
     def _start_winding_up(self, stream: _Stream) -> None:
@@ -223,7 +204,7 @@ class Switchboard:
 
     async def _wind_up(self, stream: _Stream) -> None:
         try:
-            await stream.conversation.wind_up()
+            await stream.call.wind_up()
         finally:
             stream.wound_up.set()
             if self._streams.get(stream.session_id) is stream:

@@ -6,6 +6,7 @@ from realtime_client import connected
 from world import virtual
 
 from antiphon import Audio, Fault, Reconnected, TurnEnded, TurnStarted
+from antiphon.runtime.streams import Requests
 
 VOICES = {"engine": "piper", "piper": ["en_US-john-medium"], "kokoro": True}
 
@@ -26,6 +27,27 @@ async def test_the_voice_follows_each_change_and_is_ready_when_the_turn_ends(wor
         assert person.time_of(Audio) - person.time_of(TurnStarted) < 0.01
         assert await voice_for(world, person, "What is the time?", "en") == ("piper", "en")
     assert len(world.stages.asked) == 2
+
+
+@virtual
+async def test_the_predictor_is_told_the_language_of_each_turn(world):
+    told = {}
+    predict = world.stages._handlers["predictor", ""]
+
+    async def noting(requests, responses):
+        async def passed_on():
+            async for request in requests:
+                told[request.heard.text] = request.heard.language
+                yield request
+
+        await predict(Requests(requests.first, passed_on()), responses)
+
+    world.stages._handlers["predictor", ""] = noting
+    world.new_gateway(VOICES)
+    async with world.dial(language="auto", can_hang_up=True) as person:
+        await voice_for(world, person, "¿Qué hora es?", "es")
+        await voice_for(world, person, "Quelle heure est-il ?", "fr")
+    assert (told["¿Qué hora es?"], told["Quelle heure est-il ?"]) == ("es", "fr")
 
 
 @virtual

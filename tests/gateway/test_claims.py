@@ -6,11 +6,11 @@ import pytest
 from world import virtual
 
 from antiphon import TurnEnded, tool
-from antiphon.services.gateway.reply.claim_lines import nothing_changed, nothing_else
 from antiphon.services.gateway.reply.claims import ClaimCheck
+from antiphon.services.gateway.reply.fixed_lines import lines_in
 from antiphon.v1.tools_pb2 import ToolSpec
 
-NOTHING_CHANGED = nothing_changed("en")
+NOTHING_CHANGED = lines_in("en").nothing_changed
 BOOK = ToolSpec(
     name="book",
     description="Book an appointment.",
@@ -86,8 +86,12 @@ async def test_a_search_may_be_answered_but_books_nothing():
 
 
 async def test_in_another_language_only_a_plain_question_is_answered():
-    assert await pieces_said("Apúntame el viernes.", ["Hecho."], "es") == [nothing_changed("es")]
-    assert await pieces_said("¿Cuándo es la cita?", ["Hoy."], "es") == [nothing_changed("es")]
+    assert await pieces_said("Apúntame el viernes.", ["Hecho."], "es") == [
+        lines_in("es").nothing_changed
+    ]
+    assert await pieces_said("¿Cuándo es la cita?", ["Hoy."], "es") == [
+        lines_in("es").nothing_changed
+    ]
     assert await pieces_said("Hola. ¿Cuál es la capital de Perú?", ["Lima."], "es") == ["Lima."]
 
 
@@ -109,7 +113,7 @@ async def test_a_second_request_that_nothing_matched_is_kept_from_the_model(worl
     world.llm_does("You are booked.")
     async with world.dial(tools=clinic(booked)) as person:
         ended = await person.ask("Book an appointment on Friday. Scrap the one on Monday.")
-    assert ended.reply == f"You are booked. {nothing_else('en')}"
+    assert ended.reply == f"You are booked. {lines_in('en').nothing_else}"
     assert world.stages.asked[-1].messages[-1].content == "Book an appointment on Friday."
 
 

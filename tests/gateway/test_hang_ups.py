@@ -18,7 +18,7 @@ from antiphon.core.settings import Settings, validated
 from antiphon.mesh.data_dir import hold
 from antiphon.mesh.redis_server import redis_url
 from antiphon.runtime.serving import serve
-from antiphon.services.gateway import service as grpc_edge
+from antiphon.services.gateway import service
 from antiphon.services.predictor.servicer import PredictorService
 from antiphon.testing.sip_phone import SipPhone
 from antiphon.testing.twilio import twilio_call
@@ -47,7 +47,7 @@ class Gateway:
             "gateway": limits | {"resume_s": 1},
             "phone": {"sip_port": 0, "twilio": {"auth_token": TWILIO_TOKEN}},
         }
-        self.service = grpc_edge.GatewayService(validated(Settings, fields))
+        self.service = service.GatewayService(validated(Settings, fields))
 
     def client(self):
         return Client(f"127.0.0.1:{self.facts['port']}", api_key=KEY)
@@ -57,7 +57,7 @@ class Gateway:
             return client.keys("*:call:*")
 
     def seats(self):
-        return self.service._switchboard._seats.taken
+        return self.service._methods._switchboard._seats.taken
 
 
 @pytest.fixture(scope="module")
@@ -73,7 +73,8 @@ async def gateway(tmp_path_factory):
         await predictor.load()
         running.stages = ServingStages(predictor)
         running.stages.first_word_seconds = 0.002
-        patch.setattr(grpc_edge, "Stages", lambda _: running.stages)
+        patch.setattr(service, "Stages", lambda _: running.stages)
+        patch.setattr("antiphon.runtime.serving.start_watchdog", lambda *_: None)
         serving = asyncio.create_task(serve(running.service, running.facts.update, stop, stop))
         await eventually(lambda: "ready" in running.facts or serving.done())
         yield running

@@ -1,23 +1,53 @@
+from types import SimpleNamespace
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from antiphon import Expect, LimitError
 from antiphon.services.gateway.call.overlaps import Overlap
+from antiphon.services.gateway.call.policy import Policy
 from antiphon.services.gateway.call.turn_taking import TurnTaking
+from antiphon.services.gateway.call.user_words import JoinedTurns
 from antiphon.services.gateway.input.situation import Situations
 from antiphon.services.gateway.reply.playback import Playback, heard_text
 from antiphon.v1.common_pb2 import Transcript, WordTiming
+from antiphon.v1.gateway_pb2 import ConverseConfig
 
 REPLY = "Take the stairs. Turn left. The door code is 5082."
 QUESTION = "There are two left, both near the front. Do you want the aisle or the window seat?"
 
 
+class Handle:
+    def __init__(self, stage, turn):
+        self.stage, self.turn, self.text = stage, turn, stage.text
+
+    @property
+    def sounded(self):
+        return self.stage.heard is not None
+
+    def confirm(self):
+        self.stage.confirmed = True
+
+    def set_paused(self, paused):
+        self.stage.paused = paused
+
+    def cancel(self):
+        self.stage.turn, self.stage.confirmed = None, False
+        return self.stage.heard or ""
+
+    def finish(self):
+        self.cancel()
+        return self.text
+
+
 class Stage:
     """A scripted agent, and a user who talks to it."""
 
-    def __init__(self, barge_in=True, reply=REPLY, **options):
-        self.turns, self.reply = TurnTaking(self, barge_in, **options), reply
+    def __init__(self, barge_in=True, reply=REPLY, push_to_talk=False, most_drafts=100):
+        config = ConverseConfig(no_barge_in=not barge_in, listen={"push_to_talk": push_to_talk})
+        self.turns, self.text = TurnTaking(self, JoinedTurns(), Policy.of(config)), reply
+        self.turns.most_drafts = most_drafts
         self.turn, self.confirmed, self.paused, self.heard = None, False, False, None
         self.prepared, self.answered, self.prefilled = [], [], []
 
@@ -25,23 +55,11 @@ class Stage:
         assert self.turn is None
         self.prefilled.append(history[-1].content)
 
-    def prepare(self, turn, history):
+    def start(self, turn, history):
         assert self.turn is None, "two replies at once"
         self.turn, self.confirmed, self.paused, self.heard = turn, False, False, None
         self.prepared.append(turn.script or history[-1].content)
-
-    def confirm(self):
-        self.confirmed = True
-
-    def set_paused(self, paused):
-        self.paused = paused
-
-    def said(self):
-        return None if self.heard is None else self.reply
-
-    def stop(self):
-        self.turn, self.confirmed = None, False
-        return self.heard or ""
+        return Handle(self, turn)
 
     @property
     def playing(self):
@@ -50,12 +68,12 @@ class Stage:
     def finish(self):
         assert self.playing
         self.answered.append(self.turn.script or self.turn.transcript)
-        self.turn, self.confirmed = None, False
-        self.turns.reply_ended(self.reply)
+        self.turns.reply_played(self.turns.active)
 
     def begin(self, text, overlap=None):
         self.turns.speech_started()
-        self.turns.pause(Transcript(text=text), overlap)
+        self.turns.pause(text, overlap)
+        self.turns.draft(Transcript(text=text))
 
     def utter(self, text, overlap=None):
         self.begin(text, overlap)
@@ -85,7 +103,7 @@ def test_going_on_discards_the_prepared_reply():
 def test_words_are_prefilled_while_the_user_talks():
     stage = Stage()
     stage.turns.speech_started()
-    stage.turns.partial(Transcript(text="Where is the?"))
+    stage.turns.partial("Where is the?")
     assert stage.prefilled == ["Where is the"]
 
 
@@ -196,7 +214,7 @@ def test_a_draft_is_kept_only_if_the_words_hold(early, prepared):
     stage = Stage()
     stage.turns.speech_started()
     stage.turns.draft(Transcript(text=early, end=1.0))
-    stage.turns.pause(Transcript(text="To Bath.", end=1.1), draft=False)
+    stage.turns.pause("To Bath.")
     stage.turns.final(Transcript(text="To Bath.", end=1.1, confidence=0.5))
     assert len(stage.prepared) == prepared
     assert (stage.turn.transcript, stage.turn.confidence) == ("To Bath.", 0.5)
@@ -215,7 +233,7 @@ def test_drafts_are_capped_for_each_utterance():
 
 def test_an_expectation_and_a_question_last_until_the_next_reply_is_heard():
     told = []
-    situations = Situations(told.append)
+    situations = Situations(SimpleNamespace(tell=told.append))
     situations.expecting(Expect("digits"))
     situations.reply_sounded()
     situations.reply_over("Your number?")
@@ -233,7 +251,7 @@ def test_a_turn_cut_off_by_a_misheard_noise_is_still_answered():
     stage = Stage()
     stage.utter("Where is it?")
     stage.turns.speech_started()
-    stage.turns.partial(Transcript(text="Thank you"))
+    stage.turns.partial("Thank you")
     stage.utter("")
     stage.finish()
     assert stage.answered == ["Where is it?"]
@@ -282,12 +300,13 @@ def test_whatever_happens_no_words_are_lost_and_it_returns_to_listening(actions,
             stage.turns.speech_started()
             state = "talking"
         elif action == "partial" and state == "talking":
-            stage.turns.partial(Transcript(text="half said"))
+            stage.turns.partial("half said")
         elif action == "draft" and state != "quiet":
             stage.turns.draft(Transcript(text=text if state == "paused" else f"word{number + 1}"))
         elif action in ("pause", "noise") and state == "talking":
             text, state = f"word{number}" * (action == "pause"), "paused"
-            stage.turns.pause(Transcript(text=text))
+            stage.turns.pause(text)
+            stage.turns.draft(Transcript(text=text))
         elif action == "final" and state == "paused":
             stage.turns.final(Transcript(text=text))
             said, state = [*said, *text.split()], "quiet"

@@ -1,5 +1,4 @@
 import tracemalloc
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,14 +7,10 @@ from support import RATE, cut, cut_sizes, join, noise, silence, spoken
 
 from antiphon import AudioFormat
 from antiphon.audio.pcm import encode
-from antiphon.net.rpc import Outbox
 from antiphon.recognition.foreground import Foreground, voiced_level
 from antiphon.recognition.vad import FRAME, VadStream, load_vad
-from antiphon.services.gateway.clients.asr import Listening
 from antiphon.services.gateway.input.echo import EchoSuppressor
 from antiphon.training.rooms import in_room, room_response
-from antiphon.v1.asr_pb2 import RecognizeConfig, RecognizeRequest
-from antiphon.v1.common_pb2 import Commit
 
 REPLY = "Take the stairs. Turn left. The door code is 5082."
 
@@ -98,21 +93,6 @@ def test_audio_played_to_a_silent_microphone_does_not_pile_up():
     held = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
     assert held < 6e6
-
-
-async def test_commits_with_no_audio_between_them_are_kept_once():
-    calls = []
-
-    def call(*_):
-        calls.append(SimpleNamespace(requests=Outbox(capacity=2000)))
-        return calls[-1]
-
-    listening = Listening(SimpleNamespace(call=call), RecognizeConfig())
-    await listening.send(RecognizeRequest(audio=bytes(640)))
-    for _ in range(1000):
-        await listening.send(RecognizeRequest(commit=Commit()))
-    listening._open()
-    assert [r.WhichOneof("kind") for r in calls[-1].requests.take_all()] == ["audio", "commit"]
 
 
 def test_distant_talk_neither_holds_a_turn_open_nor_opens_the_next():

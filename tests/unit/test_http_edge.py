@@ -23,6 +23,7 @@ from antiphon import LimitError, UnavailableError
 from antiphon.audio import files
 from antiphon.audio.pcm import encode
 from antiphon.core.settings import load_settings
+from antiphon.runtime.serving import Service
 from antiphon.runtime.streams import Streams
 from antiphon.services.gateway.admission import Tenants
 from antiphon.services.gateway.edge.http import _application
@@ -34,6 +35,8 @@ SAID = [("Hello there.", 0.1), ("Goodbye.", 2.0)]
 
 
 class Gateway:
+    handler = Service.handler
+
     def __init__(self, settings):
         self.settings = settings
         self.streams = Streams(lambda: True)

@@ -12,7 +12,6 @@ from antiphon.core.settings import GatewaySettings, SpeculationSettings
 from antiphon.services.gateway.call.overlaps import Overlap, is_echo, is_listening_noise
 from antiphon.services.gateway.edge.openai_audio.transcripts import verbose
 from antiphon.services.gateway.reply import fixed_lines
-from antiphon.services.gateway.reply.apology import Apology
 from antiphon.services.predictor.routers import Routers
 from antiphon.text.lexicon import lexicons
 from antiphon.tools.identity import exact_key
@@ -69,9 +68,7 @@ def test_the_fixed_lines_follow_the_language(language):
 
 def test_an_operators_lines_come_first():
     settings = GatewaySettings(apology="Oops.", apology_in={"es": "Vaya."}, not_heard="")
-    apology = Apology("Oops.", None, settings)
-    assert apology.in_language("es-MX").text == "Vaya."
-    assert apology.in_language("fr") is apology
+    assert [fixed_lines.apology_in(settings, tag) for tag in ("es-MX", "fr")] == ["Vaya.", "Oops."]
     assert fixed_lines.not_heard_in(settings, "es") == ""
 
 

@@ -1,292 +1,457 @@
-"""One call, whatever the edge: requests go down to its parts, and their events come up."""
+"""One call, whatever the edge. It is the only thing that changes the call's state.
+
+Client requests, what the asr service hears and finished work all arrive in one inbox, and `_take`
+acts on each without waiting. Whatever is slow is a task that posts its result there. Events for
+the client leave by one outbox.
+"""
 
 import asyncio
-import contextlib
+import logging
 import math
-import time
-from collections.abc import Callable, Coroutine
-from dataclasses import replace
-from typing import Any
 
+from antiphon.audio.pcm import AudioFormat
 from antiphon.core.errors import AntiphonError, InvalidInputError
-from antiphon.core.settings import Settings
-from antiphon.net.rpc import Outbox, together
+from antiphon.net.rpc import Outbox
 from antiphon.recognition.expectation import Expect
 from antiphon.runtime.streams import Requests
 from antiphon.v1 import gateway_pb2 as pb
-from antiphon.v1.common_pb2 import StreamContext
-from antiphon.v1.gateway_pb2 import ConverseConfig, ConverseRequest, ConverseResponse
+from antiphon.v1.asr_pb2 import RecognizeResponse
+from antiphon.v1.common_pb2 import Transcript
+from antiphon.v1.saved_call_pb2 import SavedCall
+from antiphon.v1.tools_pb2 import ClientResult, ToolResult
 
-from ..admission import GRANT
-from ..clients.stages import StageCalls
-from ..clock import Clock, wait_at_most
+from ..admission import GRANT, Seats
+from ..clients.asr import AsrLost, AsrStream, InputEnded, SpeechUnheard
+from ..clients.llm import LlmStream
+from ..clients.predictor import Guessed, Planned
+from ..faults import request_id_of
+from ..input.echo import EchoSuppressor
+from ..input.input import Input
+from ..input.microphone import Microphone
+from ..input.situation import Situations
+from ..input.utterances import Utterances
 from ..options import bounded_text
-from ..parts import Parts
 from ..reply.apology import Apology
-from ..reply.fixed_lines import apology_in
-from ..saving import go_on, restore
-from ..storage.keeper import Delivery
-from ..storage.keeping import Keeping
-from ..storage.recorder import Recorder
-from .controls import CONTROLS, Controls, refusal
+from ..reply.fixed_lines import not_heard_in
+from ..reply.ledger import Ledger, ToolFinished, bounded_result
+from ..reply.output import Output
+from ..reply.replies import Replies
+from ..reply.reply import ReplyPlayed
+from ..reply.toolkit import Toolkit
+from ..reply.voice import Voice
+from ..scope import Scope, TaskFailed
+from ..storage.keeper import Keeper, Outcomes, TakenOver
+from .configuration import Configuration
+from .controls import CONTROLS, Control, Controls
 from .idle import IdleTimer
+from .names import Names
+from .overlaps import Overlap
+from .policy import Policy
+from .steps import Steps
+from .turn_taking import MAX_WAITING_TURNS, TurnTaking
+from .user_words import JoinedTurns, StepwiseItems
 
 _BACKLOG_TURNS = 8  # past this, audio sent faster than real time waits for the answers
-_UNREAD_SECONDS = 30  # for which an idle event waits to learn that the last audio was silence
-_NOT_KEPT = Keeping()
+_UNSAVED_IDS = 100  # skipped on resuming: a gateway that was killed has used some since it saved
+_OUTCOME_UNKNOWN = ToolResult(
+    text="The line dropped while it ran, so it may have been done. Check before doing it again.",
+    pending=True,
+)
+
+log = logging.getLogger(__name__)
 
 
-class Conversation:
+class _ClientLeft:
+    """It can no longer answer a tool's call."""
+
+
+class Call:
     def __init__(
         self,
-        stages: StageCalls,
-        config: ConverseConfig,
-        context: StreamContext,
-        responses: Outbox[ConverseResponse],
-        tasks: asyncio.TaskGroup,
-        cushion: Callable[[], float],
-        settings: Settings,
-        clock: Clock = time.monotonic,
-        keeping: Keeping = _NOT_KEPT,
-        apology: Apology | None = None,
+        scope: Scope,
+        config: pb.ConverseConfig,
+        keeper: Keeper,
+        seats: Seats,
+        apology: Apology,
     ) -> None:
-        if config.HasField("stepwise"):
-            keeping = replace(keeping, checkpoints=None)
-        apology = apology or Apology(apology_in(settings.gateway), None, settings.gateway)
         self.saved = asyncio.Event()  # for the last time, after `run`
-        self._parts = Parts(stages, config, context, tasks, cushion, settings, clock, apology)
-        self._turns = self._parts.turns
-        self._controls = Controls(self._parts)
-        self._delivery = Delivery(self._parts, responses, keeping.checkpoints)
-        self._keeping = keeping
-        self._clock = clock
-        self._idle = IdleTimer()
-        self._activity = pb.Activity()
-        self._changed = self._parts.notices.news
-        self._backlog_shorter = asyncio.Event()
-        self._jobs: list[asyncio.Task[None]] = []
-        self._client_finished = False
-        self._given_up = False
-        if keeping.resumed:
-            restore(self._parts, keeping.resumed)
+        self._scope = scope
+        self._keeper = keeper
+        self._last_request_id = 0
+        self._input_ended = False
+        self._taken_over = False
 
-    async def run(self, requests: Requests[ConverseRequest], greeting: str) -> None:
+        echo = EchoSuppressor()
+        has_input = config.HasField("input")
+        audio_format = AudioFormat.from_proto(config.input) if has_input else AudioFormat()
+        microphone = Microphone(audio_format, scope.clock)
+        self._asr = AsrStream(scope, config.listen)
+        self._input = Input(scope, config, microphone, echo, self._asr)
+        self._utterances = Utterances(scope.context, scope.clock)
+        self._situations = Situations(self._asr)
+
+        llm = None if config.client_llm else LlmStream(scope, keeper.meter.usage)
+        voice = self._voice = Voice(scope, config, apology)
+        self._output = Output(scope, config, echo, self._situations, seats)
+        self._ledger = Ledger(scope, config.caller, microphone)
+        toolkit = self._toolkit = Toolkit(scope, self._ledger)
+        self._replies = Replies(
+            scope, llm, toolkit, self._ledger, voice, self._output, self._utterances
+        )
+
+        items = StepwiseItems(scope) if config.HasField("stepwise") else None
+        turns = self._turns = TurnTaking(self._replies, items or JoinedTurns(), Policy.of(config))
+        self._idle = IdleTimer(scope, turns, self._input, self._output)
+        self._setup = Configuration(scope, config, turns, self._input, voice, toolkit, llm)
+        self._steps = items and Steps(
+            scope, self._setup, turns, items, self._input, self._utterances, keeper.meter
+        )
+        self._controls = {
+            "update": self._setup.update,
+            "learn_name": Names(scope, self._input, voice).learn,
+            **Controls(scope, turns, voice, toolkit, self._ledger, keeper).by_name,
+            **(self._steps.by_name if self._steps else {}),
+        }
+
+    async def run(
+        self,
+        requests: Requests[pb.ConverseRequest],
+        responses: Outbox[pb.ConverseResponse],
+        resumed: SavedCall | None,
+    ) -> None:
+        scope = self._scope
         try:
-            await self._open(bounded_text("greeting", greeting))
-            self._start(self._delivery.run())
-            self._start(self._delivery.keep())
-            self._start(self._read(requests))
-            reason = await self._steer()
+            await self._open(resumed)
+            scope.start(self._read(requests))
+            scope.start(self._deliver(responses))
+            scope.start(self._keep())
+            while (reason := self._why_over()) is None:
+                self._take(await scope.inbox.take(self._next_look() - scope.clock()))
+                self._asr.hold_back(self._has_backlog())
             self._close()
-            await self._delivery.save()
-            self._delivery.flush()
+            await self._save()
             if reason:
-                usage = self._parts.meter.read()
-                self._post(
-                    call_ended=pb.CallEnded(reason=reason, usage=usage, history=self._turns.history)
-                )
+                self._flush(responses)  # so that the usage counts all that was sent
+                usage = self._keeper.meter.read()
+                ended = pb.CallEnded(reason=reason, usage=usage, history=self._turns.history)
+                scope.tell(call_ended=ended)
         finally:
             self._close()
-            self._delivery.flush()
-
-    async def wind_up(self) -> None:
-        """After `run`, however it ended: saves the call, and sees its actions through."""
-        await self._delivery.wind_up(self.saved)
+            self._flush(responses)
+            await scope.wait_closed()
 
     def give_up(self) -> None:
         """Another stream is about to resume the call."""
-        self._given_up = True
-        self._changed.set()
+        self._scope.inbox.post(TakenOver())
 
-    def _start(self, job: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
-        task = self._parts.line.tasks.create_task(job)
-        self._jobs.append(task)
-        if self._turns.closed:  # by a reader whose own cancellation is still on its way
-            task.cancel()
-        return task
+    async def wind_up(self) -> None:
+        """After `run`, however it ended: saves the call, and sees its actions through."""
+        try:
+            await self._keeper.write_recording(last=True)
+            await self._save(last=True)
+        finally:
+            self.saved.set()
+        while self._ledger.running_actions:
+            if isinstance(event := await self._scope.inbox.take(), ToolFinished):
+                self._take(event)
+                outcome = "failed" if event.result.error else "finished"
+                session, tool = self._scope.context.session_id, event.job.event.call.tool
+                log.info("%s: %s %s after the call", session, tool, outcome)
+                await self._save()
+        self._flush(Outbox())
+        await self._keeper.close()
 
-    def _post(self, **event: Any) -> None:
-        self._parts.events.post(ConverseResponse(**event))
-
-    def _close(self) -> None:
-        for job in self._jobs:
-            job.cancel()
-        self._controls.close()
-        if not self._turns.closed:
-            self._parts.close()
-
-    async def _open(self, greeting: str) -> None:
-        parts = self._parts
-        context = parts.line.context
-        keeping = self._keeping
-        parts.offer_tools(await parts.tooling.check(parts.config))
-        await parts.line.synthesizer.check(context)
-        await self._delivery.learn_outcomes()
-        recorder = None
-        if keeping.recordings:
-            part = keeping.recordings.new_part(context.tenant, context.session_id)
-            recorder = Recorder(part, parts.line.synthesizer.output.encoding, self._clock)
-        self._delivery.recorder = recorder
-        if parts.line.has_microphone:
-            parts.listen(recorder.caller if recorder else None)
-        ready = pb.Ready(session_id=context.session_id, history=self._turns.history)
-        ready.resume_token = keeping.checkpoints.token if keeping.checkpoints else ""
-        ready.last_request_id = parts.last_request_id
-        self._post(ready=ready)
-        self._delivery.opened = True
-        if keeping.resumed:
-            go_on(parts, keeping.resumed)
+    async def _open(self, resumed: SavedCall | None) -> None:
+        config = self._setup.config
+        usual = self._scope.settings.gateway.greeting
+        greeting = bounded_text(
+            "greeting", config.greeting if config.HasField("greeting") else usual
+        )
+        if resumed:
+            self._restore(resumed)
+        await self._setup.open()
+        self._take(await self._keeper.outcomes(self._actions_elsewhere()))
+        self._keeper.open(self._voice.output.encoding)
+        eager = self._toolkit.is_on and self._scope.settings.speculation.enabled
+        self._input.open(self._voice.language if self._voice.detects else "", eager)
+        ready = pb.Ready(session_id=self._scope.context.session_id, history=self._turns.history)
+        ready.resume_token = self._keeper.resume_token
+        ready.last_request_id = self._last_request_id
+        self._scope.tell(ready=ready)
+        if resumed:
+            self._turns.go_on(resumed)
         elif greeting.strip():
             self._turns.say(greeting)
         self._turns.expect_user()
 
-    async def _steer(self) -> str:
-        """Until the call is over. Returns the reason, unless the client ended it."""
-        parts = self._parts
-        checkpoints = self._keeping.checkpoints
-        while not (self._given_up or (checkpoints and checkpoints.taken_over)):
-            self._changed.clear()
-            parts.catch_up()
-            self._backlog_shorter.set()
-            settled = self._turns.idle and not parts.tooling.ledger.running_actions
-            if settled and self._client_finished:
-                return self._turns.hung_up_by
-            if settled and self._turns.hung_up_by:
-                if (wake_at := parts.line.quiet_at) <= self._clock():
-                    return self._turns.hung_up_by
-            else:
-                wake_at = self._watch_silence()
-            await wait_at_most(self._changed, wake_at - self._clock())
-        return "resumed"
+    def _why_over(self) -> str | None:
+        """None while it goes on, and empty if the client has ended it."""
+        if self._taken_over:
+            return "resumed"
+        if not self._turns.idle or self._ledger.running_actions:
+            return None
+        has_played = self._output.quiet_at <= self._scope.clock()
+        if self._input_ended or (self._turns.hung_up_by and has_played):
+            return self._turns.hung_up_by
+        return None
 
-    def _watch_silence(self) -> float:
-        """Returns when to look again."""
-        now = self._clock()
-        options = self._parts.config.idle
-        away = self._activity.on_hold or self._activity.transferring
-        if away or not self._turns.quiet or self._turns.hung_up_by or not options.after_s:
-            self._idle.busy(bool(self._turns.active and self._turns.active.transcript))
-            return math.inf
-        self._idle.silent(now, self._parts.line.quiet_at)
-        if now < (due_at := self._idle.due_at(options.after_s)):
-            return due_at
-        if (hearing := self._parts.hearing) and now < due_at + _UNREAD_SECONDS:
-            if self._idle.due_position is None:
-                self._idle.due_position = hearing.microphone.position
-            if not hearing.has_read(self._idle.due_position):
-                return due_at + _UNREAD_SECONDS
-        self._idle.fire(now)
-        self._post(idle=pb.Idle(count=self._idle.count))
-        if self._idle.count == 1 and options.prompt.strip():
-            self._turns.say(options.prompt)
-        return now
+    def _next_look(self) -> float:
+        """When time alone could change something."""
+        if not self._turns.hung_up_by:
+            return self._idle.watch(self._setup.config.idle)
+        quiet_at = self._output.quiet_at
+        return quiet_at if quiet_at > self._scope.clock() else math.inf
 
-    async def _read(self, requests: Requests[ConverseRequest]) -> None:
-        await together(self._read_client(requests), self._read_asr())
-        self._parts.agent.client_finished()
-        self._client_finished = True
-        self._changed.set()
+    def _has_backlog(self) -> bool:
+        """A client's own answers queue behind its audio, so that cannot wait for them."""
+        config = self._setup.config
+        may_wait = config.no_barge_in and not config.client_llm
+        return may_wait and len(self._turns.waiting) >= _BACKLOG_TURNS
 
-    async def _read_client(self, requests: Requests[ConverseRequest]) -> None:
-        hearing = self._parts.hearing
-        with contextlib.ExitStack() as stack:
-            if hearing:
-                stack.callback(self._start(hearing.microphone.commit_on_stalls()).cancel)
-            async for request in requests:
-                await self._handle(request)
-        self._start(self._read_after_end(requests))
-        if hearing:
-            await hearing.microphone.finish()
+    def _close(self) -> None:
+        """Only the server's running actions go on."""
+        if self._scope.is_closed:
+            return
+        self._scope.close()
+        self._replies.client_finished()
+        self._turns.start_no_more()
+        for event in self._scope.inbox.take_all():
+            if isinstance(event, ReplyPlayed | ToolFinished):
+                self._take(event)
+        self._turns.line_lost()
+        if self._steps:
+            self._steps.close()
+        self._utterances.end()
+        self._ledger.close()
+        self._asr.close()
+        self._keeper.meter.stop()
 
-    async def _read_after_end(self, requests: Requests[ConverseRequest]) -> None:
-        """Turns that are answered after `end` may still need the client's tools."""
-        with contextlib.suppress(ConnectionError, InvalidInputError):
+    # In: the client's requests.
+
+    async def _read(self, requests: Requests[pb.ConverseRequest]) -> None:
+        async for request in requests:
+            await self._pass_on(request)
+        self._scope.start(self._input.finish())
+        try:  # turns that are answered after `end` may still need the client's tools
             async for request in requests:
                 if request.WhichOneof("kind") in (*CONTROLS, "client_result"):
-                    await self._handle(request)
-        self._parts.tooling.ledger.client_left()
+                    await self._pass_on(request)
+        except (ConnectionError, InvalidInputError):
+            pass
+        self._scope.inbox.post(_ClientLeft())
 
-    async def _read_asr(self) -> None:
-        if not (hearing := self._parts.hearing):
-            return
-        # A client's own answers queue behind its audio, so that cannot wait for them.
-        may_wait = self._parts.config.no_barge_in and self._parts.chat
-        async for heard in hearing.asr:
-            await self._parts.events.room()
-            while may_wait and len(self._turns.waiting) >= _BACKLOG_TURNS:
-                self._backlog_shorter.clear()
-                await self._backlog_shorter.wait()
-            if self._turns.closed:
-                return
-            self._parts.catch_up()
-            hearing.take(heard)
-            self._changed.set()
+    async def _pass_on(self, request: pb.ConverseRequest) -> None:
+        """Returns once it has been acted on, so that requests take effect in order."""
+        kind = request.WhichOneof("kind") or ""
+        if kind == "audio":
+            samples = self._input.decode(request.audio)
+            self._keeper.heard(samples)
+            await self._input.send(samples)
+        elif kind == "commit":
+            await self._input.commit()
+        else:
+            try:
+                event = await self._prepared(kind, request)
+            except AntiphonError as error:
+                await self._scope.outbox.room()
+                self._scope.tell_fault(error, request_id_of(request))
+            else:
+                await self._scope.inbox.send(event)
 
-    async def _handle(self, request: ConverseRequest) -> None:
-        parts = self._parts
-        hearing = parts.hearing
-        if self._turns.closed:  # cancelling this reader takes a few steps of the loop
-            return
+    async def _prepared(self, kind: str, request: pb.ConverseRequest) -> object:
+        if grant := GRANT.get():
+            grant.check(request)
+        if prepare := self._controls.get(kind):
+            await self._scope.outbox.room()
+            return Control(request_id_of(request), await prepare(request))
+        if kind in CONTROLS:
+            raise InvalidInputError(f"{kind} needs config.stepwise")
+        if kind == "expect":
+            await self._asr.room()
+        return request
+
+    # The inbox.
+
+    def _take(self, event: object) -> None:
+        match event:
+            case RecognizeResponse():
+                if self._input.note(event) and not self._turns.hung_up_by:
+                    self._hear(event)
+            case pb.ConverseRequest():
+                self._take_report(event)
+            case Control():
+                self._apply(event)
+            case ReplyPlayed(reply):
+                self._turns.reply_played(reply)
+            case Guessed(call):
+                self._replies.guessed(call)
+            case Planned(parts):
+                self._replies.planned(parts)
+            case ToolFinished(job, result):
+                if self._ledger.finish(job, result) and job.acts:
+                    self._turns.action_finished(job.use)
+                    self._keeper.action_finished(job.use)
+                self._replies.read_ahead()
+            case Outcomes(uses):
+                for use in uses:
+                    self._turns.action_finished(use)
+            case AsrLost(error):
+                self._input.lost(error)
+                self._turns.speech_lost()
+                self._utterances.end(self._turns.waiting_speech)
+            case SpeechUnheard():
+                self._admit_deafness()
+            case InputEnded():
+                self._input_ended = True
+                self._replies.client_finished()
+            case _ClientLeft():
+                self._ledger.client_left()
+            case TakenOver():
+                self._taken_over = True
+            case TaskFailed(error):
+                raise error
+
+    def _apply(self, control: Control) -> None:
         try:
-            if grant := GRANT.get():
-                grant.check(request)
+            done = control.change()
         except AntiphonError as error:
-            await self._refuse(request, error)
+            self._scope.tell_fault(error, control.request_id)
             return
-        match kind := request.WhichOneof("kind"):
-            case "audio" | "commit" if hearing is None:
-                raise InvalidInputError("config.input must be set before audio is sent")
-            case "audio" if hearing:
-                await hearing.microphone.send(request.audio)
-            case "commit" if hearing:
-                await hearing.microphone.commit()
+        if done is not None:
+            self._last_request_id = max(self._last_request_id, control.request_id or 0)
+            self._scope.tell(request_id=control.request_id, done=done)
+
+    def _take_report(self, request: pb.ConverseRequest) -> None:
+        """These get no answer, and a wrong one ends the call."""
+        reply = self._replies.current
+        match request.WhichOneof("kind"):
             case "played":
                 if not math.isfinite(request.played.seconds):
                     raise InvalidInputError("played.seconds must be a finite number")
-                parts.agent.played(request.played)
-            case "expect" if hearing:
-                await hearing.asr.room()
-                parts.line.situations.expecting(Expect.from_proto(request.expect))
+                self._output.client_reports = True
+                if reply and reply.turn.id == request.played.turn_id:
+                    reply.played(request.played.seconds)
+            case "received" if reply and reply.turn.id == request.received:
+                reply.received()
+            case "expect":
+                self._situations.expecting(Expect.from_proto(request.expect))
             case "activity":
-                self._activity = request.activity
-                self._idle.busy(user_has_turn=False)
-                parts.tooling.ledger.set_transferring(request.activity.transferring)
-                self._changed.set()
-            case "received":
-                parts.agent.received(request.received)
-            case "reply" if parts.chat:
-                raise InvalidInputError("reply needs config.client_llm")
+                self._idle.note(request.activity)
+                self._ledger.set_transferring(request.activity.transferring)
             case "reply":
-                parts.agent.client_wrote(request.reply)
+                self._replies.client_wrote(request.reply)
             case "client_result":
-                parts.client_answered(request.client_result)
-            case _ if kind in ("text", "say", *CONTROLS):
-                await parts.events.room()
-                parts.catch_up()
-                if kind in CONTROLS:
-                    await self._controls.handle(request)
-                else:
-                    try:
-                        self._take_words(request)
-                    except AntiphonError as error:
-                        await self._refuse(request, error)
-                self._changed.set()
+                self._client_answered(request.client_result)
 
-    async def _refuse(self, request: ConverseRequest, error: AntiphonError) -> None:
-        request_id = request.request_id if request.HasField("request_id") else None
-        await self._parts.events.send(refusal(error, request_id))
+    def _client_answered(self, answer: ClientResult) -> None:
+        """An action's answer may come after its time is up, or after a resume."""
+        if self._ledger.awaits(answer.id):
+            self._ledger.client_answered(answer)
+        elif self._steps:
+            self._turns.history.set_result(answer.id, answer.result)
+            self._turns.reconsider()
+        elif use := self._turns.unsettled(answer.id):
+            limit = self._scope.settings.tools.result_chars
+            use.result.CopyFrom(bounded_result(answer.result, limit))
+            used = pb.ToolEvent.STATE_USED
+            event = pb.ToolEvent(id=use.id, state=used, call=use.call, result=use.result)
+            self._scope.tell(tool=event)
 
-    def _take_words(self, request: ConverseRequest) -> None:
-        kind = "text" if request.HasField("text") else "say"
-        text = bounded_text(kind, getattr(request, kind))
-        if not text.strip():
-            raise InvalidInputError(f"{kind} is empty")
-        self._turns.require_room()
-        if kind == "say":
-            self._turns.say(text)
-        elif not self._turns.hung_up_by:
-            self._turns.typed(text)
-        if kind == "text" and self._delivery.recorder:
-            self._delivery.recorder.typed(text)
-        if request.HasField("request_id"):
-            self._controls.acknowledge(request.request_id, pb.Done())
+    def _hear(self, heard: RecognizeResponse) -> None:
+        kind = heard.WhichOneof("kind") or "transcript"
+        if kind == "speech_started":
+            self._utterances.begin(self._asr.traceparent(heard.speech_started.utterance_id))
+            if self._turns.active and self._turns.active.sounded:
+                self._situations.spoken_over(self._overlap(0).question)
+            self._turns.speech_started(heard.position)
+            return
+        words: Transcript = getattr(heard, kind)
+        if kind != "transcript":
+            self._time_pause(heard, words)
+        is_partial = kind == "transcript" and not words.final  # whose language is a guess
+        if not is_partial and self._voice.follow(words.language):
+            self._turns.reconsider()
+        if kind == "draft":
+            self._turns.draft(words)
+        elif words.final:
+            self._turns.final(words, self._input.is_flushed(heard.position))
+            self._utterances.end(self._turns.waiting_speech)
+        elif is_partial:
+            self._turns.partial(heard.reading or words.text, self._overlap(self._input.echo(words)))
+        else:
+            self._turns.pause(words.text, self._overlap(self._input.echo(words)))
+
+    def _time_pause(self, heard: RecognizeResponse, words: Transcript) -> None:
+        if not (utterance := self._utterances.open):
+            return
+        if heard.HasField("pause") and (reply := self._replies.current):
+            reply.speech_ended(*self._input.speech_end(words))
+        if heard.HasField("pause") or utterance.end != words.end:
+            self._input.time_pause(utterance, words, heard.position)
+
+    def _overlap(self, echo_share: float) -> Overlap:
+        """With the reply that is sounding, or else the last one."""
+        reply = self._turns.active
+        said = reply.text if reply and reply.sounded else self._replies.last_said
+        heard = len(reply.heard) if reply and reply.sounded else len(said)
+        expects_answer = bool(self._situations.expect)
+        return Overlap(said, heard, echo_share, expects_answer, self._voice.language or "en")
+
+    def _admit_deafness(self) -> None:
+        words = not_heard_in(self._scope.settings.gateway, self._voice.language)
+        is_new = words and all(turn.script != words for turn in self._turns.under_way)
+        if is_new and len(self._turns.waiting) < MAX_WAITING_TURNS and not self._turns.hung_up_by:
+            self._turns.say(words)
+
+    # Out: events for the client, and what is kept.
+
+    async def _deliver(self, responses: Outbox[pb.ConverseResponse]) -> None:
+        outbox = self._scope.outbox
+        while await outbox.news():
+            await responses.room()
+            if self._keeper.saves_before(outbox.peek()):
+                await self._save()
+            self._send(outbox.take(), responses)
+
+    def _flush(self, responses: Outbox[pb.ConverseResponse]) -> None:
+        for event in self._scope.outbox.take_all():
+            self._send(event, responses)
+
+    def _send(self, event: pb.ConverseResponse, responses: Outbox[pb.ConverseResponse]) -> None:
+        self._keeper.see(event, self._voice.seconds_of(event.audio) if event.audio.data else 0)
+        responses.post(event)
+
+    async def _keep(self) -> None:
+        while await self._keeper.next_tick():
+            await self._scope.inbox.send(await self._keeper.outcomes(self._actions_elsewhere()))
+            await self._save()
+            await self._keeper.write_recording()
+
+    def _actions_elsewhere(self) -> list[str]:
+        """The ids of those that were running on the gateway that had this call before."""
+        here = {job.event.id for job in self._ledger.running_actions}
+        pending = (use.id for use in self._turns.history.unsettled() if use.result.pending)
+        return [call_id for call_id in pending if call_id not in here]
+
+    async def _save(self, last: bool = False) -> None:
+        """As the call would be left if its line dropped now."""
+        if not self._keeper.saves:
+            return
+        saved = SavedCall(config=self._setup.config, last_request_id=self._last_request_id)
+        saved.last_utterance_id = self._asr.last_utterance_id
+        self._voice.save(saved)
+        self._turns.save(saved)
+        await self._keeper.save(saved, last)
+
+    def _restore(self, saved: SavedCall) -> None:
+        """All but its config, from which this call was made."""
+        self._last_request_id = saved.last_request_id
+        self._asr.last_utterance_id = saved.last_utterance_id + _UNSAVED_IDS
+        self._turns.last_id = saved.last_turn_id + _UNSAVED_IDS
+        self._turns.history.extend(saved.config.history)
+        for use in self._turns.history.unsettled():
+            if use.result.pending:
+                use.result.CopyFrom(_OUTCOME_UNKNOWN)
+        self._voice.restore(saved)
+        self._keeper.meter.resume(saved.usage)
+        self._ledger.acted = True

@@ -1,116 +1,112 @@
 """The controls that only a stepwise call has."""
 
 import copy
-from collections.abc import Sequence
-from dataclasses import replace
+from functools import partial
 
 from antiphon.core.errors import InvalidInputError
-from antiphon.v1 import gateway_pb2 as pb
-from antiphon.v1.llm_pb2 import ChatMessage, ToolChoice
-from antiphon.v1.stepwise_pb2 import Respond
-from antiphon.v1.tools_pb2 import ToolSpec
+from antiphon.v1.gateway_pb2 import ConverseRequest, Done
+from antiphon.v1.llm_pb2 import ChatMessage
 
-from ..clients.synthesis import Synthesizer, with_engine
-from ..input.input import Hearing
-from ..options import bounded_text
-from ..parts import Parts
+from ..clients.synthesis import Synthesizer
+from ..input.input import Input
+from ..input.utterances import Utterances
 from ..reply.side_replies import SideReplies
-from ..reply.turn import Turn
+from ..reply.turn import Turn, new_item_id
+from ..scope import Scope
+from ..storage.meter import Meter
+from .configuration import Configuration
+from .controls import Change, Prepare, at_once
 from .history import History
-from .user_words import StepwiseTurns
-
-STEPS = ("respond", "commit_input", "clear_input", "truncate")
+from .turn_taking import TurnTaking
+from .user_words import StepwiseItems
 
 
 class Steps:
-    def __init__(self, parts: Parts, turns: StepwiseTurns) -> None:
-        self._parts = parts
+    def __init__(
+        self,
+        scope: Scope,
+        setup: Configuration,
+        turns: TurnTaking,
+        items: StepwiseItems,
+        caller: Input,
+        utterances: Utterances,
+        meter: Meter,
+    ) -> None:
+        self._setup = setup
         self._turns = turns
-        self._side_replies = SideReplies(parts)
-
-    async def take(self, request: pb.ConverseRequest) -> None:
-        match request.WhichOneof("kind"):
-            case "respond":
-                await self._respond(request.respond, request.request_id)
-            case "commit_input":
-                await self._commit()
-            case "clear_input":
-                await self._hearing().clear()
-            case "truncate":
-                self._turns.truncate(request.truncate.item_id, request.truncate.seconds)
-
-    def stop(self, turn_id: int) -> None:
-        self._side_replies.stop(turn_id)
-        if self._turns.active and self._turns.active.id == turn_id:
-            self._turns.interrupt()
+        self._items = items
+        self._input = caller
+        self._utterances = utterances
+        self._side_replies = SideReplies(scope, meter)
+        self.by_name: dict[str, Prepare] = {
+            "respond": self._respond,
+            "commit_input": self._commit,
+            "clear_input": self._clear,
+            "truncate": at_once(self._truncate),
+            "interrupt": at_once(self._interrupt),
+        }
 
     def close(self) -> None:
-        self._side_replies.close()
+        self._side_replies.stop_all()
 
-    async def check_choice(self, choice: ToolChoice, tools: Sequence[ToolSpec]) -> None:
-        if choice.tool and choice.tool not in (tool.name for tool in tools):
-            raise InvalidInputError(f"tool_choice: there is no tool {choice.tool[:80]!r}")
-        chat = self._parts.chat
-        if (choice.tool or choice.required) and not (chat and await chat.calls_tools()):
-            raise InvalidInputError("tool_choice cannot be forced: this LLM does not call tools")
+    async def _respond(self, request: ConverseRequest) -> Change:
+        return partial(self._start, request, await self._setup.check_response(request.respond))
 
-    def _hearing(self) -> Hearing:
-        if not self._parts.hearing:
-            raise InvalidInputError("config.input must be set before audio is sent")
-        return self._parts.hearing
-
-    async def _commit(self) -> None:
-        hearing = self._hearing()
-        heard = False
-        self._turns.begin_commit(hearing.microphone.position)
-        try:
-            await hearing.flush()
-            heard = True
-        finally:
-            self._turns.end_commit(heard)
-
-    def _resolved(self, given: ChatMessage) -> ChatMessage:
-        if given.role:
-            return given
-        history = self._parts.history()
-        if (position := history.position(given.id)) == len(history):
-            raise InvalidInputError(f"the history has no item {given.id[:80]!r}")
-        return history[position]
-
-    async def _checked(self, wanted: Respond) -> Respond:
-        """With its references resolved, and its tools filled in if the call's are not used."""
-        parts = self._parts
-        if not parts.chat:
-            raise InvalidInputError("respond needs the server's LLM")
-        bounded_text("system_prompt", wanted.style.system_prompt)
-        if wanted.tools:
-            await parts.tooling.check(pb.ConverseConfig(tools=wanted.tools))
-        await self.check_choice(wanted.style.tool_choice, wanted.tools or parts.config.tools)
-        parts.catch_up()
-        asked = copy.copy(wanted)
+    def _start(self, request: ConverseRequest, synthesizer: Synthesizer | None) -> Done:
+        asked = copy.copy(request.respond)
         if not asked.tools and (asked.outside or asked.HasField("input")):
-            asked.tools.extend(parts.config.tools)
-        History().add([copy.copy(item) for item in wanted.input.messages if item.role])
-        for item, given in zip(asked.input.messages, wanted.input.messages, strict=True):
-            item.CopyFrom(self._resolved(given))
-        return asked
-
-    async def _voice(self, name: str) -> Synthesizer:
-        line = self._parts.line
-        options = copy.copy(self._parts.config.speech)
-        options.voice = name
-        options.engine = ""
-        chosen = replace(line.synthesizer, options=with_engine(options, self._parts.settings.voice))
-        await chosen.check(line.context)
-        return chosen
-
-    async def _respond(self, wanted: Respond, request_id: int) -> None:
-        synthesizer = await self._voice(wanted.voice) if wanted.HasField("voice") else None
-        asked = await self._checked(wanted)
-        turn = Turn(
-            self._turns.new_id(), asked=asked, request_id=request_id, synthesizer=synthesizer
-        )
+            asked.tools.extend(self._setup.config.tools)
+        History().add([copy.copy(item) for item in asked.input.messages if item.role])
+        for item in asked.input.messages:
+            if not item.role:
+                item.CopyFrom(self._item(item.id))
+        turn = Turn(self._turns.new_id(), asked=asked, request_id=request.request_id)
+        turn.synthesizer = synthesizer
         if asked.outside and asked.style.text_only:
-            await self._side_replies.start(turn, self._turns.context(asked))
+            self._side_replies.start(turn, self._items.context(asked), self._setup.system_prompt)
         else:
             self._turns.respond(turn)
+        return Done()
+
+    def _item(self, item_id: str) -> ChatMessage:
+        history = self._turns.heard_history()
+        if (position := history.position(item_id)) == len(history):
+            raise InvalidInputError(f"the history has no item {item_id[:80]!r}")
+        return history[position]
+
+    async def _commit(self, _: ConverseRequest) -> Change:
+        commits_before = self._items.commits
+        await self._input.flush(discard=False)
+        return partial(self._committed, commits_before)
+
+    def _committed(self, commits_before: int) -> Done:
+        if self._items.commits == commits_before:  # audio with no speech in it is an item too
+            self._items.commit(new_item_id(), "")
+        return Done()
+
+    async def _clear(self, _: ConverseRequest) -> Change:
+        await self._input.flush(discard=True)
+        return self._cleared
+
+    def _cleared(self) -> Done:
+        self._turns.speech_lost()
+        self._utterances.end(self._turns.waiting_speech)
+        return Done()
+
+    def _truncate(self, request: ConverseRequest) -> Done:
+        wanted = request.truncate
+        if not wanted.seconds >= 0:
+            raise InvalidInputError("a reply is truncated at 0 seconds or more")
+        if (reply := self._turns.active) and reply.turn.reply_id == wanted.item_id:
+            self._turns.interrupt()
+        self._items.truncate(wanted.item_id, wanted.seconds)
+        self._turns.reconsider()
+        return Done()
+
+    def _interrupt(self, request: ConverseRequest) -> Done:
+        turn_id = request.interrupt.turn_id
+        self._side_replies.stop(turn_id)
+        reply = self._turns.active
+        if not turn_id or (reply and reply.turn.id == turn_id):
+            self._turns.interrupt()
+        return Done()

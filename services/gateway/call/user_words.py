@@ -1,26 +1,109 @@
-"""Turn-taking in a call that its client directs step by step. stepwise.proto has the rules."""
+"""How the user's words become the history and the LLM's prompt. There are two ways."""
 
 import itertools
-import math
 from collections.abc import Iterable
+from typing import Protocol
 
-from antiphon.core.errors import BusyError, InvalidInputError
+from antiphon.core.errors import InvalidInputError
 from antiphon.core.settings import MAX_TEXT_CHARS
 from antiphon.core.spacing import joined
-from antiphon.net.rpc import Outbox
-from antiphon.v1.common_pb2 import Transcript
-from antiphon.v1.gateway_pb2 import ConverseConfig, ConverseResponse
 from antiphon.v1.llm_pb2 import ChatMessage
-from antiphon.v1.stepwise_pb2 import Respond, Stepwise, UtteranceStarted
+from antiphon.v1.stepwise_pb2 import Respond, UtteranceStarted
 
 from ..reply.playback import Spoken
 from ..reply.turn import Turn, new_item_id
-from .overlaps import Overlap
-from .turn_taking import Agent, TurnTaking
+from ..scope import Scope
+from .history import History
 
-REPLY_UNDER_WAY = "a reply is under way: wait for its end, or stop it"
 _TIMED_REPLIES = 32  # the last ones, which can still be truncated
-_ROUNDING_SECONDS = 0.05  # in a client's count of audio, and in the asr service's frames
+_ROUNDING_SECONDS = 0.05  # in a client's count of audio
+
+
+class UserWords(Protocol):
+    history: History
+    held: Turn | None  # taken back unanswered, to become part of the next
+
+    def unanswered(self, waiting: Iterable[Turn]) -> list[Turn]:
+        """The user's turns that are not in the history."""
+
+    def request(self, text: str) -> str:
+        """`text`, after whatever else the user has said since the last reply that was heard."""
+
+    def prompt(self, request: str) -> list[ChatMessage]: ...
+
+    def prompt_for(self, turn: Turn) -> list[ChatMessage]: ...
+
+    def utterance_started(self, position: float) -> None: ...
+
+    def utterance_ended(self, words: str, by_client: bool) -> str:
+        """Returns the id of their item."""
+
+    def typed(self, text: str) -> str:
+        """Returns what its turn has to add to the history."""
+
+    def reply_began(self, turn: Turn) -> None: ...
+
+    def reply_ended(self, turn: Turn, heard: str, interrupted: bool) -> None: ...
+
+    def take_back(self, turn: Turn) -> bool:
+        """Of a turn that the user interrupted, and of which nothing came. False if it stays."""
+
+    def drop(self, turn: Turn) -> None:
+        """The same, if the application stopped it."""
+
+
+class JoinedTurns:
+    """All that the user says before they hear a reply is one turn, and one item."""
+
+    def __init__(self) -> None:
+        self.history = History()
+        self.held: Turn | None = None
+
+    def unanswered(self, waiting: Iterable[Turn]) -> list[Turn]:
+        return [turn for turn in (self.held, *waiting) if turn and turn.transcript]
+
+    def request(self, text: str) -> str:
+        return joined([self.held.transcript, text]) if self.held else text
+
+    def prompt(self, request: str) -> list[ChatMessage]:
+        items = [*self.history, ChatMessage(role="user", content=request)]
+        kept = [
+            item
+            for item, after in itertools.pairwise(items)
+            if not (item.interrupted and item.role == after.role == "user")
+        ]
+        return [*kept, items[-1]]
+
+    def prompt_for(self, turn: Turn) -> list[ChatMessage]:
+        return self.prompt(turn.transcript)
+
+    def utterance_started(self, position: float) -> None:
+        pass
+
+    def utterance_ended(self, words: str, by_client: bool) -> str:
+        return new_item_id()
+
+    def typed(self, text: str) -> str:
+        return text
+
+    def reply_began(self, turn: Turn) -> None:
+        if turn.transcript:
+            self.held = None
+        self.history.add_words(turn)
+
+    def reply_ended(self, turn: Turn, heard: str, interrupted: bool) -> None:
+        self.history.add_reply(turn, heard, interrupted)
+
+    def take_back(self, turn: Turn) -> bool:
+        if turn.transcript:
+            self.held = turn
+            self.history.discard(turn.item_id)
+        return True
+
+    def drop(self, turn: Turn) -> None:
+        """Its words stay in the history, but are no part of the next request."""
+        if item := self.history.find(turn.item_id):
+            item.interrupted = True
 
 
 def _is_open_request(item: ChatMessage) -> bool:
@@ -28,7 +111,7 @@ def _is_open_request(item: ChatMessage) -> bool:
     return item.role == "user" and not item.tools
 
 
-def prompt_of(items: Iterable[ChatMessage]) -> list[ChatMessage]:
+def _prompt_of(items: Iterable[ChatMessage]) -> list[ChatMessage]:
     """Without the items of which nothing was heard. The user's last ones are one request."""
     said = [item for item in items if item.content or item.tools]
     request = [*itertools.takewhile(_is_open_request, reversed(said))][::-1]
@@ -38,188 +121,91 @@ def prompt_of(items: Iterable[ChatMessage]) -> list[ChatMessage]:
     return said or [ChatMessage(role="system")]
 
 
-class StepwiseTurns(TurnTaking):
-    def __init__(
-        self, agent: Agent, config: ConverseConfig, events: Outbox[ConverseResponse]
-    ) -> None:
-        super().__init__(agent)
-        self._events = events
+class StepwiseItems:
+    """Each utterance is an item at once, and a reply answers the history as it stands.
+
+    stepwise.proto has the rules.
+    """
+
+    def __init__(self, scope: Scope) -> None:
+        self.history = History()
+        self.held: Turn | None = None  # never
+        self.commits = 0  # utterances that have become items
+        self._scope = scope
         self._item_id = ""  # of the open utterance
-        # The position of a commit that the asr service has yet to reach.
-        self._committed_at = math.inf
-        self._commits = 0  # items, since that commit was asked for
-        self._reply_owed = False  # the open utterance stopped one before it had any words
-        self._spoken_replies: dict[str, Spoken] = {}
-        self.configure(config)
+        self._spoken: dict[str, Spoken] = {}  # by the reply's item id
 
-    def configure(self, config: ConverseConfig) -> None:
-        self._mode = config.stepwise
-        self._answers = self._mode.replies == Stepwise.REPLIES_UNSPECIFIED and not config.client_llm
-        self._push_to_talk = config.listen.push_to_talk
-
-    @property
-    def unanswered(self) -> list[Turn]:
+    def unanswered(self, waiting: Iterable[Turn]) -> list[Turn]:
         return []
 
-    @property
-    def _yields(self) -> bool:
-        return super()._yields and self._mode.barge_in != Stepwise.BARGE_IN_NEVER
+    def request(self, text: str) -> str:
+        words = ChatMessage(role="user", content=text)
+        return _prompt_of([*self.history, words])[-1].content if text else ""
 
-    def speech_started(self, position: float = 0.0) -> None:
+    def prompt(self, request: str) -> list[ChatMessage]:
+        words = ChatMessage(role="user", content=request)
+        earlier = _prompt_of(self.history)
+        return [*earlier[:-1], words] if _is_open_request(earlier[-1]) else [*earlier, words]
+
+    def prompt_for(self, turn: Turn) -> list[ChatMessage]:
+        """The turn's words become whatever the history now ends with."""
+        messages = self.context(turn.asked)
+        is_request = turn.answers_user and _is_open_request(messages[-1])
+        turn.transcript = messages[-1].content if is_request else ""
+        turn.item_id = messages[-1].id if is_request else turn.item_id
+        return messages
+
+    def context(self, asked: Respond) -> list[ChatMessage]:
+        return _prompt_of(asked.input.messages if asked.HasField("input") else self.history)
+
+    def utterance_started(self, position: float) -> None:
         if not self._item_id:
             self._item_id = new_item_id()
             started = UtteranceStarted(item_id=self._item_id, position=position)
-            self._events.post(ConverseResponse(utterance_started=started))
-        self._user_speaking = True
-        self._drop_draft()
-        if self._yields and self._mode.barge_in == Stepwise.BARGE_IN_ANY_SPEECH:
-            self._reply_owed = True
-            self._interrupt()
-        elif self._yields and self._agent.said() is None:
-            self._agent.set_paused(True)
+            self._scope.tell(utterance_started=started)
 
-    def partial(self, heard: Transcript, overlap: Overlap | None = None) -> None:
-        if self._mode.replies != Stepwise.REPLIES_NONE:
-            super().partial(heard, overlap)
-
-    def draft(self, heard: Transcript) -> None:
-        if self._answers:
-            super().draft(heard)
-
-    def pause(self, heard: Transcript, overlap: Overlap | None = None, draft: bool = True) -> None:
-        if self._mode.replies != Stepwise.REPLIES_NONE:
-            super().pause(heard, overlap, draft)
-
-    def expect_user(self) -> None:
-        if self._mode.replies != Stepwise.REPLIES_NONE:
-            super().expect_user()
-
-    def final(self, heard: Transcript, position: float = 0.0) -> None:
-        words = "" if self._dismissed else heard.text
-        by_client = position >= self._committed_at - _ROUNDING_SECONDS
-        answered = self._answers and not by_client and bool(words or self._reply_owed)
-        if words:
-            self._give_way()
-        if self._active:
-            self._agent.set_paused(False)
+    def utterance_ended(self, words: str, by_client: bool) -> str:
         item_id = self._item_id or new_item_id()
+        self._item_id = ""
         if words or by_client:
-            self._commit(item_id, words)
-        self._end_utterance()
-        if answered and (draft := self._draft):
-            self._draft = None
-            draft.item_id = item_id
-            self._spoken(draft, heard)
-            self._confirm(draft)
-            return
-        self._drop_draft()
-        if answered and not any(map(self._is_conversations, self.waiting)):
-            self.waiting.append(self._user_turn(heard))
-        self._start_next()
+            self.commit(item_id, words)
+        return item_id
 
-    def begin_commit(self, position: float) -> None:
-        self._committed_at = position
-        self._commits = 0
+    def commit(self, item_id: str, words: str) -> None:
+        item = ChatMessage(id=item_id, role="user", content=words)
+        self.history.insert_at(len(self.history), [item])
+        self._scope.tell(committed=item)
+        self.commits += 1
 
-    def end_commit(self, heard: bool) -> None:
-        """Audio with no speech in it is an item too."""
-        self._committed_at = math.inf
-        if heard and not self._commits:
-            self._commit(new_item_id(), "")
-
-    def typed(self, text: str) -> None:
-        self._drop_draft()
-        self._give_way()
+    def typed(self, text: str) -> str:
         self.history.add([ChatMessage(role="user", content=text)])
-        self._enqueue(self._new_turn(""))
+        return ""
 
-    def respond(self, turn: Turn) -> None:
-        under_way = filter(None, [self._active, *self.waiting])
-        if not turn.asked.outside and any(map(self._is_conversations, under_way)):
-            raise BusyError(REPLY_UNDER_WAY)
-        self._enqueue(turn)
+    def reply_began(self, turn: Turn) -> None:
+        turn.reply_id = new_item_id()
+        if not turn.asked.outside:
+            reply = ChatMessage(id=turn.reply_id, turn_id=turn.id, role="assistant")
+            self.history.insert_at(len(self.history), [reply])
 
-    def new_id(self) -> int:
-        return self._next_id()
+    def reply_ended(self, turn: Turn, heard: str, interrupted: bool) -> None:
+        self.history.add_reply(turn, heard, interrupted)
+        if turn.spoken:
+            self._spoken[turn.reply_id] = turn.spoken
+        if len(self._spoken) > _TIMED_REPLIES:
+            del self._spoken[next(iter(self._spoken))]
 
-    def context(self, asked: Respond) -> list[ChatMessage]:
-        if not asked.HasField("input"):
-            return prompt_of(self.history)
-        return prompt_of(asked.input.messages)
+    def take_back(self, turn: Turn) -> bool:
+        return False
+
+    def drop(self, turn: Turn) -> None:
+        """The client may ask for another reply to it."""
 
     def truncate(self, item_id: str, seconds: float) -> None:
-        if not seconds >= 0:
-            raise InvalidInputError("a reply is truncated at 0 seconds or more")
-        if self._active and self._active.reply_id == item_id:
-            self.interrupt()
         item = self.history.find(item_id)
-        spoken = self._spoken_replies.get(item_id)
+        spoken = self._spoken.get(item_id)
         if not (item and spoken):
             raise InvalidInputError(f"only the last {_TIMED_REPLIES} replies can be truncated")
         if seconds > spoken.seconds + _ROUNDING_SECONDS:
             raise InvalidInputError(f"that reply has only {spoken.seconds:.2f} s of audio")
         item.content = spoken.up_to(seconds).strip()
         item.interrupted = True
-        self.reconsider()
-
-    def _is_conversations(self, turn: Turn) -> bool:
-        return turn.script is None and not turn.asked.outside
-
-    def _commit(self, item_id: str, words: str) -> None:
-        item = ChatMessage(id=item_id, role="user", content=words)
-        self.history.insert_at(len(self.history), [item])
-        self._events.post(ConverseResponse(committed=item))
-        self._commits += 1
-
-    def _end_utterance(self) -> None:
-        super()._end_utterance()
-        self._item_id = ""
-        self._reply_owed = False
-
-    def _new_turn(self, text: str) -> Turn:
-        return Turn(self._next_id(), self._merged(text), asked=Respond(style=self._mode.style))
-
-    def _merged(self, text: str) -> str:
-        """With what the user has said since the last reply that was heard."""
-        words = ChatMessage(role="user", content=text)
-        return prompt_of([*self.history, words])[-1].content if text else ""
-
-    def _with_user(self, text: str) -> list[ChatMessage]:
-        """`text` is merged already."""
-        words = ChatMessage(role="user", content=text)
-        earlier = prompt_of(self.history)
-        return [*earlier[:-1], words] if _is_open_request(earlier[-1]) else [*earlier, words]
-
-    def _prompt(self, turn: Turn) -> list[ChatMessage]:
-        """The turn's words are whatever the history now ends with."""
-        messages = self.context(turn.asked)
-        is_request = self._is_conversations(turn) and _is_open_request(messages[-1])
-        turn.transcript = messages[-1].content if is_request else ""
-        turn.item_id = messages[-1].id if is_request else turn.item_id
-        return messages
-
-    def _confirm(self, turn: Turn) -> None:
-        self._active = turn
-        turn.reply_id = new_item_id()
-        if not turn.asked.outside:
-            reply = ChatMessage(id=turn.reply_id, turn_id=turn.id, role="assistant")
-            self.history.insert_at(len(self.history), [reply])
-        self._agent.confirm()
-        if self._user_speaking and self._yields:
-            self._agent.set_paused(True)
-
-    def _drop_request(self, turn: Turn, heard: str) -> None:
-        """The client may ask for another reply to it."""
-
-    def _interrupt(self) -> bool:
-        """The user's words stay in the history, so no turn is taken back."""
-        self._keep(self._agent.stop(), interrupted=True)
-        return False
-
-    def _keep(self, heard: str, interrupted: bool) -> Turn:
-        turn = super()._keep(heard, interrupted)
-        if turn.spoken:
-            self._spoken_replies[turn.reply_id] = turn.spoken
-        if len(self._spoken_replies) > _TIMED_REPLIES:
-            del self._spoken_replies[next(iter(self._spoken_replies))]
-        return turn

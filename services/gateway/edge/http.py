@@ -56,8 +56,7 @@ def _application(
                 return refusal
         return await handler(request)
 
-    def method(name: str) -> Handler:
-        return getattr(gateway, name.lower())
+    method = gateway.handler
 
     async def serve(
         name: str, handler: Handler, request: web.Request, stream: AsyncIterator[Any], write: Write

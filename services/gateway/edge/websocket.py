@@ -17,7 +17,8 @@ from antiphon.runtime.streams import Write
 from antiphon.v1.gateway_pb2 import ConverseRequest
 from antiphon.v1.voices_pb2 import VoicesRequest
 
-from ..call.controls import CONTROLS, refusal
+from ..call.controls import CONTROLS
+from ..faults import refusal
 
 _MAX_MESSAGE_BYTES = 1 << 20
 GOODBYE_SECONDS = 1

@@ -1,175 +1,200 @@
-"""The user's side of a call: audio goes to the asr service, and what it hears to turn-taking."""
+"""The caller's audio on its way to the asr service, and how far that has read it."""
 
 import asyncio
-from collections.abc import Callable
+import math
 
 from prometheus_client import Counter
 
-from antiphon.audio.pcm import AudioFormat, Samples
-from antiphon.core.errors import LimitError, UnavailableError
-from antiphon.v1.asr_pb2 import RecognizeRequest, RecognizeResponse
-from antiphon.v1.common_pb2 import Transcript
-from antiphon.v1.gateway_pb2 import ConverseResponse, Fault
+from antiphon.audio.pcm import ASR_RATE, Samples, encode
+from antiphon.core.errors import InvalidInputError, LimitError, UnavailableError
+from antiphon.v1.asr_pb2 import RecognizeConfig, RecognizeRequest, RecognizeResponse
+from antiphon.v1.common_pb2 import Commit, ListenOptions, Transcript
+from antiphon.v1.gateway_pb2 import ConverseConfig
+from antiphon.v1.pronunciation_pb2 import Lesson
 
-from ..call.turn_taking import TurnTaking
-from ..clients.asr import Listening
-from ..faults import fault_of
-from ..line import Line
-from ..reply.replies import LiveAgent
-from ..reply.voice import Voicing
+from ..clients.asr import AsrStream, InputEnded
+from ..clock import SHORTEST_WAIT
+from ..scope import Scope
+from .echo import EchoSuppressor
 from .last_words import LastWords
-from .microphone import Microphone
+from .microphone import Microphone, by_the_second
+from .utterances import Utterance
 
 _FAULTS = Counter("antiphon_listening_faults", "Times that a conversation lost the asr service")
-_UNREAD_SECONDS = 0.1  # the asr service counts whole frames
 _FLUSH_SECONDS = 10  # and a second more for each that the asr service has yet to read
+_ROUNDING_SECONDS = 0.05  # the asr service counts whole frames
+_STALL_SECONDS = 0.9
+_LONGEST_PACKET_SECONDS, _JITTER_SECONDS = 3.0, 0.3  # long packets come further apart
 
 
-class Hearing:
+class Input:
+    """Positions are seconds on the input's audio clock."""
+
     def __init__(
         self,
-        asr: Listening,
-        audio_format: AudioFormat,
-        line: Line,
-        agent: LiveAgent,
-        turns: TurnTaking,
-        voicing: Voicing,
-        max_utterance_s: float,
-        tap: Callable[[Samples], None] | None,
+        scope: Scope,
+        config: ConverseConfig,
+        microphone: Microphone,
+        echo: EchoSuppressor,
+        asr: AsrStream,
     ) -> None:
-        """`tap` gets the audio as it came, echo included."""
-        self.asr = asr
-        self.microphone = Microphone(asr, audio_format, self._clean, line.clock)
-        self.last_words = LastWords()
-        self._line = line
-        self._agent = agent
-        self._turns = turns
-        self._voicing = voicing
-        self._max_utterance_s = max_utterance_s
-        self._tap = tap
+        self.is_on = config.HasField("input")
+        self._scope = scope
+        self._asr = asr
+        self._echo = echo
+        self._microphone = microphone
+        self._last_words = LastWords()
+        self._may_stall = config.listen.push_to_talk
+        self._stalls_at = math.inf
         self._utterance = Transcript(final=True)  # the last one begun; its text is not kept
         self._read_to = 0.0  # the position of the asr service's last answer
-        self._asked_to = 0.0
+        self._asked_to = 0.0  # the position for which `has_read` last asked
         self._marks = 0
         self._flushed: asyncio.Future[None] | None = None
+        self._committed_at = math.inf  # while the asr service has yet to reach a client's commit
         self._discarding = False
 
-    async def flush(self) -> None:
-        """Ends the open utterance, and returns once all that was heard has been taken."""
+    @property
+    def position(self) -> float:
+        return self._microphone.position
+
+    def open(self, held_language: str, eager: bool) -> None:
+        if self.is_on:
+            self._asr.open(held_language, eager)
+            self._stall_watch = self._scope.start(self._commit_on_stalls())
+
+    def set_options(self, options: ListenOptions) -> None:
+        self._may_stall = options.push_to_talk
+        self._asr.set_options(options)
+
+    async def check_options(self, options: ListenOptions) -> None:
+        """On a stream of their own, which a mistake can end."""
+        if self.is_on:
+            config = RecognizeConfig(context=self._scope.context, options=options)
+            await self._scope.stages.call("asr", RecognizeRequest(config=config)).try_config()
+
+    def decode(self, packet: bytes) -> Samples:
+        self._require_on()
+        return self._microphone.decode(packet, last=False)
+
+    async def send(self, samples: Samples) -> None:
+        self._stalls_at = math.inf  # waiting for a busy asr service is not the client's stall
+        for second in by_the_second(samples):
+            cleaned = self._echo.filter(second)
+            self._last_words.push(cleaned)
+            await self._asr.send(RecognizeRequest(audio=encode(cleaned)))
+        next_packet = min(_LONGEST_PACKET_SECONDS, len(samples) / ASR_RATE)
+        self._stalls_at = self._scope.clock() + max(_STALL_SECONDS, next_packet + _JITTER_SECONDS)
+
+    async def commit(self) -> None:
+        """Ends the open utterance."""
+        self._require_on()
+        await self._asr.send(RecognizeRequest(commit=Commit()))
+
+    async def finish(self) -> None:
+        """`InputEnded` follows."""
+        if not self.is_on:
+            self._scope.inbox.post(InputEnded())
+            return
+        self._stall_watch.cancel()
+        await self.send(self._microphone.decode(b"", last=True))
+        await self._asr.finish()
+
+    async def flush(self, discard: bool) -> None:
+        """Commits for the client, and returns once the call has taken all that was heard."""
         self._marks += 1
         self._flushed = asyncio.get_running_loop().create_future()
+        self._committed_at = self.position
+        self._discarding = discard
         try:
-            async with asyncio.timeout(_FLUSH_SECONDS + self.microphone.position - self._read_to):
-                await self.microphone.commit()
-                await self.asr.send(RecognizeRequest(mark=self._marks))
+            async with asyncio.timeout(_FLUSH_SECONDS + self.position - self._read_to):
+                await self.commit()
+                await self._asr.send(RecognizeRequest(mark=self._marks))
                 await self._flushed
         except TimeoutError:
             raise UnavailableError("the asr service does not answer") from None
         finally:
             self._flushed = None
+            self._committed_at = math.inf
+            self._discarding = False
+
+    def is_flushed(self, position: float) -> bool:
+        """Whether a final at `position` comes from the client's commit, and not from silence."""
+        return position >= self._committed_at - _ROUNDING_SECONDS
 
     def has_read(self, position: float) -> bool:
         """Whether all speech before it has been reported. If not, the asr service is asked."""
-        if self._read_to < position and self._asked_to < position:
+        if max(self._read_to, self._asked_to) < position:
             self._asked_to = position
-            self.asr.post(RecognizeRequest(mark=0))
-        return self._read_to >= position - _UNREAD_SECONDS
+            self._asr.post(RecognizeRequest(mark=0))
+        return self._read_to >= position - 2 * _ROUNDING_SECONDS
 
-    async def clear(self) -> None:
-        self._discarding = True
-        self._turns.speech_lost()
-        self._end_utterance()
-        try:
-            await self.flush()
-        finally:
-            self._discarding = False
-
-    def take(self, heard: RecognizeResponse | UnavailableError) -> None:
-        if isinstance(heard, UnavailableError):
-            self._lost(heard)
-            return
+    def note(self, heard: RecognizeResponse) -> bool:
+        """Keeps track of the asr service. Returns whether that is news of the caller's speech."""
         self._read_to = heard.position
         if heard.fault:  # the local recogniser stands in, so nothing was lost
-            fault = Fault(error=heard.fault, code="UNAVAILABLE")
-            self._line.responses.post(ConverseResponse(fault=fault))
+            self._scope.tell_fault(UnavailableError(heard.fault))
         if heard.HasField("mark"):
             if self._flushed and not self._flushed.done() and heard.mark == self._marks:
                 self._flushed.set_result(None)
-        elif self._discarding:
-            return
-        elif heard.HasField("speech_started"):
-            self._speech_started(heard.speech_started.utterance_id, heard.position)
-        else:
-            self._words(heard)
-
-    def _clean(self, samples: Samples) -> Samples:
-        if self._tap:
-            self._tap(samples)
-        cleaned = self._line.echo.filter(samples)
-        self.last_words.push(cleaned)
-        return cleaned
-
-    def _speech_started(self, utterance_id: int, position: float) -> None:
-        self._utterance = Transcript(utterance_id=utterance_id)
-        if self._turns.hung_up_by:
-            return
-        self._agent.utterances.begin(self.asr.traceparent(utterance_id))
-        if self._agent.said() is not None:
-            self._line.situations.spoken_over(self._agent.overlap(0).question)
-        self._turns.speech_started(position)
-
-    def _words(self, heard: RecognizeResponse) -> None:
-        kind = heard.WhichOneof("kind") or "transcript"
-        words: Transcript = getattr(heard, kind)
-        if words.end - words.start > (limit := self._max_utterance_s):
+            return False
+        if self._discarding:
+            self._utterance.final = True
+            return False
+        if heard.HasField("speech_started"):
+            self._utterance = Transcript(utterance_id=heard.speech_started.utterance_id)
+            return True
+        words: Transcript = getattr(heard, heard.WhichOneof("kind") or "transcript")
+        if words.end - words.start > (limit := self._scope.settings.gateway.max_utterance_s):
             raise LimitError(f"an utterance is too long: gateway.max_utterance_s is {limit:g}")
-        if kind == "transcript":
-            self._line.responses.post(ConverseResponse(transcript=words))
-        else:
-            self._time_speech(heard, words)
-        if self._turns.hung_up_by:
-            return
-        is_partial = kind == "transcript" and not words.final  # whose language is a guess
-        if not is_partial and self._voicing.follow(words.language):
-            self._turns.reconsider()
-        if kind == "draft":
-            self._turns.draft(words)
-        elif words.final:
-            self.last_words.keep(words)
-            self._turns.final(words, heard.position)
-            self._end_utterance()
-        else:
-            overlap = self._agent.overlap(self._line.echo.share(words.start, words.end))
-            if kind == "pause":
-                self._turns.pause(words, overlap, draft=False)
-            else:
-                self._turns.partial(Transcript(text=heard.reading or words.text), overlap)
+        if heard.HasField("transcript"):
+            self._scope.tell(transcript=words)
+        if heard.transcript.final:
+            self._utterance.final = True
+            self._last_words.keep(words)
+        return True
 
-    def _time_speech(self, heard: RecognizeResponse, words: Transcript) -> None:
-        if not (utterance := self._agent.utterances.open):
-            return
-        speech_end = self.microphone.speech_end(words.start, words.end)
-        spoke_at = self.microphone.arrival(speech_end)
-        if heard.HasField("pause"):
-            self._agent.speech_ended(spoke_at, speech_end)
-        elif utterance.end == words.end:
-            return  # the draft of a pause that is already timed
-        utterance.end = words.end
-        utterance.position = heard.position
-        utterance.paused_at = self.microphone.arrival(heard.position)
-        utterance.silence = max(0, utterance.paused_at - spoke_at)
-        utterance.vad_silence = heard.position - words.end
-
-    def _end_utterance(self) -> None:
-        self._utterance.final = True
-        self._agent.utterances.end([turn.speech[1] for turn in self._turns.waiting if turn.speech])
-
-    def _lost(self, error: UnavailableError) -> None:
+    def lost(self, error: UnavailableError) -> None:
         _FAULTS.inc()
         if self._flushed and not self._flushed.done():
             self._flushed.set_exception(error)
-        self._line.responses.post(ConverseResponse(fault=fault_of(error)))
-        self._turns.speech_lost()
+        self._scope.tell_fault(error)
         if not self._utterance.final:  # an empty final clears its partials
-            self._end_utterance()
-            self._line.responses.post(ConverseResponse(transcript=self._utterance))
+            self._utterance.final = True
+            self._scope.tell(transcript=self._utterance)
+
+    def echo(self, words: Transcript) -> float:
+        """Its share of the microphone's energy while they were said."""
+        return self._echo.share(words.start, words.end)
+
+    def speech_end(self, words: Transcript) -> tuple[float, float]:
+        """When their last sound came in, and its position."""
+        position = self._microphone.speech_end(words.start, words.end)
+        return self._microphone.arrival(position), position
+
+    def time_pause(self, utterance: Utterance, words: Transcript, position: float) -> None:
+        """`position` is where the asr service noticed the pause."""
+        spoke_at, _ = self.speech_end(words)
+        utterance.end = words.end
+        utterance.position = position
+        utterance.paused_at = self._microphone.arrival(position)
+        utterance.silence = max(0, utterance.paused_at - spoke_at)
+        utterance.vad_silence = position - words.end
+
+    def lesson(self, word: str, heard_as: str) -> Lesson:
+        """From the last utterance."""
+        return self._last_words.lesson(word, heard_as)
+
+    def _require_on(self) -> None:
+        if not self.is_on:
+            raise InvalidInputError("config.input must be set before audio is sent")
+
+    async def _commit_on_stalls(self) -> None:
+        """Ends the open utterance whenever audio stops arriving."""
+        clock = self._scope.clock
+        while True:
+            await asyncio.sleep(min(_STALL_SECONDS, self._stalls_at - clock()))
+            if clock() + SHORTEST_WAIT >= self._stalls_at:
+                self._stalls_at = math.inf
+                if not self._may_stall:
+                    await self.commit()

@@ -1,9 +1,9 @@
 """What the asr service is told of the agent's side of the conversation."""
 
-from collections.abc import Callable
-
 from antiphon.recognition.expectation import Expect
 from antiphon.v1.asr_pb2 import Situation
+
+from ..clients.asr import AsrStream
 
 _QUESTION_CHARS = 400
 
@@ -13,9 +13,9 @@ class Situations:
     may yet go on with it.
     """
 
-    def __init__(self, tell: Callable[[Situation], None]) -> None:
+    def __init__(self, asr: AsrStream) -> None:
         self.expect = Expect()
-        self._tell = tell
+        self._asr = asr
         self._answered = False  # the user has had a turn since `expect` was set
         self._question = ""
         self._speaking = False
@@ -53,4 +53,4 @@ class Situations:
             now.expect.CopyFrom(self.expect.to_proto())
         if now != self._told:
             self._told = now
-            self._tell(now)
+            self._asr.tell(now)

@@ -1,8 +1,7 @@
 """A turn's trace opens when the user starts to speak, so that early work belongs to it."""
 
-import time
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from opentelemetry.trace import Span
 
@@ -18,7 +17,7 @@ class Utterance:
 
     trace: Span
     end: float | None = None  # of its speech, on the input's audio clock, once it has paused
-    paused_at: float = field(default_factory=time.monotonic)  # when the pause reached the gateway
+    paused_at: float = 0.0  # when the pause reached the gateway
     position: float = 0.0  # the input's audio clock then
     silence: float = 0.0  # seconds from the last speech to then
     vad_silence: float = 0.0  # the same by the VAD, which the predictor's trigger is set by
@@ -26,7 +25,7 @@ class Utterance:
 
 
 class Utterances:
-    def __init__(self, context: StreamContext, clock: Clock = time.monotonic) -> None:
+    def __init__(self, context: StreamContext, clock: Clock) -> None:
         self.open: Utterance | None = None  # being said
         self._context = context
         self._clock = clock

@@ -1,11 +1,11 @@
-"""What the agent says when a turn fails."""
+"""The apology as a recording, made at start-up, for when speech is what has failed."""
 
 import contextlib
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from antiphon.audio.pcm import AudioFormat
 from antiphon.core.errors import AntiphonError
-from antiphon.core.settings import GatewaySettings, Settings
+from antiphon.core.settings import Settings
 from antiphon.recognition.languages import AUTO
 from antiphon.text.languages import primary_language
 from antiphon.v1.common_pb2 import SpeechOptions, StreamContext
@@ -19,14 +19,7 @@ from .fixed_lines import apology_in
 @dataclass(frozen=True)
 class Apology:
     text: str = ""
-    recording: Clip | None = None  # in the server's own voice, for when speech is what has failed
-    settings: GatewaySettings | None = field(default=None, repr=False)  # has other languages' texts
-
-    def in_language(self, language: str = "en") -> "Apology":
-        """To be synthesised. If that fails, the recording goes with this one's own text."""
-        if self.settings is None or (text := apology_in(self.settings, language)) == self.text:
-            return self
-        return Apology(text)
+    recording: Clip | None = None  # in the server's own voice
 
     def clip(self, output: AudioFormat, last_rate: int) -> Clip | None:
         if not self.recording:
@@ -54,5 +47,5 @@ async def _recorded(stages: StageCalls, settings: Settings, language: str) -> Ap
         if text and (chunks := await speech.render(StreamContext(), text)):
             own = AudioFormat(chunks[0].sample_rate)
             clip = Clip(b"".join(chunk.data for chunk in chunks), own, own)
-            return Apology(text, clip, settings.gateway)
-    return Apology(text, None, settings.gateway)
+            return Apology(text, clip)
+    return Apology(text)

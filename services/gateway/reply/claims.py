@@ -23,7 +23,7 @@ from antiphon.tools.english import (
 from antiphon.tools.specs import SLOT
 from antiphon.v1.tools_pb2 import ToolSpec
 
-from .claim_lines import nothing_changed
+from .fixed_lines import lines_in
 
 _STEM_LETTERS = 4
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?=\s)|(?<=[。！？।\n])")
@@ -174,7 +174,7 @@ class ClaimCheck:
                         yield sentence
                     else:
                         return
-        yield (" " if said else "") + nothing_changed(self._language)
+        yield (" " if said else "") + lines_in(self._language).nothing_changed
 
 
 async def _sentences(deltas: AsyncGenerator[str, None]) -> AsyncGenerator[str, None]:

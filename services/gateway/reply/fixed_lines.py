@@ -19,6 +19,10 @@ class Lines:
     nothing_found: str
     look_up_slow: str
     look_up_failed: str
+    # In place of a claim that no action backs, and after the part of a request that was done.
+    nothing_changed: str
+    nothing_else: str
+    greeting: str  # on a phone, where whoever picks up speaks first
 
 
 _DEFAULTS = GatewaySettings()
@@ -31,6 +35,9 @@ _LINES = {
         'I found nothing for "{}".',
         'Sorry, my look-up of "{}" took too long.',
         'Sorry, my look-up of "{}" failed.',
+        "Sorry, I have changed nothing just now. To have something done, say it another way.",
+        "That is all that I have done.",
+        "Hello, how can I help you?",
     ),
     "es": Lines(
         "Lo siento, ha habido un problema. Por favor, inténtelo de nuevo.",
@@ -40,6 +47,9 @@ _LINES = {
         'No he encontrado nada sobre "{}".',
         'Lo siento, la búsqueda de "{}" ha tardado demasiado.',
         'Lo siento, la búsqueda de "{}" ha fallado.',
+        "Lo siento, ahora no he cambiado nada. Si quiere que haga algo, dígalo de otra manera.",
+        "Eso es todo lo que he hecho.",
+        "Hola, ¿en qué puedo ayudarle?",
     ),
     "fr": Lines(
         "Désolé, un problème est survenu de mon côté. Veuillez réessayer.",
@@ -49,6 +59,9 @@ _LINES = {
         'Je n\'ai rien trouvé pour "{}".',
         'Désolé, la recherche de "{}" a pris trop de temps.',
         'Désolé, la recherche de "{}" a échoué.',
+        "Désolé, je n'ai rien modifié à l'instant. Si je dois agir, dites-le autrement.",
+        "C'est tout ce que j'ai fait.",
+        "Bonjour, comment puis-je vous aider ?",
     ),
     "de": Lines(
         "Entschuldigung, bei mir ist etwas schiefgegangen. Bitte versuchen Sie es noch einmal.",
@@ -58,6 +71,9 @@ _LINES = {
         'Zu "{}" habe ich nichts gefunden.',
         'Entschuldigung, die Suche nach "{}" hat zu lange gedauert.',
         'Entschuldigung, die Suche nach "{}" ist fehlgeschlagen.',
+        "Entschuldigung, ich habe gerade nichts geändert. Bitte sagen Sie es noch einmal anders.",
+        "Mehr habe ich nicht getan.",
+        "Guten Tag, wie kann ich Ihnen helfen?",
     ),
     "it": Lines(
         "Mi dispiace, si è verificato un problema. Per favore, riprovi.",
@@ -67,6 +83,9 @@ _LINES = {
         'Non ho trovato nulla per "{}".',
         'Mi dispiace, la ricerca di "{}" ha richiesto troppo tempo.',
         'Mi dispiace, la ricerca di "{}" non è riuscita.',
+        "Mi dispiace, ora non ho cambiato nulla. Se devo fare qualcosa, lo dica in altro modo.",
+        "Non ho fatto altro.",
+        "Buongiorno, come posso aiutarla?",
     ),
     "pt": Lines(
         "Desculpe, ocorreu um problema do meu lado. Por favor, tente novamente.",
@@ -76,6 +95,9 @@ _LINES = {
         'Não encontrei nada sobre "{}".',
         'Desculpe, a pesquisa por "{}" demorou demais.',
         'Desculpe, a pesquisa por "{}" falhou.',
+        "Desculpe, não alterei nada agora. Se quiser que eu faça algo, diga de outra forma.",
+        "Foi só isso que fiz.",
+        "Olá, como posso ajudar?",
     ),
     "zh": Lines(
         "抱歉，我这边出了点问题。请再试一次。",
@@ -85,6 +107,9 @@ _LINES = {
         "我没有找到关于“{}”的信息。",
         "抱歉，查询“{}”超时了。",
         "抱歉，查询“{}”失败了。",
+        "抱歉，我刚才没有做任何更改。如果需要办理，请换一种说法。",
+        "我只做了这些。",
+        "您好，请问有什么可以帮您？",
     ),
     "ja": Lines(
         "申し訳ありません、問題が発生しました。もう一度お試しください。",
@@ -94,6 +119,9 @@ _LINES = {
         "「{}」については何も見つかりませんでした。",
         "申し訳ありません、「{}」の検索に時間がかかりすぎました。",
         "申し訳ありません、「{}」の検索に失敗しました。",
+        "申し訳ありません、今は何も変更していません。別の言い方でお願いします。",
+        "行ったのはこれだけです。",
+        "お電話ありがとうございます。ご用件をどうぞ。",
     ),
     "hi": Lines(
         "माफ़ कीजिए, मेरी तरफ़ से कुछ गड़बड़ हो गई। कृपया फिर से कोशिश करें।",
@@ -103,11 +131,14 @@ _LINES = {
         '"{}" के बारे में कुछ नहीं मिला।',
         'माफ़ कीजिए, "{}" की खोज में बहुत समय लग गया।',
         'माफ़ कीजिए, "{}" की खोज नहीं हो पाई।',
+        "माफ़ कीजिए, मैंने अभी कुछ नहीं बदला है। कुछ करवाना हो तो दूसरे शब्दों में कहें।",
+        "मैंने बस इतना ही किया है।",
+        "नमस्ते, मैं आपकी क्या मदद कर सकती हूँ?",
     ),
 }
 
 
-def _lines_in(language: str) -> Lines:
+def lines_in(language: str) -> Lines:
     return _LINES.get(primary_language(language), _LINES["en"])
 
 
@@ -117,7 +148,7 @@ def _line(settings: GatewaySettings, name: str, language: str) -> str:
     by_code = {primary_language(tag): line for tag, line in own.items()}
     general: str = getattr(settings, name)
     if general == getattr(_DEFAULTS, name):
-        general = getattr(_lines_in(language), name)
+        general = getattr(lines_in(language), name)
     return by_code.get(primary_language(language), general).strip()
 
 
@@ -130,11 +161,11 @@ def not_heard_in(settings: GatewaySettings, language: str = "en") -> str:
 
 
 def nothing_found(query: str, language: str = "en") -> str:
-    return _lines_in(language).nothing_found.format(query)
+    return lines_in(language).nothing_found.format(query)
 
 
 def tool_failure(query: str, acts: bool, timed_out: bool, language: str = "en") -> str:
-    lines = _lines_in(language)
+    lines = lines_in(language)
     if acts:
         return lines.action_unconfirmed if timed_out else lines.action_failed
     return (lines.look_up_slow if timed_out else lines.look_up_failed).format(query)

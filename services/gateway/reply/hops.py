@@ -28,7 +28,7 @@ BUFFER_DELAY = ContextVar[BufferDelay | None]("buffer_delay", default=None)  # o
 
 
 class Hops:
-    def __init__(self, utterance: Utterance, clock: Clock = time.monotonic) -> None:
+    def __init__(self, utterance: Utterance, clock: Clock) -> None:
         self.silence = utterance.vad_silence
         self.utterance = utterance
         self.clock = clock

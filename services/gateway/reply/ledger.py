@@ -1,24 +1,30 @@
-"""A session's tool calls: each is started, and in the end is used or discarded."""
+"""A call's tool calls: each is started, and in the end is used or discarded."""
 
 import asyncio
 import math
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from prometheus_client import Counter
 
 from antiphon.core.errors import AntiphonError
-from antiphon.core.settings import ToolSettings
-from antiphon.net.rpc import Outbox
 from antiphon.tools.identity import SEARCHES, call_key, reworded_key
 from antiphon.tools.results import bounded
-from antiphon.v1.gateway_pb2 import ConverseResponse, ToolEvent
+from antiphon.v1.gateway_pb2 import ToolEvent
 from antiphon.v1.predictor_pb2 import RunConfig, RunRequest
-from antiphon.v1.tools_pb2 import ClientCall, ClientResult, ToolCall, ToolResult, ToolSpec, ToolUse
+from antiphon.v1.tools_pb2 import (
+    Caller,
+    ClientCall,
+    ClientResult,
+    ToolCall,
+    ToolResult,
+    ToolSpec,
+    ToolUse,
+)
 
-from ..clients.stages import StageCalls
-from ..clock import Clock, wait_at_most
+from ..clock import wait_at_most
+from ..input.microphone import Microphone
+from ..scope import Scope
 from .turn import new_call_id
 
 _CALLS = Counter("antiphon_tool_calls", "Calls, by what became of them", ["outcome"])
@@ -44,9 +50,9 @@ class Job:
 
     event: ToolEvent  # what is known of it so far
     acts: bool  # it has side effects
+    started_at: float
     task: asyncio.Task[None] = field(init=False)
     done: asyncio.Event = field(default_factory=asyncio.Event)
-    started_at: float = field(default_factory=time.monotonic)
     done_at: float = math.inf
     closed: bool = False  # used or discarded
     turn_over: bool = False  # so it is forgotten as soon as it has finished
@@ -58,31 +64,21 @@ class Job:
         return ToolUse(id=self.event.id, call=self.event.call, result=result)
 
 
+@dataclass(frozen=True)
+class ToolFinished:
+    job: Job
+    result: ToolResult
+
+
 class Ledger:
-    def __init__(
-        self,
-        stages: StageCalls,
-        session: RunConfig,
-        client_tools: dict[str, ToolSpec],
-        responses: Outbox[ConverseResponse],
-        tasks: asyncio.TaskGroup,
-        position: Callable[[], float],
-        finished: Callable[[Job], None],
-        clock: Clock,
-        limits: ToolSettings,
-    ) -> None:
-        """`session` holds the context and the caller. `position` is the input's audio clock."""
-        self.built_in: dict[str, ToolResult] = {}  # tools that the gateway answers, by name
+    def __init__(self, scope: Scope, caller: Caller, microphone: Microphone) -> None:
         self.acted = False  # the cache is then not trusted, in case it missed the action
-        self._stages = stages
-        self._session = session
-        self._client_tools = client_tools
-        self._responses = responses
-        self._tasks = tasks
-        self._position = position
-        self._finished = finished
-        self._clock = clock
-        self._limits = limits
+        self._scope = scope
+        self._clock = scope.clock
+        self._session = RunConfig(context=scope.context, caller=caller)
+        self._microphone = microphone
+        self._client_tools: dict[str, ToolSpec] = {}
+        self._built_in: dict[str, ToolResult] = {}
         self._jobs: list[Job] = []
         self._asked_of_client: dict[str, Callable[[ToolResult], None]] = {}  # by the call's id
         self._transfer_over = asyncio.Event()
@@ -92,6 +88,11 @@ class Ledger:
     @property
     def running_actions(self) -> list[Job]:
         return [job for job in self._jobs if job.acts and not job.done.is_set()]
+
+    def declare(self, client_tools: Sequence[ToolSpec], built_in: dict[str, ToolResult]) -> None:
+        """`built_in` has the results of the tools that the gateway answers, by name."""
+        self._client_tools = {tool.name: tool for tool in client_tools}
+        self._built_in = built_in
 
     def is_clients(self, call: ToolCall) -> bool:
         return call.tool in self._client_tools
@@ -113,15 +114,30 @@ class Ledger:
             for earlier in self._jobs:
                 earlier.outdated = earlier.event.call.tool not in SEARCHES
         event = ToolEvent(id=new_call_id(), call=call, early=early)
-        event.started = self._position()
+        event.started = self._microphone.position
         job = Job(event, acts, started_at=self._clock())
         after = [] if acts or call.tool in SEARCHES else self.running_actions
         # An action outlives the conversation's tasks.
-        spawn = asyncio.create_task if acts else self._tasks.create_task
+        spawn = asyncio.create_task if acts else self._scope.start
         job.task = spawn(self._run(job, traceparent, after))
         self._jobs.append(job)
         self._tell(job, ToolEvent.STATE_STARTED)
         return job
+
+    def finish(self, job: Job, result: ToolResult) -> bool:
+        """False if it has been discarded meanwhile."""
+        if job not in self._jobs:
+            return False
+        job.event.result.CopyFrom(result)
+        job.event.finished = self._microphone.position
+        job.done_at = self._clock()
+        job.done.set()
+        self._tell(job, ToolEvent.STATE_FINISHED)
+        if job.acts:  # it stays in the history, whatever became of the reply
+            self.used(job, job.started_at, job.done_at - job.started_at)
+        if job.turn_over:
+            self._jobs.remove(job)
+        return True
 
     def used(self, job: Job, confirmed_at: float, waited: float) -> None:
         if not job.closed:
@@ -177,19 +193,19 @@ class Ledger:
 
     def _tell(self, job: Job, state: "ToolEvent.State") -> None:
         job.event.state = state
-        self._responses.post(ConverseResponse(tool=job.event))
+        self._scope.tell(tool=job.event)
 
     async def _result(self, job: Job, traceparent: str) -> ToolResult:
         call, call_id = job.event.call, job.event.id
-        if call.tool in self.built_in:
-            return self.built_in[call.tool]
+        if call.tool in self._built_in:
+            return self._built_in[call.tool]
         config = RunConfig(call=call, early=job.event.early)
         config.MergeFrom(self._session)
         config.context.traceparent = traceparent or config.context.traceparent
         config.fresh = self.acted and call.tool not in SEARCHES
         if spec := self._client_tools.get(call.tool):
             config.client_tool.CopyFrom(spec)
-        with self._stages.call("predictor", RunRequest(config=config), "Run") as stream:
+        with self._scope.stages.call("predictor", RunRequest(config=config), "Run") as stream:
 
             def pass_on(result: ToolResult) -> None:
                 stream.requests.post(RunRequest(client_result=result))
@@ -202,7 +218,7 @@ class Ledger:
                     self.client_left()
                 else:
                     asked = ClientCall(id=call_id, call=response.run_on_client)
-                    self._responses.post(ConverseResponse(client_call=asked))
+                    self._scope.tell(client_call=asked)
         return ToolResult(error="the predictor service closed its stream")
 
     async def _after_transfer(self, job: Job, timed_out: ToolResult) -> ToolResult:
@@ -217,8 +233,9 @@ class Ledger:
 
         self._asked_of_client[job.event.id] = take
         await self._transfer_over.wait()
-        await wait_at_most(answered, self._limits.timeout_s)
-        return bounded_result(result, self._limits.result_chars)
+        limits = self._scope.settings.tools
+        await wait_at_most(answered, limits.timeout_s)
+        return bounded_result(result, limits.result_chars)
 
     async def _run(self, job: Job, traceparent: str, after: Sequence[Job]) -> None:
         try:
@@ -231,13 +248,4 @@ class Ledger:
             result = ToolResult(error=str(error))
         finally:
             self._asked_of_client.pop(job.event.id, None)
-        job.event.result.CopyFrom(result)
-        job.event.finished = self._position()
-        job.done_at = self._clock()
-        job.done.set()
-        self._tell(job, ToolEvent.STATE_FINISHED)
-        if job.acts:  # it stays in the history, whatever became of the reply
-            self.used(job, job.started_at, job.done_at - job.started_at)
-        if job.turn_over:
-            self._jobs.remove(job)
-        self._finished(job)
+        self._scope.inbox.post(ToolFinished(job, result))

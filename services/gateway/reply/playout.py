@@ -16,9 +16,11 @@ from antiphon.v1.common_pb2 import WordTiming
 from antiphon.voice.timing import delay
 
 from ..clock import wait_at_most
-from ..line import Line
+from ..scope import Scope
 from .hops import Hops
+from .output import Output
 from .playback import Playback, Spoken, heard_text
+from .voice import Voice
 
 _GAPS = Counter("antiphon_playback_gaps", "Times that audio was sent after the last had played")
 _GAP_SECONDS = Counter("antiphon_playback_gap_seconds", "The length of those gaps")
@@ -38,13 +40,17 @@ class State(enum.Enum):
 class Playout:
     """Positions are seconds of the reply's audio."""
 
-    def __init__(self, line: Line, turn_id: int, hops: Hops) -> None:
+    def __init__(
+        self, scope: Scope, turn_id: int, hops: Hops, voice: Voice, output: Output
+    ) -> None:
         self.state = State.HELD
         self.text = ""
-        self._line = line
+        self._scope = scope
+        self._voice = voice
+        self._output = output
         self._turn_id = turn_id
         self._hops = hops
-        self._playback = Playback(line.client_reports)
+        self._playback = Playback(output.client_reports)
         self._words: list[WordTiming] = []
         self._held: deque[pb.ConverseResponse] = deque()
         self._rendered = 0.0  # by the tokens passed on
@@ -64,7 +70,7 @@ class Playout:
 
     @property
     def heard(self) -> str:
-        seconds = self._playback.heard(self._line.clock())
+        seconds = self._playback.heard(self._scope.clock())
         return self._without_unspoken(heard_text(self.text, self._words, seconds))
 
     @property
@@ -80,11 +86,10 @@ class Playout:
     def has_answer(self) -> bool:
         return self._received > self._answer_start
 
-    def post(self, **event: Any) -> None:
-        """Ahead of whatever is held."""
-        self._line.responses.post(pb.ConverseResponse(turn_id=self._turn_id, **event))
-
-    def start(self) -> None:
+    def start(self, started: pb.TurnStarted) -> None:
+        if started.transcript:
+            self._output.user_took_turn()
+        self._post(turn_started=started)
         self.state = State.PLAYING
         self._release()
 
@@ -92,22 +97,24 @@ class Playout:
         if self.state is not (State.PLAYING if paused else State.PAUSED):
             return
         self.state = State.PAUSED if paused else State.PLAYING
-        self._line.echo.paused = paused
-        self._playback.set_paused(paused, self._line.clock())
-        self.post(**{"paused": pb.Paused()} if paused else {"resumed": pb.Resumed()})
+        self._output.set_paused(paused)
+        self._playback.set_paused(paused, self._scope.clock())
+        self._post(**{"paused": pb.Paused()} if paused else {"resumed": pb.Resumed()})
         self._release()
 
     def played(self, seconds: float) -> None:
-        self._playback.report(seconds, self._line.clock())
+        self._playback.report(seconds, self._scope.clock())
         self.wake()
 
     def wake(self) -> None:
         self._changed.set()
 
-    def close(self, cut_off: bool) -> None:
-        if cut_off and self.state is not State.HELD:
-            self._line.echo.clear()
-            self._line.quiet_at = 0.0
+    def close(self, said: str | None) -> None:
+        """`said` is None if it is cut off."""
+        if said is None:
+            self._output.cut_off()
+        if self.sounded:
+            self._output.last_sound(said)
         self.state = State.OVER
 
     def begin_passage(self) -> None:
@@ -148,9 +155,8 @@ class Playout:
             await self._hold(alignment=alignment)
 
     async def add_audio(self, chunk: pb.AudioChunk) -> None:
-        self._line.sample_rate = chunk.sample_rate
-        self._received += self._seconds(chunk)
-        if self._received >= self._line.cushion():
+        self._received += self._voice.seconds_of(chunk)
+        if self._received >= self._output.cushion:
             self._stop_buffering()
         await self._hold(audio=chunk)
 
@@ -159,9 +165,12 @@ class Playout:
         self._stop_buffering()
         await self._hold(audio_ended=pb.AudioEnded())
         await self._wait(self._still_playing)
-        if self._line.stepwise and self.sounded:
-            now = self._line.clock()
-            self._line.quiet_at = now + self._playback.remaining(now)
+        if self.sounded:
+            self._output.all_sent(self._playback.remaining(self._scope.clock()))
+
+    def _post(self, **event: Any) -> None:
+        """Ahead of whatever is held."""
+        self._scope.tell(turn_id=self._turn_id, **event)
 
     def _without_unspoken(self, text: str) -> str:
         start, end = self._unspoken
@@ -169,15 +178,12 @@ class Playout:
             return text
         return f"{text[:start]} {text[end:].lstrip()}".strip()
 
-    def _seconds(self, chunk: pb.AudioChunk) -> float:
-        return len(chunk.data) / self._line.synthesizer.output.frame_bytes / chunk.sample_rate
-
     def _stop_buffering(self) -> None:
         self._cushioned = True
         self._hops.reached("buffering")
 
     async def _hold(self, **event: Any) -> None:
-        await self._line.responses.room()
+        await self._scope.outbox.room()
         self._held.append(pb.ConverseResponse(turn_id=self._turn_id, **event))
         self._release()
 
@@ -187,27 +193,20 @@ class Playout:
                 if not self._cushioned:
                     break
                 self._play(self._held[0].audio)
-            self._line.responses.post(self._held.popleft())
+            self._scope.outbox.post(self._held.popleft())
         self.wake()
 
     def _play(self, chunk: pb.AudioChunk) -> None:
-        line = self._line
         if not self.sounded:
-            line.situations.reply_sounded()
-            line.echo.clear()  # of audio that a silent microphone never used up
+            self._output.first_sound()
         self._measure(chunk)
-        self._playback.add(self._seconds(chunk), line.clock())
-        if not line.interruptible:
-            line.quiet_at = max(line.quiet_at, line.clock()) + self._seconds(chunk)
-        elif line.has_microphone:
-            line.echo.play(
-                chunk.data, AudioFormat(chunk.sample_rate, line.synthesizer.output.encoding)
-            )
+        self._playback.add(self._voice.seconds_of(chunk), self._scope.clock())
+        self._output.play(chunk.data, AudioFormat(chunk.sample_rate, self._voice.output.encoding))
 
     def _measure(self, chunk: pb.AudioChunk) -> None:
         """Waiting for a tool between two passages is no gap."""
         sent = self._playback.sent
-        gap = self._playback.dry(self._line.clock())
+        gap = self._playback.dry(self._scope.clock())
         if gap and sent > self._passage_start + 1e-3:
             _GAPS.inc()
             _GAP_SECONDS.inc(gap)
@@ -215,8 +214,8 @@ class Playout:
             return
         if not self._answer_sent:
             self._answer_sent = True
-            self.post(latency=self._hops.finish())
-        loud = first_audible(decode(chunk.data, self._line.synthesizer.output.encoding))
+            self._post(latency=self._hops.finish())
+        loud = first_audible(decode(chunk.data, self._voice.output.encoding))
         if loud is not None:
             self._answer_audible = True
             self._hops.audible_after(sent - self._answer_start + loud / chunk.sample_rate)
@@ -230,13 +229,13 @@ class Playout:
     def _too_far_ahead(self) -> float:
         if self.state is State.HELD:
             return self._rendered - _LEAD_WHILE_HELD
-        if not self._line.interruptible:
+        if not self._output.is_paced:
             return 0
-        return self._rendered - self._playback.position(self._line.clock()) - _LEAD
+        return self._rendered - self._playback.position(self._scope.clock()) - _LEAD
 
     def _still_playing(self) -> float:
         if self.state is not State.PLAYING:
             return math.inf
-        if self._line.stepwise or not self._line.interruptible:
+        if not self._output.waits_for_playback:
             return 0
-        return self._playback.remaining(self._line.clock())
+        return self._playback.remaining(self._scope.clock())

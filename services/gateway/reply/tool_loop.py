@@ -11,17 +11,17 @@ from antiphon.v1.llm_pb2 import ChatMessage
 from antiphon.v1.predictor_pb2 import Part
 from antiphon.v1.tools_pb2 import ToolCall, ToolSpec, ToolUse
 
-from ..clients.llm import ChatSession
-from .claim_lines import nothing_else
+from ..clients.llm import LlmStream
+from ..scope import Scope
 from .claims import ClaimCheck
-from .fixed_lines import nothing_found, tool_failure
-from .hops import Hops
+from .fixed_lines import lines_in, nothing_found, tool_failure
 from .ledger import Job
 from .passages import Writer
 from .quoting import quote_if_ignored
 from .toolkit import Toolkit
 from .turn import Turn
 from .turn_tools import TurnTools
+from .writers import from_llm
 
 _MAX_ROUNDS, _MAX_CALLS_A_ROUND = 4, 8
 
@@ -52,40 +52,43 @@ def _apology(job: Job, language: str) -> str:
     return tool_failure(call.query, job.acts, result.timed_out, language) if result.error else ""
 
 
-class Answer(TurnTools):
+class ToolLoop:
     def __init__(
         self,
-        chat: ChatSession,
-        kit: Toolkit,
+        scope: Scope,
+        llm: LlmStream,
+        toolkit: Toolkit,
+        tools: TurnTools,
         turn: Turn,
         history: Sequence[ChatMessage],
-        hops: Hops,
-        tasks: asyncio.TaskGroup,
     ) -> None:
         """`history` ends with the turn's words, if it has any."""
-        super().__init__(kit, turn, hops)
-        self._chat = chat
+        self._scope = scope
+        self._llm = llm
+        self._toolkit = toolkit
+        self._tools = tools
+        self._turn = turn
         self._history = history
-        self._tasks = tasks
+        self._speculation = scope.settings.speculation
 
     def _offered(self) -> list[ToolSpec]:
         """As they are now: a tool may have handed the call over."""
-        return [*(self._kit.predictions.tools or {}).values()]
+        return [*(self._toolkit.catalog or {}).values()]
 
     def _claim_check(self) -> ClaimCheck | None:
         """None if the call has no action that a reply could claim."""
         calls = ((tool, ToolCall(tool=tool.name)) for tool in self._offered())
-        actions = [t for t, call in calls if self._kit.acts(call) and not self._kit.ends_call(call)]
-        predictions = self._kit.predictions
-        may_have_actions = actions or predictions.tools is None
-        return ClaimCheck(actions, predictions.language) if may_have_actions else None
+        actions = [
+            t for t, call in calls if self._toolkit.acts(call) and not self._toolkit.ends_call(call)
+        ]
+        may_have_actions = actions or self._toolkit.catalog is None
+        return ClaimCheck(actions, self._tools.language) if may_have_actions else None
 
-    async def write(self, traceparent: str) -> Writer:
-        self._trace = traceparent
-        parts = await self._plan()
-        if self._offered() and await self._chat.calls_tools():
+    async def write(self) -> Writer:
+        parts = await self._tools.plan()
+        if self._offered() and await self._llm.calls_tools():
             writer = self._with_own_calls(parts)
-        elif left := [part for part in parts if self._kit.is_left_to_client(part.call)]:
+        elif left := [part for part in parts if self._toolkit.is_left_to_client(part.call)]:
             await self._leave_to_client(left, parts)
             return
         elif parts:
@@ -97,7 +100,7 @@ class Answer(TurnTools):
                 yield delta
 
     def _with_no_tool(self) -> AsyncGenerator[str, None]:
-        deltas = self._chat.answer(self._turn, self._trace, self._history)
+        deltas = from_llm(self._llm, self._turn, self._history)
         if self._turn.transcript and (check := self._claim_check()):
             return check.checked(deltas, self._turn.transcript)
         return deltas
@@ -108,7 +111,7 @@ class Answer(TurnTools):
             if part in left:
                 self._turn.leave_to_client(ToolUse(call=part.call))
             else:
-                await self._use(await self._job(part.call))
+                await self._tools.use(await self._tools.start(part.call))
 
     async def _start_in_order(self, parts: Sequence[Part], jobs: "asyncio.Queue[Job]") -> None:
         """Reads run side by side, and nothing overtakes an action or is overtaken by one."""
@@ -116,16 +119,16 @@ class Answer(TurnTools):
         for part in parts:
             for earlier in started:
                 if earlier.acts or (
-                    self._kit.acts(part.call) and earlier.event.call.tool not in SEARCHES
+                    self._toolkit.acts(part.call) and earlier.event.call.tool not in SEARCHES
                 ):
                     await earlier.done.wait()
-            started.append(await self._job(part.call))
+            started.append(await self._tools.start(part.call))
             jobs.put_nowait(started[-1])
 
     async def _part_by_part(self, parts: Sequence[Part]) -> Writer:
         """For a model that cannot call tools. One answer does not wait for the next's result."""
         jobs: asyncio.Queue[Job] = asyncio.Queue()
-        starting = self._tasks.create_task(self._start_in_order(parts, jobs))
+        starting = self._scope.start(self._start_in_order(parts, jobs))
         messages = list(self._history[:-1])
         check = self._claim_check()
         try:
@@ -134,16 +137,16 @@ class Answer(TurnTools):
                     yield None
                 job = await jobs.get()
                 if not job.done.is_set():
-                    self._chat.prefill(awaiting(messages, part))
+                    self._llm.prefill(awaiting(messages, part))
                 is_search = part.call.tool in SEARCHES
                 # The model would say that it had done the rest as well.
                 asks_more = check and not is_search and not check.is_plain(part.rest)
                 question = part.request if asks_more else part.text
-                messages = with_data(messages, question, await self._use(job))
-                if said := _apology(job, self._kit.predictions.language):
+                messages = with_data(messages, question, await self._tools.use(job))
+                if said := _apology(job, self._tools.language):
                     yield said
                 else:
-                    deltas = self._chat.answer(self._turn, self._trace, messages)
+                    deltas = from_llm(self._llm, self._turn, messages)
                     if check and is_search:
                         deltas = check.checked(deltas, question, has_data=True)
                     async with contextlib.aclosing(deltas):
@@ -159,7 +162,7 @@ class Answer(TurnTools):
                         said = f"{said} {quote}".strip()
                     if asks_more:
                         yield None
-                        yield nothing_else(self._kit.predictions.language)
+                        yield lines_in(self._tools.language).nothing_else
                 messages.append(ChatMessage(role="assistant", content=said))
         finally:
             starting.cancel()
@@ -167,31 +170,31 @@ class Answer(TurnTools):
     def _quote(self, part: Part, job: Job, said: str) -> str:
         if part.call.tool != WEB_SEARCH:
             return ""
-        language = self._kit.predictions.language
+        language = self._tools.language
         return quote_if_ignored(part.text, job.event.result.text, said, language)
 
     async def _run_round(self, calls: Sequence[ToolUse]) -> list[ToolUse]:
         jobs = []
         for asked in calls:
-            job = await self._job(asked.call, self._kit.settings.reuse)
+            job = await self._tools.start(asked.call, self._speculation.reuse)
             jobs.append(job)
             self._turn.own_calls.add(job.event.id)
             self._turn.llm_data.setdefault(job.event.id, asked.llm_data)
             if job.acts:
-                await self._use(job)
-        results = [(await self._use(job)).result for job in jobs]
+                await self._tools.use(job)
+        results = [(await self._tools.use(job)).result for job in jobs]
         return [
             ToolUse(id=asked.id, call=asked.call, result=result, llm_data=asked.llm_data)
             for asked, result in zip(calls, results, strict=True)
         ]
 
     async def _with_own_calls(self, parts: Sequence[Part]) -> Writer:
-        injects = self._kit.settings.enabled and self._kit.settings.inject
-        jobs = await self._predicted_jobs(parts if injects else ())
+        injects = self._speculation.enabled and self._speculation.inject
+        jobs = await self._tools.start_reads(parts if injects else ())
         # An action may depend on any of the reads, so then all are waited for.
-        late = await self._stragglers(jobs) if len(jobs) == len(parts) else []
+        late = await self._tools.stragglers(jobs) if len(jobs) == len(parts) else []
         messages = list(self._history)
-        if data := [await self._use(job) for job in jobs if job not in late]:
+        if data := [await self._tools.use(job) for job in jobs if job not in late]:
             question = self._turn.transcript + _still_to_come(late)
             messages = with_data(messages[:-1], question, *data)
         async with contextlib.aclosing(self._rounds(messages)) as deltas:
@@ -201,7 +204,7 @@ class Answer(TurnTools):
         if not late or self._turn.hangs_up:
             return
         yield None
-        data = [await self._use(job) for job in late]
+        data = [await self._tools.use(job) for job in late]
         if self._turn.left_to_client:  # the next turn answers from all of the results
             return
         question = " ".join(part.text for part, job in zip(parts, jobs, strict=True) if job in late)
@@ -216,7 +219,7 @@ class Answer(TurnTools):
             calls: list[ToolUse] = []
             said = ""
             offered = self._offered() if rounds_left else ()
-            deltas = self._chat.answer(self._turn, self._trace, messages, offered, calls.append)
+            deltas = from_llm(self._llm, self._turn, messages, offered, calls.append)
             async with contextlib.aclosing(deltas):
                 async for delta in deltas:
                     said += delta
@@ -228,9 +231,9 @@ class Answer(TurnTools):
                 raise LimitError(
                     f"the LLM gets {_MAX_ROUNDS} rounds of {_MAX_CALLS_A_ROUND} tool calls a turn"
                 )
-            left = [use for use in calls if self._kit.is_left_to_client(use.call)]
+            left = [use for use in calls if self._toolkit.is_left_to_client(use.call)]
             ours = [use for use in calls if use not in left]
-            running = self._tasks.create_task(self._run_round(ours))  # while `said` is spoken
+            running = self._scope.start(self._run_round(ours))  # while `said` is spoken
             try:
                 if said.strip():
                     yield None
@@ -241,6 +244,6 @@ class Answer(TurnTools):
                 self._turn.leave_own_call(use)
             if left:
                 return
-            if said.strip() and all(self._kit.ends_call(use.call) for use in uses):
+            if said.strip() and all(self._toolkit.ends_call(use.call) for use in uses):
                 return  # that was the goodbye
             messages.append(ChatMessage(role="tool", content=said, tools=uses))

@@ -1,20 +1,17 @@
-"""A call's tools: what is on offer, and changing it."""
+"""A call's tools: what is on offer, and what the predictor makes of the user's words."""
 
 import contextlib
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 from antiphon.core.errors import UnavailableError
-from antiphon.core.settings import Settings, SpeculationSettings
 from antiphon.v1.gateway_pb2 import ConverseConfig
-from antiphon.v1.predictor_pb2 import Heard, PredictConfig, RunConfig
+from antiphon.v1.predictor_pb2 import Heard, Part
 from antiphon.v1.tools_pb2 import ToolCall, ToolResult, ToolSpec
 
-from ..clients.predictor import Predictions
-from ..clients.stages import StageCalls
-from ..line import Line
-from ..notices import Guessed, Notices, Planned, ToolFinished
+from ..clients.predictor import PredictorStream
+from ..scope import Scope
 from .ledger import Ledger
+from .turn import Turn
 
 END_CALL = ToolSpec(
     name="end_call",
@@ -24,93 +21,72 @@ END_CALL = ToolSpec(
 )
 _ENDING = ToolResult(text="The call ends after your goodbye, unless the caller speaks again.")
 
-
-@dataclass(frozen=True)
-class Toolkit:
-    """What a session's turns share."""
-
-    predictions: Predictions
-    ledger: Ledger
-    settings: SpeculationSettings
-    stepwise: bool = False
-
-    def is_left_to_client(self, call: ToolCall) -> bool:
-        """In a stepwise call a turn waits for the client only if a read was started early."""
-        if not (self.stepwise and self.ledger.is_clients(call)):
-            return False
-        return not self.ledger.find(call, reworded=not call.query)
-
-    def acts(self, call: ToolCall) -> bool:
-        spec = (self.predictions.tools or {}).get(call.tool)
-        return bool(spec and not spec.read_only)
-
-    def ends_call(self, call: ToolCall) -> bool:
-        return call.tool == END_CALL.name and call.tool in self.ledger.built_in
+Catalog = dict[str, ToolSpec] | None  # by name; None if the predictor does not answer
 
 
 def _declared(config: ConverseConfig) -> list[ToolSpec]:
     return [*config.tools, END_CALL] if config.can_hang_up else [*config.tools]
 
 
-class Tooling:
-    def __init__(
-        self,
-        stages: StageCalls,
-        line: Line,
-        config: ConverseConfig,
-        settings: Settings,
-        position: Callable[[], float],
-        notices: Notices,
-    ) -> None:
-        """`position` is the input's audio clock."""
-        self._stages = stages
-        self._line = line
-        self._settings = settings
-        self._notices = notices
-        self._own: dict[str, ToolSpec] = {}
-        self.ledger = Ledger(
-            stages,
-            RunConfig(context=line.context, caller=config.caller),
-            self._own,
-            line.responses,
-            line.tasks,
-            position,
-            lambda job: notices.post(ToolFinished(job)),
-            line.clock,
-            settings.tools,
-        )
-        self._kit = Toolkit(self._predictions([]), self.ledger, settings.speculation, line.stepwise)
+class Toolkit:
+    def __init__(self, scope: Scope, ledger: Ledger) -> None:
+        self.is_on = False  # a call with no tools at all keeps the predictor off its path
+        self._scope = scope
+        self._ledger = ledger
+        self._predictor = PredictorStream(scope)
+        self._config = ConverseConfig()
 
-    def _predictions(self, tools: Sequence[ToolSpec]) -> Predictions:
-        return Predictions(
-            self._stages,
-            PredictConfig(context=self._line.context, tools=tools),
-            self._line.tasks,
-            lambda call: self._notices.post(Guessed(call)),
-            lambda parts: self._notices.post(Planned(parts)),
-        )
+    @property
+    def catalog(self) -> Catalog:
+        return self._predictor.tools
 
-    async def check(self, config: ConverseConfig) -> dict[str, ToolSpec] | None:
-        """All the tools that it would give; None if the predictor does not answer."""
+    async def check(self, config: ConverseConfig) -> Catalog:
+        """All the tools that it would give."""
         declared = _declared(config)
-        if not declared and "predictor" not in self._stages:
+        if not declared and "predictor" not in self._scope.stages:
             return {}
-        with contextlib.closing(self._predictions(declared)) as trial:
+        with contextlib.closing(PredictorStream(self._scope, declared)) as trial:
             with contextlib.suppress(UnavailableError):  # each turn will try again, and report it
-                await trial.plan("", Heard.MOMENT_FINAL)
+                await trial.plan(Heard(moment=Heard.MOMENT_FINAL))
             return trial.tools
 
-    def offer(self, config: ConverseConfig, catalog: dict[str, ToolSpec] | None) -> Toolkit | None:
-        """A session with no tools at all keeps the predictor off its path."""
+    def offer(self, config: ConverseConfig, catalog: Catalog) -> None:
         declared = _declared(config)
-        self._own.clear()
-        self._own.update({tool.name: tool for tool in config.tools})
-        self.ledger.built_in = {END_CALL.name: _ENDING} if config.can_hang_up else {}
-        self._kit.predictions.declare(declared, catalog)
-        served = self._settings.tools
+        self._config = config
+        self._ledger.declare(config.tools, {END_CALL.name: _ENDING} if config.can_hang_up else {})
+        self._predictor.declare(declared, catalog)
+        served = self._scope.settings.tools
         expected = declared or served.web or served.documents or served.mcp
-        return self._kit if catalog or (catalog is None and expected) else None
+        self.is_on = bool(catalog or (catalog is None and expected))
 
-    def close(self) -> None:
-        self._kit.predictions.close()
-        self.ledger.close()
+    def acts(self, call: ToolCall) -> bool:
+        spec = (self.catalog or {}).get(call.tool)
+        return bool(spec and not spec.read_only)
+
+    def ends_call(self, call: ToolCall) -> bool:
+        return call.tool == END_CALL.name and self._config.can_hang_up
+
+    def is_left_to_client(self, call: ToolCall) -> bool:
+        """In a stepwise call a turn waits for the client only if a read was started early."""
+        if not (self._config.HasField("stepwise") and self._ledger.is_clients(call)):
+            return False
+        return not self._ledger.find(call, reworded=not call.query)
+
+    def hear_partial(self, text: str, language: str) -> None:
+        self._predictor.hear(Heard(text=text, moment=Heard.MOMENT_PARTIAL, language=language))
+
+    async def plan(self, heard: Heard) -> Sequence[Part]:
+        return await self._predictor.plan(heard)
+
+    def turn_confirmed(self) -> None:
+        self._predictor.next_turn()
+
+    def turn_stopped(self) -> None:
+        self._predictor.hush()
+
+    def turn_over(self, turn: Turn, unheard: bool) -> None:
+        """A turn cut off unheard becomes part of the next, which will want the same calls."""
+        if turn.transcript and (turn.acted or not unheard):
+            self._ledger.settle()
+            calls = [use.call for use in turn.tools.values()]
+            self._predictor.previous = calls[-1] if calls else None

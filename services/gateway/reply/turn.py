@@ -41,12 +41,18 @@ class Turn:
     llm_data: dict[str, str] = field(default_factory=dict)  # as in ToolUse, by the call's id
     cut_short: bool = False  # by the LLM's limit of tokens
     spoken: Spoken | None = None  # once the reply is over
+    owes_answer: bool = False  # the application may leave a turn unanswered, but an LLM may not
+    traceparent: str = ""
     # The rest is for a stepwise call.
     asked: Respond = field(default_factory=Respond)
     request_id: int = 0
     reply_id: str = ""
     synthesizer: Synthesizer | None = None  # in place of the call's
     left_to_client: list[ToolUse] = field(default_factory=list)  # told of when the turn ends
+
+    @property
+    def answers_user(self) -> bool:
+        return self.script is None and not self.asked.outside
 
     def leave_to_client(self, asked: ToolUse) -> str:
         """Returns the call's id."""

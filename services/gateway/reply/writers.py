@@ -1,45 +1,81 @@
-"""A reply that the client writes, and the results that it is given to write it from."""
+"""The plain sources of a reply's text: a script, the LLM and the client."""
 
-import asyncio
-from collections.abc import AsyncIterable
+import contextlib
+from collections.abc import AsyncGenerator, Callable, Sequence
 
+from antiphon.core.errors import LimitError
+from antiphon.core.settings import MAX_TEXT_CHARS
 from antiphon.net.rpc import Outbox
-from antiphon.v1.gateway_pb2 import ConverseResponse, ToolResults
+from antiphon.v1.gateway_pb2 import ClientReply, ToolResults
+from antiphon.v1.llm_pb2 import ChatMessage, ChatRequest, History
+from antiphon.v1.tools_pb2 import ToolSpec, ToolUse
 
-from .hops import Hops
+from ..clients.llm import LlmStream
+from ..scope import Scope
 from .passages import Writer
-from .toolkit import Toolkit
 from .turn import Turn
 from .turn_tools import TurnTools
 
 
-class ClientAnswer(TurnTools):
-    def __init__(
-        self,
-        text: AsyncIterable[str],
-        kit: Toolkit,
-        turn: Turn,
-        responses: Outbox[ConverseResponse],
-        hops: Hops,
-        tasks: asyncio.TaskGroup,
-    ) -> None:
-        super().__init__(kit, turn, hops)
-        self._text = text
-        self._responses = responses
-        self._tasks = tasks
+async def from_script(script: str) -> Writer:
+    yield script
 
-    async def write(self, traceparent: str) -> Writer:
-        self._trace = traceparent
-        looking_up = self._tasks.create_task(self._look_up())
+
+async def from_llm(
+    llm: LlmStream,
+    turn: Turn,
+    messages: Sequence[ChatMessage],
+    tools: Sequence[ToolSpec] = (),
+    called: Callable[[ToolUse], None] = lambda _: None,
+) -> AsyncGenerator[str, None]:
+    """One request, in the turn's style. `called` gets each call that the LLM makes."""
+    style = turn.asked.style
+    offered = () if style.tool_choice.none else tools
+    prompt = History(messages=messages, tools=offered, max_tokens=style.max_tokens)
+    if not turn.own_calls:  # afterwards, a call that was required has been made
+        prompt.tool_choice.CopyFrom(style.tool_choice)
+    if style.HasField("system_prompt"):
+        prompt.system_prompt = style.system_prompt
+    request = ChatRequest(turn_id=turn.id, traceparent=turn.traceparent, generate=prompt)
+    async with contextlib.aclosing(llm.generate(request)) as responses:
+        async for response in responses:
+            if response.HasField("finished"):
+                turn.cut_short |= response.finished == "length"
+            elif response.HasField("tool_call"):
+                called(response.tool_call)
+            else:
+                yield response.text
+
+
+class ClientText:
+    """A reply that the client writes, from the results that it is given."""
+
+    def __init__(self, scope: Scope, turn: Turn, tools: TurnTools | None) -> None:
+        self.turn_id = turn.id
+        self._scope = scope
+        self._tools = tools
+        self._pieces: Outbox[str] = Outbox()
+        self._length = 0
+
+    def take(self, piece: ClientReply) -> None:
+        self._length += max(1, len(piece.text))
+        if self._length > MAX_TEXT_CHARS:
+            raise LimitError(f"reply is longer than {MAX_TEXT_CHARS} characters")
+        self._pieces.post(piece.text)
+        if piece.last:
+            self.close()
+
+    def close(self) -> None:
+        self._pieces.close()
+
+    async def write(self) -> Writer:
+        looking_up = self._scope.start(self._look_up())
         try:
-            async for delta in self._text:
+            async for delta in self._pieces:
                 yield delta
         finally:
             looking_up.cancel()
 
     async def _look_up(self) -> None:
-        uses = await self._predicted_reads(await self._plan())
-        while not self._confirmed:
-            await self._change()
-        results = ToolResults(uses=uses)
-        self._responses.post(ConverseResponse(turn_id=self._turn.id, tool_results=results))
+        uses = await self._tools.predicted_reads() if self._tools else []
+        self._scope.tell(turn_id=self.turn_id, tool_results=ToolResults(uses=uses))

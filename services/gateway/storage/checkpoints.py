@@ -16,6 +16,7 @@ from antiphon.v1.tools_pb2 import ToolUse
 from ..clock import Clock
 from .store import CallStore, call_key
 
+FORMAT_VERSION = 1
 _RENEW_SECONDS = 2.0  # also how soon a stream learns that another has resumed its call
 
 

@@ -1,118 +1,120 @@
-"""A call's events on their way to the client: each is counted, recorded and, if need be, saved."""
+"""Keeps what outlasts one stream of a call: its saved state, its recording and its usage."""
 
 import asyncio
-import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-from antiphon.net.rpc import Outbox
+from antiphon.audio.pcm import Encoding, Samples
 from antiphon.v1.gateway_pb2 import ConverseResponse, ToolEvent
+from antiphon.v1.saved_call_pb2 import SavedCall
+from antiphon.v1.tools_pb2 import ToolUse
 
 from ..clock import wait_at_most
-from ..parts import Parts
-from ..saving import snapshot
-from .checkpoints import Checkpoints
+from ..scope import Scope
+from .checkpoints import FORMAT_VERSION, Checkpoints
+from .meter import Meter
 from .recorder import Recorder
+from .recordings import Recordings
 
 _TICK_SECONDS = 0.4  # a gateway that is killed loses little more of the reply that was being heard
 _FIRST_AUDIO_SECONDS = 0.02  # a turn's first audio goes out before the turn is saved
 
-log = logging.getLogger(__name__)
+
+@dataclass(frozen=True)
+class Outcomes:
+    """Of actions that were running on the gateway that had this call before."""
+
+    uses: Sequence[ToolUse]
 
 
-def _is_a_promise(event: ConverseResponse) -> bool:
-    """The client may count on what it says, so that must outlast this process."""
-    kind = event.WhichOneof("kind")
-    return kind in ("ready", "done", "turn_ended") or (kind == "tool" and not event.tool.early)
+class TakenOver:
+    """Another stream has resumed the call."""
 
 
-class Delivery:
+class Keeper:
     def __init__(
-        self, parts: Parts, responses: Outbox[ConverseResponse], checkpoints: Checkpoints | None
+        self, scope: Scope, checkpoints: Checkpoints | None, recordings: Recordings | None
     ) -> None:
-        self.recorder: Recorder | None = None
-        self.opened = False  # until then, saving would overwrite what the call was resumed from
-        self._parts = parts
-        self._responses = responses
+        """The call resumes only if there are `checkpoints`, and is recorded in `recordings`."""
+        self.meter = Meter(scope.context.tenant, scope.clock)
+        self.resume_token = checkpoints.token if checkpoints else ""
+        self.saves = False  # until it is open, saving would overwrite what the call resumes from
+        self._scope = scope
         self._checkpoints = checkpoints
-        self._waiting: ConverseResponse | None = None  # for a save
+        self._recordings = recordings
+        self._recorder: Recorder | None = None
+        self._finished_actions: list[ToolUse] = []  # until they are saved
         self._user_spoke = asyncio.Event()
 
-    async def run(self) -> None:
-        """Runs until cancelled."""
-        async for event in self._parts.events:
-            self._waiting = event
-            await self._responses.room()
-            if self._checkpoints and _is_a_promise(event) and not self._checkpoints.failing:
-                await self.save()
-            self._waiting = None
-            self._send(event)
+    def open(self, encoding: Encoding) -> None:
+        """`encoding` is that of the agent's audio."""
+        context = self._scope.context
+        if self._recordings:
+            part = self._recordings.new_part(context.tenant, context.session_id)
+            self._recorder = Recorder(part, encoding, self._scope.clock)
+        self.saves = self._checkpoints is not None
 
-    def flush(self) -> None:
-        """Sends what is left, at once."""
-        waiting, self._waiting = self._waiting, None
-        for event in filter(None, [waiting, *self._parts.events.take_all()]):
-            self._send(event)
+    async def close(self) -> None:
+        self.meter.report()
+        if self._recorder:
+            await self._recorder.close(self.meter.read())
 
-    async def keep(self) -> None:
-        """Runs until cancelled."""
-        while self._checkpoints or self.recorder:
-            await wait_at_most(self._user_spoke, _TICK_SECONDS)
-            await asyncio.sleep(_FIRST_AUDIO_SECONDS)
-            self._user_spoke.clear()
-            await self.learn_outcomes()
-            await self.save()
-            if self.recorder:
-                await self.recorder.flush()
+    def heard(self, samples: Samples) -> None:
+        if self._recorder:
+            self._recorder.caller(samples)
 
-    async def learn_outcomes(self) -> None:
-        """Of actions that another gateway was running when this one took the call over."""
-        running = {job.event.id for job in self._parts.tooling.ledger.running_actions}
-        pending = (use for use in self._parts.turns.history.unsettled() if use.result.pending)
-        if self._checkpoints and any(use.id not in running for use in pending):
-            for use in await self._checkpoints.outcomes():
-                self._parts.turns.action_finished(use)
+    def typed(self, text: str) -> None:
+        if self._recorder:
+            self._recorder.typed(text)
 
-    async def wind_up(self, saved: asyncio.Event) -> None:
-        """Once the stream is over. `saved` is set as soon as the call can be resumed."""
-        try:
-            if self.recorder:
-                await self.recorder.flush(last=True)
-            await self.save(last=True)
-        finally:
-            saved.set()
-        for job in self._parts.tooling.ledger.running_actions:
-            await job.done.wait()
-            outcome = "failed" if job.event.result.error else "finished"
-            session = self._parts.line.context.session_id
-            log.info("%s: %s %s after the call", session, job.event.call.tool, outcome)
-            await self.save()
-        self.flush()
-        self._parts.meter.report()
-        if self.recorder:
-            await self.recorder.close(self._parts.meter.read())
+    def action_finished(self, use: ToolUse) -> None:
+        if self._checkpoints:
+            self._finished_actions.append(use)
 
-    async def save(self, last: bool = False) -> None:
-        self._parts.catch_up()
-        if not (self._checkpoints and self.opened):
-            return
-        await self._checkpoints.save(snapshot(self._parts), self._parts.finished_actions, last)
-        if self._checkpoints.taken_over:
-            self._parts.notices.news.set()
+    def saves_before(self, event: ConverseResponse) -> bool:
+        """The client may count on what some events say, so that must outlast this process."""
+        if not self._checkpoints or self._checkpoints.failing:
+            return False
+        kind = event.WhichOneof("kind")
+        return kind in ("ready", "done", "turn_ended") or (kind == "tool" and not event.tool.early)
 
-    def _send(self, event: ConverseResponse) -> None:
-        meter = self._parts.meter
+    def see(self, event: ConverseResponse, audio_seconds: float) -> None:
+        """Each event as it goes to the client. A turn's end gets the usage so far."""
+        self.meter.usage.spoken_seconds += audio_seconds
         match event.WhichOneof("kind"):
-            case "audio":
-                samples = len(event.audio.data) / self._parts.line.synthesizer.output.frame_bytes
-                meter.usage.spoken_seconds += samples / event.audio.sample_rate
             case "tool":
-                meter.usage.tool_calls += event.tool.state == ToolEvent.STATE_STARTED
+                self.meter.usage.tool_calls += event.tool.state == ToolEvent.STATE_STARTED
             case "transcript" if event.transcript.final:
                 self._user_spoke.set()
             case "turn_ended" if event.turn_ended.HasField("usage"):
-                self._responses.post(event)  # text outside the conversation is not recorded
-                return
+                return  # text outside the conversation has its own, and is not recorded
             case "turn_ended":
-                event.turn_ended.usage.CopyFrom(meter.read())
-        if self.recorder:
-            self.recorder.see(event)
-        self._responses.post(event)
+                event.turn_ended.usage.CopyFrom(self.meter.read())
+        if self._recorder:
+            self._recorder.see(event)
+
+    async def next_tick(self) -> bool:
+        """Waits until it is time to save and record again. False if nothing is kept."""
+        if not (self._checkpoints or self._recorder):
+            return False
+        await wait_at_most(self._user_spoke, _TICK_SECONDS)
+        await asyncio.sleep(_FIRST_AUDIO_SECONDS)
+        self._user_spoke.clear()
+        return True
+
+    async def outcomes(self, call_ids: Sequence[str]) -> Outcomes:
+        found = await self._checkpoints.outcomes() if self._checkpoints and call_ids else []
+        return Outcomes([use for use in found if use.id in call_ids])
+
+    async def save(self, call: SavedCall, last: bool) -> None:
+        assert self._checkpoints
+        call.version = FORMAT_VERSION
+        call.session_id = self._scope.context.session_id
+        call.usage.CopyFrom(self.meter.read())
+        await self._checkpoints.save(call, self._finished_actions, last)
+        if self._checkpoints.taken_over:
+            self._scope.inbox.post(TakenOver())
+
+    async def write_recording(self, last: bool = False) -> None:
+        if self._recorder:
+            await self._recorder.flush(last)

@@ -159,6 +159,14 @@ class Outbox(Generic[Message]):
             await self._has_news.wait()
         return bool(self._messages)
 
+    def peek(self) -> Message:
+        """After `news`, as is `take`."""
+        return self._messages[0]
+
+    def take(self) -> Message:
+        self._has_room.set()
+        return self._messages.popleft()
+
     def take_all(self) -> list[Message]:
         """For a reader that works in batches: whatever is waiting."""
         messages = list(self._messages)
@@ -171,8 +179,7 @@ class Outbox(Generic[Message]):
 
     async def __aiter__(self) -> AsyncIterator[Message]:
         while await self.news():
-            self._has_room.set()
-            yield self._messages.popleft()
+            yield self.take()
 
 
 class _KeepsServerStatus:
@@ -202,7 +209,7 @@ class Rpc(Generic[Request, Response]):
             self._call._cython_call = _KeepsServerStatus(self._call._cython_call)
         self._call.add_done_callback(lambda _: self.requests.close())
 
-    def __enter__(self) -> "Call[Request, Response]":
+    def __enter__(self) -> "Rpc[Request, Response]":
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -31,7 +31,7 @@ from ..net.tls import server_credentials
 from ..v1.load_pb2_grpc import add_LoadServiceServicer_to_server
 from .exposure import check_exposure
 from .load import LOAD, LoadReporter
-from .streams import Streams, stream_method
+from .streams import Handler, Streams, stream_method
 from .telemetry import TASKS, start_tracing
 from .watchdog import start_watchdog
 
@@ -65,6 +65,9 @@ class Service(ABC):
         self.streams = Streams(self.warm.is_set)
         self.announce: Announce | None = None  # once it is being served
 
+    def handler(self, method: str) -> Handler:
+        return getattr(self, method.lower())
+
     @abstractmethod
     async def load(self) -> None:
         """Load and warm the models. Health turns to SERVING when this returns."""
@@ -88,7 +91,7 @@ class Service(ABC):
 def _handlers(service: Service) -> grpc.GenericRpcHandler:
     methods = {
         method.name: grpc.stream_stream_rpc_method_handler(
-            stream_method(method.name, getattr(service, method.name.lower()), service.streams),
+            stream_method(method.name, service.handler(method.name), service.streams),
             message_factory.GetMessageClass(method.input_type).FromString,
             message_factory.GetMessageClass(method.output_type).SerializeToString,
         )

@@ -6,28 +6,11 @@ import json
 from antiphon.core.phone_settings import PhoneSettings
 from antiphon.core.settings import Settings
 from antiphon.net.rpc import Outbox
-from antiphon.text.languages import primary_language
 from antiphon.v1.gateway_pb2 import ConverseConfig, ConverseRequest, ConverseResponse
 from antiphon.v1.phone_pb2 import IncomingCall, PhoneRequest
 from antiphon.v1.tools_pb2 import Caller, ClientResult, ToolResult, ToolSpec
 
-# On a phone, whoever picks up speaks first. All but the English are model-written.
-_GREETINGS = {
-    "en": "Hello, how can I help you?",
-    "es": "Hola, ¿en qué puedo ayudarle?",
-    "fr": "Bonjour, comment puis-je vous aider ?",
-    "de": "Guten Tag, wie kann ich Ihnen helfen?",
-    "it": "Buongiorno, come posso aiutarla?",
-    "pt": "Olá, como posso ajudar?",
-    "hi": "नमस्ते, मैं आपकी क्या मदद कर सकती हूँ?",
-    "zh": "您好，请问有什么可以帮您？",
-    "ja": "お電話ありがとうございます。ご用件をどうぞ。",
-}
-
-
-def _greeting(settings: Settings) -> str:
-    usual = _GREETINGS.get(primary_language(settings.asr.language), _GREETINGS["en"])
-    return settings.gateway.greeting.strip() or usual
+from ...reply.fixed_lines import lines_in
 
 
 def _transfer_tool(settings: PhoneSettings) -> ToolSpec:
@@ -51,7 +34,8 @@ class PhoneAgent:
         caller = Caller(context={"number": call.number, "dialed": call.dialed})
         tools = [_transfer_tool(settings.phone)] if settings.phone.transfers else []
         config = ConverseConfig(can_hang_up=True, caller=caller, tools=tools)
-        config.greeting = _greeting(settings)
+        hello = lines_in(settings.asr.language).greeting
+        config.greeting = settings.gateway.greeting.strip() or hello
         self.requests: Outbox[ConverseRequest] = Outbox()
         self.requests.post(ConverseRequest(config=config))
         self._request_ids = itertools.count(1)

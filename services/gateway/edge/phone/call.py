@@ -12,8 +12,8 @@ from antiphon.runtime.streams import Requests
 from antiphon.v1 import gateway_pb2 as pb
 from antiphon.v1.gateway_pb2 import ConverseRequest, ConverseResponse
 
-from ...call.controls import refusal
 from ...clock import wait_at_most
+from ...faults import refusal, request_id_of
 from ...reply.hops import BUFFER_DELAY
 from ...switchboard import EDGE, Switchboard
 from .destinations import allowed_destination
@@ -31,10 +31,6 @@ _LAST_WORDS_SECONDS = 120  # for which a transfer waits for the agent to finish
 _TAIL_SECONDS = 0.3  # for the other end to play what it has buffered
 _POLL_SECONDS = 0.05
 _ALL_PLAYED = 1e9
-
-
-def request_id_of(request: ConverseRequest) -> int | None:
-    return request.request_id if request.HasField("request_id") else None
 
 
 class PhoneCall:

@@ -24,12 +24,12 @@ from antiphon.v1.gateway_pb2 import ConverseRequest, ConverseResponse
 from antiphon.v1.phone_pb2 import PhoneEvent, Waiting
 
 from ...admission import Seats, Tenants
-from ...call.controls import refusal
 from ...clock import wait_at_most
+from ...faults import refusal, request_id_of
 from ...options import check_config
 from ...switchboard import EDGE, Switchboard
 from .agent import PhoneAgent
-from .call import PhoneCall, request_id_of
+from .call import PhoneCall
 from .destinations import allowed_destination
 from .line import PhoneLine
 

@@ -4,7 +4,7 @@ from antiphon.v1 import gateway_pb2 as pb
 from antiphon.v1.llm_pb2 import ChatMessage, History
 from antiphon.v1.tools_pb2 import ClientCall
 
-from ...call.user_words import REPLY_UNDER_WAY
+from ...call.turn_taking import REPLY_UNDER_WAY
 from .options import checked_format, respond
 from .outline import Outline
 from .response import Response, usage_json
