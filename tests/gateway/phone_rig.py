@@ -90,7 +90,7 @@ class Rig(World):
         return Rpc(lambda requests: Pipe(handler, requests), "the server", config)
 
     def place_call(self, destination, **options):
-        return super(World, self).dial(destination, **options)
+        return super(World, self).dial(destination, **{"greeting": ""} | options)
 
     async def phone(self, **options):
         address = getattr(self, "address", ("127.0.0.1", 0))
@@ -115,7 +115,7 @@ class Rig(World):
         calls = calls or await self.ringing()
         connecting = asyncio.ensure_future(connect)
         self.incoming = await calls.get()
-        async with self.answer(self.incoming, **options) as call:
+        async with self.answer(self.incoming, **{"greeting": ""} | options) as call:
             self.connected = await connecting
             person = Person(self, call)
             listening = asyncio.create_task(person.listen())
