@@ -53,8 +53,8 @@ def _windows(latents: Tensor) -> Tensor:
 
 
 class Ear:
-    def __init__(self, voice: Rehearsal, listener: Listener | None = None) -> None:
-        self._voice, self._listener = voice, listener or Listener()
+    def __init__(self, voice: Rehearsal, listener: Listener) -> None:
+        self._voice, self._listener = voice, listener
         width = voice.shape.latent_dim * (2 * _REACH + 1)
         self._network = nn.Sequential(
             nn.Linear(width, _HIDDEN), nn.SiLU(), nn.Linear(_HIDDEN, _AXES)

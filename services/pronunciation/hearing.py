@@ -1,6 +1,6 @@
 """Finds the word in a recording, and how its phones are timed and stressed."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -25,7 +25,7 @@ from antiphon.v1.pronunciation_pb2 import Lesson
 from antiphon.voice.folder import Voice
 
 from .reading import default_slots
-from .readings import Evidence, Sound, ranked, sound_of
+from .readings import Evidence, Sound, sound_of
 
 _MARGIN_FRAMES = 8
 _REPLAY_RATES = 15_000, 17_000  # as by a larger speaker and a smaller
@@ -39,8 +39,7 @@ class Target:
     """The word as recorded."""
 
     slots: str
-    odds: Tensor  # [frames, PHONES]
-    features: Tensor = field(default_factory=Tensor)  # the encoder's, of the same frames
+    features: Tensor  # the encoder's, for each of its frames
 
 
 def _classes(text: str, voice: Voice) -> list[int]:
@@ -116,7 +115,7 @@ class Recording:
                 f"the recording says more than {self.lesson.word!r}: say it just once"
             )
         whole = slice(int(frames[0][0]), int(frames[-1][-1]) + 1)
-        return Target(slots, self.heard.frames[whole].exp(), self.features[whole])
+        return Target(slots, self.features[whole])
 
 
 @torch.no_grad()
@@ -139,9 +138,3 @@ def listen(lesson: Lesson, listener: Listener, voice: Voice) -> Recording:
             replayed = Resampler(rate, ASR_RATE).push(audio, last=True)
             evidence.replayed.append(listener(torch.from_numpy(replayed)).spikes)
     return Recording(lesson, audio, features, heard, left, right, evidence)
-
-
-def hear(lesson: Lesson, listener: Listener, voice: Voice) -> Target:
-    """By the listener alone."""
-    recording = listen(lesson, listener, voice)
-    return recording.target(recording.slots(next(iter(ranked([recording.evidence])))))

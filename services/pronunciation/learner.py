@@ -12,7 +12,7 @@ from antiphon.core.settings import Settings
 from antiphon.models.store import cache_dir
 from antiphon.pronunciation.listener import Listener
 from antiphon.pronunciation.second_ear import SecondEar
-from antiphon.v1.pronunciation_pb2 import LearningProgress, Lesson, Perturbation
+from antiphon.v1.pronunciation_pb2 import LearningProgress, Perturbation
 from antiphon.voice.folder import Voice
 
 from .audition import Audition
@@ -90,7 +90,7 @@ class Learner:
         ear = yield from self._ear(pupil)
         torch.manual_seed(0)
         slots = target.slots
-        edit = Edit(slots, target, pupil.rehearsal, ear)
+        edit = Edit(target, pupil.rehearsal, ear)
         for share in edit.optimise(self._settings.pronunciation.steps):
             yield LearningProgress(stage="optimising", share=0.3 + 0.6 * share)
         yield LearningProgress(stage="checking", share=0.9)
@@ -125,8 +125,3 @@ class Learner:
                 f"the result is no closer to the recording than {lesson.word!r} was before"
             )
         return Learned(learned, choices)
-
-    def learn(
-        self, lesson: Lesson, voice: Voice, must_improve: bool
-    ) -> Generator[LearningProgress, None, Perturbation]:
-        return (yield from self.study(Task(lesson, voice, must_improve))).perturbation

@@ -32,11 +32,12 @@ _STRETCH = 0.7, 1.8  # the least and the most, for one slot
 class Edit:
     """One word in one voice. `lm` and `acoustic` are the perturbations, [slots, phoneme_dim]."""
 
-    def __init__(self, slots: str, target: Target, voice: Rehearsal, ear: Ear) -> None:
-        self.lm = torch.zeros(len(slots), voice.shape.phoneme_dim)
+    def __init__(self, target: Target, voice: Rehearsal, ear: Ear) -> None:
+        self.lm = torch.zeros(len(target.slots), voice.shape.phoneme_dim)
         self.acoustic = torch.zeros_like(self.lm)
-        self._target, self._voice, self._ear = target, voice, ear
-        self._scripts = voice.scripts(slots)
+        self._voice = voice
+        self._ear = ear
+        self._scripts = voice.scripts(target.slots)
         stretch = FRAME_SECONDS / voice.voice.frame_seconds  # to the voice's own frame rate
         wanted = ear.of_features(target.features)
         self._wanted = functional.interpolate(wanted.T[None], None, stretch, "linear")[0].T
@@ -55,12 +56,6 @@ class Edit:
             unlike.append(costs[ours, theirs].mean())
             reached.append(np.append(theirs, len(wanted))[ours.searchsorted(edges - edges[0])])
         return torch.stack(unlike).mean(), reached
-
-    @torch.no_grad()
-    def distance(self) -> float:
-        """From the recording, in fresh takes."""
-        takes = self._voice.takes(self._scripts, self.lm)
-        return float(self._compare(takes, self._hear(takes))[0])
 
     @torch.no_grad()
     def _paced(self) -> list[Take]:

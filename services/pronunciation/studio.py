@@ -13,8 +13,7 @@ from typing import TYPE_CHECKING
 from antiphon.core.errors import ModelError
 from antiphon.core.settings import Settings
 from antiphon.runtime.worker import SPARE_TIME_NICENESS, Worker
-from antiphon.v1.pronunciation_pb2 import LearningProgress, Lesson, Perturbation
-from antiphon.voice.folder import Voice
+from antiphon.v1.pronunciation_pb2 import LearningProgress
 
 from .download import Report, reporting_download
 from .task import Learned, Task
@@ -51,11 +50,6 @@ class Studio:
 
         self._learner = self._learner or Learner(self._settings)
         return self._learner.study(task)
-
-    async def learn(
-        self, lesson: Lesson, voice: Voice, must_improve: bool, report: Report | None = None
-    ) -> Perturbation:
-        return (await self.study(Task(lesson, voice, must_improve), report)).perturbation
 
     async def study(self, task: Task, report: Report | None = None) -> Learned:
         if not self.can_learn:

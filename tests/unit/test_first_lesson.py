@@ -15,7 +15,7 @@ from antiphon.core.settings import Settings
 from antiphon.pronunciation.audible import check_audible
 from antiphon.services.pronunciation.servicer import PronunciationService
 from antiphon.services.pronunciation.studio import Studio
-from antiphon.services.pronunciation.task import Learned
+from antiphon.services.pronunciation.task import Learned, Task
 from antiphon.v1.pronunciation_pb2 import Lesson, Perturbation, Teach
 
 HUM = 0.02 * np.sin(np.arange(32_000) * 2 * np.pi * 50 / 16_000)
@@ -61,7 +61,7 @@ async def test_the_download_is_reported_as_it_grows(tmp_path, monkeypatch):
     studio.can_learn = True
     monkeypatch.setattr(studio, "_start", lambda *_: fetched.wait(60) and learn())
     tasks = asyncio.all_tasks()
-    learning = asyncio.create_task(studio.learn(Lesson(), Mock(), True, report))
+    learning = asyncio.create_task(studio.study(Task(Lesson(), Mock()), report))
     await asyncio.sleep(0)
     blobs.mkdir(parents=True)
     with (blobs / "weights.incomplete").open("wb") as weights:
@@ -70,6 +70,6 @@ async def test_the_download_is_reported_as_it_grows(tmp_path, monkeypatch):
         weights.truncate(378_000_000)
         await eventually(lambda: len(reports) == 2)
     fetched.set()
-    assert (await learning).phonemes == "a"
+    assert (await learning).perturbation.phonemes == "a"
     assert reports == [("downloading", 0.25), ("downloading", 1)]
     await eventually(lambda: asyncio.all_tasks() <= tasks)
