@@ -65,6 +65,7 @@ class GuardedEngine:
         if self._clock() < self._retry_at:
             raise UnavailableError(self._failure)
         seconds = self._settings.engine_timeout_s + _TIME_PER_SECOND * len(speech.samples) / RATE
+        is_refusal = False
         try:
             async with asyncio.timeout(seconds):
                 text = await self._engine.transcribe(speech)
@@ -75,10 +76,13 @@ class GuardedEngine:
             self._failure = f"asr.engine did not answer in {seconds:.1f} s"
         except AntiphonError as error:
             self._failure = str(error)
+            is_refusal = error.__cause__ is not None
         except Exception as error:  # its text may hold a key, so only the log has it
             log.exception("asr.engine raised")
             self._failure = f"asr.engine raised {type(error).__name__}"
         _FAILURES.inc()
-        log.warning("%s; using %s", self._failure, self._settings.model)
+        # A server's own words follow the first colon, and may quote what the caller said.
+        logged = self._failure.partition(": ")[0] if is_refusal else self._failure
+        log.warning("%s; using %s", logged, self._settings.model)
         self._retry_at = self._clock() + self._settings.engine_retry_s
         raise UnavailableError(self._failure)

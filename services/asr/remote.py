@@ -44,7 +44,7 @@ class RemoteEngine(Engine):
         except openai.APIStatusError as error:
             raise UnavailableError(
                 f"{self._server} {self._api.refusal(error, KEY_VARIABLE)}"
-            ) from None
+            ) from error
         except ValueError:
             raise UnavailableError(f"{self._server} sent JSON that is not valid") from None
         self._api.request_completed()

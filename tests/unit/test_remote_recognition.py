@@ -130,6 +130,14 @@ async def test_a_bad_answer_is_named_and_the_server_is_left_alone_for_a_while(
         assert await engine.transcribe(SPEECH) == "Hola."
 
 
+async def test_the_log_has_a_refusals_status_and_none_of_its_words(server, caplog):
+    server.answers = [web.json_response({"error": {"message": "bad: my PIN is 1234"}}, status=400)]
+    with pytest.raises(UnavailableError, match="my PIN"):
+        await GuardedEngine(server.engine, server.settings).transcribe(SPEECH)
+    assert "answered 400; using" in caplog.text
+    assert "PIN" not in caplog.text
+
+
 async def test_a_server_that_is_down_is_named(server):
     await server.http.close()
     with pytest.raises(UnavailableError, match=r"cannot reach the transcription server at 127\."):
