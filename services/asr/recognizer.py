@@ -24,9 +24,9 @@ from antiphon.v1.asr_pb2 import RecognizeResponse, SpeechStarted
 from antiphon.v1.common_pb2 import Transcript, WordTiming
 
 from .dips import Dips
+from .endpointing import FixedWaits, Waits
 from .skipped import TimedReader, read_fully
 from .utterance import Utterance
-from .waiting import FixedWaits, Waits
 
 # (audio, guessed tokens, for a partial the options that abandon it) -> hypothesis
 Transcriber = Callable[[Floats, Sequence[int], RunOptions | None], Awaitable[Hypothesis]]

@@ -10,11 +10,11 @@ from antiphon.runtime.telemetry import span
 from antiphon.v1 import asr_pb2
 
 from .cue import Cue
+from .endpointing import ExactWait, FixedWaits, LearnedWaits, Waits
 from .engines import GuardedEngine, load_engine
 from .models import Models
-from .readings import Readings
 from .recognizer import Answering, Recognizer
-from .waiting import ExactWait, FixedWaits, LearnedWaits, Waits
+from .transcriber import Readings
 
 _MOST_VAD_GAIN = 30
 

@@ -11,7 +11,7 @@ from antiphon.pronunciation.store import Store
 from antiphon.v1.pronunciation_pb2 import Perturbation, PronunciationEntry
 from antiphon.voice.folder import Voice
 
-from .studio import Studio
+from .learner_thread import Studio
 from .task import Task
 
 _CLAIM_SECONDS = 60  # a dead replica's claim on a lesson lasts no longer

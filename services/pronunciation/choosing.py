@@ -12,10 +12,10 @@ from antiphon.pronunciation.second_ear import SecondEar
 from antiphon.pronunciation.spelling import folded
 from antiphon.voice.folder import Voice
 
-from .audition import Audition
-from .hearing import Recording
-from .reading import default_slots
-from .readings import Sound, ranked, sound_of
+from .candidates import Sound, ranked, sound_of
+from .g2p import default_slots
+from .recording import Recording
+from .resynthesis import Audition
 
 _AUDITIONED = 4
 _WITHIN_REACH = 8.0  # nats behind the best

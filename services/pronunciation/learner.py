@@ -15,14 +15,14 @@ from antiphon.pronunciation.second_ear import SecondEar
 from antiphon.v1.pronunciation_pb2 import LearningProgress, Perturbation
 from antiphon.voice.folder import Voice
 
-from .audition import Audition
+from .candidates import agree, is_known, sound_of
 from .choosing import best_readings, consulting, sounds_alike
-from .ear import FORMAT_VERSION, Ear
-from .hearing import Recording, Target, listen
+from .differentiable_voice import Rehearsal
+from .g2p import default_slots
 from .optimise import Edit
-from .reading import default_slots
-from .readings import agree, is_known, sound_of
-from .rehearsal import Rehearsal
+from .recording import Recording, Target, listen
+from .resynthesis import Audition
+from .surrogate import FORMAT_VERSION, Ear
 from .task import Learned, Task
 
 _LEAST_GAIN = 0.03  # of the plain phonemes' distance from the recording

@@ -17,9 +17,9 @@ from antiphon.pronunciation.alignment import warp
 from antiphon.pronunciation.listener import FRAME_SECONDS
 from antiphon.voice import tracks
 
-from .ear import Ear
-from .hearing import Target
-from .rehearsal import Rehearsal, Take
+from .differentiable_voice import Rehearsal, Take
+from .recording import Target
+from .surrogate import Ear
 
 _LM_STEPS, _LM_RATE, _LM_DECAY = 8, 0.08, 0.15
 _ACOUSTIC_RATE, _ACOUSTIC_DECAY = 0.08, 2.0

@@ -25,8 +25,8 @@ from antiphon.voice.folder import Voice
 from antiphon.voice.library import VoiceLibrary
 
 from .backlog import Backlog
-from .reading import default_slots, spelled_slots
-from .studio import Studio
+from .g2p import default_slots, spelled_slots
+from .learner_thread import Studio
 from .task import Task
 
 Responses = Outbox[pb.PronounceResponse]

@@ -14,7 +14,7 @@ from antiphon.recognition.dictation_head import DictationHead, best_path, likeli
 from antiphon.recognition.symbols import SYMBOLS
 from antiphon.recognition.whisper import Hypothesis
 from antiphon.services.asr.cue import Cue
-from antiphon.services.asr.reader import read
+from antiphon.services.asr.decoding import read
 from antiphon.training.rooms import over_the_phone
 
 

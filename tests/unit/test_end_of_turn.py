@@ -11,7 +11,7 @@ from antiphon.recognition.prosody import SUREST, Prosody
 from antiphon.recognition.turn_text import plain
 from antiphon.recognition.turn_words import TurnWords
 from antiphon.services.asr.cue import Cue
-from antiphon.services.asr.waiting import LearnedWaits
+from antiphon.services.asr.endpointing import LearnedWaits
 
 QUICK_MS, PATIENT_MS = 450, 1200
 

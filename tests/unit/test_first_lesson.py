@@ -13,8 +13,8 @@ from antiphon.audio.pcm import encode
 from antiphon.core.errors import InvalidInputError
 from antiphon.core.settings import Settings
 from antiphon.pronunciation.audible import check_audible
+from antiphon.services.pronunciation.learner_thread import Studio
 from antiphon.services.pronunciation.servicer import PronunciationService
-from antiphon.services.pronunciation.studio import Studio
 from antiphon.services.pronunciation.task import Learned, Task
 from antiphon.v1.pronunciation_pb2 import Lesson, Perturbation, Teach
 

@@ -10,7 +10,7 @@ from antiphon.pronunciation.memories import Memories
 from antiphon.pronunciation.memory import Memory, Pattern
 from antiphon.pronunciation.phones import PHONES
 from antiphon.services.gateway.input.last_words import LastWords, sentence_with
-from antiphon.services.pronunciation.readings import Evidence, agree, ranked, sound_of
+from antiphon.services.pronunciation.candidates import Evidence, agree, ranked, sound_of
 from antiphon.v1.common_pb2 import Transcript
 from antiphon.v1.pronunciation_pb2 import Lesson, PronunciationEntry
 

@@ -24,9 +24,9 @@ from antiphon.recognition.languages import is_subtitle_credit
 from antiphon.recognition.vad import FRAME
 from antiphon.recognition.whisper import Hypothesis, Whisper, cut_loop
 from antiphon.services.asr.cue import Cue
-from antiphon.services.asr.endpointing import kind_of_wait
+from antiphon.services.asr.endpointing import LearnedWaits
+from antiphon.services.asr.sentence_kinds import kind_of_wait
 from antiphon.services.asr.utterance import Utterance
-from antiphon.services.asr.waiting import LearnedWaits
 from antiphon.v1.asr_pb2 import RecognizeRequest
 from antiphon.v1.common_pb2 import ListenOptions
 

@@ -12,8 +12,8 @@ from support import cut, cut_sizes
 from antiphon.core.asr_settings import AsrSettings
 from antiphon.recognition.vad import FRAME, VadStream
 from antiphon.recognition.whisper import Hypothesis
-from antiphon.services.asr.endpointing import silence_needed_ms
 from antiphon.services.asr.recognizer import Answering, Recognizer
+from antiphon.services.asr.sentence_kinds import silence_needed_ms
 from antiphon.services.asr.utterance import Utterance
 
 SETTINGS = AsrSettings()

@@ -24,8 +24,8 @@ from antiphon.pronunciation.spelling import find, folded
 from antiphon.v1.pronunciation_pb2 import Lesson
 from antiphon.voice.folder import Voice
 
-from .reading import default_slots
-from .readings import Evidence, Sound, sound_of
+from .candidates import Evidence, Sound, sound_of
+from .g2p import default_slots
 
 _MARGIN_FRAMES = 8
 _REPLAY_RATES = 15_000, 17_000  # as by a larger speaker and a smaller

@@ -12,7 +12,7 @@ from antiphon.core.arrays import Floats
 from antiphon.pronunciation.audible import WEAK_BLOCKS, sounding
 from antiphon.pronunciation.second_ear import SecondEar, apart
 
-from .rehearsal import Rehearsal, Take
+from .differentiable_voice import Rehearsal, Take
 
 _CARRIERS = ("Say, Tom.", "Next, Tom.")  # neither is rehearsed
 _CONTEXT_FRAMES = 6  # for the vocoder

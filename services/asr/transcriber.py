@@ -22,8 +22,8 @@ from antiphon.v1.asr_pb2 import RecognizeConfig
 from antiphon.v1.common_pb2 import ListenOptions
 
 from .cue import Cue
+from .decoding import read
 from .models import Models
-from .reader import read
 
 _USUAL_BEAMS = 5  # Whisper's own
 _LONGEST_NOISE_SECONDS = 1.5  # with the audio kept from before it

@@ -18,7 +18,7 @@ from antiphon.core.atomic import atomically
 from antiphon.pronunciation.listener import FIRST_FRAME_SECONDS, FRAME_SECONDS, Listener
 from antiphon.pronunciation.phones import CONSONANTS, PRIMARY, VOWELS, Phone, written
 
-from .rehearsal import Rehearsal
+from .differentiable_voice import Rehearsal
 
 FORMAT_VERSION = 1
 

@@ -1,0 +1,125 @@
+"""The fixed waits: how long a silence must last, by the kind of sentence before it."""
+
+import itertools
+import re
+
+from antiphon.core.asr_settings import AsrSettings
+from antiphon.core.spacing import word_count
+from antiphon.recognition.turn_text import (
+    CLOSING_QUOTES,
+    FULL_STOPS,
+    PAUSE_MARKS,
+    QUESTION_MARKS,
+    last_sentences,
+)
+from antiphon.text.lexicon import lexicon_of, lower_words
+
+# No sentence ends with these, whatever punctuation Whisper adds.
+_NEVER_LAST = frozenset(
+    "a an the my your our their and or but because if than whether although unless "
+    "um umm uh uhh er erm hmm i i'm i'd i'll i've it's what's let's".split()
+)
+# These can end a question ("what is it for?") but seldom a statement.
+_RARELY_LAST = frozenset(
+    "about at by for from in into of to with like so then when while where which who "
+    "is are was were am will would can could should has have had".split()
+)
+_AUXILIARY = "is|are|was|were|do|does|did|can|could|should|would|will"
+# The word order of a question, which Whisper ends with a full stop if the pitch stays flat.
+_ASKS = re.compile(
+    rf"(what|which|who|where|when|why|how)('s| ({_AUXILIARY}|much|many|long|far|time)) "
+    rf"|(what|which) (?!(i|you|he|she|it|we|they) )\w+ ({_AUXILIARY}|has|have) "
+    rf"|({_AUXILIARY}) (i|you|we|they|there) |(is|are) (the|it) "
+)
+# Commands and orders are complete early, but details often follow ("a latte... with oat milk").
+_REQUESTS = re.compile(
+    r"(please|(can|could|may) i (get|have)|i (want|need)|(i'd|i would) like|add|book|bring|call"
+    r"|cancel|change|check|close|delete|explain|find|get|give|help|list|lock|make|open|order|play"
+    r"|put|read|remind|repeat|search|send|set|show|start|stop|switch|tell|turn) "
+)
+_ANSWERS = frozenset(
+    "yes yeah yep no nope okay ok sure right correct please thanks thank you stop wait cancel "
+    "hello hi hey bye goodbye".split()
+)
+_DIGITS = frozenset("zero oh one two three four five six seven eight nine double".split())
+_PATIENCE = 1.5
+_PHONE_DIGITS = 10
+_SHORTEST_QUESTION = 3  # words; "What?" and "Can you?" are often the start of more
+_SELDOM_PUNCTUATED = frozenset("bo ja km lo my th yue zh".split())  # by Whisper
+
+
+def _trailing_digits(words: list[str]) -> int:
+    run = itertools.takewhile(lambda word: word.isdigit() or word in _DIGITS, reversed(words))
+    return sum(len(word) if word.isdigit() else 1 for word in run)
+
+
+def shortest_silence_ms(settings: AsrSettings) -> int:
+    return min(
+        settings.question_silence_ms, settings.request_silence_ms, settings.statement_silence_ms
+    )
+
+
+def changed_waits_ms(settings: AsrSettings) -> dict[str, int]:
+    """The waits that are not at their defaults, by name."""
+    changed = settings.model_dump(exclude_defaults=True)
+    return {name: wait for name, wait in changed.items() if name.endswith("_silence_ms")}
+
+
+def silence_needed_ms(
+    text: str, settings: AsrSettings, hesitation_ms: float = 0, language: str = "en"
+) -> float:
+    """Someone who has already paused for `hesitation_ms` and gone on gets longer than that."""
+    patience = min(_PATIENCE * hesitation_ms, settings.unfinished_silence_ms)
+    return max(getattr(settings, kind_of_wait(text, language)), patience)
+
+
+def kind_of_wait(text: str, language: str = "en") -> str:
+    """The name of its setting."""
+    return _english_kind(text) if language == "en" else _other_kind(text, language)
+
+
+def breaks_off(text: str, language: str) -> bool:
+    """Whether it ends on a word such as "y" or "avec", in a language other than English."""
+    if text.endswith(QUESTION_MARKS):  # "¿Y?", "Wofür ist das?"
+        return False
+    words = lower_words(last_sentences(text, 1))
+    return bool(lexicon_of(language).never_last.length_at_end(words))
+
+
+def _other_kind(text: str, language: str) -> str:
+    lexicon = lexicon_of(language)
+    sentence = last_sentences(text, 1).rstrip(CLOSING_QUOTES)
+    if not (words := lower_words(sentence)):
+        return "question_silence_ms"
+    if sentence.endswith(PAUSE_MARKS) or breaks_off(text, language):
+        return "unfinished_silence_ms"
+    if sentence.endswith(QUESTION_MARKS) or lexicon.question_ends.length_at_end(words):
+        is_short = word_count(" ".join(words)) < _SHORTEST_QUESTION
+        return "request_silence_ms" if is_short else "question_silence_ms"
+    run = itertools.takewhile(str.isdigit, reversed(words))
+    if digits := sum(map(len, run)):
+        return "unfinished_silence_ms" if digits < _PHONE_DIGITS else "request_silence_ms"
+    if not (lexicon.answers | lexicon.assents).others(words) or lexicon.commands.length_at(words):
+        return "request_silence_ms"
+    is_whole = sentence.endswith(FULL_STOPS) or language in _SELDOM_PUNCTUATED
+    return "statement_silence_ms" if is_whole else "unfinished_silence_ms"
+
+
+def _english_kind(text: str) -> str:
+    last_sentence = re.split(r"[.?!] ", text.lower())[-1]
+    if not (words := re.findall(r"[\w']+", last_sentence)):
+        return "question_silence_ms"  # a noise: nothing to wait for
+    if words[-1] in _NEVER_LAST or text.endswith((",", "-", "—", "...", "…")):
+        return "unfinished_silence_ms"
+    phrase, marked = " ".join(words), text.rstrip("\"'").endswith(tuple(".?!。？！"))
+    if text.endswith(("?", "？")) or (_ASKS.match(phrase) and words[-1] not in _RARELY_LAST):
+        doubtful = len(words) < _SHORTEST_QUESTION or words[-1] in _RARELY_LAST or not marked
+        if doubtful or _REQUESTS.match(phrase):
+            return "request_silence_ms"
+        return "question_silence_ms"
+    digits = _trailing_digits(words)
+    if words[-1] in _RARELY_LAST or 0 < digits < _PHONE_DIGITS:
+        return "unfinished_silence_ms"
+    if digits or _ANSWERS.issuperset(words) or _REQUESTS.match(phrase):
+        return "request_silence_ms"
+    return "statement_silence_ms" if marked else "unfinished_silence_ms"
