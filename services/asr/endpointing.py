@@ -1,4 +1,9 @@
-"""How long one stream waits, after a pause, for more to be said."""
+"""How long a silence must last to end an utterance. A stream has one of three policies.
+
+Each has `shortest_ms`, the least that it can ask for; `likely_ms`, which answers at once and
+assumes that the speech sounds finished; and `needed_ms`, the decision. `hesitation_ms` is the
+longest pause that the speaker has already gone on from.
+"""
 
 from collections.abc import Awaitable, Callable
 
@@ -10,16 +15,11 @@ from antiphon.recognition.prosody import SUREST
 from antiphon.recognition.turn_words import Verdict
 
 from .cue import Cue
-from .sentence_kinds import (
-    breaks_off,
-    changed_waits_ms,
-    kind_of_wait,
-    shortest_silence_ms,
-    silence_needed_ms,
-)
+from .sentence_kinds import breaks_off, sentence_kind
 
 _SAME_WAIT_MS = 32
-_INTERJECTION_WORDS, _INTERJECTION_CHANCE = 2, 0.3  # "Wait" or "Sorry" only takes the floor
+_INTERJECTION_WORDS = 2  # "Wait" or "Sorry" only takes the floor
+_INTERJECTION_CHANCE = 0.3
 _BROKEN_OFF_CHANCE = 0.1
 
 
@@ -27,56 +27,61 @@ class FixedWaits:
     """By the kind of sentence alone. Transcription uses them, having no reply to hurry for."""
 
     def __init__(self, settings: AsrSettings, patience: float) -> None:
-        self._settings, self._patience = settings, patience
-        self.shortest_ms = patience * shortest_silence_ms(settings)
+        self._patience = patience
+        self._waits_ms = {
+            "question": settings.question_silence_ms,
+            "request": settings.request_silence_ms,
+            "statement": settings.statement_silence_ms,
+            "unfinished": settings.unfinished_silence_ms,
+        }
+        finished = ("question", "request", "statement")
+        self.shortest_ms = patience * min(self._waits_ms[kind] for kind in finished)
 
-    def likely_ms(self, text: str, hesitation_ms: float, language: str = "en") -> float:
-        """At once, from the words."""
-        return self._patience * silence_needed_ms(text, self._settings, hesitation_ms, language)
+    def likely_ms(self, text: str, hesitation_ms: float, language: str) -> float:
+        wait = self._waits_ms[sentence_kind(text, language)]
+        least = end_of_turn.after_hesitation_ms(hesitation_ms, self._waits_ms["unfinished"])
+        return self._patience * max(wait, least)
 
     async def needed_ms(
-        self, text: str, hesitation_ms: float, audio: Floats, language: str = "en"
+        self, text: str, hesitation_ms: float, audio: Floats, language: str
     ) -> float:
         return self.likely_ms(text, hesitation_ms, language)
 
 
 class LearnedWaits:
+    """By the end-of-turn models: one for the words, which knows only English, and one for sound."""
+
     def __init__(
         self,
-        settings: AsrSettings,
         patience: float,
         cue: Cue,
-        words: Callable[[str, str], Verdict] | None,
+        words: Callable[[str, str], Verdict],
         sound: Callable[[Floats], Awaitable[float]],
     ) -> None:
-        """`words` takes the question and the answer, and is asked only of English."""
-        self._patience, self._cue = patience, cue
-        self._words, self._sound = words, sound
-        self._overruled = changed_waits_ms(settings)
-        self.shortest_ms = patience * min([end_of_turn.SHORTEST_WAIT_MS, *self._overruled.values()])
+        """`words` takes the question and the answer."""
+        self._patience = patience
+        self._cue = cue
+        self._words = words
+        self._sound = sound
+        self.shortest_ms = patience * end_of_turn.SHORTEST_WAIT_MS
 
     def _wait_ms(self, text: str, hesitation_ms: float, sound: float, language: str) -> float:
         cue = self._cue
-        readable = text and language == "en"
-        verdict = self._words(cue.question, text) if self._words and readable else None
+        verdict = self._words(cue.question, text) if text and language == "en" else None
         chance = end_of_turn.chance_finished(text, verdict, sound, cue.expect, cue.asked)
         if cue.spoken_over and not cue.asked and 0 < word_count(text) <= _INTERJECTION_WORDS:
             chance = min(chance, _INTERJECTION_CHANCE)
         expected = end_of_turn.as_expected(text, cue.expect)
         if language != "en" and not expected and breaks_off(text, language):
             chance = min(chance, _BROKEN_OFF_CHANCE)
-        wait = self._overruled.get(kind_of_wait(text, language), end_of_turn.wait_ms(chance))
-        if expected:
-            hesitation_ms = 0
-        longest = self._overruled.get("unfinished_silence_ms", end_of_turn.LONGEST_WAIT_MS)
-        return self._patience * max(wait, end_of_turn.after_hesitation_ms(hesitation_ms, longest))
+        least = 0 if expected else end_of_turn.after_hesitation_ms(hesitation_ms)
+        return self._patience * max(end_of_turn.wait_ms(chance), least)
 
-    def likely_ms(self, text: str, hesitation_ms: float, language: str = "en") -> float:
-        """At once, from the words, and if it sounds finished."""
+    def likely_ms(self, text: str, hesitation_ms: float, language: str) -> float:
         return self._wait_ms(text, hesitation_ms, SUREST, language)
 
     async def needed_ms(
-        self, text: str, hesitation_ms: float, audio: Floats, language: str = "en"
+        self, text: str, hesitation_ms: float, audio: Floats, language: str
     ) -> float:
         soonest = self._wait_ms(text, hesitation_ms, SUREST, language)
         latest = self._wait_ms(text, hesitation_ms, -SUREST, language)
@@ -91,11 +96,11 @@ class ExactWait:
     def __init__(self, silence_ms: float) -> None:
         self.shortest_ms = silence_ms
 
-    def likely_ms(self, text: str, hesitation_ms: float, language: str = "en") -> float:
+    def likely_ms(self, text: str, hesitation_ms: float, language: str) -> float:
         return self.shortest_ms
 
     async def needed_ms(
-        self, text: str, hesitation_ms: float, audio: Floats, language: str = "en"
+        self, text: str, hesitation_ms: float, audio: Floats, language: str
     ) -> float:
         return self.shortest_ms
 

@@ -1,9 +1,9 @@
-"""The fixed waits: how long a silence must last, by the kind of sentence before it."""
+"""Tells a question, a request, a statement and an unfinished sentence apart, by word lists."""
 
 import itertools
 import re
+from typing import Literal
 
-from antiphon.core.asr_settings import AsrSettings
 from antiphon.core.spacing import word_count
 from antiphon.recognition.turn_text import (
     CLOSING_QUOTES,
@@ -13,6 +13,8 @@ from antiphon.recognition.turn_text import (
     last_sentences,
 )
 from antiphon.text.lexicon import lexicon_of, lower_words
+
+SentenceKind = Literal["question", "request", "statement", "unfinished"]
 
 # No sentence ends with these, whatever punctuation Whisper adds.
 _NEVER_LAST = frozenset(
@@ -42,7 +44,6 @@ _ANSWERS = frozenset(
     "hello hi hey bye goodbye".split()
 )
 _DIGITS = frozenset("zero oh one two three four five six seven eight nine double".split())
-_PATIENCE = 1.5
 _PHONE_DIGITS = 10
 _SHORTEST_QUESTION = 3  # words; "What?" and "Can you?" are often the start of more
 _SELDOM_PUNCTUATED = frozenset("bo ja km lo my th yue zh".split())  # by Whisper
@@ -53,28 +54,8 @@ def _trailing_digits(words: list[str]) -> int:
     return sum(len(word) if word.isdigit() else 1 for word in run)
 
 
-def shortest_silence_ms(settings: AsrSettings) -> int:
-    return min(
-        settings.question_silence_ms, settings.request_silence_ms, settings.statement_silence_ms
-    )
-
-
-def changed_waits_ms(settings: AsrSettings) -> dict[str, int]:
-    """The waits that are not at their defaults, by name."""
-    changed = settings.model_dump(exclude_defaults=True)
-    return {name: wait for name, wait in changed.items() if name.endswith("_silence_ms")}
-
-
-def silence_needed_ms(
-    text: str, settings: AsrSettings, hesitation_ms: float = 0, language: str = "en"
-) -> float:
-    """Someone who has already paused for `hesitation_ms` and gone on gets longer than that."""
-    patience = min(_PATIENCE * hesitation_ms, settings.unfinished_silence_ms)
-    return max(getattr(settings, kind_of_wait(text, language)), patience)
-
-
-def kind_of_wait(text: str, language: str = "en") -> str:
-    """The name of its setting."""
+def sentence_kind(text: str, language: str) -> SentenceKind:
+    """Of the last sentence in `text`."""
     return _english_kind(text) if language == "en" else _other_kind(text, language)
 
 
@@ -86,40 +67,41 @@ def breaks_off(text: str, language: str) -> bool:
     return bool(lexicon_of(language).never_last.length_at_end(words))
 
 
-def _other_kind(text: str, language: str) -> str:
+def _other_kind(text: str, language: str) -> SentenceKind:
     lexicon = lexicon_of(language)
     sentence = last_sentences(text, 1).rstrip(CLOSING_QUOTES)
     if not (words := lower_words(sentence)):
-        return "question_silence_ms"
+        return "question"
     if sentence.endswith(PAUSE_MARKS) or breaks_off(text, language):
-        return "unfinished_silence_ms"
+        return "unfinished"
     if sentence.endswith(QUESTION_MARKS) or lexicon.question_ends.length_at_end(words):
         is_short = word_count(" ".join(words)) < _SHORTEST_QUESTION
-        return "request_silence_ms" if is_short else "question_silence_ms"
+        return "request" if is_short else "question"
     run = itertools.takewhile(str.isdigit, reversed(words))
     if digits := sum(map(len, run)):
-        return "unfinished_silence_ms" if digits < _PHONE_DIGITS else "request_silence_ms"
+        return "unfinished" if digits < _PHONE_DIGITS else "request"
     if not (lexicon.answers | lexicon.assents).others(words) or lexicon.commands.length_at(words):
-        return "request_silence_ms"
+        return "request"
     is_whole = sentence.endswith(FULL_STOPS) or language in _SELDOM_PUNCTUATED
-    return "statement_silence_ms" if is_whole else "unfinished_silence_ms"
+    return "statement" if is_whole else "unfinished"
 
 
-def _english_kind(text: str) -> str:
+def _english_kind(text: str) -> SentenceKind:
     last_sentence = re.split(r"[.?!] ", text.lower())[-1]
     if not (words := re.findall(r"[\w']+", last_sentence)):
-        return "question_silence_ms"  # a noise: nothing to wait for
+        return "question"  # a noise: nothing to wait for
     if words[-1] in _NEVER_LAST or text.endswith((",", "-", "—", "...", "…")):
-        return "unfinished_silence_ms"
-    phrase, marked = " ".join(words), text.rstrip("\"'").endswith(tuple(".?!。？！"))
+        return "unfinished"
+    phrase = " ".join(words)
+    marked = text.rstrip("\"'").endswith(tuple(".?!。？！"))
     if text.endswith(("?", "？")) or (_ASKS.match(phrase) and words[-1] not in _RARELY_LAST):
         doubtful = len(words) < _SHORTEST_QUESTION or words[-1] in _RARELY_LAST or not marked
         if doubtful or _REQUESTS.match(phrase):
-            return "request_silence_ms"
-        return "question_silence_ms"
+            return "request"
+        return "question"
     digits = _trailing_digits(words)
     if words[-1] in _RARELY_LAST or 0 < digits < _PHONE_DIGITS:
-        return "unfinished_silence_ms"
+        return "unfinished"
     if digits or _ANSWERS.issuperset(words) or _REQUESTS.match(phrase):
-        return "request_silence_ms"
-    return "statement_silence_ms" if marked else "unfinished_silence_ms"
+        return "request"
+    return "statement" if marked else "unfinished"

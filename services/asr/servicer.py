@@ -1,3 +1,5 @@
+import logging
+
 from antiphon.audio.pcm import AudioFormat, StreamDecoder
 from antiphon.net.rpc import Outbox, together
 from antiphon.recognition.expectation import Expect, patience_of
@@ -18,6 +20,8 @@ from .transcriber import Readings
 
 _MOST_VAD_GAIN = 30
 
+log = logging.getLogger(__name__)
+
 
 class AsrService(Service):
     name = "asr"
@@ -30,6 +34,14 @@ class AsrService(Service):
             guarded = GuardedEngine(engine, self.settings.asr)
         self._models = Models(self.settings, guarded)
         await self._models.load()
+        changed = self.settings.asr.model_dump(exclude_defaults=True)
+        waits = [f"asr.{name}" for name in changed if name.endswith("_silence_ms")]
+        if waits and self.settings.asr.end_of_turn == "learned":
+            log.info(
+                "%s: for transcription only; a conversation follows asr.patience, unless "
+                'asr.end_of_turn is "fixed"',
+                ", ".join(waits),
+            )
 
     def _vad_stream(self, conversation: bool, gated: bool) -> VadStream:
         vad = self._models.vad
@@ -45,7 +57,7 @@ class AsrService(Service):
             return ExactWait(config.options.silence_ms)
         if not config.conversation or settings.end_of_turn == "fixed":
             return FixedWaits(settings, patience)
-        return LearnedWaits(settings, patience, cue, models.words, models.sounds_finished)
+        return LearnedWaits(patience, cue, models.words, models.sounds_finished)
 
     async def recognize(
         self,

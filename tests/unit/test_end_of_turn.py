@@ -1,3 +1,5 @@
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -5,13 +7,15 @@ from hypothesis import strategies as st
 from support import join
 
 from antiphon import Expect
-from antiphon.core.asr_settings import AsrSettings
+from antiphon.core.settings import load_settings
 from antiphon.recognition.end_of_turn import LONGEST_WAIT_MS, SHORTEST_WAIT_MS
 from antiphon.recognition.prosody import SUREST, Prosody
 from antiphon.recognition.turn_text import plain
 from antiphon.recognition.turn_words import TurnWords
 from antiphon.services.asr.cue import Cue
 from antiphon.services.asr.endpointing import LearnedWaits
+from antiphon.services.asr.servicer import AsrService
+from antiphon.v1.asr_pb2 import RecognizeConfig
 
 QUICK_MS, PATIENT_MS = 450, 1200
 
@@ -21,14 +25,14 @@ def words():
     return TurnWords()
 
 
-async def wait(words, question, text, sound=0.0, expect=None, patience=1, hesitation=0, **settings):
+async def wait(words, question, text, sound=0.0, expect=None, patience=1, hesitation=0, code="en"):
     async def judge(_):
         return sound
 
     cue = Cue(question, expect or Expect())
-    waits = LearnedWaits(AsrSettings(**settings), patience, cue, words, judge)
-    needed = await waits.needed_ms(text, hesitation, np.zeros(0))
-    assert waits.shortest_ms <= waits.likely_ms(text, hesitation) <= needed
+    waits = LearnedWaits(patience, cue, words, judge)
+    needed = await waits.needed_ms(text, hesitation, np.zeros(0), code)
+    assert waits.shortest_ms <= waits.likely_ms(text, hesitation, code) <= needed
     return needed
 
 
@@ -65,9 +69,10 @@ async def test_half_an_answer_is_waited_for_however_final_it_sounds(words, quest
 
 
 async def test_the_sound_tips_a_doubtful_case_and_decides_in_other_languages(words):
-    for model, text in ((words, "She walked down the lane."), (None, "Ich hätte gern einen Tee.")):
-        assert await wait(model, "", text, SUREST) + 100 < await wait(model, "", text, -SUREST)
-    assert await wait(None, "", "Ich hätte gern einen Tee.", SUREST) < QUICK_MS
+    for code, text in (("en", "She walked down the lane."), ("de", "Ich hätte gern einen Tee.")):
+        finished = await wait(words, "", text, SUREST, code=code)
+        assert finished + 100 < await wait(words, "", text, -SUREST, code=code)
+    assert await wait(words, "", "Ich hätte gern einen Tee.", SUREST, code="de") < QUICK_MS
 
 
 async def test_what_the_application_expects_comes_first(words):
@@ -77,15 +82,27 @@ async def test_what_the_application_expects_comes_first(words):
     assert await wait(words, "", "The", expect=Expect(choices=["the", "a"])) == SHORTEST_WAIT_MS
 
 
-async def test_patience_hesitation_and_the_fixed_settings_change_the_wait(words):
+async def test_patience_and_hesitation_change_the_wait(words):
     question = "What time do you close?"
     usual = await wait(words, "", question)
     assert await wait(words, "", question, patience=2) == pytest.approx(2 * usual, abs=64)
     assert await wait(words, "", question, hesitation=600) == 900
-    assert await wait(words, "", question, question_silence_ms=2000) == 2000
-    assert await wait(words, "", question, question_silence_ms=100) == 100
-    assert await wait(words, "", question, statement_silence_ms=2000) == usual
-    assert await wait(words, "", "I want tea and", unfinished_silence_ms=2500) == 2500
+
+
+@pytest.mark.parametrize(
+    ("end_of_turn", "conversation", "applies"),
+    [("learned", True, False), ("learned", False, True), ("fixed", True, True)],
+)
+def test_a_config_files_fixed_wait_never_overrules_the_learned_model(
+    words, tmp_path, end_of_turn, conversation, applies
+):
+    file = tmp_path / "antiphon.toml"
+    file.write_text(f'version = 1\n[asr]\nend_of_turn = "{end_of_turn}"\nquestion_silence_ms = 900')
+    service = AsrService(load_settings(file))
+    service._models = Mock(words=words)
+    waits = service._waits(RecognizeConfig(conversation=conversation), Cue())
+    wait_ms = waits.likely_ms("What time do you close?", 0, "en")
+    assert wait_ms == 900 if applies else wait_ms < QUICK_MS
 
 
 @pytest.mark.parametrize(

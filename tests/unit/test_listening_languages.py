@@ -12,7 +12,6 @@ from hypothesis import strategies as st
 from support import RATE, join, spoken
 
 from antiphon import InvalidInputError
-from antiphon.core.asr_settings import AsrSettings
 from antiphon.core.spacing import joined, pieces, word_count
 from antiphon.models.store import converted
 from antiphon.recognition.beams import search
@@ -25,7 +24,7 @@ from antiphon.recognition.vad import FRAME
 from antiphon.recognition.whisper import Hypothesis, Whisper, cut_loop
 from antiphon.services.asr.cue import Cue
 from antiphon.services.asr.endpointing import LearnedWaits
-from antiphon.services.asr.sentence_kinds import kind_of_wait
+from antiphon.services.asr.sentence_kinds import sentence_kind
 from antiphon.services.asr.utterance import Utterance
 from antiphon.v1.asr_pb2 import RecognizeRequest
 from antiphon.v1.common_pb2 import ListenOptions
@@ -241,14 +240,14 @@ def test_stable_text_grows_with_no_spaces_and_starts_again_in_a_new_language():
     ],
 )
 def test_the_fixed_waits_follow_the_language(language, text, wait):
-    assert kind_of_wait(text, language) == f"{wait}_silence_ms"
+    assert sentence_kind(text, language) == wait
 
 
 def test_the_english_model_of_a_turns_end_is_given_no_other_language():
     def words(*_):
         raise AssertionError
 
-    waits = LearnedWaits(AsrSettings(), 1, Cue(), words, None)
+    waits = LearnedWaits(1, Cue(), words, None)
     assert waits.likely_ms("Quiero un café.", 0, "es") < 500
     assert waits.likely_ms("Quiero un café con.", 0, "es") > 1000
 

@@ -12,8 +12,8 @@ from support import cut, cut_sizes
 from antiphon.core.asr_settings import AsrSettings
 from antiphon.recognition.vad import FRAME, VadStream
 from antiphon.recognition.whisper import Hypothesis
+from antiphon.services.asr.endpointing import FixedWaits
 from antiphon.services.asr.recognizer import Answering, Recognizer
-from antiphon.services.asr.sentence_kinds import silence_needed_ms
 from antiphon.services.asr.utterance import Utterance
 
 SETTINGS = AsrSettings()
@@ -102,7 +102,9 @@ class Scene:
     ],
 )
 def test_the_words_set_the_wait(text, wait):
-    assert silence_needed_ms(text, SETTINGS) == getattr(SETTINGS, f"{wait}_silence_ms")
+    assert FixedWaits(SETTINGS, 1).likely_ms(text, 0, "en") == getattr(
+        SETTINGS, f"{wait}_silence_ms"
+    )
 
 
 async def test_a_question_is_read_at_the_first_pause_and_ends_quickly():

@@ -6,7 +6,8 @@ from pydantic import Field, model_validator
 
 from .section import Positive, Seconds, Section, Url
 
-MIN_PATIENCE, MAX_PATIENCE = 0.25, 4.0
+MIN_PATIENCE = 0.25
+MAX_PATIENCE = 4.0
 
 
 class RemoteAsrSettings(Section):
@@ -18,7 +19,7 @@ class AsrSettings(Section):
     model: str = "openai/whisper-base"
     language: str = "en"  # or "auto"
     languages: tuple[str, ...] = ()  # with auto: the candidates, of which the first is assumed
-    # What reads each finished turn: "whisper", "remote" or a package's. Unset is remote if given.
+    # What transcribes each finished turn: "whisper", "remote" or a package's. Unset is remote if given.
     engine: str | None = None
     remote: RemoteAsrSettings | None = None
     engine_options: dict[str, Any] = {}  # for a package's engine
@@ -32,7 +33,7 @@ class AsrSettings(Section):
     end_of_turn: Literal["learned", "fixed"] = "learned"
     patience: Annotated[float, Field(ge=MIN_PATIENCE, le=MAX_PATIENCE)] = 1.0  # times every wait
     ignore_distant_talk: bool = True
-    # The fixed waits, by the kind of sentence. One that is changed overrules the learned model.
+    # By the kind of sentence: for transcription, and for a conversation if end_of_turn is "fixed".
     question_silence_ms: Positive = 440
     request_silence_ms: Positive = 600
     statement_silence_ms: Positive = 1050
