@@ -12,9 +12,8 @@ from antiphon.core.errors import InvalidInputError
 from antiphon.pronunciation.endings import lexicon
 from antiphon.pronunciation.letters import unwritten
 from antiphon.pronunciation.phones import PHONES, VOWELS, edit_distance, phones_of
+from antiphon.recognition.ctc import prefix_search
 from antiphon.v1.pronunciation_pb2 import Lesson
-
-from .search import likeliest
 
 Sound = tuple[int, ...]  # indices of PHONES
 
@@ -92,7 +91,7 @@ class Evidence:
             for odds in (self._spikes, doubted)
             for sharpness in (1, 0.5)
         )
-        return {self._default, *(sound for view in views for sound, _ in likeliest(view.numpy()))}
+        return {self._default, *(sound for view in views for sound in prefix_search(view.numpy()))}
 
     def _check(self, lesson: Lesson, odds: dict[Sound, float]) -> None:
         if not (self.best and self._words):

@@ -9,8 +9,9 @@ from support import join, words
 from antiphon import Expect, InvalidInputError, LimitError
 from antiphon.cli.options import expect_from
 from antiphon.recognition.choices import chosen
+from antiphon.recognition.ctc import prefix_search
 from antiphon.recognition.dictation import Dictation
-from antiphon.recognition.dictation_head import DictationHead, best_path, likeliest
+from antiphon.recognition.dictation_head import DictationHead, best_path
 from antiphon.recognition.symbols import SYMBOLS
 from antiphon.recognition.whisper import Hypothesis
 from antiphon.services.asr.cue import Cue
@@ -78,9 +79,10 @@ def test_the_beam_search_sums_every_alignment(seed, frames):
     chances[:, :3] = np.random.default_rng(seed).uniform(0.1, 1, (frames, 3))
     expected = {}
     for path in itertools.product(range(3), repeat=frames):
-        said = tuple(symbol for symbol, _ in best_path(np.eye(len(SYMBOLS))[list(path)]))
+        said = tuple(SYMBOLS.index(s) for s, _ in best_path(np.eye(len(SYMBOLS))[list(path)]))
         expected[said] = expected.get(said, 0) + chances[range(frames), path].prod()
-    assert likeliest(np.log(chances)) == pytest.approx(expected)
+    found = {said: chance for said, chance in prefix_search(np.log(chances)).items() if chance}
+    assert found == pytest.approx(expected)
 
 
 def test_the_flag_takes_what_people_type():

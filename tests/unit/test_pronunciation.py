@@ -16,10 +16,10 @@ from antiphon.pronunciation.entries import check_lesson, entry_id
 from antiphon.pronunciation.export_file import read_export, write_export
 from antiphon.pronunciation.memory import Memory, Pattern
 from antiphon.pronunciation.phones import from_ipa, phones_of, written
+from antiphon.recognition.ctc import prefix_search
 from antiphon.services.lm.chunks import Chunker
 from antiphon.services.lm.engine import TokenStream
 from antiphon.services.lm.model import SpeechModel
-from antiphon.services.pronunciation.search import likeliest
 from antiphon.text.frontend import FrontEnd
 from antiphon.v1.pronunciation_pb2 import Lesson, Perturbation, PronunciationEntry
 
@@ -227,7 +227,7 @@ def test_case_and_punctuation_do_not_make_another_entry():
 
 def test_the_searches_find_known_answers():
     odds = np.log(np.eye(3, dtype="f4")[[0, 1, 1, 0, 1, 2, 0]] * 0.97 + 0.01)
-    assert likeliest(odds)[0][0] == (1, 1, 2)
+    assert next(iter(prefix_search(odds))) == (1, 1, 2)
     states = [0, 1, 0, 1, 0, 2, 0]
     assert align(odds[:, states], [not s for s in states])[0].tolist() == [0, 1, 1, 2, 3, 5, 6]
     assert align(odds[:2, states], [not s for s in states]) is None

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..core.arrays import Floats
+from .logits import log_softmax
 
 # (tokens, their position in the text, mask [tokens, cache + tokens]) -> logits [tokens, vocabulary]
 Step = Callable[[Sequence[int], int, Floats], Floats]
@@ -53,8 +54,7 @@ def endings(step: Step, logits: Floats, opening: int, width: int, longest: int) 
     cached = opening
     end = logits.shape[1] - 1
     for length in range(longest):
-        odds = logits - logits.max(1, keepdims=True)
-        odds -= np.log(np.exp(odds).sum(1, keepdims=True))
+        odds = log_softmax(logits)
         offers = [
             (beam.total + float(row[token]), beam, int(token), float(row[token]))
             for beam, row in zip(beams, odds, strict=True)

@@ -6,8 +6,8 @@ from difflib import SequenceMatcher
 import numpy as np
 
 from ..core.spacing import pieces, starts_unspaced
-from .dictation_head import log_softmax
 from .expectation import characters
+from .logits import log_softmax
 from .whisper import Hypothesis
 
 _WEIGHED = 3

@@ -13,10 +13,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..core.arrays import Floats
-from .dictation_head import FRAME_SAMPLES, DictationHead, best_path, likeliest, log_softmax
+from .ctc import Labels, prefix_search
+from .dictation_head import FRAME_SAMPLES, DictationHead, best_path
 from .encoder import Memory
 from .expectation import Expect, characters
-from .name_prior import EDGE, NamePrior
+from .logits import log_softmax
+from .name_prior import CONTEXT, EDGE, NamePrior
 from .symbols import REPEATS, SYMBOLS, WORD
 from .whisper import Hypothesis, Whisper
 
@@ -74,8 +76,18 @@ class Dictation:
         self._whisper, self._head = whisper, head
         self._names = NamePrior()
 
-    def _as_a_name(self, before: Sequence[str], symbol: str) -> float:
-        return math.exp(_NAMES_SAY * self._names(before, symbol)) if len(symbol) == 1 else 1.0
+    def _as_a_name(self, before: Labels, symbol: str) -> float:
+        """How much likelier `symbol` is after `before`, if they spell a name."""
+        if len(symbol) > 1:
+            return 1.0
+        letters = [SYMBOLS[label] for label in before[-CONTEXT:]]
+        return math.exp(_NAMES_SAY * self._names(letters, symbol))
+
+    def _search(self, frames: Floats, kind: str) -> dict[Labels, float]:
+        if kind != "letters":
+            return prefix_search(frames)
+        found = prefix_search(frames, lambda before, label: self._as_a_name(before, SYMBOLS[label]))
+        return {labels: chance * self._as_a_name(labels, EDGE) for labels, chance in found.items()}
 
     def corrected(
         self, audio: Floats, memory: Memory, reading: Hypothesis, expect: Expect
@@ -123,9 +135,9 @@ class Dictation:
         if expect.kind in ("digits", "letters"):
             logits[:, _IS_LETTER if expect.kind == "digits" else _IS_DIGIT] += _WRONG_KIND
         chances: defaultdict[str, float] = defaultdict(float)
-        favour = self._as_a_name if expect.kind == "letters" else lambda *_: 1.0
-        for symbols, chance in likeliest(log_softmax(logits), favour).items():
-            chances[_expanded(symbols, expect.kind)] += chance * favour(symbols, EDGE)
+        for labels, chance in self._search(log_softmax(logits), expect.kind).items():
+            if chance:
+                chances[_expanded([SYMBOLS[label] for label in labels], expect.kind)] += chance
         scores = {said: math.log(chance) for said, chance in chances.items() if said}
         if not scores:
             return Hypothesis()

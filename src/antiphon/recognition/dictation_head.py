@@ -1,7 +1,5 @@
 """A small CTC network that hears letters and digits in Whisper's encoder states."""
 
-from collections import defaultdict
-from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,22 +8,17 @@ from safetensors import safe_open
 from ..core.arrays import Floats
 from ..core.errors import ModelError
 from .features import HOP
+from .logits import log_softmax
 from .symbols import SYMBOLS
 
 WEIGHTS = Path(__file__).with_name("dictation.safetensors")
 WEIGHTS_VERSION = "1"
 BLOCKS = 3
 FRAME_SAMPLES = 4 * HOP
-_BEAM = 24
-_UNLIKELY = -7.0  # log probability of a symbol in a frame, below which it is not followed
 
 
 def _normalised(x: Floats) -> Floats:
     return (x - x.mean(1, keepdims=True)) / np.sqrt(x.var(1, keepdims=True) + 1e-5)
-
-
-def log_softmax(logits: Floats) -> Floats:
-    return logits - np.logaddexp.reduce(logits, -1, keepdims=True)
 
 
 class DictationHead:
@@ -59,27 +52,3 @@ def best_path(heard: Floats) -> list[tuple[str, int]]:
     best = heard.argmax(1)
     starts = np.flatnonzero((best > 0) & (np.diff(best, prepend=0) != 0))
     return [(SYMBOLS[best[frame]], int(frame)) for frame in starts]
-
-
-def likeliest(
-    heard: Floats, favour: Callable[[Sequence[str], str], float] = lambda *_: 1.0
-) -> dict[tuple[str, ...], float]:
-    """Sequences of symbols with their probabilities, by CTC's prefix beam search.
-
-    `favour` multiplies the chance of a symbol after a prefix.
-    """
-    beam: dict[tuple[str, ...], list[float]] = {(): [1.0, 0.0]}  # ending in a blank, and not
-    for frame in heard:
-        blank = float(np.exp(frame[0]))
-        likely = np.flatnonzero(frame[1:] > _UNLIKELY) + 1
-        symbols = [(SYMBOLS[index], float(np.exp(frame[index]))) for index in likely]
-        grown: defaultdict[tuple[str, ...], list[float]] = defaultdict(lambda: [0.0, 0.0])
-        for prefix, (closed, sounding) in beam.items():
-            grown[prefix][0] += (closed + sounding) * blank
-            for symbol, chance in symbols:
-                repeats = prefix[-1:] == (symbol,)
-                grown[prefix][1] += sounding * chance * repeats
-                starts = (closed + sounding * (not repeats)) * chance
-                grown[(*prefix, symbol)][1] += starts * favour(prefix, symbol)
-        beam = dict(sorted(grown.items(), key=lambda item: -sum(item[1]))[:_BEAM])
-    return {prefix: sum(ends) for prefix, ends in beam.items() if sum(ends)}

@@ -23,6 +23,7 @@ from .beams import Step, endings, search
 from .encoder import Encoder, Memory, whisper_graph
 from .features import RATE
 from .languages import AUTO, is_subtitle_credit, tokens_per_second, whisper_code
+from .logits import log_softmax
 
 _SPARE_TOKENS = 10
 _MAX_TOKENS = 224  # Whisper's own limit, which only a script that needs more may pass
@@ -46,12 +47,6 @@ class Hypothesis:
     words: tuple[Word, ...] = ()  # once it has been aligned
     language: str = field(default="", compare=False)  # the code that it was read as
     language_guessed: bool = field(default=False, compare=False)  # the audio does not show it
-
-
-def _log_softmax(logits: Floats) -> Floats:
-    shifted = logits - logits.max()
-    normalised: Floats = shifted - np.log(np.exp(shifted).sum())
-    return normalised
 
 
 class Whisper:
@@ -132,7 +127,7 @@ class Whisper:
         """Log probabilities by code, from one step of the decoder. A prompt would sway them."""
         start = [self._config["decoder_start_token_id"]]
         logits = self._extend(start, dict(self._empty_cache), memory, 0, options)[0]
-        odds = _log_softmax(logits[list(self.languages.values())])
+        odds = log_softmax(logits[list(self.languages.values())])
         return dict(zip(self.languages, odds.tolist(), strict=True))
 
     def _tokens(self, text: str) -> list[int]:
@@ -221,7 +216,7 @@ class Whisper:
         opening = [*prompt, *start]
         ahead = guess[:limit]  # already fed: `rows` holds the logits after each
         rows = self._extend([*opening, *ahead], cache, memory, len(prompt), options)
-        no_speech = np.exp(_log_softmax(rows[0])[self._no_speech])
+        no_speech = np.exp(log_softmax(rows[0])[self._no_speech])
         rows = rows[len(start) - 1 :]
         tokens: list[int] = []
         log_probabilities: list[float] = []
@@ -230,7 +225,7 @@ class Whisper:
             logits, rows = rows[0, : self._end + 1], rows[1:]
             logits[self._suppressed] = -np.inf
             token = int(logits.argmax())
-            log_probabilities.append(float(_log_softmax(logits)[token]))
+            log_probabilities.append(float(log_softmax(logits)[token]))
             if token == self._end:
                 break
             if ahead and token == ahead[0]:
@@ -321,8 +316,8 @@ class Whisper:
         opening = [*prompt, *self.start_tokens(language)]
         cache = dict(self._empty_cache)
         *rows, last = self._extend([*opening, *tokens], cache, memory, len(opening) - 1, None)
-        said = sum(_log_softmax(row)[token] for row, token in zip(rows, tokens, strict=True))
-        return float(said + np.logaddexp.reduce(_log_softmax(last)[self._closers]))
+        said = sum(log_softmax(row)[token] for row, token in zip(rows, tokens, strict=True))
+        return float(said + np.logaddexp.reduce(log_softmax(last)[self._closers]))
 
     def align(
         self, audio: Floats, memory: Memory, text: str, language: str = ""
