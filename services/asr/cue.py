@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from antiphon.recognition.expectation import Expect
 from antiphon.recognition.turn_text import QUESTION_MARKS, last_sentences
+from antiphon.v1.asr_pb2 import Situation
 
 
 @dataclass
@@ -12,6 +13,12 @@ class Cue:
     expect: Expect = field(default_factory=Expect)  # the application's word
     asked_for: str = ""  # the kind of dictation that the question calls for
     spoken_over: bool = False  # the user did not wait for the agent to finish
+
+    def update(self, situation: Situation, usual: Expect) -> None:
+        still = self.spoken_over and situation.question == self.question
+        self.spoken_over = still or (situation.agent_speaking and bool(situation.question))
+        self.question = situation.question
+        self.expect = Expect.from_proto(situation.expect) or usual
 
     @property
     def asked(self) -> bool:

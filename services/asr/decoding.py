@@ -1,7 +1,7 @@
-"""One stream's audio to text, with Whisper and whatever the cue adds."""
+"""One pass of Whisper over some audio, with whatever the cue adds. It runs on a model thread."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 from onnxruntime import RunOptions
@@ -16,47 +16,53 @@ from antiphon.recognition.whisper import Hypothesis, Whisper
 from .cue import Cue
 
 
-def read(
+@dataclass(frozen=True)
+class DecodeOptions:
+    language: str | HeldLanguage  # a tag, or what is held of one that is detected
+    cue: Cue
+    vocabulary: Sequence[str] = ()
+    beams: int = 1
+    timed: bool = False  # the hypothesis has `words`
+
+
+def decode(
     whisper: Whisper,
     dictation: Dictation | None,
-    vocabulary: Sequence[str],
-    language: str | HeldLanguage,
-    cue: Cue,
+    options: DecodeOptions,
     audio: Floats,
     guess: Sequence[int],
     stop: RunOptions | None,
-    timed: bool = False,
-    beams: int = 1,
 ) -> Hypothesis:
-    """`language` is a tag, or what is held of one that is detected.
-
-    A reading that can be stopped is Whisper's alone. A `timed` one has `words`.
-    """
+    """A pass that can be stopped is greedy, and Whisper's alone."""
+    language = options.language
+    cue = options.cue
 
     def prompt_in(code: str) -> list[int]:
         if isinstance(language, str):
-            return whisper.prompt(vocabulary, style_prompt(language) + cue.prompt)
+            return whisper.prompt(options.vocabulary, style_prompt(language) + cue.prompt)
         # After a question in one language, Whisper would translate an answer in another.
         asked = cue.prompt if code == language.code else ""
-        return whisper.prompt(vocabulary, style_prompt(language.tag(code)) + asked)
+        return whisper.prompt(options.vocabulary, style_prompt(language.tag(code)) + asked)
 
-    def decode(code: str) -> Hypothesis:
-        return whisper.decode(memory, prompt_in(code), guess, stop, code)
+    def decode_as(code: str) -> Hypothesis:
+        return whisper.decode(encoded, prompt_in(code), guess, stop, code)
 
-    memory = whisper.encode(audio, stop)
+    encoded = whisper.encode(audio, stop)
     if isinstance(language, str):
-        plain = decode(language)
+        plain = decode_as(language)
     else:
-        plain = language.read(whisper.language_odds(memory, stop), decode)
+        plain = language.detect(whisper.language_odds(encoded, stop), decode_as)
     if stop is not None:
         return plain
-    if beams > 1 and plain.text:
-        plain = whisper.reconsidered(memory, plain, prompt_in(plain.language), beams)
-    reading, code, expect = plain, plain.language, cue.listening_for
+    if options.beams > 1 and plain.text:
+        plain = whisper.reconsidered(encoded, plain, prompt_in(plain.language), options.beams)
+    best = plain
+    code = plain.language
+    expect = cue.listening_for
     if expect.choices:
-        likelihood = partial(whisper.likelihood, memory, prompt=prompt_in(code), language=code)
-        reading = chosen(reading, expect.choices, likelihood)
+        likelihood = partial(whisper.likelihood, encoded, prompt=prompt_in(code), language=code)
+        best = chosen(best, expect.choices, likelihood)
     elif dictation and code == "en":
-        reading = dictation.corrected(audio, memory, reading, expect)
-    words = whisper.align(audio, memory, reading.text, code) if timed else ()
-    return replace(plain, text=reading.text, confidence=reading.confidence, words=words)
+        best = dictation.corrected(audio, encoded, best, expect)
+    words = whisper.align(audio, encoded, best.text, code) if options.timed else ()
+    return replace(plain, text=best.text, confidence=best.confidence, words=words)

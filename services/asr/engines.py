@@ -14,7 +14,7 @@ from antiphon.core.errors import AntiphonError, ModelError, UnavailableError
 from antiphon.recognition.engine import ENTRY_POINTS, Engine, Speech
 from antiphon.recognition.features import RATE
 
-_FAILURES = Counter("antiphon_asr_engine_failures", "Readings that asr.engine failed to give")
+_FAILURES = Counter("antiphon_asr_engine_failures", "Transcripts that asr.engine failed to give")
 _TIME_PER_SECOND = 0.2  # of audio, added to the timeout
 _MOST_CHARS = 4000  # of a segment's text, many times what can be said in one
 
@@ -27,9 +27,9 @@ def load_engine(settings: AsrSettings) -> Engine | None:
     if name == "whisper":
         return None
     if name == "remote" and settings.remote:
-        from .remote import RemoteEngine  # the openai package takes a second to import
+        from .remote import RemoteRecognizer  # the openai package takes a second to import
 
-        return RemoteEngine(settings.remote)
+        return RemoteRecognizer(settings.remote)
     installed = entry_points(group=ENTRY_POINTS)
     if name not in installed.names:
         known = ", ".join(["whisper", "remote", *sorted(installed.names)])
@@ -42,7 +42,7 @@ def load_engine(settings: AsrSettings) -> Engine | None:
         raise ModelError(f"asr.engine: {name!r} did not load: {error!r}") from error
 
 
-class GuardedEngine:
+class CircuitBreaker:
     """After a failure the engine is left alone for a while, so that no caller waits for it."""
 
     def __init__(

@@ -22,7 +22,7 @@ from antiphon.runtime.batching import BatchWorker
 from antiphon.runtime.load import LOAD, SHEDDABLE_LOAD
 from antiphon.runtime.worker import SPARE_TIME_NICENESS, Worker
 
-from .engines import GuardedEngine
+from .engines import CircuitBreaker
 
 Result = TypeVar("Result")
 
@@ -33,7 +33,7 @@ _CROWDED_LOAD = 0.12  # twice what a lone caller makes on a CPU
 
 
 class Models:
-    def __init__(self, settings: Settings, engine: GuardedEngine | None) -> None:
+    def __init__(self, settings: Settings, engine: CircuitBreaker | None) -> None:
         self.engine = engine
         # Nobody waits for a partial, so partials get one thread and only the CPU that is left over.
         self.partial_worker = BatchWorker(_PARTIAL_NICENESS)
@@ -80,18 +80,18 @@ class Models:
         finally:
             self._calls -= is_call
 
-    async def read(
+    async def run(
         self, job_for: Callable[[Whisper], Callable[[], Result]], is_call: bool, early: bool = False
     ) -> Result:
-        """A file's reading takes seconds, so while there are calls it gets the CPU left over.
+        """A pass over a file takes seconds, so while there are calls it gets the CPU left over.
 
-        An `early` reading is one that a crowd goes without.
+        An `early` pass is one that a crowd goes without.
         """
         if self._calls and not is_call:
             return await self._spare_worker.run(job_for(self.partial_whisper))
         whisper = self.whisper
         worker = self._worker
-        if self.is_crowded():  # a reading's second thread would mostly spin, waiting for its first
+        if self.is_crowded():  # a pass's second thread would mostly spin, waiting for its first
             whisper = self.partial_whisper
             worker = min(self._jobs, key=self._jobs.__getitem__)
         self._jobs[worker] += 1

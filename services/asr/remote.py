@@ -22,7 +22,7 @@ def _wav(speech: Speech) -> bytes:
     return file.getvalue()
 
 
-class RemoteEngine(Engine):
+class RemoteRecognizer(Engine):
     def __init__(self, settings: RemoteAsrSettings) -> None:
         key = key_for(settings.url, KEY_VARIABLE)
         self._api = OpenAiServer(settings.url, key, "/audio/transcriptions")

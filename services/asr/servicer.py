@@ -12,11 +12,12 @@ from antiphon.runtime.telemetry import span
 from antiphon.v1 import asr_pb2
 
 from .cue import Cue
+from .detector import SpeechDetector
 from .endpointing import ExactWait, FixedWaits, LearnedWaits, Waits
-from .engines import GuardedEngine, load_engine
+from .engines import CircuitBreaker, load_engine
 from .models import Models
-from .recognizer import Answering, Recognizer
-from .transcriber import Readings
+from .recognizer import Recognizer
+from .transcriber import Transcriber
 
 _MOST_VAD_GAIN = 30
 
@@ -28,11 +29,11 @@ class AsrService(Service):
     contract = asr_pb2.DESCRIPTOR.services_by_name["AsrService"]
 
     async def load(self) -> None:
-        guarded = None
+        breaker = None
         if engine := load_engine(self.settings.asr):
             self.cleanup.push_async_callback(engine.close)
-            guarded = GuardedEngine(engine, self.settings.asr)
-        self._models = Models(self.settings, guarded)
+            breaker = CircuitBreaker(engine, self.settings.asr)
+        self._models = Models(self.settings, breaker)
         await self._models.load()
         changed = self.settings.asr.model_dump(exclude_defaults=True)
         waits = [f"asr.{name}" for name in changed if name.endswith("_silence_ms")]
@@ -43,15 +44,18 @@ class AsrService(Service):
                 ", ".join(waits),
             )
 
-    def _vad_stream(self, conversation: bool, gated: bool) -> VadStream:
+    def _detector(self, config: asr_pb2.RecognizeConfig, gate: Foreground) -> SpeechDetector:
         vad = self._models.vad
-        if not conversation:
-            return KeenVadStream(vad, _MOST_VAD_GAIN)
+        if not config.conversation:
+            return SpeechDetector(KeenVadStream(vad, _MOST_VAD_GAIN), False, None)
         # No gain, which would raise the agent's echo. The gate itself follows a voice that is lost.
-        return VadStream(vad) if gated else KeenVadStream(vad)
+        if self.settings.asr.ignore_distant_talk and not config.options.push_to_talk:
+            return SpeechDetector(VadStream(vad), True, gate)
+        return SpeechDetector(KeenVadStream(vad), True, None)
 
     def _waits(self, config: asr_pb2.RecognizeConfig, cue: Cue) -> Waits:
-        settings, models = self.settings.asr, self._models
+        settings = self.settings.asr
+        models = self._models
         patience = patience_of(config.options, settings.patience)
         if config.options.silence_ms:
             return ExactWait(config.options.silence_ms)
@@ -64,49 +68,27 @@ class AsrService(Service):
         requests: Requests[asr_pb2.RecognizeRequest],
         responses: Outbox[asr_pb2.RecognizeResponse],
     ) -> None:
-        config, settings, models = requests.first.config, self.settings.asr, self._models
-        options = config.options
-        usually = Expect.from_proto(options.expect)
-        cue, foreground = Cue(expect=usually), Foreground()
-        readings = Readings(models, settings, config, cue)
+        config = requests.first.config
+        models = self._models
+        usual = Expect.from_proto(config.options.expect)
+        cue = Cue(expect=usual)
+        gate = Foreground()
+        transcriber = Transcriber(models, self.settings.asr, config, cue)
 
         def emit(response: asr_pb2.RecognizeResponse) -> None:
-            if response.HasField("speech_started"):
-                readings.utterance = response.speech_started.utterance_id
-                if models.engine:
-                    models.engine.keep_warm()
-            response.fault = readings.take_fault()
+            response.fault = transcriber.take_fault()
             responses.post(response)
 
         def told(situation: asr_pb2.Situation) -> None:
-            foreground.agent_speaking = situation.agent_speaking
-            still = cue.spoken_over and situation.question == cue.question
-            cue.spoken_over = still or (situation.agent_speaking and bool(situation.question))
-            cue.question = situation.question
-            cue.expect = Expect.from_proto(situation.expect) or usually
-            readable = cue.question and readings.language == "en"
-            cue.asked_for = models.words(cue.question).asked_for if readable else ""
+            gate.agent_speaking = situation.agent_speaking
+            cue.update(situation, usual)
+            in_english = cue.question and transcriber.language == "en"
+            cue.asked_for = models.words(cue.question).asked_for if in_english else ""
 
-        gated = settings.ignore_distant_talk and not options.push_to_talk
-        answering = Answering(
-            readings.early, models.has_time, foreground if gated else None, models.is_crowded
-        )
+        detector = self._detector(config, gate)
+        waits = self._waits(config, cue)
+        recognizer = Recognizer(config, self.settings.asr, detector, transcriber, waits, emit)
         decoder = StreamDecoder(AudioFormat())
-        recognizer = Recognizer(
-            self._vad_stream(config.conversation, gated),
-            readings.transcribe,
-            settings,
-            options.push_to_talk,
-            emit,
-            config.eager,
-            self._waits(config, cue),
-            answering if config.conversation else None,
-            read_timed=readings.timed,
-            word_times=options.word_times and not config.conversation,
-            reread=readings.reread if models.engine else None,
-            settled=readings.settled,
-            expected_language=lambda: readings.language,
-        )
         waiting: Outbox[asr_pb2.RecognizeRequest] = Outbox()
 
         async def receive() -> None:
@@ -120,10 +102,9 @@ class AsrService(Service):
                 if request.HasField("situation"):
                     told(request.situation)
                 elif request.HasField("options"):
-                    readings.set_options(request.options)
-                    options.CopyFrom(request.options)
-                    recognizer.waits = self._waits(config, cue)
-                    recognizer.push_to_talk = options.push_to_talk
+                    transcriber.set_options(request.options)
+                    config.options.CopyFrom(request.options)
+                    recognizer.reconfigure(self._waits(config, cue), config.options.push_to_talk)
                 elif request.HasField("mark"):
                     recognizer.mark(request.mark)
                 elif request.HasField("commit"):

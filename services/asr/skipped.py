@@ -1,7 +1,7 @@
-"""Finds speech that a reading has no words for, and reads it apart from its neighbours.
+"""Finds speech that a hypothesis has no words for, and decodes it apart from its neighbours.
 
 Given two voices or two levels in one window, Whisper often writes down only one of them, and is
-sure of itself. Alone, the other is read as well as any speech.
+sure of itself. Alone, the other is decoded as well as any speech.
 """
 
 import itertools
@@ -14,7 +14,7 @@ import numpy as np
 
 from antiphon.core.arrays import Floats
 from antiphon.core.spacing import joined, word_count
-from antiphon.recognition.alignment import Word
+from antiphon.recognition.alignment import TimedWord
 from antiphon.recognition.features import RATE
 from antiphon.recognition.vad import FRAME, SPEECH
 from antiphon.recognition.whisper import Hypothesis
@@ -23,7 +23,7 @@ Span = tuple[int, int]  # frames
 
 _CUT_WEIGHTS = (1, 2, 4, 2, 1)  # the frame cut at must be quiet, and so should its neighbours
 _MOST_ROUNDS = 3  # of parts within parts
-_SURE = 0.5  # a reading's confidence
+_SURE = 0.5  # a hypothesis's confidence
 _MOST_IMAGINED_WORDS = 2  # in a breath or a knock, as in "Thank you."
 _TAIL_SHARE = 0.1  # of a word's level: 20 dB down
 _MUCH_THE_SAME = 0.75  # of the audio's length
@@ -35,7 +35,7 @@ _LONGEST_TAIL = 25
 _CUT_SEARCH = 5  # on each side of a gap's edge; further in, a cut could take off a word
 
 
-class TimedReader(Protocol):
+class TimedDecoder(Protocol):
     def __call__(
         self, audio: Floats, guess: Sequence[int], /, language: str = ""
     ) -> Awaitable[Hypothesis]:
@@ -66,7 +66,7 @@ def _after_tail(levels: Floats, scores: Floats, end: int) -> int:
     return end + int(stopped.argmax()) if end and stopped.any() else end
 
 
-def _gaps(audio: Floats, scores: Floats, words: Sequence[Word]) -> Iterator[Span]:
+def _gaps(audio: Floats, scores: Floats, words: Sequence[TimedWord]) -> Iterator[Span]:
     """Stretches with speech but no words, cut where it is quiet."""
     total = len(scores)
     levels = _levels(audio)
@@ -88,7 +88,9 @@ def _gaps(audio: Floats, scores: Floats, words: Sequence[Word]) -> Iterator[Span
             yield first, last
 
 
-def _to_read(audio: Floats, scores: Floats, words: Sequence[Word], again: bool) -> Iterator[Span]:
+def _to_decode(
+    audio: Floats, scores: Floats, words: Sequence[TimedWord], again: bool
+) -> Iterator[Span]:
     """A gap is halved if Whisper has already failed on much the same audio."""
     for start, end in _gaps(audio, scores, words):
         share = (end - start) / len(scores)
@@ -115,8 +117,8 @@ def _joined(parts: dict[Span, Hypothesis], whole: Hypothesis) -> Hypothesis:
     return replace(first, text=text, tokens=whole.tokens, confidence=confidence, words=tuple(words))
 
 
-async def read_fully(
-    read: TimedReader,
+async def transcribe_fully(
+    decode: TimedDecoder,
     audio: Floats,
     scores: Floats,
     guess: Sequence[int] = (),
@@ -124,21 +126,23 @@ async def read_fully(
 ) -> Hypothesis:
     """`scores` has the probability of speech for each frame of `audio`."""
 
-    async def read_part(start: int, end: int) -> Hypothesis:
+    async def decode_part(start: int, end: int) -> Hypothesis:
         if not _speech_frames(scores[start:end]):
             return Hypothesis()
         piece = audio[start * FRAME : end * FRAME]
         # A part is too short to show its language.
-        reader = partial(read, language=whole.language) if whole.text and whole.language else read
-        return await read_fully(reader, piece, scores[start:end], (), rounds - 1)
+        held = decode
+        if whole.text and whole.language:
+            held = partial(decode, language=whole.language)
+        return await transcribe_fully(held, piece, scores[start:end], (), rounds - 1)
 
-    whole = await read(audio, guess)
+    whole = await decode(audio, guess)
     if not rounds:
         return whole
     again = rounds < _MOST_ROUNDS
     parts: dict[Span, Hypothesis] = {}
-    for start, end in _to_read(audio, scores, whole.words, again):
-        part = await read_part(start, end)
+    for start, end in _to_decode(audio, scores, whole.words, again):
+        part = await decode_part(start, end)
         is_long = _speech_frames(scores[start:end]) >= _SURELY_WORDS
         is_wordy = again and word_count(part.text) > _MOST_IMAGINED_WORDS
         # Whisper finds words in a breath or the tail of a word too, but doubts them.
@@ -146,10 +150,10 @@ async def read_fully(
             parts[start, end] = part
     if not parts:
         return whole
-    # The rest is read again too, so that no word at a cut is written twice.
+    # The rest is decoded again too, so that no word at a cut is written twice.
     cuts = sorted({0, len(scores), *itertools.chain(*parts)})
     for span in itertools.pairwise(cuts):
         if span not in parts:
-            parts[span] = await read_part(*span)
+            parts[span] = await decode_part(*span)
     fuller = _joined(parts, whole)
     return fuller if len(fuller.words) > len(whole.words) else whole

@@ -1,4 +1,8 @@
-"""One stream's readings: in which language, with what prompt, and on which thread or engine."""
+"""One stream's audio to hypotheses: in which language, with what prompt, and on which thread.
+
+Whisper makes the first pass, which decides when a turn ends. If `asr.engine` names another engine,
+that makes a second pass, and drafts and finals have its words.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -9,35 +13,39 @@ from onnxruntime import RunOptions
 from antiphon.core.arrays import Floats
 from antiphon.core.asr_settings import AsrSettings
 from antiphon.core.errors import UnavailableError
-from antiphon.recognition.alignment import Word
+from antiphon.recognition.alignment import TimedWord
 from antiphon.recognition.detection import HeldLanguage
 from antiphon.recognition.end_of_turn import as_expected
 from antiphon.recognition.engine import Speech
 from antiphon.recognition.expectation import Expect, check_listening
 from antiphon.recognition.features import RATE
 from antiphon.recognition.languages import AUTO, is_subtitle_credit, style_prompt, whisper_code
+from antiphon.recognition.vad import FRAME, SPEECH
 from antiphon.recognition.whisper import Hypothesis, Whisper
 from antiphon.runtime.telemetry import derived_traceparent, span
 from antiphon.v1.asr_pb2 import RecognizeConfig
 from antiphon.v1.common_pb2 import ListenOptions
 
 from .cue import Cue
-from .decoding import read
+from .decoding import DecodeOptions, decode
 from .models import Models
+from .skipped import transcribe_fully
 
 _USUAL_BEAMS = 5  # Whisper's own
 _LONGEST_NOISE_SECONDS = 1.5  # with the audio kept from before it
+_SHORT_TURN_FRAMES = 6 * RATE // FRAME  # of speech; its reply does not wait for a check for skips
 
 
-def _timed_words(whisper: Whisper, audio: Floats, text: str, code: str) -> tuple[Word, ...]:
+def _timed_words(whisper: Whisper, audio: Floats, text: str, code: str) -> tuple[TimedWord, ...]:
     return whisper.align(audio, whisper.encode(audio), text, code)
 
 
-class Readings:
+class Transcriber:
     def __init__(
         self, models: Models, settings: AsrSettings, config: RecognizeConfig, cue: Cue
     ) -> None:
-        self.utterance = 0  # the id of the one that is open
+        self.has_second_pass = models.engine is not None
+        self._utterance_id = 0
         self._models = models
         self._settings = settings
         self._config = config
@@ -71,14 +79,55 @@ class Readings:
         self._vocabulary = vocabulary
         self._held = self._held.among(candidates if self._detects else ())
 
-    def settled(self, reading: Hypothesis) -> None:
-        """Of audio that will not be read again."""
-        self._held = self._held.after(reading)
+    def speech_started(self, utterance_id: int) -> None:
+        self._utterance_id = utterance_id
+        if self._models.engine:
+            self._models.engine.keep_warm()
+
+    def settled(self, hypothesis: Hypothesis) -> None:
+        """Takes the last hypothesis for a segment, which may change the expected language."""
+        self._held = self._held.after(hypothesis)
+
+    def has_time(self) -> bool:
+        """Whether nobody is waiting for the model."""
+        return self._models.has_time()
+
+    def is_crowded(self) -> bool:
+        """Whether this call's work ahead, which may be wasted, would delay others."""
+        return self._config.conversation and self._models.is_crowded()
 
     def take_fault(self) -> str:
         fault = self._fault
         self._fault = ""
         return fault
+
+    async def partial(self, audio: Floats, guess: Sequence[int], stop: RunOptions) -> Hypothesis:
+        """With the CPU that is left over. `guess` has earlier tokens, which only save time."""
+        job = self._job(self._models.partial_whisper, audio, guess, stop)
+        return await self._models.partial_worker.run(job)
+
+    async def early(self, audio: Floats, guess: Sequence[int], stop: RunOptions) -> Hypothesis:
+        """A partial at full speed."""
+        return await self._models.run(
+            lambda whisper: self._job(whisper, audio, guess, stop), is_call=True, early=True
+        )
+
+    async def first_pass(self, audio: Floats, scores: Floats, guess: Sequence[int]) -> Hypothesis:
+        """`scores` has each frame's probability of speech, and may go on past the audio."""
+        scores = scores[: len(audio) // FRAME]
+        if self._config.conversation and (scores >= SPEECH).sum() < _SHORT_TURN_FRAMES:
+            return await self._transcribe(audio, guess, timed=False)
+        return await transcribe_fully(self._transcribe, audio, scores, guess)
+
+    async def _transcribe(
+        self, audio: Floats, guess: Sequence[int], language: str = "", timed: bool = True
+    ) -> Hypothesis:
+        with span("asr.transcribe", self._traceparent()) as decoding:
+            decoding.set_attribute("audio.seconds", len(audio) / RATE)
+            return await self._models.run(
+                lambda whisper: self._job(whisper, audio, guess, None, timed, language),
+                self._config.conversation,
+            )
 
     def _job(
         self,
@@ -89,62 +138,22 @@ class Readings:
         timed: bool = False,
         code: str = "",
     ) -> Callable[[], Hypothesis]:
+        """For another thread, so it has a copy of the cue. Given a `code`, it detects none."""
         language: str | HeldLanguage = self._tag
         if self._detects:
             language = self._held.tag(code) if code else self._held
         cue = replace(self._cue)
         if code and code != self.language:
             cue.question = ""
-        dictation = self._models.dictation
-        return partial(
-            read,
-            whisper,
-            dictation,
-            self._vocabulary,
-            language,
-            cue,
-            audio,
-            guess,
-            stop,
-            timed,
-            self._beams,
-        )
+        options = DecodeOptions(language, cue, self._vocabulary, self._beams, timed)
+        return partial(decode, whisper, self._models.dictation, options, audio, guess, stop)
 
     def _traceparent(self) -> str:
-        seed = self._config.trace_seed
-        return (
-            derived_traceparent(seed, self.utterance) if seed else self._config.context.traceparent
-        )
+        if seed := self._config.trace_seed:
+            return derived_traceparent(seed, self._utterance_id)
+        return self._config.context.traceparent
 
-    async def _now(
-        self, audio: Floats, guess: Sequence[int], timed: bool, code: str = ""
-    ) -> Hypothesis:
-        with span("asr.transcribe", self._traceparent()) as decoding:
-            decoding.set_attribute("audio.seconds", len(audio) / RATE)
-            return await self._models.read(
-                lambda whisper: self._job(whisper, audio, guess, None, timed, code),
-                self._config.conversation,
-            )
-
-    async def early(
-        self, audio: Floats, guess: Sequence[int], stop: RunOptions | None
-    ) -> Hypothesis:
-        return await self._models.read(
-            lambda whisper: self._job(whisper, audio, guess, stop), is_call=True, early=True
-        )
-
-    async def timed(self, audio: Floats, guess: Sequence[int], language: str = "") -> Hypothesis:
-        return await self._now(audio, guess, True, language)
-
-    async def transcribe(
-        self, audio: Floats, guess: Sequence[int], stop: RunOptions | None
-    ) -> Hypothesis:
-        if stop is None:
-            return await self._now(audio, guess, timed=False)
-        job = self._job(self._models.partial_whisper, audio, guess, stop)
-        return await self._models.partial_worker.run(job)
-
-    def _prompt(self, code: str) -> str:
+    def _engine_prompt(self, code: str) -> str:
         terms = f"{', '.join(self._vocabulary)}." if self._vocabulary else ""
         style = style_prompt(self._held.tag(code) if self._detects else self._tag)
         cue = self._cue.prompt if code == self.language else ""
@@ -156,7 +165,7 @@ class Readings:
             return len(audio) < _LONGEST_NOISE_SECONDS * RATE
         return bool(as_expected(local.text, Expect(choices=self._cue.expect.choices)))
 
-    async def reread(self, audio: Floats, local: Hypothesis) -> Hypothesis:
+    async def second_pass(self, audio: Floats, local: Hypothesis) -> Hypothesis:
         """By the configured engine. If it fails, `local` stands."""
         engine = self._models.engine
         if engine is None or self._needs_no_engine(audio, local):
@@ -164,7 +173,7 @@ class Readings:
         code = local.language or self.language
         try:
             with span("asr.engine", self._traceparent()):
-                text = await engine.transcribe(Speech(audio, code, self._prompt(code)))
+                text = await engine.transcribe(Speech(audio, code, self._engine_prompt(code)))
         except UnavailableError as error:
             if not self._engine_failing:
                 self._fault = f"{error}; listening with the local model"
@@ -175,9 +184,9 @@ class Readings:
             return local
         if is_subtitle_credit(text) or not any(map(str.isalnum, text)):
             text = ""
-        words: tuple[Word, ...] = ()
+        words: tuple[TimedWord, ...] = ()
         if self._config.options.word_times and text:
-            words = await self._models.read(
+            words = await self._models.run(
                 lambda whisper: partial(_timed_words, whisper, audio, text, code),
                 self._config.conversation,
             )

@@ -8,16 +8,16 @@ import numpy as np
 from antiphon.core.arrays import Floats
 from antiphon.core.sequences import shared_prefix
 from antiphon.core.spacing import joined, pieces
-from antiphon.recognition.alignment import Word
+from antiphon.recognition.alignment import TimedWord
 from antiphon.recognition.features import RATE
 from antiphon.recognition.languages import longest_segment_seconds
-from antiphon.recognition.vad import FRAME
+from antiphon.recognition.vad import FRAME, PAUSE_FRAMES
 from antiphon.recognition.whisper import Hypothesis
 
 from .skipped import quietest
 
 _CUT_SEARCH = 0.6  # of a segment, at its end
-_MOST_DRIFT = 6  # words that a new reading may have gained or lost before the stable ones end
+_MOST_DRIFT = 6  # words that a new hypothesis may gain or lose before the stable ones end
 _LETTERS_COMPARED = 30
 
 
@@ -26,21 +26,21 @@ def _ending(words: list[str]) -> str:
     return "".join(filter(str.isalnum, letters))[-_LETTERS_COMPARED:]
 
 
-def _after(kept: list[str], reading: list[str]) -> list[str]:
-    """The words that follow `kept` in a reading that may have respelt, joined or split them."""
-    if reading[: len(kept)] == kept:
-        return reading[len(kept) :]
+def _after(kept: list[str], later: list[str]) -> list[str]:
+    """The words that follow `kept` in a later text, which may respell, join or split them."""
+    if later[: len(kept)] == kept:
+        return later[len(kept) :]
     matcher = SequenceMatcher(b=_ending(kept))
 
     def fit(count: int) -> tuple[float, int]:
-        matcher.set_seq1(_ending(reading[:count]))
+        matcher.set_seq1(_ending(later[:count]))
         return matcher.ratio(), -abs(count - len(kept))
 
     counts = range(max(0, len(kept) - _MOST_DRIFT), len(kept) + _MOST_DRIFT + 1)
-    return reading[max(counts, key=fit) :]
+    return later[max(counts, key=fit) :]
 
 
-class Utterance:
+class UtteranceBuffer:
     """Positions are frame counts since the stream began."""
 
     def __init__(
@@ -49,20 +49,21 @@ class Utterance:
         start: int,
         position: int,
         frames: Iterable[tuple[Floats, float]],
-        language: str = "en",
+        language: str,
     ) -> None:
         """`language` is the code of the one that is expected."""
-        self.number, self.start = number, start
+        self.number = number
+        self.start = start
         self.speech_end = position
-        self.longest_pause = 0  # that the speaker went on from
-        self.guess = Hypothesis()  # the latest reading of the open segment
+        self.hesitation_ms = 0  # the longest pause that the speaker went on from
+        self.hypothesis = Hypothesis()  # the latest, for the open segment
         self.stable = ""
         self._stable_language = language
         self._language = language  # of the settled text, once there is any
         self._frames = list(frames)  # the open segment: (samples, probability of speech)
         self._first = position - len(self._frames)
         self._settled = ""  # the text of earlier segments
-        self._settled_words: list[Word] = []
+        self._settled_words: list[TimedWord] = []
         self._settled_confidence = 1.0
 
     def append(self, samples: Floats, score: float) -> None:
@@ -70,16 +71,20 @@ class Utterance:
 
     @property
     def seconds(self) -> float:
-        """Length of the open segment."""
+        """Of the open segment."""
         return len(self._frames) * FRAME / RATE
 
     @property
     def language(self) -> str:
-        return (self.guess.text and self.guess.language) or self._language
+        return (self.hypothesis.text and self.hypothesis.language) or self._language
 
     def audio(self, until: int) -> Floats:
         frames = self._frames[: max(0, until - self._first)]
         return np.concatenate([np.zeros(0, np.float32), *(samples for samples, _ in frames)])
+
+    def speech(self, until: int) -> Floats:
+        """The open segment, up to `until` or just after its speech."""
+        return self.audio(min(until, self.speech_end + PAUSE_FRAMES))
 
     def scores(self) -> Floats:
         """The probability of speech for each frame of the open segment."""
@@ -91,15 +96,22 @@ class Utterance:
     def text(self, open_segment: str) -> str:
         return joined([self._settled, open_segment])
 
-    def words(self) -> list[Word]:
-        """Of the readings that were timed, in seconds since the stream began."""
+    @property
+    def latest_text(self) -> str:
+        """By the latest hypothesis, which may differ even in the stable words."""
+        return self.text(self.hypothesis.text)
+
+    def words(self) -> list[TimedWord]:
+        """Of the segments that were timed, in seconds since the stream began."""
         seconds = self._first * FRAME / RATE
-        return self._settled_words + [word.later(seconds) for word in self.guess.words]
+        return self._settled_words + [word.later(seconds) for word in self.hypothesis.words]
 
     @property
     def confidence(self) -> float:
         """Of its least certain segment."""
-        return min(self._settled_confidence, self.guess.confidence if self.guess.text else 1.0)
+        return min(
+            self._settled_confidence, self.hypothesis.confidence if self.hypothesis.text else 1.0
+        )
 
     def due_cut(self) -> int | None:
         """Once the segment is too long for one pass: the quietest recent place to end it."""
@@ -117,16 +129,17 @@ class Utterance:
         self._settled_confidence = self.confidence
         self._language = self.language
         del self._frames[: cut - self._first]
-        self._first, self.guess = cut, Hypothesis()
+        self._first = cut
+        self.hypothesis = Hypothesis()
 
     def revise(self, hypothesis: Hypothesis) -> str:
-        """Take a new partial reading. Words on which two in a row agree become stable."""
+        """Takes a partial, and gives its text. Words that two in a row agree on become stable."""
         if hypothesis.text and hypothesis.language not in ("", self._stable_language):
             self._stable_language = hypothesis.language
             self.stable = self._settled
         kept = pieces(self.stable)
-        old, rest = (_after(kept, pieces(self.text(h.text))) for h in (self.guess, hypothesis))
-        self.guess = hypothesis
+        old, rest = (_after(kept, pieces(self.text(h.text))) for h in (self.hypothesis, hypothesis))
+        self.hypothesis = hypothesis
         agreed = shared_prefix(old, rest[:-1])  # the last word may be half said
         if not kept and hypothesis.language_guessed:
             agreed = 0

@@ -22,14 +22,14 @@ async def test_a_call_does_not_wait_behind_a_file_which_has_every_thread_when_al
         return lambda: gate.wait(20) and whisper
 
     with models.serving(is_call=True), models.serving(is_call=False):
-        file = asyncio.create_task(models.read(slowly, is_call=False))
+        file = asyncio.create_task(models.run(slowly, is_call=False))
         await asyncio.sleep(0)
         assert models.has_time()
-        assert await models.read(at_once, is_call=True) == "every thread"
+        assert await models.run(at_once, is_call=True) == "every thread"
         gate.set()
         assert await file == "one thread"
     with models.serving(is_call=False):
-        assert await models.read(at_once, is_call=False) == "every thread"
+        assert await models.run(at_once, is_call=False) == "every thread"
 
 
 async def test_many_busy_calls_are_read_side_by_side_on_a_thread_each(monkeypatch):
@@ -46,8 +46,8 @@ async def test_many_busy_calls_are_read_side_by_side_on_a_thread_each(monkeypatc
             calls.enter_context(models.serving(is_call=True))
         assert not models.is_crowded()
         load.worked(10)
-        readings = [models.read(with_another, is_call=True) for _ in range(2)]
-        assert await asyncio.gather(*readings) == ["one thread"] * 2
+        passes = [models.run(with_another, is_call=True) for _ in range(2)]
+        assert await asyncio.gather(*passes) == ["one thread"] * 2
     assert not models.is_crowded()
 
 
@@ -61,12 +61,12 @@ async def test_only_work_that_a_crowd_would_need_is_load(monkeypatch, is_call, e
         monkeypatch.setattr(f"antiphon.runtime.worker.{name}", meter)
     models = Models(Settings(), None)
     models.whisper = "every thread"
-    await models.read(lambda _: lambda: time.sleep(0.01), is_call, early)
+    await models.run(lambda _: lambda: time.sleep(0.01), is_call, early)
     await eventually(lambda: any(meter.read() for meter in meters.values()))
     assert [meter.read() > 0 for meter in meters.values()] == [counted, not counted]
 
 
-async def test_early_readings_count_towards_the_crowd_that_sheds_them(monkeypatch):
+async def test_early_passes_count_towards_the_crowd_that_sheds_them(monkeypatch):
     monkeypatch.setattr("antiphon.services.asr.models.SHEDDABLE_LOAD", early := LoadMeter())
     models = Models(Settings(), None)
     early.worked(10)

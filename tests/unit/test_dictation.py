@@ -15,7 +15,7 @@ from antiphon.recognition.dictation_head import DictationHead, best_path
 from antiphon.recognition.symbols import SYMBOLS
 from antiphon.recognition.whisper import Hypothesis
 from antiphon.services.asr.cue import Cue
-from antiphon.services.asr.decoding import read
+from antiphon.services.asr.decoding import DecodeOptions, decode
 from antiphon.training.rooms import over_the_phone
 
 
@@ -26,7 +26,7 @@ def hear(whisper):
 
     def hear(cue, *parts):
         audio = over_the_phone(join(0.3, *parts, 0.1))
-        return read(whisper, Dictation(whisper, head), [], "en", cue, audio, (), None)
+        return decode(whisper, Dictation(whisper, head), DecodeOptions("en", cue), audio, (), None)
 
     return hear
 
@@ -61,10 +61,10 @@ def test_a_listed_answer_is_heard_as_it_is_written_and_any_other_as_it_was_said(
 
 
 def test_a_choice_replaces_only_the_words_like_it_and_only_if_the_audio_agrees():
-    reading = Hypothesis("The I'll seat, please.")
-    heard = chosen(reading, ["aisle seat", "window"], lambda text: -2.0 * ("aisle" in text))
+    hypothesis = Hypothesis("The I'll seat, please.")
+    heard = chosen(hypothesis, ["aisle seat", "window"], lambda text: -2.0 * ("aisle" in text))
     assert heard.text == "The aisle seat, please."
-    assert chosen(reading, ["aisle seat"], lambda text: -20.0 * ("aisle" in text)) is reading
+    assert chosen(hypothesis, ["aisle seat"], lambda text: -20.0 * ("aisle" in text)) is hypothesis
 
 
 def test_noise_lowers_the_confidence(hear):

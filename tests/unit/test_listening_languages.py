@@ -25,7 +25,7 @@ from antiphon.recognition.whisper import Hypothesis, Whisper, cut_loop
 from antiphon.services.asr.cue import Cue
 from antiphon.services.asr.endpointing import LearnedWaits
 from antiphon.services.asr.sentence_kinds import sentence_kind
-from antiphon.services.asr.utterance import Utterance
+from antiphon.services.asr.utterance import UtteranceBuffer
 from antiphon.v1.asr_pb2 import RecognizeRequest
 from antiphon.v1.common_pb2 import ListenOptions
 
@@ -96,7 +96,7 @@ def test_a_long_prompt_gives_way_to_a_script_that_takes_many_tokens(whisper):
 
 def test_such_a_script_is_cut_into_segments_that_fit_the_decoder():
     def seconds_before_a_cut(language):
-        utterance = Utterance(1, 0, 0, [], language)
+        utterance = UtteranceBuffer(1, 0, 0, [], language)
         while not utterance.due_cut():
             utterance.append(np.ones(FRAME, np.float32), 1.0)
         return round(utterance.seconds)
@@ -133,7 +133,7 @@ def choose(held, chances, **readings):
         return Hypothesis(text, confidence=confidence, language=code)
 
     odds = {code: math.log(chances.get(code, 1e-4)) for code in ("en", "es", "hi", "ja", "ur")}
-    return held.after(held.read(odds, decode)).code
+    return held.after(held.detect(odds, decode)).code
 
 
 @pytest.mark.parametrize(
@@ -210,7 +210,7 @@ def test_texts_are_joined_as_their_script_is_written():
 
 
 def test_stable_text_grows_with_no_spaces_and_starts_again_in_a_new_language():
-    utterance = Utterance(1, 0, 0, [])
+    utterance = UtteranceBuffer(1, 0, 0, [], "en")
     for text in ("She and", "She and the"):
         utterance.revise(Hypothesis(text, language="en"))
     assert utterance.stable == "She and"
@@ -261,8 +261,8 @@ def test_words_with_no_capitals_are_not_taken_for_dictation():
 
 
 def test_a_choice_replaces_only_its_own_characters():
-    reading = Hypothesis("我要靠床的座位，谢谢。")
-    assert chosen(reading, ["靠窗", "过道"], lambda _: -1.0).text == "我要靠窗的座位，谢谢。"
+    hypothesis = Hypothesis("我要靠床的座位，谢谢。")
+    assert chosen(hypothesis, ["靠窗", "过道"], lambda _: -1.0).text == "我要靠窗的座位，谢谢。"
 
 
 def test_loops_and_subtitle_credits_are_dropped_in_any_script():

@@ -7,10 +7,10 @@ import pytest
 from asr_in_process import COMMIT, finals, spoken_by_a_woman, text_of
 from support import RATE, join, spoken, words
 
-from antiphon.recognition.alignment import Word, timed_words
+from antiphon.recognition.alignment import TimedWord, timed_words
 from antiphon.recognition.vad import FRAME
 from antiphon.recognition.whisper import Hypothesis
-from antiphon.services.asr.skipped import read_fully
+from antiphon.services.asr.skipped import transcribe_fully
 
 BAKER = "The baker opened his shop before the sun came up, and lit the ovens"
 BREAD = "and he carried the warm bread across the river to the market."
@@ -51,11 +51,11 @@ async def read_by(choose, levels, confidence=0.9):
         said = []
         for level in dict.fromkeys(piece[piece > 0]):
             at = np.flatnonzero(piece == level) / RATE
-            said.append(Word(f"w{level:.0f}", at[0], at[-1]))
+            said.append(TimedWord(f"w{level:.0f}", at[0], at[-1]))
         kept = tuple(choose(said))
         return Hypothesis(" ".join(word.text for word in kept), (), confidence, kept)
 
-    return await read_fully(read, audio, scores), sum(seconds) / seconds[0]
+    return await transcribe_fully(read, audio, scores), sum(seconds) / seconds[0]
 
 
 @pytest.mark.parametrize(

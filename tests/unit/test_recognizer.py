@@ -12,9 +12,11 @@ from support import cut, cut_sizes
 from antiphon.core.asr_settings import AsrSettings
 from antiphon.recognition.vad import FRAME, VadStream
 from antiphon.recognition.whisper import Hypothesis
+from antiphon.services.asr.detector import SpeechDetector
 from antiphon.services.asr.endpointing import FixedWaits
-from antiphon.services.asr.recognizer import Answering, Recognizer
-from antiphon.services.asr.utterance import Utterance
+from antiphon.services.asr.recognizer import Recognizer
+from antiphon.services.asr.utterance import UtteranceBuffer
+from antiphon.v1.asr_pb2 import RecognizeConfig
 
 SETTINGS = AsrSettings()
 WORD_FRAMES = 6
@@ -26,10 +28,13 @@ class LevelVad:
 
 
 class Scene:
-    """Strings are words; numbers are milliseconds of silence."""
+    """Strings are words; numbers are milliseconds of silence. It is its own transcriber."""
+
+    language = "en"
+    has_second_pass = False
 
     def __init__(
-        self, *parts, word_frames=WORD_FRAMES, push_to_talk=False, answering=False, crowded=False
+        self, *parts, word_frames=WORD_FRAMES, push_to_talk=False, conversation=False, crowded=False
     ):
         self.words, frames = [""], []
         for part in parts:
@@ -41,26 +46,35 @@ class Scene:
         self.events, self.pass_seconds = [], []
         self.partials_may_finish = asyncio.Event()
         self.partials_may_finish.set()
-        vad = VadStream(LevelVad())
-        early = (
-            Answering(self.read_early, lambda: True, None, lambda: crowded) if answering else None
-        )
-        self.recognizer = Recognizer(
-            vad, self.transcribe, SETTINGS, push_to_talk, self.events.append, answering=early
-        )
-
-    async def read_early(self, audio, guess, options):
-        return await self.transcribe(audio, guess, None)
+        self.is_crowded = lambda: crowded
+        config = RecognizeConfig(conversation=conversation, options={"push_to_talk": push_to_talk})
+        detector = SpeechDetector(VadStream(LevelVad()), conversation, None)
+        waits = FixedWaits(SETTINGS, 1)
+        self.recognizer = Recognizer(config, SETTINGS, detector, self, waits, self.events.append)
 
     def of_kind(self, kind):
         return [event for event in self.events if event.HasField(kind)]
 
-    async def transcribe(self, audio, guess, options):
+    def has_time(self):
+        return True
+
+    def speech_started(self, utterance_id):
+        pass
+
+    def settled(self, hypothesis):
+        pass
+
+    async def first_pass(self, audio, *_):
         self.pass_seconds.append(len(audio) / 16000)
-        if options:
-            await self.partials_may_finish.wait()
         heard = [self.words[int(n)] for n, _ in itertools.groupby(audio[::FRAME]) if n]
         return Hypothesis(" ".join(heard))
+
+    early = first_pass
+
+    async def partial(self, audio, *_):
+        hypothesis = await self.first_pass(audio)
+        await self.partials_may_finish.wait()
+        return hypothesis
 
     async def play(self, sizes=(320,), caught_up=True):
         for piece in cut(self.audio, sizes):
@@ -136,7 +150,7 @@ async def test_dictated_digits_stay_one_turn():
 
 
 async def test_a_draft_comes_before_the_pause_and_going_on_takes_it_back():
-    scene = await Scene("so is it on?", 200, "or is it off?", 1000, answering=True).play()
+    scene = await Scene("so is it on?", 200, "or is it off?", 1000, conversation=True).play()
     kinds = [event.WhichOneof("kind") for event in scene.events if not event.HasField("transcript")]
     assert kinds == ["speech_started", "draft", "pause", "draft"] * 2
     first = scene.of_kind("draft")[0]
@@ -146,26 +160,26 @@ async def test_a_draft_comes_before_the_pause_and_going_on_takes_it_back():
 
 async def test_a_crowded_service_reads_less_and_ends_the_same_turn():
     parts = "so is the light in the back room on?", 1000
-    alone = await Scene(*parts, answering=True).play()
-    crowded = await Scene(*parts, answering=True, crowded=True).play()
+    alone = await Scene(*parts, conversation=True).play()
+    crowded = await Scene(*parts, conversation=True, crowded=True).play()
     assert crowded.finals == alone.finals
     assert len(crowded.pass_seconds) < len(alone.pass_seconds) / 2
     assert [event.draft.text for event in crowded.of_kind("draft")] == crowded.texts
 
 
 async def test_an_unfinished_turn_is_drafted_only_near_the_end_of_its_wait():
-    scene = await Scene("tea and", 500, "cake and", 2000, answering=True).play()
+    scene = await Scene("tea and", 500, "cake and", 2000, conversation=True).play()
     (draft,) = scene.of_kind("draft")
     assert draft.draft.text == "tea and cake and"
     assert scene.finals[0].position - draft.position == pytest.approx(0.6, abs=0.04)
 
 
 @given(cut_sizes(20_000).filter(lambda sizes: sum(sizes) > 200), st.booleans())
-def test_finals_do_not_depend_on_packets_or_backlog(sizes, answering):
+def test_finals_do_not_depend_on_packets_or_backlog(sizes, conversation):
     parts = "is it on?", 200, "or off?", 800, "tell me", 300, "now", 1500
 
     async def finals(*how):
-        return (await Scene(*parts, answering=answering).play(*how)).finals
+        return (await Scene(*parts, conversation=conversation).play(*how)).finals
 
     expected = asyncio.run(finals())
     assert [event.transcript.text for event in expected] == ["is it on? or off?", "tell me now"]
@@ -195,7 +209,7 @@ async def test_partials_have_a_growing_stable_prefix():
     ],
 )
 def test_rereading_the_stable_words_neither_drops_nor_doubles_the_next(stable, reread):
-    utterance = Utterance(1, 0, 0, [])
+    utterance = UtteranceBuffer(1, 0, 0, [], "en")
     for _ in range(2):
         utterance.revise(Hypothesis(f"{stable} on"))
     assert utterance.stable == stable
@@ -204,7 +218,7 @@ def test_rereading_the_stable_words_neither_drops_nor_doubles_the_next(stable, r
     assert utterance.stable == f"{stable} one"
 
 
-async def test_a_partial_carries_the_reading_that_its_stable_words_hide():
+async def test_a_partial_carries_the_hypothesis_that_its_stable_words_hide():
     scene = Scene("Boston " + " ".join(f"w{n}" for n in range(20)), 1500)
     rest, scene.audio = scene.audio[3 * 16000 :], scene.audio[: 3 * 16000]
     await scene.play()

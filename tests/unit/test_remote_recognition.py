@@ -20,7 +20,7 @@ from antiphon.core.settings import load_settings
 from antiphon.recognition.engine import Engine, Speech
 from antiphon.recognition.whisper import Hypothesis
 from antiphon.services.asr import engines
-from antiphon.services.asr.engines import GuardedEngine, load_engine
+from antiphon.services.asr.engines import CircuitBreaker, load_engine
 from antiphon.v1.asr_pb2 import RecognizeConfig
 from antiphon.v1.common_pb2 import ListenOptions
 
@@ -71,7 +71,7 @@ async def server(monkeypatch):
 async def heard_with(server, parts, **options):
     service = copy.copy(await asyncio.to_thread(loaded_service))
     service._models = copy.copy(service._models)
-    service._models.engine = GuardedEngine(server.engine, server.settings)
+    service._models.engine = CircuitBreaker(server.engine, server.settings)
     return await recognize(service, RecognizeConfig(options=ListenOptions(**options)), parts)
 
 
@@ -119,7 +119,7 @@ async def test_a_bad_answer_is_named_and_the_server_is_left_alone_for_a_while(
     server.answers = [web.Response(**answer) if isinstance(answer, dict) else answer]
     now = 0
     settings = AsrSettings(engine_timeout_s=60 if answer else 0.05)
-    engine = GuardedEngine(server.engine, settings, lambda: now)
+    engine = CircuitBreaker(server.engine, settings, lambda: now)
     for _ in range(2):
         with pytest.raises(UnavailableError, match=cause):
             await engine.transcribe(SPEECH)
@@ -133,7 +133,7 @@ async def test_a_bad_answer_is_named_and_the_server_is_left_alone_for_a_while(
 async def test_the_log_has_a_refusals_status_and_none_of_its_words(server, caplog):
     server.answers = [web.json_response({"error": {"message": "bad: my PIN is 1234"}}, status=400)]
     with pytest.raises(UnavailableError, match="my PIN"):
-        await GuardedEngine(server.engine, server.settings).transcribe(SPEECH)
+        await CircuitBreaker(server.engine, server.settings).transcribe(SPEECH)
     assert "answered 400; using" in caplog.text
     assert "PIN" not in caplog.text
 
@@ -157,15 +157,16 @@ async def test_requests_share_the_warm_connection_and_cancelling_closes_it(serve
     assert len({*server.connections}) == 1
 
 
-def with_an_engine(scene, reread):
-    scene.recognizer._reread = reread
+def with_an_engine(scene, second_pass):
+    scene.has_second_pass = True
+    scene.second_pass = second_pass
     return scene
 
 
-async def test_a_reading_is_cancelled_when_the_speaker_goes_on():
+async def test_a_second_pass_is_cancelled_when_the_speaker_goes_on():
     cancelled = []
 
-    async def reread(audio, local):
+    async def second_pass(audio, local):
         if local.text.endswith("close?"):
             try:
                 await asyncio.Event().wait()
@@ -173,8 +174,8 @@ async def test_a_reading_is_cancelled_when_the_speaker_goes_on():
                 cancelled.append(local.text)
         return Hypothesis(local.text.upper())
 
-    scene = Scene("What time do you close?", 300, "On Sunday I mean?", 2000, answering=True)
-    await with_an_engine(scene, reread).play()
+    scene = Scene("What time do you close?", 300, "On Sunday I mean?", 2000, conversation=True)
+    await with_an_engine(scene, second_pass).play()
     assert cancelled == ["What time do you close?"]
     whole = "WHAT TIME DO YOU CLOSE? ON SUNDAY I MEAN?"
     assert [event.draft.text for event in scene.of_kind("draft")] == scene.texts == [whole]
@@ -183,11 +184,11 @@ async def test_a_reading_is_cancelled_when_the_speaker_goes_on():
 
 @pytest.mark.parametrize("count", [60, 86, 87, 88, 200])
 async def test_no_word_is_lost_or_doubled_wherever_a_long_turn_is_cut(count):
-    async def reread(audio, local):
+    async def second_pass(audio, local):
         return Hypothesis(local.text.upper())
 
     text = " ".join(f"w{number}x" for number in range(count))
-    scene = await with_an_engine(Scene(text, 2000, answering=True), reread).play()
+    scene = await with_an_engine(Scene(text, 2000, conversation=True), second_pass).play()
     assert scene.texts == [text.upper()]
 
 

@@ -19,7 +19,7 @@ class AsrSettings(Section):
     model: str = "openai/whisper-base"
     language: str = "en"  # or "auto"
     languages: tuple[str, ...] = ()  # with auto: the candidates, of which the first is assumed
-    # What transcribes each finished turn: "whisper", "remote" or a package's. Unset is remote if given.
+    # For each finished turn: "whisper", "remote" or a package's. Unset is remote if that is given.
     engine: str | None = None
     remote: RemoteAsrSettings | None = None
     engine_options: dict[str, Any] = {}  # for a package's engine

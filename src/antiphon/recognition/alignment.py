@@ -30,12 +30,12 @@ _FAR_WEIGHT = 0.15
 
 
 @dataclass(frozen=True)
-class Word:
+class TimedWord:
     text: str
     start: float  # seconds
     end: float
 
-    def later(self, seconds: float) -> "Word":
+    def later(self, seconds: float) -> "TimedWord":
         return replace(self, start=self.start + seconds, end=self.end + seconds)
 
 
@@ -90,7 +90,7 @@ def _longest_saying(token: str) -> int:
 
 def timed_words(
     text: str, token_spans: Sequence[tuple[int, int]], attention: Floats, audio: Floats
-) -> tuple[Word, ...]:
+) -> tuple[TimedWord, ...]:
     """Speech that `text` leaves out belongs to no word.
 
     `token_spans` has each token's start and end in `text`. `attention` is
@@ -117,5 +117,5 @@ def timed_words(
             loudest = energy[start:end].max(initial=0)
             start = first_peak - _sounding(energy[start:first_peak][::-1], loudest)
             end = last_peak + _sounding(energy[last_peak:end], loudest)
-        words.append(Word(match[0], start * POSITION / RATE, end * POSITION / RATE))
+        words.append(TimedWord(match[0], start * POSITION / RATE, end * POSITION / RATE))
     return tuple(words)

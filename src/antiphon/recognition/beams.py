@@ -39,7 +39,7 @@ def _mask(beams: Sequence[Beam], opening: int, cached: int) -> Floats:
 
 
 def search(step: Step, logits: Floats, opening: int, width: int, longest: int) -> Beam | None:
-    """The best reading by its mean log probability; None if none ends within `longest` tokens."""
+    """The best beam by its mean log probability; None if none ends within `longest` tokens."""
     ended = endings(step, logits, opening, width, longest)
     return max(ended, key=lambda beam: beam.total / len(beam.log_probabilities), default=None)
 

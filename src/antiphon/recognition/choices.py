@@ -1,4 +1,4 @@
-"""Hears one of a list of answers in a reading that came close to it."""
+"""Hears one of a list of answers in a hypothesis that came close to it."""
 
 from collections.abc import Callable, Sequence
 from difflib import SequenceMatcher
@@ -13,7 +13,7 @@ from .whisper import Hypothesis
 _WEIGHED = 3
 _ALIKE = 0.4  # of their letters
 _FAVOUR = 6.0  # log odds for a listed answer over any other words
-_MOST_WORDS = 30  # a longer reading is no answer from a list
+_MOST_WORDS = 30  # a longer hypothesis is no answer from a list
 _MARKS = ",.?!，、。？！।"
 
 
@@ -44,20 +44,20 @@ def _put_in(words: Sequence[str], choice: str) -> tuple[float, str]:
 
 
 def chosen(
-    reading: Hypothesis, choices: Sequence[str], likelihood: Callable[[str], float]
+    hypothesis: Hypothesis, choices: Sequence[str], likelihood: Callable[[str], float]
 ) -> Hypothesis:
     """`likelihood` is the log probability that the audio says a text."""
-    words = pieces(reading.text)
+    words = pieces(hypothesis.text)
     if not 0 < len(words) <= _MOST_WORDS:
-        return reading
+        return hypothesis
     offers = sorted((_put_in(words, choice) for choice in choices), reverse=True)
     texts = [text for likeness, text in offers[:_WEIGHED] if likeness >= _ALIKE]
     if not texts:
-        return reading
-    own = likelihood(reading.text)
-    said = characters(reading.text)
+        return hypothesis
+    own = likelihood(hypothesis.text)
+    said = characters(hypothesis.text)
     scores = [_FAVOUR + (own if characters(t) == said else likelihood(t)) for t in texts]
     chances = np.exp(log_softmax(np.array([*scores, own])))
     if (best := int(chances.argmax())) == len(texts):
-        return reading
-    return Hypothesis(texts[best], reading.tokens, float(chances[best]))
+        return hypothesis
+    return Hypothesis(texts[best], hypothesis.tokens, float(chances[best]))

@@ -1,7 +1,7 @@
 """Which language a caller speaks. No model runs here.
 
 From a word or two, Whisper names the language wrongly about half the time, and is often sure. So
-its verdict only proposes a change, and the words that it then reads must bear it out.
+its verdict only proposes a change, and the words that it then decodes must bear it out.
 """
 
 import math
@@ -17,12 +17,12 @@ from .symbols import DIGIT_NAMES
 from .whisper import Hypothesis
 
 # Log odds for another language over the one that is held. Below the first there is no change, and
-# below the second the audio is read in both.
+# below the second the audio is decoded in both.
 _LEAST_LEAD, _CLEAR_LEAD = 1.0, 5.0
-_CONFIDENCE_WEIGHT = 8  # times the log of the ratio of those readings' confidences, added to it
+_CONFIDENCE_WEIGHT = 8  # times the log of the ratio of those hypotheses' confidences, added to it
 _LIKELY = math.log(0.6)
-_WELL_READ = 0.5  # a reading's confidence
-_LEAD_IF_BADLY_READ = 3.0  # a strong accent is hard to read in either language
+_CONFIDENT = 0.5  # a hypothesis's confidence
+_LEAD_IF_UNSURE = 3.0  # a strong accent is hard to decode in either language
 # Where Whisper cannot tell Hindi from Urdu, or Spanish from Galician, more callers speak the first.
 _WIDELY_SPOKEN = frozenset("ar de en es fr hi it ja ko pt ru zh".split())
 _RARITY = 1.0  # log odds against any other that is neither held nor listed
@@ -56,12 +56,15 @@ def is_telling(text: str, code: str) -> bool:
     return word_count(" ".join(words[at] for at in others)) >= _TELLING_WORDS
 
 
-def _is_accented_english(reading: Hypothesis) -> bool:
+def _is_accented_english(hypothesis: Hypothesis) -> bool:
     """Whisper takes the accent for the language, but still writes the English words."""
-    return reading.language != "en" and len(_PLAINLY_ENGLISH.spans(_plain_words(reading.text))) > 1
+    return (
+        hypothesis.language != "en"
+        and len(_PLAINLY_ENGLISH.spans(_plain_words(hypothesis.text))) > 1
+    )
 
 
-def _better_read(rival: Hypothesis, held: Hypothesis) -> float:
+def _confidence_lead(rival: Hypothesis, held: Hypothesis) -> float:
     """As log odds."""
     if not held.text:
         return math.inf
@@ -89,8 +92,8 @@ class HeldLanguage:
             return replace(self, code=final.language, heard=True)
         return self
 
-    def read(self, odds: Mapping[str, float], decode: Callable[[str], Hypothesis]) -> Hypothesis:
-        """`odds` has each language's log probability, and `decode` reads the audio as one."""
+    def detect(self, odds: Mapping[str, float], decode: Callable[[str], Hypothesis]) -> Hypothesis:
+        """`odds` has each language's log probability, and `decode` decodes as one of them."""
         odds = self._weighed(odds)
         best = max(odds, key=odds.__getitem__)
         chance = odds[best] - math.log(sum(map(math.exp, odds.values())))
@@ -105,8 +108,8 @@ class HeldLanguage:
             return rival
         held = decode(self.code)
         doubted = (self.heard and chance < _LIKELY) or _is_accented_english(rival)
-        needed = _LEAST_LEAD if rival.confidence >= _WELL_READ else _LEAD_IF_BADLY_READ
-        if shown and not doubted and lead + _better_read(rival, held) >= needed:
+        needed = _LEAST_LEAD if rival.confidence >= _CONFIDENT else _LEAD_IF_UNSURE
+        if shown and not doubted and lead + _confidence_lead(rival, held) >= needed:
             return rival
         return replace(held, language_guessed=True)
 
@@ -116,9 +119,9 @@ class HeldLanguage:
         usual = _WIDELY_SPOKEN | {self.code}
         return {code: value - _RARITY * (code not in usual) for code, value in odds.items()}
 
-    def _shows(self, reading: Hypothesis, chance: float) -> bool:
+    def _shows(self, hypothesis: Hypothesis, chance: float) -> bool:
         """With nothing to hold yet, a clear "hola" is enough."""
-        if is_telling(reading.text, reading.language):
+        if is_telling(hypothesis.text, hypothesis.language):
             return True
-        has_words = bool(_SAID_ANYWHERE.others(_plain_words(reading.text)))
+        has_words = bool(_SAID_ANYWHERE.others(_plain_words(hypothesis.text)))
         return not self.heard and chance >= _LIKELY and has_words

@@ -1,6 +1,6 @@
 """Spelled names and strings of digits, which Whisper alone takes for words or miscounts.
 
-The dictation head finds them and offers readings. Whisper, which has heard far more people and
+The dictation head finds them and offers candidates. Whisper, which has heard far more people and
 knows what names look like, has a say in the choice.
 """
 
@@ -15,7 +15,7 @@ import numpy as np
 from ..core.arrays import Floats
 from .ctc import Labels, prefix_search
 from .dictation_head import FRAME_SAMPLES, DictationHead, best_path
-from .encoder import Memory
+from .encoder import EncoderOutput
 from .expectation import Expect, characters
 from .logits import log_softmax
 from .name_prior import CONTEXT, EDGE, NamePrior
@@ -29,8 +29,10 @@ _SOFTENING = 0.6  # times its logits: it is too sure of voices unlike those it w
 _WRONG_KIND = -4.0  # log odds
 _WORD_WHEN_ASKED = -2.0
 _WRONG_LENGTH = -4.0
-_WHISPERS_SAY, _NAMES_SAY = 0.3, 0.8  # weights of their log probabilities
-_WEIGHED, _WITHIN = 4, 5.0  # how many readings Whisper weighs, and how far behind they may be
+_WHISPER_WEIGHT = 0.3  # of its log probabilities
+_NAMES_WEIGHT = 0.8
+_WEIGHED = 4  # candidates that Whisper weighs
+_WITHIN = 5.0  # log odds behind the best, for one of those
 
 _IS_DIGIT = np.array([symbol.isdecimal() for symbol in SYMBOLS])
 _IS_LETTER = np.array([symbol.isupper() and symbol != "O" for symbol in SYMBOLS])
@@ -81,7 +83,7 @@ class Dictation:
         if len(symbol) > 1:
             return 1.0
         letters = [SYMBOLS[label] for label in before[-CONTEXT:]]
-        return math.exp(_NAMES_SAY * self._names(letters, symbol))
+        return math.exp(_NAMES_WEIGHT * self._names(letters, symbol))
 
     def _search(self, frames: Floats, kind: str) -> dict[Labels, float]:
         if kind != "letters":
@@ -90,30 +92,30 @@ class Dictation:
         return {labels: chance * self._as_a_name(labels, EDGE) for labels, chance in found.items()}
 
     def corrected(
-        self, audio: Floats, memory: Memory, reading: Hypothesis, expect: Expect
+        self, audio: Floats, encoded: EncoderOutput, hypothesis: Hypothesis, expect: Expect
     ) -> Hypothesis:
-        """Whisper's `reading`, with whatever was dictated in it heard again."""
-        heard = self._head(memory.states())
+        """Whisper's `hypothesis`, with whatever was dictated in it heard again."""
+        heard = self._head(encoded.states())
         heard[:, SYMBOLS.index(WORD)] += _WORD_WHEN_ASKED * bool(expect.kind)
         path = best_path(heard)
         has_words = any(symbol == WORD for symbol, _ in path)
         asked = _SHORTEST_AMONG_WORDS if has_words else 1
         stretches = _stretches(path, asked if expect.kind else _SHORTEST_UNASKED)
         if len(stretches) > _MOST_PARTS or not any(dictated for dictated, _, _ in stretches):
-            return reading
+            return hypothesis
         if len(stretches) == 1:
-            parts = [self._symbols(memory, expect, reading.text)]
+            parts = [self._symbols(encoded, expect, hypothesis.text)]
         else:
             parts = self._part_by_part(audio, stretches, expect)
         text = " ".join(part.text for part in parts if part.text)
         dictated = (part.text for part, at in zip(parts, stretches, strict=True) if at[0])
-        agrees = characters("".join(dictated)) in characters(reading.text)
+        agrees = characters("".join(dictated)) in characters(hypothesis.text)
         if len(parts) == 1:
-            agrees = not expect.kind and characters(text) == characters(reading.text)
-        if agrees:  # Whisper reads the words better with all of the audio
-            text = reading.text
+            agrees = not expect.kind and characters(text) == characters(hypothesis.text)
+        if agrees:  # Whisper hears the words better with all of the audio
+            text = hypothesis.text
         confidence = min((part.confidence for part in parts if part.text), default=0.0)
-        return Hypothesis(text, reading.tokens, confidence) if text else reading
+        return Hypothesis(text, hypothesis.tokens, confidence) if text else hypothesis
 
     def _part_by_part(
         self, audio: Floats, stretches: Sequence[tuple[bool, int, int]], expect: Expect
@@ -122,15 +124,15 @@ class Dictation:
         cuts = [_quietest(audio, before[2], after[1]) for before, after in gaps]
         parts = []
         for (dictated, _, _), piece in zip(stretches, np.split(audio, cuts), strict=True):
-            memory = self._whisper.encode(piece)
+            encoded = self._whisper.encode(piece)
             if dictated:
-                parts.append(self._symbols(memory, expect, ""))
+                parts.append(self._symbols(encoded, expect, ""))
             else:
-                parts.append(self._whisper.decode(memory, language="en"))
+                parts.append(self._whisper.decode(encoded, language="en"))
         return parts
 
-    def _symbols(self, memory: Memory, expect: Expect, whispers: str) -> Hypothesis:
-        logits = self._head(memory.states()) * _SOFTENING
+    def _symbols(self, encoded: EncoderOutput, expect: Expect, whispers: str) -> Hypothesis:
+        logits = self._head(encoded.states()) * _SOFTENING
         logits[:, SYMBOLS.index(WORD)] += _WRONG_KIND
         if expect.kind in ("digits", "letters"):
             logits[:, _IS_LETTER if expect.kind == "digits" else _IS_DIGIT] += _WRONG_KIND
@@ -149,7 +151,7 @@ class Dictation:
             close.append(own)
         totals = np.array([scores[said] for said in close])
         if len(close) > 1:
-            heard = [self._whisper.likelihood(memory, "-".join(s), language="en") for s in close]
-            totals += _WHISPERS_SAY * np.array(heard)
+            heard = [self._whisper.likelihood(encoded, "-".join(s), language="en") for s in close]
+            totals += _WHISPER_WEIGHT * np.array(heard)
         confidence = float(np.exp(log_softmax(totals).max()))
         return Hypothesis(written(close[int(totals.argmax())]), confidence=confidence)

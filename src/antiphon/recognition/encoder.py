@@ -20,13 +20,13 @@ from .features import HOP, RATE, log_mel
 POSITIONS = 1500  # 20 ms each
 _MARGIN = 32  # positions of padding that are computed afresh, next to the speech
 _STRIDE = 8
-_STATES_AFTER = 8  # positions of the margin, in which the last sound is still being read
+_STATES_AFTER = 8  # positions of the margin, in which the last sound is still being encoded
 _SAMPLE_SECONDS = 1
 _FEWEST_POSITIONS = 64  # always more than the sample covers, so its speech is never attended to
 
 
 @dataclass(frozen=True)
-class Memory:
+class EncoderOutput:
     """What the decoder attends to."""
 
     layers: dict[str, Floats]  # the decoder's `keys{i}` and `values{i}`, kept on the device
@@ -77,11 +77,13 @@ class Encoder:
         inputs = {"mel": log_mel(audio, 2 * positions, self._mels)[None], "bias": bias, **padding}
         return self._session.run(outputs, inputs, options, kept=outputs or ()), bias
 
-    def encode(self, audio: Floats, layers: int, options: RunOptions | None = None) -> Memory:
+    def encode(
+        self, audio: Floats, layers: int, options: RunOptions | None = None
+    ) -> EncoderOutput:
         """`audio` is at most 30 seconds; `layers` is the decoder's depth."""
         needed = max(_FEWEST_POSITIONS, math.ceil(len(audio) / (2 * HOP)) + _MARGIN)
         positions = min(POSITIONS, needed + -needed % _STRIDE)
         wanted = [output.name for output in self._session.get_outputs()[-2 * layers :]]
         tensors, bias = self._run(audio, positions, wanted, options)
         names = [f"{kind}{layer}" for layer in range(layers) for kind in ("keys", "values")]
-        return Memory(dict(zip(names, tensors, strict=True)), bias, len(audio))
+        return EncoderOutput(dict(zip(names, tensors, strict=True)), bias, len(audio))

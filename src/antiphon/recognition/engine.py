@@ -24,7 +24,7 @@ class Engine(ABC):
 
     @abstractmethod
     async def transcribe(self, speech: Speech) -> str:
-        """It is cancelled if the speaker goes on. If it raises, Whisper's reading stands."""
+        """It is cancelled if the speaker goes on. If it raises, Whisper's hypothesis stands."""
 
     def keep_warm(self) -> None:  # noqa: B027
         """Someone has started to speak. It must not block."""

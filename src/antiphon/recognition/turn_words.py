@@ -15,7 +15,7 @@ from ..models.onnx_runtime import open_session
 from .turn_text import EXPECTED, FORMAT_VERSION, plain, plain_question, token_ids
 
 SHIPPED = Path(__file__).with_name("turn_model")
-_REMEMBERED = 256  # a pause mostly repeats the words of the reading before it
+_REMEMBERED = 256  # a pause mostly repeats the words of the hypothesis before it
 
 
 class Verdict(NamedTuple):

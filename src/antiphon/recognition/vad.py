@@ -10,9 +10,11 @@ from numpy.lib.stride_tricks import sliding_window_view
 from ..core.arrays import Floats
 from ..models.onnx_runtime import Session, open_session
 
-FRAME = 512  # samples: 32 ms
+FRAME = 512  # samples
+FRAME_MS = 32
 _CONTEXT = 64  # earlier samples that the model must see before each frame
-SPEECH, _SILENCE = 0.5, 0.35  # scores that start and stop speech
+SPEECH = 0.5  # the score that starts speech
+_SILENCE = 0.35  # and below which it stops
 PAUSE_FRAMES = 3
 _RESTART_FRAMES = 32
 _LAG_FRAMES = 3  # the two states may disagree by this much on where a word begins or ends

@@ -18,9 +18,9 @@ from ..core.errors import InvalidInputError
 from ..core.settings import Device
 from ..core.spacing import UNSPACED, starts_unspaced
 from ..models.onnx_runtime import on_host, shape_of
-from .alignment import POSITION, Word, alignment_heads, timed_words
+from .alignment import POSITION, TimedWord, alignment_heads, timed_words
 from .beams import Step, endings, search
-from .encoder import Encoder, Memory, whisper_graph
+from .encoder import Encoder, EncoderOutput, whisper_graph
 from .features import RATE
 from .languages import AUTO, is_subtitle_credit, tokens_per_second, whisper_code
 from .logits import log_softmax
@@ -28,7 +28,7 @@ from .logits import log_softmax
 _SPARE_TOKENS = 10
 _MAX_TOKENS = 224  # Whisper's own limit, which only a script that needs more may pass
 _ACCENT_OR_MARK = regex.compile(r"[\u0300-\u036f\p{P}\s]")
-_BEAM_LEEWAY = 1.25  # times the tokens of the greedy reading
+_BEAM_LEEWAY = 1.25  # times the tokens of the greedy hypothesis
 _MOST_CANDIDATES = 100
 _MAX_PROMPT_TOKENS = 200
 _MAX_CUE_TOKENS = 64
@@ -44,8 +44,8 @@ class Hypothesis:
     text: str = ""
     tokens: tuple[int, ...] = ()
     confidence: float = field(default=0.0, compare=False)
-    words: tuple[Word, ...] = ()  # once it has been aligned
-    language: str = field(default="", compare=False)  # the code that it was read as
+    words: tuple[TimedWord, ...] = ()  # once it has been aligned
+    language: str = field(default="", compare=False)  # the code that it was decoded as
     language_guessed: bool = field(default=False, compare=False)  # the audio does not show it
 
 
@@ -123,10 +123,12 @@ class Whisper:
             raise InvalidInputError(f"language: {self._unknown(code)}{advice}")
         return start
 
-    def language_odds(self, memory: Memory, options: RunOptions | None = None) -> dict[str, float]:
+    def language_odds(
+        self, encoded: EncoderOutput, options: RunOptions | None = None
+    ) -> dict[str, float]:
         """Log probabilities by code, from one step of the decoder. A prompt would sway them."""
         start = [self._config["decoder_start_token_id"]]
-        logits = self._extend(start, dict(self._empty_cache), memory, 0, options)[0]
+        logits = self._extend(start, dict(self._empty_cache), encoded, 0, options)[0]
         odds = log_softmax(logits[list(self.languages.values())])
         return dict(zip(self.languages, odds.tolist(), strict=True))
 
@@ -145,28 +147,32 @@ class Whisper:
         return [self._previous, *ids] if ids else []
 
     def _inputs(
-        self, tokens: Sequence[int], cache: dict[str, Floats], memory: Memory, first_row: int
+        self,
+        tokens: Sequence[int],
+        cache: dict[str, Floats],
+        encoded: EncoderOutput,
+        first_row: int,
     ) -> dict[str, NDArray[np.generic]]:
         past, count = _length(cache), len(tokens)
         return {
             "embedded": self._embeddings[list(tokens)] + self._positions[past : past + count],
             "mask": np.triu(np.full((count, past + count), -1e9, np.float32), past + 1),
-            "bias": memory.bias,
+            "bias": encoded.bias,
             "first_row": np.array([first_row]),
             **cache,
-            **memory.layers,
+            **encoded.layers,
         }
 
     def _extend(
         self,
         tokens: Sequence[int],
         cache: dict[str, Floats],
-        memory: Memory,
+        encoded: EncoderOutput,
         first_row: int,
         options: RunOptions | None,
     ) -> Floats:
         """Append `tokens` to `cache`; return the logits after each, from `first_row` on."""
-        return self._run(self._inputs(tokens, cache, memory, first_row), cache, options)
+        return self._run(self._inputs(tokens, cache, encoded, first_row), cache, options)
 
     def _run(
         self,
@@ -180,7 +186,7 @@ class Whisper:
         cache.update(zip(list(cache), extended, strict=True))
         return logits
 
-    def encode(self, audio: Floats, options: RunOptions | None = None) -> Memory:
+    def encode(self, audio: Floats, options: RunOptions | None = None) -> EncoderOutput:
         return self._encoder.encode(audio, len(self._empty_cache) // 2, options)
 
     def transcribe(
@@ -199,7 +205,7 @@ class Whisper:
 
     def decode(
         self,
-        memory: Memory,
+        encoded: EncoderOutput,
         prompt: Sequence[int] = (),
         guess: Sequence[int] = (),
         options: RunOptions | None = None,
@@ -207,7 +213,7 @@ class Whisper:
     ) -> Hypothesis:
         code = whisper_code(language or self._language)
         start = self.start_tokens(code)
-        limit = int(memory.samples / RATE * tokens_per_second(code)) + _SPARE_TOKENS
+        limit = int(encoded.samples / RATE * tokens_per_second(code)) + _SPARE_TOKENS
         room = len(self._positions) - len(start) - 1
         most = min(room, max(_MAX_TOKENS, limit))
         limit = min(limit, most)
@@ -215,7 +221,7 @@ class Whisper:
         cache = dict(self._empty_cache)
         opening = [*prompt, *start]
         ahead = guess[:limit]  # already fed: `rows` holds the logits after each
-        rows = self._extend([*opening, *ahead], cache, memory, len(prompt), options)
+        rows = self._extend([*opening, *ahead], cache, encoded, len(prompt), options)
         no_speech = np.exp(log_softmax(rows[0])[self._no_speech])
         rows = rows[len(start) - 1 :]
         tokens: list[int] = []
@@ -233,7 +239,7 @@ class Whisper:
             else:
                 cache = _rolled_back(cache, len(opening) + len(tokens))
                 ahead = _rejoined(guess, token, len(tokens))[: most - len(tokens) - 1]
-                rows = self._extend([token, *ahead], cache, memory, 0, options)
+                rows = self._extend([token, *ahead], cache, encoded, 0, options)
             tokens.append(token)
             looped = len(tokens) >= limit and self._rambles(tokens, log_probabilities)
         if no_speech > _NO_SPEECH and sum(log_probabilities) / (len(tokens) + 1) < _UNSURE:
@@ -251,7 +257,7 @@ class Whisper:
         confidence = self._confidence(tokens, log_probabilities)
         return Hypothesis(text, tuple(tokens), confidence, language=code)
 
-    def _stepping(self, memory: Memory, opening: Sequence[int]) -> tuple[Step, Floats]:
+    def _stepping(self, encoded: EncoderOutput, opening: Sequence[int]) -> tuple[Step, Floats]:
         """For a beam search: its step, and the logits after `opening`."""
         cache = dict(self._empty_cache)
 
@@ -263,26 +269,28 @@ class Whisper:
             embedded = self._embeddings[list(tokens)] + self._positions[position]
             inputs = {"embedded": embedded, "mask": mask, "first_row": np.array([0])}
             return allowed(
-                self._run({**inputs, "bias": memory.bias, **cache, **memory.layers}, cache)
+                self._run({**inputs, "bias": encoded.bias, **cache, **encoded.layers}, cache)
             )
 
-        return step, allowed(self._extend(opening, cache, memory, len(opening) - 1, None))
+        return step, allowed(self._extend(opening, cache, encoded, len(opening) - 1, None))
 
-    def alternatives(self, memory: Memory, beams: int, longest: int) -> list[tuple[str, float]]:
-        """Readings of up to `longest` tokens, with their log probabilities."""
+    def alternatives(
+        self, encoded: EncoderOutput, beams: int, longest: int
+    ) -> list[tuple[str, float]]:
+        """Texts of up to `longest` tokens, with their log probabilities."""
         opening = self.start_tokens("")
-        ended = endings(*self._stepping(memory, opening), len(opening), beams, longest)
+        ended = endings(*self._stepping(encoded, opening), len(opening), beams, longest)
         return [(self._tokenizer.decode(beam.tokens).strip(), beam.total) for beam in ended]
 
     def reconsidered(
-        self, memory: Memory, greedy: Hypothesis, prompt: Sequence[int], beams: int
+        self, encoded: EncoderOutput, greedy: Hypothesis, prompt: Sequence[int], beams: int
     ) -> Hypothesis:
         """By beam search, which hears a word by those after it too."""
         start = self.start_tokens(greedy.language)
         room = len(self._positions) - len(start) - 1
         longest = min(room, int(_BEAM_LEEWAY * len(greedy.tokens)) + _SPARE_TOKENS)
         opening = [*_shortened(prompt, room - longest), *start]
-        best = search(*self._stepping(memory, opening), len(opening), beams, longest)
+        best = search(*self._stepping(encoded, opening), len(opening), beams, longest)
         if best is None or self._rambles(best.tokens, best.log_probabilities):
             return greedy
         better = self._written(best.tokens, best.log_probabilities, greedy.language, looped=False)
@@ -309,26 +317,26 @@ class Whisper:
         return float(np.exp(np.mean(of_words)))
 
     def likelihood(
-        self, memory: Memory, text: str, prompt: Sequence[int] = (), language: str = ""
+        self, encoded: EncoderOutput, text: str, prompt: Sequence[int] = (), language: str = ""
     ) -> float:
         """The log probability that the audio says `text`, whatever mark follows."""
         tokens = self._tokens(text.rstrip(".?!。？！।"))[:_MAX_TOKENS]
         opening = [*prompt, *self.start_tokens(language)]
         cache = dict(self._empty_cache)
-        *rows, last = self._extend([*opening, *tokens], cache, memory, len(opening) - 1, None)
+        *rows, last = self._extend([*opening, *tokens], cache, encoded, len(opening) - 1, None)
         said = sum(log_softmax(row)[token] for row, token in zip(rows, tokens, strict=True))
         return float(said + np.logaddexp.reduce(log_softmax(last)[self._closers]))
 
     def align(
-        self, audio: Floats, memory: Memory, text: str, language: str = ""
-    ) -> tuple[Word, ...]:
+        self, audio: Floats, encoded: EncoderOutput, text: str, language: str = ""
+    ) -> tuple[TimedWord, ...]:
         """When each word of `text` is said, from one pass of the decoder over all of it."""
         if not text:
             return ()
         start = self.start_tokens(language)
         encoding = self._tokenizer.encode(_led(text), add_special_tokens=False)
         tokens = [*start, *encoding.ids][: len(self._positions)]
-        inputs = self._inputs(tokens, self._empty_cache, memory, len(tokens) - 1)
+        inputs = self._inputs(tokens, self._empty_cache, encoded, len(tokens) - 1)
         layers = self._decoder.run(self._attention_outputs, inputs)
         attention = np.mean([layers[layer][head] for layer, head in self._alignment_heads], axis=0)
         # A row attends to the sound of the token that it predicts. The last predicts the end.
@@ -369,7 +377,7 @@ def _led(text: str) -> str:
 
 
 def _rejoined(guess: Sequence[int], token: int, position: int) -> Sequence[int]:
-    """What the guess has after `token`, for a reading that left it and has come back."""
+    """What the guess has after `token`, for a hypothesis that left it and has come back."""
     nearby = range(max(0, position - _MOST_DRIFT), min(len(guess), position + _MOST_DRIFT + 1))
     found = [at for at in nearby if guess[at] == token]
     if not found:

@@ -1,0 +1,69 @@
+"""Hypotheses while the caller speaks. They are skipped when behind, and can be abandoned."""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from onnxruntime import RunOptions
+
+from antiphon.recognition.vad import FRAME_MS
+from antiphon.recognition.whisper import Hypothesis
+
+from .events import EventWriter
+from .transcriber import Transcriber
+from .utterance import UtteranceBuffer
+
+_FRAME_SECONDS = FRAME_MS / 1000
+_SPACING = 0.2  # times the segment's length: keeps the cost of partials flat
+_EAGER_SPACING = 0.5  # times the usual
+_CROWDED_SPACING = 2
+
+
+class BackgroundPass:
+    """A pass of Whisper that can be stopped in mid-run."""
+
+    def __init__(self, run: Callable[[RunOptions], Coroutine[Any, Any, None]]) -> None:
+        self._options = RunOptions()
+        self._options.log_severity_level = 4  # being abandoned is not an error
+        self.task = asyncio.create_task(run(self._options))
+
+    def abandon(self) -> None:
+        self._options.terminate = True
+        self.task.cancel()
+
+
+class Partials:
+    def __init__(
+        self, transcriber: Transcriber, events: EventWriter, interval_ms: int, eager: bool
+    ) -> None:
+        self.last_position = 0  # of the last one begun, or of the start of speech
+        self._transcriber = transcriber
+        self._events = events
+        self._interval_s = interval_ms / 1000
+        self._scale = _EAGER_SPACING if eager else 1
+        self._running: BackgroundPass | None = None
+
+    def start_if_due(self, utterance: UtteranceBuffer, position: int) -> None:
+        spacing_s = self._scale * max(self._interval_s, _SPACING * utterance.seconds)
+        if self._transcriber.is_crowded():
+            spacing_s *= _CROWDED_SPACING
+        if self._running or (position - self.last_position) * _FRAME_SECONDS < spacing_s:
+            return
+        self.last_position = position
+        audio = utterance.audio(position)
+
+        async def run(stop: RunOptions) -> None:
+            hypothesis = await self._transcriber.partial(audio, utterance.hypothesis.tokens, stop)
+            self._running = None
+            self.report(utterance, hypothesis)
+
+        self._running = BackgroundPass(run)
+
+    def report(self, utterance: UtteranceBuffer, hypothesis: Hypothesis) -> None:
+        if text := utterance.revise(hypothesis):
+            self._events.partial(utterance, text)
+
+    def abandon(self) -> None:
+        if self._running:
+            self._running.abandon()
+        self._running = None
