@@ -17,7 +17,7 @@ _LEAD_MS = 600  # a reply takes about this long to get ready, so none is begun s
 _GOING_ON_FRAMES = 4  # of voice after a draft; a creak or a last consonant is shorter
 
 
-class Drafts:
+class TurnDrafts:
     def __init__(
         self,
         transcriber: Transcriber,

@@ -5,7 +5,7 @@
                                 |- Transcriber      audio to a hypothesis
                                 |- Waits            how much silence ends the utterance
                                 |- Partials         hypotheses during speech
-                                '- Drafts           words that a reply can start from
+                                '- TurnDrafts       words that a reply can start from
 
 Pauses and finals are decided on the audio clock, so they do not depend on packet sizes or load.
 """
@@ -22,7 +22,7 @@ from antiphon.recognition.vad import FRAME_MS, PAUSE_FRAMES, SPEECH, is_speech
 from antiphon.v1.asr_pb2 import RecognizeConfig, RecognizeResponse
 
 from .detector import SpeechDetector
-from .drafts import Drafts
+from .drafts import TurnDrafts
 from .endpointing import Waits
 from .events import EventWriter
 from .partials import Partials
@@ -63,7 +63,7 @@ class Recognizer:
         self._events = EventWriter(emit, detector)
         interval_ms = settings.partial_interval_ms
         self._partials = Partials(transcriber, self._events, interval_ms, config.eager)
-        self._drafts = Drafts(transcriber, self._partials, self._events, detector.dips, waits)
+        self._drafts = TurnDrafts(transcriber, self._partials, self._events, detector.dips, waits)
         self._pre_roll: deque[tuple[Floats, float]] = deque(maxlen=_PRE_ROLL_FRAMES + _ONSET_FRAMES)
         self._voiced_frames = 0  # in a row
         self._utterances = 0

@@ -11,7 +11,7 @@ from antiphon.pronunciation.store import Store
 from antiphon.v1.pronunciation_pb2 import Perturbation, PronunciationEntry
 from antiphon.voice.folder import Voice
 
-from .learner_thread import Studio
+from .learner_thread import LearnerThread
 from .task import Task
 
 _CLAIM_SECONDS = 60  # a dead replica's claim on a lesson lasts no longer
@@ -22,8 +22,8 @@ log = logging.getLogger(__name__)
 
 
 class Backlog:
-    def __init__(self, store: Store, studio: Studio, voices: Sequence[Voice]) -> None:
-        self._store, self._studio, self._voices = store, studio, voices
+    def __init__(self, store: Store, learner: LearnerThread, voices: Sequence[Voice]) -> None:
+        self._store, self._learner, self._voices = store, learner, voices
         self._loop, self._lessons = asyncio.get_running_loop(), 0
         self._owed: dict[tuple[str, str], None] = {}  # (tenant, entry id), oldest first
         self._task: asyncio.Task[None] | None = None
@@ -88,8 +88,8 @@ class Backlog:
             try:
                 try:
                     settled = Task(entry.lesson, voices[0], phonemes=entry.phonemes)
-                    learned = (await self._studio.study(settled)).perturbation
-                except InvalidInputError:  # an earlier listener heard it; its phonemes still serve
+                    learned = (await self._learner.study(settled)).perturbation
+                except InvalidInputError:  # an earlier recogniser took it; its phonemes still serve
                     learned = Perturbation(phonemes=entry.phonemes)
                 await asyncio.to_thread(
                     store.add_voice, tenant, entry, voices[0].fingerprint, learned

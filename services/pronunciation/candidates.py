@@ -1,4 +1,4 @@
-"""The phones that a recorded word may have, and how likely each reading is. Scores are in nats."""
+"""The phones that a recorded word may have, and how likely each candidate is, in nats."""
 
 import functools
 import math
@@ -17,14 +17,14 @@ from antiphon.v1.pronunciation_pb2 import Lesson
 
 Sound = tuple[int, ...]  # indices of PHONES
 
-_UNWRITTEN_DOUBT, _UNWRITTEN_COST = 4.0, 1.0  # in proposing readings, and in choosing
-_DEFAULT_EDIT_COST = 0.75  # for each phone that differs from the default reading
+_UNWRITTEN_DOUBT, _UNWRITTEN_COST = 4.0, 1.0  # in proposing candidates, and in choosing
+_DEFAULT_EDIT_COST = 0.75  # for each phone that differs from the default pronunciation
 _UNRELATED = 0.8  # past this share of phones that differ, the spelling tells nothing
 _WRITTEN_EDIT_COST = 1.5  # and from what Whisper wrote
 _WRITTEN_ODDS_WEIGHT = 0.5
 _WRITTEN_BONUS = 4.0  # for being just what it wrote
 _KNOWN_BONUS = 5.0  # for sounding as some English word does
-_EDITED = 12  # of the listener's best, whose neighbours among the known words are weighed too
+_EDITED = 12  # of the best, whose neighbours among the known words are weighed too
 _LEAST_CERTAINTY = -1.3  # a phone
 _MOST_CONFLICT = 4.0  # between two recordings of one sound
 
@@ -68,7 +68,7 @@ class Evidence:
     """What one recording tells. Raises InvalidInputError if it does not hold the word."""
 
     def __init__(self, spikes: Tensor, lesson: Lesson, default: Sound) -> None:
-        self.written: dict[Sound, float] = {}  # Whisper's readings, each against its best
+        self.written: dict[Sound, float] = {}  # Whisper's spellings, each against its best
         self.replayed: list[Tensor] = []  # the spikes of the same word at other speeds
         self._spikes, self._default = spikes, default
         self._barred = sorted(PHONES.index(phone) for phone in unwritten(lesson.word))
@@ -110,14 +110,14 @@ class Evidence:
         return self._words | set(filter(_is_word, self.written))
 
     def odds(self, sounds: Collection[Sound]) -> dict[Sound, float]:
-        """The listener's log probability of each that fits in the recording."""
+        """The phoneme recogniser's log probability of each that fits in the recording."""
         listed = sorted(sounds)
         views = [_log_odds(spikes, listed) for spikes in (self._spikes, *self.replayed)]
         pairs = zip(listed, torch.stack(views).mean(0).tolist(), strict=True)
         return {sound: odds for sound, odds in pairs if odds > -math.inf}
 
     def spelling_doubt(self, sound: Sound) -> float:
-        """Most of a misread name is still right, so its spelling and default reading break ties."""
+        """Most of a misread name is still right, so its spelling and default sound break ties."""
         edits = min(edit_distance(sound, self._default), _UNRELATED * len(self._default))
         strays = sum(phone in self._barred for phone in sound)
         return _DEFAULT_EDIT_COST * edits + _UNWRITTEN_COST * strays
@@ -149,7 +149,7 @@ def ranked(recordings: Sequence[Evidence]) -> dict[Sound, float]:
 
 
 def agree(first: Evidence, second: Evidence) -> bool:
-    """Whether some one reading fits both almost as well as each one's own."""
+    """Whether some one candidate fits both almost as well as each one's own."""
     candidates = first.candidates | second.candidates
     ours, theirs = first.odds(candidates), second.odds(candidates)
     shared = max((ours[sound] + theirs[sound] for sound in ours.keys() & theirs), default=-math.inf)

@@ -1,4 +1,4 @@
-"""The best readings of a word: the listener and Whisper propose, and synthesis checks."""
+"""A word's best pronunciations: two recognisers propose, and synthesis checks."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,31 +14,33 @@ from antiphon.voice.folder import Voice
 
 from .candidates import Sound, ranked, sound_of
 from .g2p import default_slots
-from .recording import Recording
-from .resynthesis import Audition
+from .recording import LessonRecording
+from .resynthesis import Resynthesis
 
-_AUDITIONED = 4
+_MOST_SYNTHESISED = 4
 _WITHIN_REACH = 8.0  # nats behind the best
 _DISTANCE_COST = 30.0  # nats for a cosine distance of 1
-_DOUBT = 4.0  # nats within which another reading is offered
+_DOUBT = 4.0  # nats within which another candidate is offered
 
 
 @dataclass(frozen=True)
 class Consulted:
-    recording: Recording
-    states: Floats  # the second ear's
+    """A recording, with what Whisper makes of it."""
+
+    recording: LessonRecording
+    states: Floats  # the verifier's
     spelled: dict[Sound, str]  # the slots of what Whisper wrote
 
 
-def consulting(recording: Recording, ear: SecondEar, voice: Voice) -> Consulted:
-    """Adds Whisper's readings to the recording's evidence."""
+def consulting(recording: LessonRecording, verifier: SecondEar, voice: Voice) -> Consulted:
+    """Adds Whisper's spellings to the recording's evidence."""
     clip, spelled = recording.clip(recording.evidence.best), {}
-    for text, odds in sorted(ear.spellings(clip).items(), key=lambda item: item[1]):
+    for text, odds in sorted(verifier.spellings(clip).items(), key=lambda item: item[1]):
         if text.isascii():  # espeak-ng would read out the names of another script's letters
             slots = default_slots(text, voice)
             recording.evidence.written[sound_of(slots)] = odds
             spelled[sound_of(slots)] = slots
-    return Consulted(recording, ear.states(clip), spelled)
+    return Consulted(recording, verifier.states(clip), spelled)
 
 
 def sounds_alike(first: str, second: str) -> bool:
@@ -55,15 +57,15 @@ def _slots(sound: Sound, consulted: Consulted) -> str:
     return spelled if fits and sounds_alike(spelled, heard) else heard
 
 
-def best_readings(recordings: Sequence[Consulted], audition: Audition) -> list[str]:
-    """One reading's slots, or more if there is doubt. The first recording is the newest."""
+def best_pronunciations(recordings: Sequence[Consulted], resynthesis: Resynthesis) -> list[str]:
+    """One candidate's slots, or more if there is doubt. The first recording is the newest."""
     scores = ranked([own.recording.evidence for own in recordings])
     least = max(scores.values()) - _WITHIN_REACH
-    sounds = [sound for sound in scores if scores[sound] > least][:_AUDITIONED]
-    readings = [_slots(sound, recordings[0]) for sound in sounds]
-    if len(readings) == 1:
-        return readings
-    distances = audition.distances([own.states for own in recordings], readings)
+    sounds = [sound for sound in scores if scores[sound] > least][:_MOST_SYNTHESISED]
+    candidates = [_slots(sound, recordings[0]) for sound in sounds]
+    if len(candidates) == 1:
+        return candidates
+    distances = resynthesis.distances([own.states for own in recordings], candidates)
     totals = np.array([scores[sound] for sound in sounds]) - _DISTANCE_COST * distances
     order = np.argsort(-totals)[:MAX_CHOICES]
-    return [readings[at] for at in order if totals[at] > totals.max() - _DOUBT]
+    return [candidates[at] for at in order if totals[at] > totals.max() - _DOUBT]

@@ -36,7 +36,7 @@ _LONGEST_PHONEME = 40  # frames
 
 
 @dataclass(frozen=True)
-class Script:
+class CarrierSentence:
     """A carrier with the slots in it."""
 
     windows: Tensor  # [pointer, WINDOW]: phoneme ids
@@ -46,10 +46,10 @@ class Script:
 
 
 @dataclass(frozen=True)
-class Take:
-    """One reading of a script. Each track has a value for every token."""
+class Rollout:
+    """The tokens sampled for a carrier. Each track has a value for every token."""
 
-    script: Script
+    script: CarrierSentence
     timing: Tensor
     code: Tensor
     pointer: Tensor
@@ -74,7 +74,7 @@ def _perturbed(table: torch.nn.Embedding, ids: Tensor, slots: Tensor, shift: Ten
     return embedded
 
 
-class Rehearsal:
+class DifferentiableVoice:
     def __init__(self, voice: Voice, settings: VoiceSettings) -> None:
         self.voice, self.shape, self._settings = voice, voice.manifest.shape, settings
         self.networks = VoiceNetworks.load(voice).requires_grad_(False)
@@ -82,17 +82,17 @@ class Rehearsal:
         self._basis = voice.weights("latent.mean", "latent.axes", "latent.rest")
 
     def audio(self, latents: Tensor) -> Samples:
-        """At 16 kHz, from one take's [frames, latent_dim]."""
+        """At 16 kHz, from one rollout's [frames, latent_dim]."""
         mean, axes, rest = self._basis
         noise = np.random.default_rng(0).standard_normal((len(latents), len(rest)), np.float32)
         full = mean + latents.numpy() @ axes + noise @ rest
         own_rate = AudioStream(self._vocoder).push(full, last=True)
         return Resampler(self._vocoder.sample_rate, ASR_RATE).push(own_rate, last=True)
 
-    def scripts(self, slots: str) -> list[Script]:
+    def scripts(self, slots: str) -> list[CarrierSentence]:
         return [self.script(carrier, slots) for carrier in _CARRIERS]
 
-    def script(self, carrier: str, slots: str) -> Script:
+    def script(self, carrier: str, slots: str) -> CarrierSentence:
         manifest, ids = self.voice.manifest, self.voice.manifest.phoneme_ids
         front_end = FrontEnd(ids, manifest.espeak_voice)
         words = front_end.push(carrier) + front_end.finish()
@@ -106,7 +106,7 @@ class Rehearsal:
         windows = tracks.windows(phonemes, pointers, tracks.horizons(pointers, ends), True)
         slot = pointers[:, None] + np.arange(tracks.WINDOW) - tracks.BEHIND - start + 1
         slot *= (slot > 0) & (slot <= len(slots)) & (windows != tracks.UNSEEN)
-        return Script(torch.from_numpy(windows), torch.from_numpy(slot), start, len(slots))
+        return CarrierSentence(torch.from_numpy(windows), torch.from_numpy(slot), start, len(slots))
 
     def _lm_input(self, columns: Sequence[Tensor], shift: Tensor) -> Tensor:
         """From batches of (previous token, frames held, window, slots)."""
@@ -120,14 +120,14 @@ class Rehearsal:
         heads, window = self.shape.lm_heads, self.shape.lm_window
         return torch.from_numpy(tracks.attention_bias(queries, cached, heads, window))
 
-    def logits(self, takes: Sequence[Take], shift: Tensor) -> Tensor:
-        """The LM's at every token, [takes, tokens, timing, code]."""
+    def logits(self, rollouts: Sequence[Rollout], shift: Tensor) -> Tensor:
+        """The LM's at every token, [rollouts, tokens, timing, code]."""
         rows = []
-        for take in takes:
-            tokens = take.timing * self.shape.codes + take.code
+        for rollout in rollouts:
+            tokens = rollout.timing * self.shape.codes + rollout.code
             previous = functional.pad(tokens[:-1], (1, 0), value=self.shape.vocabulary)
-            text = take.script.windows[take.pointer], take.script.slots[take.pointer]
-            rows.append((previous, take.held, *text))
+            text = rollout.script.windows[rollout.pointer], rollout.script.slots[rollout.pointer]
+            rows.append((previous, rollout.held, *text))
         columns = [pad_sequence(list(c), batch_first=True) for c in zip(*rows, strict=True)]
         logits = self.networks.lm(
             self._lm_input(columns, shift), self._bias(columns[0].shape[1], 0)
@@ -136,9 +136,9 @@ class Rehearsal:
         return split
 
     @torch.no_grad()
-    def takes(
-        self, scripts: Sequence[Script], shift: Tensor, timings: Sequence[Ints] = ()
-    ) -> list[Take]:
+    def rollouts(
+        self, scripts: Sequence[CarrierSentence], shift: Tensor, timings: Sequence[Ints] = ()
+    ) -> list[Rollout]:
         """Samples one of each script, as the lm service would; only its codes, given `timings`."""
         codes, advances = self.shape.codes, torch.from_numpy(tracks.ADVANCE)
         temperature = max(self._settings.temperature, 0.05)
@@ -168,25 +168,29 @@ class Rehearsal:
                 made[row].append((timing, code, at, min(sounded, tracks.MAX_HELD)))
                 moved = at + int(advances[timing]), tracks.held_after(sounded, timing)
                 places[row] = timing * codes + code, *moved
-        return [Take(s, *torch.tensor(rows).T) for s, rows in zip(scripts, made, strict=True)]
+        return [Rollout(s, *torch.tensor(rows).T) for s, rows in zip(scripts, made, strict=True)]
 
-    def latents(self, takes: Sequence[Take], shift: Tensor) -> Tensor:
-        """[takes, frames, latent_dim], by MeanFlow. A shorter take's last token is repeated."""
+    def latents(self, rollouts: Sequence[Rollout], shift: Tensor) -> Tensor:
+        """[rollouts, frames, latent_dim], by MeanFlow. A shorter one's last token is repeated."""
         decoder, steps = self.networks.acoustic, self._settings.steps
-        tokens, rows = max(len(take.timing) for take in takes), []
-        for take in takes:
+        tokens, rows = max(len(rollout.timing) for rollout in rollouts), []
+        for rollout in rollouts:
             index = torch.arange(tokens + self.shape.acoustic_lookahead).clamp(
-                max=len(take.timing) - 1
+                max=len(rollout.timing) - 1
             )
-            pointers, timing = take.pointer[index], take.timing[index].numpy()
-            text = (track[pointers].numpy() for track in (take.script.windows, take.script.slots))
+            pointers, timing = rollout.pointer[index], rollout.timing[index].numpy()
+            text = (
+                track[pointers].numpy() for track in (rollout.script.windows, rollout.script.slots)
+            )
             by_frame = (torch.from_numpy(tracks.frame_windows(track, timing)) for track in text)
-            rows.append((torch.stack([take.timing, take.held, take.code], 1)[index], *by_frame))
+            rows.append(
+                (torch.stack([rollout.timing, rollout.held, rollout.code], 1)[index], *by_frame)
+            )
         ids, windows, slots = map(torch.stack, zip(*rows, strict=True))
         embedded = _perturbed(decoder.encoder.text.phonemes, windows, slots, shift)
         condition = decoder.condition(ids, embedded.flatten(3))
-        z = self._settings.noise * torch.randn(len(takes), tokens, self.shape.token_width)
+        z = self._settings.noise * torch.randn(len(rollouts), tokens, self.shape.token_width)
         for step in range(steps):
-            t = torch.full((len(takes), 1, 1), 1 - step / steps)
+            t = torch.full((len(rollouts), 1, 1), 1 - step / steps)
             z = z - (z - decoder.predict(z, t - 1 / steps, t, condition)) / (t * steps)
-        return z.reshape(len(takes), -1, self.shape.latent_dim)
+        return z.reshape(len(rollouts), -1, self.shape.latent_dim)

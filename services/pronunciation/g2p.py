@@ -1,4 +1,4 @@
-"""How a voice reads text before it is taught anything."""
+"""Text to phonemes, as a voice says it before it is taught anything."""
 
 from antiphon.core.errors import InvalidInputError, LimitError
 from antiphon.pronunciation.entries import MAX_SLOTS

@@ -16,13 +16,13 @@ from antiphon.v1.pronunciation_pb2 import LearningProgress, Perturbation
 from antiphon.voice.folder import Voice
 
 from .candidates import agree, is_known, sound_of
-from .choosing import best_readings, consulting, sounds_alike
-from .differentiable_voice import Rehearsal
+from .choosing import best_pronunciations, consulting, sounds_alike
+from .differentiable_voice import DifferentiableVoice
 from .g2p import default_slots
 from .optimise import Edit
-from .recording import Recording, Target, listen
-from .resynthesis import Audition
-from .surrogate import FORMAT_VERSION, Ear
+from .recording import LessonRecording, Target, analyse
+from .resynthesis import Resynthesis
+from .surrogate import FORMAT_VERSION, SurrogateEncoder
 from .task import Learned, Task
 
 _LEAST_GAIN = 0.03  # of the plain phonemes' distance from the recording
@@ -36,67 +36,71 @@ def _idle_cores() -> int:
 
 
 @dataclass
-class _Pupil:
-    rehearsal: Rehearsal
-    audition: Audition
-    ear: Ear | None = None  # until it first optimises
+class _VoiceModels:
+    voice: DifferentiableVoice
+    resynthesis: Resynthesis
+    surrogate: SurrogateEncoder | None = None  # until it first optimises
 
 
 class Learner:
     def __init__(self, settings: Settings) -> None:
-        self._settings, self._listener, self._second_ear = settings, Listener(), SecondEar()
-        self._pupils: dict[str, _Pupil] = {}
+        self._settings = settings
+        self._recognizer = Listener()
+        self._verifier = SecondEar()
+        self._models: dict[str, _VoiceModels] = {}
 
-    def _pupil(self, voice: Voice) -> _Pupil:
-        if voice.fingerprint not in self._pupils:
-            rehearsal = Rehearsal(voice, self._settings.voice)
-            self._pupils[voice.fingerprint] = _Pupil(
-                rehearsal, Audition(rehearsal, self._second_ear)
+    def _models_of(self, voice: Voice) -> _VoiceModels:
+        if voice.fingerprint not in self._models:
+            differentiable = DifferentiableVoice(voice, self._settings.voice)
+            self._models[voice.fingerprint] = _VoiceModels(
+                differentiable, Resynthesis(differentiable, self._verifier)
             )
-        return self._pupils[voice.fingerprint]
+        return self._models[voice.fingerprint]
 
-    def _ear(self, pupil: _Pupil) -> Generator[LearningProgress, None, Ear]:
+    def _surrogate(
+        self, models: _VoiceModels
+    ) -> Generator[LearningProgress, None, SurrogateEncoder]:
         """Fitting takes longer than a lesson, so the result is kept in the model cache."""
-        if pupil.ear is None:
+        if models.surrogate is None:
             torch.manual_seed(0)
-            ear = Ear(pupil.rehearsal, self._listener)
-            name = f"{pupil.rehearsal.voice.fingerprint}-{self._listener.fingerprint}"
+            surrogate = SurrogateEncoder(models.voice, self._recognizer)
+            name = f"{models.voice.voice.fingerprint}-{self._recognizer.fingerprint}"
             path = cache_dir() / f"ear-v{FORMAT_VERSION}-{name}.safetensors"
             if path.exists():
-                ear.load(path)
+                surrogate.load(path)
             else:
-                for share in ear.fit():
+                for share in surrogate.fit():
                     yield LearningProgress(stage="optimising", share=0.1 + 0.2 * share)
                 with contextlib.suppress(OSError):  # the cache may be read-only
-                    ear.save(path)
-            pupil.ear = ear
-        return pupil.ear
+                    surrogate.save(path)
+            models.surrogate = surrogate
+        return models.surrogate
 
-    def _readings(self, task: Task, recording: Recording) -> list[str]:
+    def _candidates(self, task: Task, recording: LessonRecording) -> list[str]:
         recordings = [recording]
-        with contextlib.suppress(InvalidInputError):  # an earlier listener took it
+        with contextlib.suppress(InvalidInputError):  # an earlier recogniser took it
             if task.earlier and task.earlier.recording != task.lesson.recording:
-                earlier = listen(task.earlier, self._listener, task.voice)
+                earlier = analyse(task.earlier, self._recognizer, task.voice)
                 if agree(recording.evidence, earlier.evidence):
                     recordings.append(earlier)
-        consulted = [consulting(own, self._second_ear, task.voice) for own in recordings]
-        return best_readings(consulted, self._pupil(task.voice).audition)
+        consulted = [consulting(own, self._verifier, task.voice) for own in recordings]
+        return best_pronunciations(consulted, self._models_of(task.voice).resynthesis)
 
     def _perturbed(
-        self, target: Target, recording: Recording, pupil: _Pupil
+        self, target: Target, recording: LessonRecording, models: _VoiceModels
     ) -> Generator[LearningProgress, None, Perturbation]:
-        """With no change, unless the second ear finds the result nearer to the recording."""
+        """With no change, unless the verifier finds the result nearer to the recording."""
         yield LearningProgress(stage="optimising", share=0.1)
-        ear = yield from self._ear(pupil)
+        surrogate = yield from self._surrogate(models)
         torch.manual_seed(0)
         slots = target.slots
-        edit = Edit(target, pupil.rehearsal, ear)
+        edit = Edit(target, models.voice, surrogate)
         for share in edit.optimise(self._settings.pronunciation.steps):
             yield LearningProgress(stage="optimising", share=0.3 + 0.6 * share)
         yield LearningProgress(stage="checking", share=0.9)
-        recorded = self._second_ear.states(recording.clip(sound_of(slots)))
+        recorded = self._verifier.states(recording.clip(sound_of(slots)))
         before, after = (
-            pupil.audition.distances([recorded], [slots], shifts)[0]
+            models.resynthesis.distances([recorded], [slots], shifts)[0]
             for shifts in (None, (edit.lm, edit.acoustic))
         )
         learned = Perturbation(phonemes=slots)
@@ -110,16 +114,16 @@ class Learner:
         lesson, settings = task.lesson, self._settings.pronunciation
         yield LearningProgress(stage="listening")
         torch.set_num_threads(min(settings.threads, max(1, _idle_cores())))
-        recording = listen(lesson, self._listener, task.voice)
+        recording = analyse(lesson, self._recognizer, task.voice)
         yield LearningProgress(stage="listening", share=0.05)
-        readings = [task.phonemes] if task.phonemes else self._readings(task, recording)
-        target = recording.target(readings[0])
+        candidates = [task.phonemes] if task.phonemes else self._candidates(task, recording)
+        target = recording.target(candidates[0])
         learned = Perturbation(phonemes=target.slots)
         # The voice says an English word's sound well already, and a perturbation blurs it.
-        if settings.steps and not (task.quick or is_known(sound_of(readings[0]))):
-            learned = yield from self._perturbed(target, recording, self._pupil(task.voice))
-        choices = tuple(readings) if len(readings) > 1 else ()
-        is_default = sounds_alike(readings[0], default_slots(lesson.word, task.voice))
+        if settings.steps and not (task.quick or is_known(sound_of(candidates[0]))):
+            learned = yield from self._perturbed(target, recording, self._models_of(task.voice))
+        choices = tuple(candidates) if len(candidates) > 1 else ()
+        is_default = sounds_alike(candidates[0], default_slots(lesson.word, task.voice))
         if task.must_improve and is_default and not (learned.acoustic or choices):
             raise InvalidInputError(
                 f"the result is no closer to the recording than {lesson.word!r} was before"

@@ -33,8 +33,8 @@ def _advance(steps: Generator[LearningProgress, None, Learned]) -> LearningProgr
         return learned
 
 
-class Studio:
-    """One lesson at a time. torch and the listener load with the first: most servers get none."""
+class LearnerThread:
+    """One lesson at a time. torch and the models load with the first: most servers get none."""
 
     def __init__(self, settings: Settings) -> None:
         self.can_learn = importlib.util.find_spec("torch") is not None

@@ -30,7 +30,7 @@ from .g2p import default_slots
 _MARGIN_FRAMES = 8
 _REPLAY_RATES = 15_000, 17_000  # as by a larger speaker and a smaller
 _WILDCARD_COST = 1.5  # nats for each phone that the word claims from a sentence
-_WORST_MISFIT = 5.5  # nats for each phone of a sentence's other words, against the best reading
+_WORST_MISFIT = 5.5  # nats for each phone of a sentence's other words, against the best path
 _LONGEST_PAUSE_FRAMES = 40  # inside a name
 
 
@@ -47,7 +47,7 @@ def _classes(text: str, voice: Voice) -> list[int]:
 
 
 def _trimmed(recording: bytes) -> Floats:
-    """With the same quiet at either end, since the listener normalises by the whole clip."""
+    """With the same quiet at either end, since the encoder normalises by the whole clip."""
     check_audible(recording)
     return sounding(decode(recording), _MARGIN_FRAMES)
 
@@ -79,8 +79,8 @@ def _stressed(word: list[int], stress: list[Tensor], words: int) -> list[Phone]:
 
 
 @dataclass(frozen=True)
-class Recording:
-    """A lesson's, as the listener heard it."""
+class LessonRecording:
+    """With what the phoneme recogniser makes of it."""
 
     lesson: Lesson
     audio: Floats
@@ -119,11 +119,11 @@ class Recording:
 
 
 @torch.no_grad()
-def listen(lesson: Lesson, listener: Listener, voice: Voice) -> Recording:
+def analyse(lesson: Lesson, recognizer: Listener, voice: Voice) -> LessonRecording:
     """Raises InvalidInputError if the recording does not hold the word."""
     audio = _trimmed(lesson.recording)
-    features = listener.encode(torch.from_numpy(audio))
-    heard: Heard = listener.head(features)
+    features = recognizer.encode(torch.from_numpy(audio))
+    heard: Heard = recognizer.head(features)
     name, sentence, spikes = folded(lesson.word), folded(lesson.sentence), heard.spikes.numpy()
     at = find(name, sentence) or 0
     left, right = (
@@ -136,5 +136,5 @@ def listen(lesson: Lesson, listener: Listener, voice: Voice) -> Recording:
     if not (left or right):  # a sentence would take too long
         for rate in _REPLAY_RATES:
             replayed = Resampler(rate, ASR_RATE).push(audio, last=True)
-            evidence.replayed.append(listener(torch.from_numpy(replayed)).spikes)
-    return Recording(lesson, audio, features, heard, left, right, evidence)
+            evidence.replayed.append(recognizer(torch.from_numpy(replayed)).spikes)
+    return LessonRecording(lesson, audio, features, heard, left, right, evidence)

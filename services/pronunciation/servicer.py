@@ -26,7 +26,7 @@ from antiphon.voice.library import VoiceLibrary
 
 from .backlog import Backlog
 from .g2p import default_slots, spelled_slots
-from .learner_thread import Studio
+from .learner_thread import LearnerThread
 from .task import Task
 
 Responses = Outbox[pb.PronounceResponse]
@@ -42,11 +42,11 @@ class PronunciationService(Service):
     async def load(self) -> None:
         settings = self.settings
         self._voices: VoiceLibrary[Voice] = VoiceLibrary(settings, lambda voice, _: voice)
-        self._studio = Studio(settings)
+        self._learner = LearnerThread(settings)
         self._redis = Store(settings.redis) if settings.redis else None
         self._backlog = None
-        if self._redis and self._studio.can_learn and settings.pronunciation.steps:
-            self._backlog = Backlog(self._redis, self._studio, self._voices.all())
+        if self._redis and self._learner.can_learn and settings.pronunciation.steps:
+            self._backlog = Backlog(self._redis, self._learner, self._voices.all())
             self.cleanup.callback(self._backlog.stop)
 
     @property
@@ -111,7 +111,7 @@ class PronunciationService(Service):
 
         await report(pb.LearningProgress(stage="waiting"))
         with self._backlog.set_aside() if self._backlog else contextlib.nullcontext():
-            learned = await self._studio.study(task, report)
+            learned = await self._learner.study(task, report)
         entry.phonemes = learned.perturbation.phonemes
         if self.settings.pronunciation.steps and not task.quick:
             entry.voices[task.voice.fingerprint].CopyFrom(learned.perturbation)

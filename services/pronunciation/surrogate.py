@@ -1,4 +1,4 @@
-"""Tells what the listener's encoder would make of a voice's latents. It is fitted to any voice.
+"""Predicts the speech encoder's features from a voice's latents. It is fitted to each voice.
 
 Gradients through the vocoder and the encoder are mostly noise, since they depend on the
 waveform's phase. This network stands in for both.
@@ -18,13 +18,13 @@ from antiphon.core.atomic import atomically
 from antiphon.pronunciation.listener import FIRST_FRAME_SECONDS, FRAME_SECONDS, Listener
 from antiphon.pronunciation.phones import CONSONANTS, PRIMARY, VOWELS, Phone, written
 
-from .differentiable_voice import Rehearsal
+from .differentiable_voice import DifferentiableVoice
 
 FORMAT_VERSION = 1
 
 _REACH, _HIDDEN = 4, 256  # frames on each side
 _FEATURES, _AXES = 768, 96  # the lower tapped layer, and those of its directions that are kept
-_ROUNDS, _TAKES_A_ROUND, _WORDS_A_TAKE = 9, 8, 3
+_ROUNDS, _ROLLOUTS_A_ROUND, _WORDS_A_ROLLOUT = 9, 8, 3
 _STEPS, _BATCH, _NOISE = 600, 256, 0.35
 _RARE = frozenset("x ʒ ð ʊə".split())
 
@@ -52,9 +52,9 @@ def _windows(latents: Tensor) -> Tensor:
     return functional.pad(latents, (0, 0, _REACH, _REACH)).unfold(-2, 2 * _REACH + 1, 1).flatten(-2)
 
 
-class Ear:
-    def __init__(self, voice: Rehearsal, listener: Listener) -> None:
-        self._voice, self._listener = voice, listener
+class SurrogateEncoder:
+    def __init__(self, voice: DifferentiableVoice, recognizer: Listener) -> None:
+        self._voice, self._recognizer = voice, recognizer
         width = voice.shape.latent_dim * (2 * _REACH + 1)
         self._network = nn.Sequential(
             nn.Linear(width, _HIDDEN), nn.SiLU(), nn.Linear(_HIDDEN, _AXES)
@@ -68,7 +68,7 @@ class Ear:
         return sounds
 
     def _standard(self, features: Tensor) -> Tensor:
-        head = self._listener.head
+        head = self._recognizer.head
         return ((features - head.mean) / head.scale)[:, :_FEATURES]
 
     def of_features(self, features: Tensor) -> Tensor:
@@ -77,13 +77,16 @@ class Ear:
 
     @torch.no_grad()
     def _examples(self, rng: random.Random) -> list[tuple[Tensor, Tensor]]:
-        said = [" ".join(_babble(rng) for _ in range(_WORDS_A_TAKE)) for _ in range(_TAKES_A_ROUND)]
+        said = [
+            " ".join(_babble(rng) for _ in range(_WORDS_A_ROLLOUT))
+            for _ in range(_ROLLOUTS_A_ROUND)
+        ]
         voice, examples = self._voice, []
         unchanged = torch.zeros(max(map(len, said)), voice.shape.phoneme_dim)
-        takes = voice.takes([voice.script("Tom.", slots) for slots in said], unchanged)
-        for take, padded in zip(takes, voice.latents(takes, unchanged), strict=True):
-            latents = padded[: take.durations.sum()]
-            features = self._listener.encode(torch.from_numpy(voice.audio(latents)))
+        rollouts = voice.rollouts([voice.script("Tom.", slots) for slots in said], unchanged)
+        for rollout, padded in zip(rollouts, voice.latents(rollouts, unchanged), strict=True):
+            latents = padded[: rollout.durations.sum()]
+            features = self._recognizer.encode(torch.from_numpy(voice.audio(latents)))
             seconds = FIRST_FRAME_SECONDS + FRAME_SECONDS * torch.arange(len(features))
             frames = (seconds / voice.voice.frame_seconds).long().clamp(max=len(latents) - 1)
             examples.append((_windows(latents)[frames], features))

@@ -1,4 +1,4 @@
-"""What a lesson does before the listener has been downloaded."""
+"""What a lesson does before the speech encoder has been downloaded."""
 
 import asyncio
 import threading
@@ -13,7 +13,7 @@ from antiphon.audio.pcm import encode
 from antiphon.core.errors import InvalidInputError
 from antiphon.core.settings import Settings
 from antiphon.pronunciation.audible import check_audible
-from antiphon.services.pronunciation.learner_thread import Studio
+from antiphon.services.pronunciation.learner_thread import LearnerThread
 from antiphon.services.pronunciation.servicer import PronunciationService
 from antiphon.services.pronunciation.task import Learned, Task
 from antiphon.v1.pronunciation_pb2 import Lesson, Perturbation, Teach
@@ -57,11 +57,11 @@ async def test_the_download_is_reported_as_it_grows(tmp_path, monkeypatch):
 
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
     monkeypatch.setattr("os.getsid", lambda _: 0)  # so that this process keeps its priority
-    studio = Studio(Settings())
-    studio.can_learn = True
-    monkeypatch.setattr(studio, "_start", lambda *_: fetched.wait(60) and learn())
+    learner = LearnerThread(Settings())
+    learner.can_learn = True
+    monkeypatch.setattr(learner, "_start", lambda *_: fetched.wait(60) and learn())
     tasks = asyncio.all_tasks()
-    learning = asyncio.create_task(studio.study(Task(Lesson(), Mock()), report))
+    learning = asyncio.create_task(learner.study(Task(Lesson(), Mock()), report))
     await asyncio.sleep(0)
     blobs.mkdir(parents=True)
     with (blobs / "weights.incomplete").open("wb") as weights:

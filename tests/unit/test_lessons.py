@@ -1,4 +1,4 @@
-"""Weighing readings, lessons from a caller's words, and a call's own names."""
+"""Weighing candidates, lessons from a caller's words, and a call's own names."""
 
 import numpy as np
 import pytest

@@ -5,7 +5,7 @@ import numpy as np
 from ..audio.pcm import ASR_RATE, Samples, decode
 from ..core.errors import InvalidInputError
 
-BLOCK = ASR_RATE // 50  # samples: 20 ms, as the listener's frames
+BLOCK = ASR_RATE // 50  # samples: 20 ms, as the speech encoder's frames
 WEAK_BLOCKS = 3  # at a word's edge, that may hold a consonant too weak to count as sounding
 
 _SOUNDING_SHARE = 10 ** (-30 / 20)  # of the peak

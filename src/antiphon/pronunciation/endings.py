@@ -33,25 +33,25 @@ _SHORTEST_COMPOUNDED = 4
 
 
 @dataclass(frozen=True)
-class Lexicon:
+class WordList:
     """`antiphon train-lexicon` makes it."""
 
     common: frozenset[str]
     names: frozenset[str]
     endings: dict[str, int]  # each with the number of words that it turns into another
-    sounds: str = ""  # the slots of each common word, with spaces between
+    sounds: str  # the slots of each common word, with spaces between
 
 
 @functools.cache
-def lexicon() -> Lexicon:
+def lexicon() -> WordList:
     saved = json.loads(Path(__file__).with_name("lexicon.json").read_bytes())
     if saved["version"] != LEXICON_VERSION:
         raise ModelError("lexicon.json was made for another release")
-    return Lexicon(
+    return WordList(
         frozenset(saved["common"].split()),
         frozenset(saved["names"].split()),
         saved["endings"],
-        saved.get("sounds", ""),
+        saved["sounds"],
     )
 
 

@@ -1,4 +1,4 @@
-"""A phone recogniser: a small head on wav2vec 2.0 layers, which low-rank adapters retune."""
+"""A phoneme recogniser: a small head on wav2vec 2.0 layers, which low-rank adapters retune."""
 
 import zlib
 from collections.abc import Mapping
@@ -140,7 +140,9 @@ class Listener:
     def __init__(self, weights: Path = WEIGHTS) -> None:
         with safe_open(weights, "pt") as file:
             if (file.metadata() or {}).get("version") not in ("1", WEIGHTS_VERSION):
-                raise ModelError(f"{weights} was trained for another version of the listener")
+                raise ModelError(
+                    f"{weights} was trained for another version of the phoneme recogniser"
+                )
         self.encode, self.head = SpeechEncoder(), PhoneHead().eval().requires_grad_(False)
         self.fingerprint = f"{zlib.crc32(weights.read_bytes()):08x}"
         saved = load_file(weights)

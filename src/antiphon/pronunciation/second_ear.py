@@ -1,4 +1,4 @@
-"""Whisper's view of a lone word. It shares nothing with the listener, and gives no gradient."""
+"""Whisper's view of a lone word. It checks the phoneme recogniser, and shares nothing with it."""
 
 import numpy as np
 
@@ -31,8 +31,8 @@ class SecondEar:
 
     def spellings(self, clip: Floats) -> dict[str, float]:
         """What it may write, in lower case, with log probabilities against the likeliest's."""
-        memory, odds = self.whisper.encode(self._framed(clip)), dict[str, float]()
-        for text, own in self.whisper.alternatives(memory, _BEAMS, _MOST_TOKENS):
+        encoded, odds = self.whisper.encode(self._framed(clip)), dict[str, float]()
+        for text, own in self.whisper.alternatives(encoded, _BEAMS, _MOST_TOKENS):
             if words := text.lower().strip(" .,?!-\"'"):
                 odds[words] = float(np.logaddexp(odds.get(words, -np.inf), own))
         return {words: own - max(odds.values()) for words, own in odds.items()}

@@ -87,11 +87,11 @@ class Store:
         """Those that exist. `whole` includes their recordings."""
         if not ids:
             return {}
-        reading = self.redis.pipeline()
+        pipeline = self.redis.pipeline()
         for part in _PARTS[: 1 + whole]:
-            reading.hmget(_key(tenant, part), ids)
+            pipeline.hmget(_key(tenant, part), ids)
         entries = {}
-        for name, stored, *recording in zip(ids, *reading.execute(), strict=True):
+        for name, stored, *recording in zip(ids, *pipeline.execute(), strict=True):
             try:
                 if stored:
                     entries[name] = PronunciationEntry.FromString(stored)
