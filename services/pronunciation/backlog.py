@@ -23,8 +23,11 @@ log = logging.getLogger(__name__)
 
 class Backlog:
     def __init__(self, store: Store, learner: LearnerThread, voices: Sequence[Voice]) -> None:
-        self._store, self._learner, self._voices = store, learner, voices
-        self._loop, self._lessons = asyncio.get_running_loop(), 0
+        self._store = store
+        self._learner = learner
+        self._voices = voices
+        self._loop = asyncio.get_running_loop()
+        self._lessons = 0
         self._owed: dict[tuple[str, str], None] = {}  # (tenant, entry id), oldest first
         self._task: asyncio.Task[None] | None = None
         self._replica = Replica(store, self._changed)

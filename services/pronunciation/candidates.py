@@ -70,7 +70,8 @@ class Evidence:
     def __init__(self, spikes: Tensor, lesson: Lesson, default: Sound) -> None:
         self.written: dict[Sound, float] = {}  # Whisper's spellings, each against its best
         self.replayed: list[Tensor] = []  # the spikes of the same word at other speeds
-        self._spikes, self._default = spikes, default
+        self._spikes = spikes
+        self._default = default
         self._barred = sorted(PHONES.index(phone) for phone in unwritten(lesson.word))
         odds = self.odds(self._proposed())
         self.best = max(odds, key=odds.__getitem__, default=())
@@ -151,7 +152,8 @@ def ranked(recordings: Sequence[Evidence]) -> dict[Sound, float]:
 def agree(first: Evidence, second: Evidence) -> bool:
     """Whether some one candidate fits both almost as well as each one's own."""
     candidates = first.candidates | second.candidates
-    ours, theirs = first.odds(candidates), second.odds(candidates)
+    ours = first.odds(candidates)
+    theirs = second.odds(candidates)
     shared = max((ours[sound] + theirs[sound] for sound in ours.keys() & theirs), default=-math.inf)
     apart = sum(max(odds.values(), default=math.inf) for odds in (ours, theirs))
     return apart - shared < _MOST_CONFLICT

@@ -34,7 +34,8 @@ class Consulted:
 
 def consulting(recording: LessonRecording, verifier: SecondEar, voice: Voice) -> Consulted:
     """Adds Whisper's spellings to the recording's evidence."""
-    clip, spelled = recording.clip(recording.evidence.best), {}
+    clip = recording.clip(recording.evidence.best)
+    spelled = {}
     for text, odds in sorted(verifier.spellings(clip).items(), key=lambda item: item[1]):
         if text.isascii():  # espeak-ng would read out the names of another script's letters
             slots = default_slots(text, voice)

@@ -76,7 +76,9 @@ def _perturbed(table: torch.nn.Embedding, ids: Tensor, slots: Tensor, shift: Ten
 
 class DifferentiableVoice:
     def __init__(self, voice: Voice, settings: VoiceSettings) -> None:
-        self.voice, self.shape, self._settings = voice, voice.manifest.shape, settings
+        self.voice = voice
+        self.shape = voice.manifest.shape
+        self._settings = settings
         self.networks = VoiceNetworks.load(voice).requires_grad_(False)
         self._vocoder = VocoderModel(voice, light=settings.light_vocoder)
         self._basis = voice.weights("latent.mean", "latent.axes", "latent.rest")
@@ -93,7 +95,8 @@ class DifferentiableVoice:
         return [self.script(carrier, slots) for carrier in _CARRIERS]
 
     def script(self, carrier: str, slots: str) -> CarrierSentence:
-        manifest, ids = self.voice.manifest, self.voice.manifest.phoneme_ids
+        manifest = self.voice.manifest
+        ids = self.voice.manifest.phoneme_ids
         front_end = FrontEnd(ids, manifest.espeak_voice)
         words = front_end.push(carrier) + front_end.finish()
         at = next(at for at, word in enumerate(words) if word.text.startswith("Tom"))
@@ -101,8 +104,10 @@ class DifferentiableVoice:
         inflected = "s" in words[at].text
         spoken = slots + said_ending("s" * inflected, slots)
         said[at][1 : said[at].index(ids["m"]) + 1 + inflected] = [ids[s] for s in spoken]
-        phonemes, ends = np.concatenate(said), np.cumsum([len(word) for word in said])
-        pointers, start = np.arange(len(phonemes)), sum(map(len, said[:at])) + 1
+        phonemes = np.concatenate(said)
+        ends = np.cumsum([len(word) for word in said])
+        pointers = np.arange(len(phonemes))
+        start = sum(map(len, said[:at])) + 1
         windows = tracks.windows(phonemes, pointers, tracks.horizons(pointers, ends), True)
         slot = pointers[:, None] + np.arange(tracks.WINDOW) - tracks.BEHIND - start + 1
         slot *= (slot > 0) & (slot <= len(slots)) & (windows != tracks.UNSEEN)
@@ -111,13 +116,15 @@ class DifferentiableVoice:
     def _lm_input(self, columns: Sequence[Tensor], shift: Tensor) -> Tensor:
         """From batches of (previous token, frames held, window, slots)."""
         previous, held, windows, slots = columns
-        lm, only = self.networks.lm, torch.zeros_like(previous)
+        lm = self.networks.lm
+        only = torch.zeros_like(previous)
         ids = torch.stack([previous, held.clamp(max=tracks.MAX_HELD), only, only], 2)
         text = _perturbed(lm.phonemes, windows, slots, shift).flatten(2)
         return lm.stack(ids, text, torch.zeros(*previous.shape, 1))
 
     def _bias(self, queries: int, cached: int) -> Tensor:
-        heads, window = self.shape.lm_heads, self.shape.lm_window
+        heads = self.shape.lm_heads
+        window = self.shape.lm_window
         return torch.from_numpy(tracks.attention_bias(queries, cached, heads, window))
 
     def logits(self, rollouts: Sequence[Rollout], shift: Tensor) -> Tensor:
@@ -140,11 +147,13 @@ class DifferentiableVoice:
         self, scripts: Sequence[CarrierSentence], shift: Tensor, timings: Sequence[Ints] = ()
     ) -> list[Rollout]:
         """Samples one of each script, as the lm service would; only its codes, given `timings`."""
-        codes, advances = self.shape.codes, torch.from_numpy(tracks.ADVANCE)
+        codes = self.shape.codes
+        advances = torch.from_numpy(tracks.ADVANCE)
         temperature = max(self._settings.temperature, 0.05)
         made: list[list[tuple[int, ...]]] = [[] for _ in scripts]
         places = [(self.shape.vocabulary, 0, 0) for _ in scripts]  # previous, pointer, held
-        lengths, cache = torch.tensor([len(script.windows) for script in scripts]), None
+        lengths = torch.tensor([len(script.windows) for script in scripts])
+        cache = None
         for position in itertools.count():
             previous, pointer, held = torch.tensor(places).T
             if ((left := lengths - pointer) <= 0).all():
@@ -172,13 +181,16 @@ class DifferentiableVoice:
 
     def latents(self, rollouts: Sequence[Rollout], shift: Tensor) -> Tensor:
         """[rollouts, frames, latent_dim], by MeanFlow. A shorter one's last token is repeated."""
-        decoder, steps = self.networks.acoustic, self._settings.steps
-        tokens, rows = max(len(rollout.timing) for rollout in rollouts), []
+        decoder = self.networks.acoustic
+        steps = self._settings.steps
+        tokens = max(len(rollout.timing) for rollout in rollouts)
+        rows = []
         for rollout in rollouts:
             index = torch.arange(tokens + self.shape.acoustic_lookahead).clamp(
                 max=len(rollout.timing) - 1
             )
-            pointers, timing = rollout.pointer[index], rollout.timing[index].numpy()
+            pointers = rollout.pointer[index]
+            timing = rollout.timing[index].numpy()
             text = (
                 track[pointers].numpy() for track in (rollout.script.windows, rollout.script.slots)
             )

@@ -111,7 +111,8 @@ class Learner:
 
     def study(self, task: Task) -> Generator[LearningProgress, None, Learned]:
         """Each step is short."""
-        lesson, settings = task.lesson, self._settings.pronunciation
+        lesson = task.lesson
+        settings = self._settings.pronunciation
         yield LearningProgress(stage="listening")
         torch.set_num_threads(min(settings.threads, max(1, _idle_cores())))
         recording = analyse(lesson, self._recognizer, task.voice)

@@ -38,7 +38,8 @@ class LearnerThread:
 
     def __init__(self, settings: Settings) -> None:
         self.can_learn = importlib.util.find_spec("torch") is not None
-        self._settings, self._worker = settings, Worker(SPARE_TIME_NICENESS)
+        self._settings = settings
+        self._worker = Worker(SPARE_TIME_NICENESS)
         self._learner: Learner | None = None
         self._turn = asyncio.Lock()
         if sys.platform == "linux" and os.getsid(0) == os.getpid():

@@ -49,7 +49,9 @@ class Edit:
 
     def _compare(self, rollouts: Sequence[Rollout], sounds: Tensor) -> tuple[Tensor, list[Ints]]:
         """How unlike the recording they sound, and the recording's frame at each slot's edge."""
-        wanted, unlike, reached = self._wanted, [], []
+        wanted = self._wanted
+        unlike = []
+        reached = []
         for rollout, heard in zip(rollouts, sounds, strict=True):
             edges = rollout.edges
             cosines = functional.normalize(heard[edges[0] : edges[-1]]) @ wanted.T  # [ours, theirs]
@@ -66,9 +68,11 @@ class Edit:
         rollouts = self._voice.rollouts(scripts, self.lm)
         own = np.mean([np.diff(rollout.edges) for rollout in rollouts], 0)
         ratio = np.mean(np.diff(self._compare(rollouts, self._sounds(rollouts))[1]), 0) / own
-        wanted, timings = own * np.clip(ratio**_RHYTHM_SHARE, *_STRETCH), []
+        wanted = own * np.clip(ratio**_RHYTHM_SHARE, *_STRETCH)
+        timings = []
         for rollout in rollouts:
-            durations, start = rollout.durations, rollout.script.start
+            durations = rollout.durations
+            start = rollout.script.start
             rounded = np.floor(wanted + torch.rand(len(wanted)).numpy())
             durations[start : start + len(wanted)] = rounded
             durations = np.maximum(durations, 2)

@@ -54,7 +54,8 @@ def _trimmed(recording: bytes) -> Floats:
 
 def _locate(spikes: Floats, left: list[int], right: list[int], word: str) -> slice:
     """Forced alignment of the other words, around a state that takes any phone at a cost."""
-    before, after = with_blanks(left)[:-1], with_blanks(right)[1:]
+    before = with_blanks(left)[:-1]
+    after = with_blanks(right)[1:]
     anything = np.maximum(spikes[:, 0], spikes[:, 1:].max(1) - _WILDCARD_COST)
     scores = np.column_stack([spikes[:, before], anything, spikes[:, after]])
     found = align(scores, [*(not s for s in before), False, *(not s for s in after)])
@@ -124,7 +125,9 @@ def analyse(lesson: Lesson, recognizer: Listener, voice: Voice) -> LessonRecordi
     audio = _trimmed(lesson.recording)
     features = recognizer.encode(torch.from_numpy(audio))
     heard: Heard = recognizer.head(features)
-    name, sentence, spikes = folded(lesson.word), folded(lesson.sentence), heard.spikes.numpy()
+    name = folded(lesson.word)
+    sentence = folded(lesson.sentence)
+    spikes = heard.spikes.numpy()
     at = find(name, sentence) or 0
     left, right = (
         _classes(" ".join(s), voice) for s in (sentence[:at], sentence[at + len(name) :])

@@ -25,7 +25,8 @@ class Resynthesis:
         self._verifier = verifier
 
     def _word(self, rollout: Rollout, latents: Tensor) -> Floats:
-        start, end = max(0, rollout.edges[0] - _EARLY_FRAMES), rollout.edges[-1] + _LATE_FRAMES
+        start = max(0, rollout.edges[0] - _EARLY_FRAMES)
+        end = rollout.edges[-1] + _LATE_FRAMES
         lead = min(start, _CONTEXT_FRAMES)
         audio = self._voice.audio(latents[start - lead : end])
         skipped = round(lead * self._voice.voice.frame_seconds * ASR_RATE)

@@ -60,7 +60,8 @@ class PronunciationService(Service):
         return [name for name in ids if word is None or name.startswith(word_id(word))]
 
     async def _teach(self, tenant: str, teach: pb.Teach, responses: Responses) -> None:
-        lesson, limits = teach.lesson, self.settings.pronunciation
+        lesson = teach.lesson
+        limits = self.settings.pronunciation
         check_lesson(lesson)
         if lesson.recording:
             check_audible(lesson.recording)
@@ -150,8 +151,11 @@ class PronunciationService(Service):
     async def pronounce(
         self, requests: Requests[pb.PronounceRequest], responses: Responses
     ) -> None:
-        context, limits = requests.first.config.context, self.settings.pronunciation
-        tenant, staged, size = context.tenant or "default", list[pb.PronunciationEntry](), 0
+        context = requests.first.config.context
+        limits = self.settings.pronunciation
+        tenant = context.tenant or "default"
+        staged = list[pb.PronunciationEntry]()
+        size = 0
         async for request in requests:
             if request.HasField("stage"):
                 check_entry(request.stage)
@@ -172,5 +176,6 @@ class PronunciationService(Service):
                     await self._remove(tenant, request.remove, responses)
                 else:
                     await asyncio.to_thread(self._store.put, tenant, staged, limits)
-                    staged, size = [], 0
+                    staged = []
+                    size = 0
             await responses.send(pb.PronounceResponse(done=End()))

@@ -36,7 +36,8 @@ def _babble(rng: random.Random) -> str:
         allowed = [phone for phone in phones if phone not in barred.split()]
         return rng.choices(allowed, [0.3 if phone in _RARE else 1 for phone in allowed])[0]
 
-    syllables, word = rng.randint(1, 3), list[Phone]()
+    syllables = rng.randint(1, 3)
+    word = list[Phone]()
     stressed = rng.randrange(syllables)
     for syllable in range(syllables):
         word += [("", any_of(CONSONANTS, "ŋ"))] * (rng.random() < 0.85)
@@ -54,7 +55,8 @@ def _windows(latents: Tensor) -> Tensor:
 
 class SurrogateEncoder:
     def __init__(self, voice: DifferentiableVoice, recognizer: Listener) -> None:
-        self._voice, self._recognizer = voice, recognizer
+        self._voice = voice
+        self._recognizer = recognizer
         width = voice.shape.latent_dim * (2 * _REACH + 1)
         self._network = nn.Sequential(
             nn.Linear(width, _HIDDEN), nn.SiLU(), nn.Linear(_HIDDEN, _AXES)
@@ -81,7 +83,8 @@ class SurrogateEncoder:
             " ".join(_babble(rng) for _ in range(_WORDS_A_ROLLOUT))
             for _ in range(_ROLLOUTS_A_ROUND)
         ]
-        voice, examples = self._voice, []
+        voice = self._voice
+        examples = []
         unchanged = torch.zeros(max(map(len, said)), voice.shape.phoneme_dim)
         rollouts = voice.rollouts([voice.script("Tom.", slots) for slots in said], unchanged)
         for rollout, padded in zip(rollouts, voice.latents(rollouts, unchanged), strict=True):
@@ -94,7 +97,8 @@ class SurrogateEncoder:
 
     def fit(self) -> Iterator[float]:
         """Has the voice babble, and learns how that is heard. Yields the share that is done."""
-        rng, examples = random.Random(0), list[tuple[Tensor, Tensor]]()
+        rng = random.Random(0)
+        examples = list[tuple[Tensor, Tensor]]()
         for done in range(1, _ROUNDS + 1):
             examples += self._examples(rng)
             yield done / (_ROUNDS + 1)

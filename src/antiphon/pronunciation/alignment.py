@@ -18,13 +18,15 @@ def align(scores: Floats, optional: Sequence[bool]) -> tuple[Ints, float] | None
     moves = np.zeros((frames, states), np.int64)
     for frame in range(1, frames):
         ways = np.stack([best[2:], best[1:-1], np.where(may_skip, best[:-2], -np.inf)])
-        moves[frame], best[2:] = ways.argmax(0), ways.max(0) + scores[frame]
+        moves[frame] = ways.argmax(0)
+        best[2:] = ways.max(0) + scores[frame]
     state = states - 1 - int(optional[-1] and best[-2] > best[-1])
     if not np.isfinite(total := best[2 + state]):
         return None
     path = np.zeros(frames, np.int64)
     for frame in reversed(range(frames)):
-        path[frame], state = state, state - moves[frame, state]
+        path[frame] = state
+        state = state - moves[frame, state]
     return path, float(total)
 
 
@@ -49,10 +51,13 @@ def warp(costs: Floats, detour: float) -> tuple[Ints, Ints]:
     total = np.full((rows + 1, columns + 1), np.inf).tolist()
     total[0][0] = 0.0
     for i, line in enumerate(costs.tolist()):
-        above, here = total[i], total[i + 1]
+        above = total[i]
+        here = total[i + 1]
         for j, cost in enumerate(line):
             here[j + 1] = cost + min(above[j] + cost, min(above[j + 1], here[j]) + detour)
-    i, j, path = rows, columns, []
+    i = rows
+    j = columns
+    path = []
     while i and j:
         path.append((i - 1, j - 1))
         diagonal = total[i - 1][j - 1] + float(costs[i - 1, j - 1])
@@ -62,6 +67,7 @@ def warp(costs: Floats, detour: float) -> tuple[Ints, Ints]:
             (total[i][j - 1] + detour, 0, -1),
         )
         _, down, across = min(ways)
-        i, j = i + down, j + across
+        i = i + down
+        j = j + across
     ours, theirs = np.array(path[::-1]).T
     return ours, theirs

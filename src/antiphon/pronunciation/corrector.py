@@ -23,7 +23,8 @@ def _cuts(slots: str, name: Name) -> list[int]:
     """Where each word of a name ends among its slots: at spaces, or else by its length."""
     spaces = [at for at, symbol in enumerate(slots) if symbol == " "]
     if len(spaces) != len(name) - 1:
-        owners, letters = phone_at_slots(slots), np.cumsum([len(word) for word in name])
+        owners = phone_at_slots(slots)
+        letters = np.cumsum([len(word) for word in name])
         phones = (letters[:-1] / letters[-1] * (max(owners) + 1)).round()
         spaces = [owners.index(p) if p in owners else len(slots) for p in phones]
     return [*spaces, len(slots)]
@@ -62,7 +63,9 @@ class Corrector:
         english: bool = True,
     ) -> None:
         """With no `voice`, for another engine, a sound is only phonemes. Only English inflects."""
-        self._memory, self._voice, self._on_use = memory, voice, on_use
+        self._memory = memory
+        self._voice = voice
+        self._on_use = on_use
         self._english = english
         self._espeak_voice = voice.manifest.espeak_voice if voice else "en-us"
         self._waiting: list[_Piece] = []
@@ -141,7 +144,8 @@ class Corrector:
         return out
 
     def _reading(self) -> Reading:
-        token, self._token = self._token, []
+        token = self._token
+        self._token = []
         if not any(piece.sound for piece in token):
             return token[0].reading
         sounds = (p.sound or Sound(" ".join(phonemize(p.text, self._espeak_voice))) for p in token)

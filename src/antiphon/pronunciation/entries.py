@@ -20,7 +20,8 @@ CONTEXT_WORDS = 3  # on each side
 
 def neighbours(lesson: Lesson) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """The words of the context that stand before the name and after it."""
-    name, words = folded(lesson.word), folded(lesson.context)
+    name = folded(lesson.word)
+    words = folded(lesson.context)
     if (at := find(name, words)) is None:
         return (), ()
     return words[:at][-CONTEXT_WORDS:], words[at + len(name) :][:CONTEXT_WORDS]

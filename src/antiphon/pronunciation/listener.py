@@ -48,7 +48,8 @@ class SpeechEncoder:
         return functional.linear(x, self._w[f"{name}.weight"], self._w[f"{name}.bias"])
 
     def _norm(self, x: Tensor, name: str) -> Tensor:
-        gain, bias = self._w[f"{name}.weight"], self._w[f"{name}.bias"]
+        gain = self._w[f"{name}.weight"]
+        bias = self._w[f"{name}.bias"]
         return functional.layer_norm(x, gain.shape, gain, bias)
 
     def _frames(self, audio: Tensor) -> Tensor:
@@ -57,7 +58,8 @@ class SpeechEncoder:
         x = ((audio - audio.mean()) / (audio.var() + 1e-7).sqrt()).unfold(0, 10, 5) @ w["conv0"].T
         x = functional.batch_norm(x, None, None, w["conv_norm.weight"], w["conv_norm.bias"], True)
         for index, (kernel, stride) in enumerate(_CONVOLUTIONS, 1):
-            x, count = functional.gelu(x), (len(x) - kernel) // stride + 1
+            count = (len(x) - kernel) // stride + 1
+            x = functional.gelu(x)
             pairs = x[: 2 * count].reshape(count, -1)
             weight = w[f"conv{index}"]
             y = pairs @ weight[:, : pairs.shape[1]].T
@@ -143,7 +145,8 @@ class Listener:
                 raise ModelError(
                     f"{weights} was trained for another version of the phoneme recogniser"
                 )
-        self.encode, self.head = SpeechEncoder(), PhoneHead().eval().requires_grad_(False)
+        self.encode = SpeechEncoder()
+        self.head = PhoneHead().eval().requires_grad_(False)
         self.fingerprint = f"{zlib.crc32(weights.read_bytes()):08x}"
         saved = load_file(weights)
         self.head.load_state_dict({name: saved[name] for name in self.head.state_dict()})

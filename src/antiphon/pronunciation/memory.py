@@ -56,7 +56,8 @@ class Pattern:
 
     @classmethod
     def of(cls, entry: PronunciationEntry) -> "Pattern":
-        name, context = folded(entry.lesson.word), _context(*neighbours(entry.lesson))
+        name = folded(entry.lesson.word)
+        context = _context(*neighbours(entry.lesson))
         code = _spelling(name).encode("utf-32-le", "replace")
         return cls(entry, entry_id(entry.lesson), name, code, context)
 
@@ -74,7 +75,8 @@ def _match(pattern: Pattern, name: Name, shared: int, english: bool) -> Match | 
     """`shared` is the number of places in which they have the same letter."""
     if pattern.name == name:
         return Match(pattern, Ending(), 1)
-    key, query = _spelling(pattern.name), _spelling(name)
+    key = _spelling(pattern.name)
+    query = _spelling(name)
     *key_head, stem = key.split(" ")
     *head, word = query.split(" ")
     if not english or key_head != head or not (ending := ending_after(stem, word)):

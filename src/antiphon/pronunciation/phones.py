@@ -84,7 +84,8 @@ def from_ipa(ipa: str) -> str:
 def edit_distance(first: Sequence[object], second: Sequence[object]) -> int:
     row = list(range(len(second) + 1))
     for i, one in enumerate(first, 1):
-        diagonal, row[0] = row[0], i
+        diagonal = row[0]
+        row[0] = i
         for j, other in enumerate(second, 1):
             diagonal, row[j] = row[j], min(row[j] + 1, row[j - 1] + 1, diagonal + (one != other))
     return row[-1]

@@ -25,7 +25,8 @@ log = logging.getLogger(__name__)
 class Replica:
     def __init__(self, store: Store, on_change: OnChange) -> None:
         self.tried = threading.Event()  # the first copy is made, or Redis does not answer
-        self._store, self._on_change = store, on_change
+        self._store = store
+        self._on_change = on_change
         self._tenants: dict[str, str] = {}
         self._stamps: dict[str, dict[str, str]] = {}
         self._used: deque[tuple[str, str]] = deque(maxlen=10_000)
@@ -39,7 +40,8 @@ class Replica:
         self._stopped.set()
 
     def _copy(self, tenant: str) -> None:
-        known, stamps = self._stamps.get(tenant, {}), self._store.stamps(tenant)
+        known = self._stamps.get(tenant, {})
+        stamps = self._store.stamps(tenant)
         stale = [name for name, stamp in stamps.items() if known.get(name) != stamp]
         changes: dict[str, PronunciationEntry | None] = dict.fromkeys(known.keys() - stamps.keys())
         for start in range(0, len(stale), _BATCH):

@@ -22,7 +22,8 @@ class SecondEar:
         sample = read_audio(samples.QUESTION)
         self.whisper = Whisper(converted("whisper", model), sample, "en", threads)
         states = self.whisper.encode(sample).states()
-        self._mean, self._spread = states.mean(0), states.std(0)
+        self._mean = states.mean(0)
+        self._spread = states.std(0)
 
     @staticmethod
     def _framed(clip: Floats) -> Floats:
@@ -31,7 +32,8 @@ class SecondEar:
 
     def spellings(self, clip: Floats) -> dict[str, float]:
         """What it may write, in lower case, with log probabilities against the likeliest's."""
-        encoded, odds = self.whisper.encode(self._framed(clip)), dict[str, float]()
+        encoded = self.whisper.encode(self._framed(clip))
+        odds = dict[str, float]()
         for text, own in self.whisper.alternatives(encoded, _BEAMS, _MOST_TOKENS):
             if words := text.lower().strip(" .,?!-\"'"):
                 odds[words] = float(np.logaddexp(odds.get(words, -np.inf), own))

@@ -110,7 +110,8 @@ def timed_words(
         said = [at for at in range(first, following) if _SAID.search(tokens[at])]
         start = end = int(boundaries[first])
         if said:
-            first_peak, last_peak = peaks[said[0]], peaks[said[-1]]
+            first_peak = peaks[said[0]]
+            last_peak = peaks[said[-1]]
             limit = boundaries[following] if following < len(tokens) else positions
             start = max(start, first_peak - _REACH)
             end = min(limit, last_peak + _REACH + _longest_saying(tokens[said[-1]]))

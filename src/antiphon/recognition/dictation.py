@@ -75,7 +75,8 @@ def _stretches(path: Sequence[tuple[str, int]], shortest: int) -> list[tuple[boo
 
 class Dictation:
     def __init__(self, whisper: Whisper, head: DictationHead) -> None:
-        self._whisper, self._head = whisper, head
+        self._whisper = whisper
+        self._head = head
         self._names = NamePrior()
 
     def _as_a_name(self, before: Labels, symbol: str) -> float:

@@ -21,7 +21,9 @@ def _filters(mels: int) -> Floats:
     log_step = np.log(6.4) / 27
     points = np.linspace(0, 15 + np.log(RATE / 2000) / log_step, mels + 2)
     edges = np.where(points < 15, points * 200 / 3, 1000 * np.exp(log_step * (points - 15)))
-    low, centre, high = edges[:-2, None], edges[1:-1, None], edges[2:, None]
+    low = edges[:-2, None]
+    centre = edges[1:-1, None]
+    high = edges[2:, None]
     bins = np.fft.rfftfreq(_FFT, 1 / RATE)
     triangles = np.minimum((bins - low) / (centre - low), (high - bins) / (high - centre)).clip(0)
     filters: Floats = (triangles * 2 / (high - low)).astype(np.float32)

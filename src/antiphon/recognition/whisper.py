@@ -114,7 +114,8 @@ class Whisper:
         )
 
     def start_tokens(self, language: str) -> list[int]:
-        config, code = self._config, whisper_code(language or self._language)
+        config = self._config
+        code = whisper_code(language or self._language)
         start = [config["decoder_start_token_id"], config["no_timestamps_token_id"]]
         if token := self.languages.get(code):
             start[1:1] = token, config["task_to_id"]["transcribe"]
@@ -153,7 +154,8 @@ class Whisper:
         encoded: EncoderOutput,
         first_row: int,
     ) -> dict[str, NDArray[np.generic]]:
-        past, count = _length(cache), len(tokens)
+        past = _length(cache)
+        count = len(tokens)
         return {
             "embedded": self._embeddings[list(tokens)] + self._positions[past : past + count],
             "mask": np.triu(np.full((count, past + count), -1e9, np.float32), past + 1),
@@ -228,7 +230,8 @@ class Whisper:
         log_probabilities: list[float] = []
         looped = False
         while len(tokens) < most and not looped:
-            logits, rows = rows[0, : self._end + 1], rows[1:]
+            logits = rows[0, : self._end + 1]
+            rows = rows[1:]
             logits[self._suppressed] = -np.inf
             token = int(logits.argmax())
             log_probabilities.append(float(log_softmax(logits)[token]))
