@@ -1,7 +1,5 @@
 """A small CTC network that hears letters and digits in Whisper's encoder states."""
 
-from pathlib import Path
-
 import numpy as np
 from safetensors import safe_open
 
@@ -9,9 +7,10 @@ from ..core.arrays import Floats
 from ..core.errors import ModelError
 from .features import HOP
 from .logits import log_softmax
+from .shipped import SHIPPED
 from .symbols import SYMBOLS
 
-WEIGHTS = Path(__file__).with_name("dictation.safetensors")
+_WEIGHTS = SHIPPED / "dictation.safetensors"
 WEIGHTS_VERSION = "1"
 BLOCKS = 3
 FRAME_SAMPLES = 4 * HOP
@@ -24,11 +23,11 @@ def _normalised(x: Floats) -> Floats:
 class DictationHead:
     """`antiphon train-dictation` makes the weights."""
 
-    def __init__(self, path: Path = WEIGHTS) -> None:
-        with safe_open(path, "np") as file:
+    def __init__(self) -> None:
+        with safe_open(_WEIGHTS, "np") as file:
             metadata = file.metadata() or {}
             if metadata.get("version") != WEIGHTS_VERSION:
-                raise ModelError(f"{path} was trained for another version of dictation")
+                raise ModelError(f"{_WEIGHTS} was trained for another version of dictation")
             self._weights = {k: file.get_tensor(k).astype(np.float32) for k in file.keys()}  # noqa: SIM118
         self.whisper: str = metadata["whisper"]  # the fingerprint of the one that it can read
 

@@ -2,13 +2,13 @@
 
 import string
 from collections.abc import Sequence
-from pathlib import Path
 
 from safetensors import safe_open
 
 from ..core.errors import ModelError
+from .shipped import SHIPPED
 
-WEIGHTS = Path(__file__).with_name("names.safetensors")
+_WEIGHTS = SHIPPED / "names.safetensors"
 WEIGHTS_VERSION = "1"
 EDGE = " "  # before and after a name
 LETTERS = EDGE + string.ascii_uppercase
@@ -19,10 +19,10 @@ _INDEX = {letter: index for index, letter in enumerate(LETTERS)}
 class NamePrior:
     """`antiphon train-names` makes the table."""
 
-    def __init__(self, path: Path = WEIGHTS) -> None:
-        with safe_open(path, "np") as file:
+    def __init__(self) -> None:
+        with safe_open(_WEIGHTS, "np") as file:
             if (file.metadata() or {}).get("version") != WEIGHTS_VERSION:
-                raise ModelError(f"{path} was made for another version of dictation")
+                raise ModelError(f"{_WEIGHTS} was made for another version of dictation")
             self._odds = file.get_tensor("odds")  # an axis of LETTERS for each of CONTEXT + 1
 
     def __call__(self, before: Sequence[str], symbol: str) -> float:

@@ -3,15 +3,14 @@
 The model is Smart Turn v3.2, and the file is its makers' (Daily; BSD-2-Clause).
 """
 
-from pathlib import Path
-
 import numpy as np
 
 from ..core.arrays import Floats
 from ..models.onnx_runtime import open_session, session_options
 from .features import HOP, RATE, log_mel_at_level
+from .shipped import SHIPPED
 
-_MODEL = Path(__file__).parent / "smart_turn" / "smart-turn-v3.2-cpu.onnx"
+_MODEL = SHIPPED / "smart_turn" / "smart-turn-v3.2-cpu.onnx"
 _SAMPLES = 8 * RATE
 _MELS = 80
 SUREST = 4.0  # log odds; its outputs end near 1% and 99%

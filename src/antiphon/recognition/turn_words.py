@@ -12,9 +12,10 @@ from ..core.errors import ModelError
 from ..models import bert
 from ..models.graph import Checkpoint, build_graph
 from ..models.onnx_runtime import open_session
+from .shipped import SHIPPED
 from .turn_text import EXPECTED, FORMAT_VERSION, plain, plain_question, token_ids
 
-SHIPPED = Path(__file__).with_name("turn_model")
+_FOLDER = SHIPPED / "turn_model"
 _REMEMBERED = 256  # a pause mostly repeats the words of the hypothesis before it
 
 
@@ -27,10 +28,10 @@ class Verdict(NamedTuple):
 class TurnWords:
     """`antiphon train-turns` makes the folder."""
 
-    def __init__(self, folder: Path = SHIPPED) -> None:
-        weights = Checkpoint(folder)
+    def __init__(self) -> None:
+        weights = Checkpoint(_FOLDER)
         if weights.config.get("format_version") != FORMAT_VERSION:
-            raise ModelError(f"{folder} was trained for another version of the end of turn")
+            raise ModelError(f"{_FOLDER} was trained for another version of the end of turn")
         with tempfile.TemporaryDirectory() as scratch:
             with build_graph(graph := Path(scratch) / "turns.onnx") as builder:
                 bert.build(builder, weights)
@@ -39,7 +40,7 @@ class TurnWords:
         self._positions = weights["embeddings.position_embeddings.weight"]
         self._positions += weights["embeddings.token_type_embeddings.weight"][0]
         self._head = weights["head.weight"], weights["head.bias"]
-        self._tokenizer = BertWordPieceTokenizer(str(folder / "vocab.txt"))
+        self._tokenizer = BertWordPieceTokenizer(str(_FOLDER / "vocab.txt"))
         self._judge = functools.lru_cache(_REMEMBERED)(self._run)
 
     def _run(self, question: str, answer: str) -> Verdict:

@@ -2,13 +2,13 @@
 
 from collections import deque
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ..core.arrays import Floats
 from ..models.onnx_runtime import Session, open_session
+from .shipped import SHIPPED
 
 FRAME = 512  # samples
 FRAME_MS = 32
@@ -30,7 +30,7 @@ def is_speech(score: float, silent_frames: int) -> bool:
 
 
 def load_vad() -> Session:
-    return open_session(Path(__file__).parent / "silero" / "silero_vad_16k_sequence.onnx")
+    return open_session(SHIPPED / "silero" / "silero_vad_16k_sequence.onnx")
 
 
 def _fresh_state() -> State:
