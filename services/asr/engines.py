@@ -14,7 +14,7 @@ from antiphon.core.errors import AntiphonError, ModelError, UnavailableError
 from antiphon.recognition.engine import ENTRY_POINTS, Engine, Speech
 from antiphon.recognition.features import RATE
 
-_FAILURES = Counter("antiphon_asr_engine_failures", "Readings that asr.engine failed to give")
+_FAILURES = Counter("antiphon_asr_engine_failures", "Transcripts that asr.engine failed to give")
 _TIME_PER_SECOND = 0.2  # of audio, added to the timeout
 _MOST_CHARS = 4000  # of a segment's text, many times what can be said in one
 
@@ -27,9 +27,9 @@ def load_engine(settings: AsrSettings) -> Engine | None:
     if name == "whisper":
         return None
     if name == "remote" and settings.remote:
-        from .remote import RemoteEngine  # the openai package takes a second to import
+        from .remote import RemoteRecognizer  # the openai package takes a second to import
 
-        return RemoteEngine(settings.remote)
+        return RemoteRecognizer(settings.remote)
     installed = entry_points(group=ENTRY_POINTS)
     if name not in installed.names:
         known = ", ".join(["whisper", "remote", *sorted(installed.names)])
@@ -42,7 +42,7 @@ def load_engine(settings: AsrSettings) -> Engine | None:
         raise ModelError(f"asr.engine: {name!r} did not load: {error!r}") from error
 
 
-class GuardedEngine:
+class CircuitBreaker:
     """After a failure the engine is left alone for a while, so that no caller waits for it."""
 
     def __init__(
@@ -65,6 +65,7 @@ class GuardedEngine:
         if self._clock() < self._retry_at:
             raise UnavailableError(self._failure)
         seconds = self._settings.engine_timeout_s + _TIME_PER_SECOND * len(speech.samples) / RATE
+        is_refusal = False
         try:
             async with asyncio.timeout(seconds):
                 text = await self._engine.transcribe(speech)
@@ -75,10 +76,13 @@ class GuardedEngine:
             self._failure = f"asr.engine did not answer in {seconds:.1f} s"
         except AntiphonError as error:
             self._failure = str(error)
+            is_refusal = error.__cause__ is not None
         except Exception as error:  # its text may hold a key, so only the log has it
             log.exception("asr.engine raised")
             self._failure = f"asr.engine raised {type(error).__name__}"
         _FAILURES.inc()
-        log.warning("%s; using %s", self._failure, self._settings.model)
+        # A server's own words follow the first colon, and may quote what the caller said.
+        logged = self._failure.partition(": ")[0] if is_refusal else self._failure
+        log.warning("%s; using %s", logged, self._settings.model)
         self._retry_at = self._clock() + self._settings.engine_retry_s
         raise UnavailableError(self._failure)

@@ -25,8 +25,8 @@ from antiphon.voice.folder import Voice
 from antiphon.voice.library import VoiceLibrary
 
 from .backlog import Backlog
-from .reading import default_slots, spelled_slots
-from .studio import Studio
+from .g2p import default_slots, spelled_slots
+from .learner_thread import LearnerThread
 from .task import Task
 
 Responses = Outbox[pb.PronounceResponse]
@@ -42,11 +42,11 @@ class PronunciationService(Service):
     async def load(self) -> None:
         settings = self.settings
         self._voices: VoiceLibrary[Voice] = VoiceLibrary(settings, lambda voice, _: voice)
-        self._studio = Studio(settings)
+        self._learner = LearnerThread(settings)
         self._redis = Store(settings.redis) if settings.redis else None
         self._backlog = None
-        if self._redis and self._studio.can_learn and settings.pronunciation.steps:
-            self._backlog = Backlog(self._redis, self._studio, self._voices.all())
+        if self._redis and self._learner.can_learn and settings.pronunciation.steps:
+            self._backlog = Backlog(self._redis, self._learner, self._voices.all())
             self.cleanup.callback(self._backlog.stop)
 
     @property
@@ -60,7 +60,8 @@ class PronunciationService(Service):
         return [name for name in ids if word is None or name.startswith(word_id(word))]
 
     async def _teach(self, tenant: str, teach: pb.Teach, responses: Responses) -> None:
-        lesson, limits = teach.lesson, self.settings.pronunciation
+        lesson = teach.lesson
+        limits = self.settings.pronunciation
         check_lesson(lesson)
         if lesson.recording:
             check_audible(lesson.recording)
@@ -111,7 +112,7 @@ class PronunciationService(Service):
 
         await report(pb.LearningProgress(stage="waiting"))
         with self._backlog.set_aside() if self._backlog else contextlib.nullcontext():
-            learned = await self._studio.study(task, report)
+            learned = await self._learner.study(task, report)
         entry.phonemes = learned.perturbation.phonemes
         if self.settings.pronunciation.steps and not task.quick:
             entry.voices[task.voice.fingerprint].CopyFrom(learned.perturbation)
@@ -150,8 +151,11 @@ class PronunciationService(Service):
     async def pronounce(
         self, requests: Requests[pb.PronounceRequest], responses: Responses
     ) -> None:
-        context, limits = requests.first.config.context, self.settings.pronunciation
-        tenant, staged, size = context.tenant or "default", list[pb.PronunciationEntry](), 0
+        context = requests.first.config.context
+        limits = self.settings.pronunciation
+        tenant = context.tenant or "default"
+        staged = list[pb.PronunciationEntry]()
+        size = 0
         async for request in requests:
             if request.HasField("stage"):
                 check_entry(request.stage)
@@ -172,5 +176,6 @@ class PronunciationService(Service):
                     await self._remove(tenant, request.remove, responses)
                 else:
                     await asyncio.to_thread(self._store.put, tenant, staged, limits)
-                    staged, size = [], 0
+                    staged = []
+                    size = 0
             await responses.send(pb.PronounceResponse(done=End()))

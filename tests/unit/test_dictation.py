@@ -9,12 +9,13 @@ from support import join, words
 from antiphon import Expect, InvalidInputError, LimitError
 from antiphon.cli.options import expect_from
 from antiphon.recognition.choices import chosen
+from antiphon.recognition.ctc import prefix_search
 from antiphon.recognition.dictation import Dictation
-from antiphon.recognition.dictation_head import DictationHead, best_path, likeliest
+from antiphon.recognition.dictation_head import DictationHead, best_path
 from antiphon.recognition.symbols import SYMBOLS
 from antiphon.recognition.whisper import Hypothesis
 from antiphon.services.asr.cue import Cue
-from antiphon.services.asr.reader import read
+from antiphon.services.asr.decoding import DecodeOptions, decode
 from antiphon.training.rooms import over_the_phone
 
 
@@ -25,7 +26,7 @@ def hear(whisper):
 
     def hear(cue, *parts):
         audio = over_the_phone(join(0.3, *parts, 0.1))
-        return read(whisper, Dictation(whisper, head), [], "en", cue, audio, (), None)
+        return decode(whisper, Dictation(whisper, head), DecodeOptions("en", cue), audio, (), None)
 
     return hear
 
@@ -60,10 +61,10 @@ def test_a_listed_answer_is_heard_as_it_is_written_and_any_other_as_it_was_said(
 
 
 def test_a_choice_replaces_only_the_words_like_it_and_only_if_the_audio_agrees():
-    reading = Hypothesis("The I'll seat, please.")
-    heard = chosen(reading, ["aisle seat", "window"], lambda text: -2.0 * ("aisle" in text))
+    hypothesis = Hypothesis("The I'll seat, please.")
+    heard = chosen(hypothesis, ["aisle seat", "window"], lambda text: -2.0 * ("aisle" in text))
     assert heard.text == "The aisle seat, please."
-    assert chosen(reading, ["aisle seat"], lambda text: -20.0 * ("aisle" in text)) is reading
+    assert chosen(hypothesis, ["aisle seat"], lambda text: -20.0 * ("aisle" in text)) is hypothesis
 
 
 def test_noise_lowers_the_confidence(hear):
@@ -78,9 +79,10 @@ def test_the_beam_search_sums_every_alignment(seed, frames):
     chances[:, :3] = np.random.default_rng(seed).uniform(0.1, 1, (frames, 3))
     expected = {}
     for path in itertools.product(range(3), repeat=frames):
-        said = tuple(symbol for symbol, _ in best_path(np.eye(len(SYMBOLS))[list(path)]))
+        said = tuple(SYMBOLS.index(s) for s, _ in best_path(np.eye(len(SYMBOLS))[list(path)]))
         expected[said] = expected.get(said, 0) + chances[range(frames), path].prod()
-    assert likeliest(np.log(chances)) == pytest.approx(expected)
+    found = {said: chance for said, chance in prefix_search(np.log(chances)).items() if chance}
+    assert found == pytest.approx(expected)
 
 
 def test_the_flag_takes_what_people_type():

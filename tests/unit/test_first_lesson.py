@@ -1,4 +1,4 @@
-"""What a lesson does before the listener has been downloaded."""
+"""What a lesson does before the speech encoder has been downloaded."""
 
 import asyncio
 import threading
@@ -13,9 +13,9 @@ from antiphon.audio.pcm import encode
 from antiphon.core.errors import InvalidInputError
 from antiphon.core.settings import Settings
 from antiphon.pronunciation.audible import check_audible
+from antiphon.services.pronunciation.learner_thread import LearnerThread
 from antiphon.services.pronunciation.servicer import PronunciationService
-from antiphon.services.pronunciation.studio import Studio
-from antiphon.services.pronunciation.task import Learned
+from antiphon.services.pronunciation.task import Learned, Task
 from antiphon.v1.pronunciation_pb2 import Lesson, Perturbation, Teach
 
 HUM = 0.02 * np.sin(np.arange(32_000) * 2 * np.pi * 50 / 16_000)
@@ -57,11 +57,11 @@ async def test_the_download_is_reported_as_it_grows(tmp_path, monkeypatch):
 
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
     monkeypatch.setattr("os.getsid", lambda _: 0)  # so that this process keeps its priority
-    studio = Studio(Settings())
-    studio.can_learn = True
-    monkeypatch.setattr(studio, "_start", lambda *_: fetched.wait(60) and learn())
+    learner = LearnerThread(Settings())
+    learner.can_learn = True
+    monkeypatch.setattr(learner, "_start", lambda *_: fetched.wait(60) and learn())
     tasks = asyncio.all_tasks()
-    learning = asyncio.create_task(studio.learn(Lesson(), Mock(), True, report))
+    learning = asyncio.create_task(learner.study(Task(Lesson(), Mock()), report))
     await asyncio.sleep(0)
     blobs.mkdir(parents=True)
     with (blobs / "weights.incomplete").open("wb") as weights:
@@ -70,6 +70,6 @@ async def test_the_download_is_reported_as_it_grows(tmp_path, monkeypatch):
         weights.truncate(378_000_000)
         await eventually(lambda: len(reports) == 2)
     fetched.set()
-    assert (await learning).phonemes == "a"
+    assert (await learning).perturbation.phonemes == "a"
     assert reports == [("downloading", 0.25), ("downloading", 1)]
     await eventually(lambda: asyncio.all_tasks() <= tasks)

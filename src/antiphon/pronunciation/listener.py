@@ -1,4 +1,4 @@
-"""A phone recogniser: a small head on wav2vec 2.0 layers, which low-rank adapters retune."""
+"""A phoneme recogniser: a small head on wav2vec 2.0 layers, which low-rank adapters retune."""
 
 import zlib
 from collections.abc import Mapping
@@ -48,7 +48,8 @@ class SpeechEncoder:
         return functional.linear(x, self._w[f"{name}.weight"], self._w[f"{name}.bias"])
 
     def _norm(self, x: Tensor, name: str) -> Tensor:
-        gain, bias = self._w[f"{name}.weight"], self._w[f"{name}.bias"]
+        gain = self._w[f"{name}.weight"]
+        bias = self._w[f"{name}.bias"]
         return functional.layer_norm(x, gain.shape, gain, bias)
 
     def _frames(self, audio: Tensor) -> Tensor:
@@ -57,7 +58,8 @@ class SpeechEncoder:
         x = ((audio - audio.mean()) / (audio.var() + 1e-7).sqrt()).unfold(0, 10, 5) @ w["conv0"].T
         x = functional.batch_norm(x, None, None, w["conv_norm.weight"], w["conv_norm.bias"], True)
         for index, (kernel, stride) in enumerate(_CONVOLUTIONS, 1):
-            x, count = functional.gelu(x), (len(x) - kernel) // stride + 1
+            count = (len(x) - kernel) // stride + 1
+            x = functional.gelu(x)
             pairs = x[: 2 * count].reshape(count, -1)
             weight = w[f"conv{index}"]
             y = pairs @ weight[:, : pairs.shape[1]].T
@@ -140,8 +142,11 @@ class Listener:
     def __init__(self, weights: Path = WEIGHTS) -> None:
         with safe_open(weights, "pt") as file:
             if (file.metadata() or {}).get("version") not in ("1", WEIGHTS_VERSION):
-                raise ModelError(f"{weights} was trained for another version of the listener")
-        self.encode, self.head = SpeechEncoder(), PhoneHead().eval().requires_grad_(False)
+                raise ModelError(
+                    f"{weights} was trained for another version of the phoneme recogniser"
+                )
+        self.encode = SpeechEncoder()
+        self.head = PhoneHead().eval().requires_grad_(False)
         self.fingerprint = f"{zlib.crc32(weights.read_bytes()):08x}"
         saved = load_file(weights)
         self.head.load_state_dict({name: saved[name] for name in self.head.state_dict()})

@@ -2,17 +2,19 @@
 
 from collections import deque
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ..core.arrays import Floats
 from ..models.onnx_runtime import Session, open_session
+from .shipped import SHIPPED
 
-FRAME = 512  # samples: 32 ms
+FRAME = 512  # samples
+FRAME_MS = 32
 _CONTEXT = 64  # earlier samples that the model must see before each frame
-SPEECH, _SILENCE = 0.5, 0.35  # scores that start and stop speech
+SPEECH = 0.5  # the score that starts speech
+_SILENCE = 0.35  # and below which it stops
 PAUSE_FRAMES = 3
 _RESTART_FRAMES = 32
 _LAG_FRAMES = 3  # the two states may disagree by this much on where a word begins or ends
@@ -28,7 +30,7 @@ def is_speech(score: float, silent_frames: int) -> bool:
 
 
 def load_vad() -> Session:
-    return open_session(Path(__file__).parent / "silero" / "silero_vad_16k_sequence.onnx")
+    return open_session(SHIPPED / "silero" / "silero_vad_16k_sequence.onnx")
 
 
 def _fresh_state() -> State:

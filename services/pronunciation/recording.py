@@ -1,6 +1,6 @@
 """Finds the word in a recording, and how its phones are timed and stressed."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -24,13 +24,13 @@ from antiphon.pronunciation.spelling import find, folded
 from antiphon.v1.pronunciation_pb2 import Lesson
 from antiphon.voice.folder import Voice
 
-from .reading import default_slots
-from .readings import Evidence, Sound, ranked, sound_of
+from .candidates import Evidence, Sound, sound_of
+from .g2p import default_slots
 
 _MARGIN_FRAMES = 8
 _REPLAY_RATES = 15_000, 17_000  # as by a larger speaker and a smaller
 _WILDCARD_COST = 1.5  # nats for each phone that the word claims from a sentence
-_WORST_MISFIT = 5.5  # nats for each phone of a sentence's other words, against the best reading
+_WORST_MISFIT = 5.5  # nats for each phone of a sentence's other words, against the best path
 _LONGEST_PAUSE_FRAMES = 40  # inside a name
 
 
@@ -39,8 +39,7 @@ class Target:
     """The word as recorded."""
 
     slots: str
-    odds: Tensor  # [frames, PHONES]
-    features: Tensor = field(default_factory=Tensor)  # the encoder's, of the same frames
+    features: Tensor  # the encoder's, for each of its frames
 
 
 def _classes(text: str, voice: Voice) -> list[int]:
@@ -48,14 +47,15 @@ def _classes(text: str, voice: Voice) -> list[int]:
 
 
 def _trimmed(recording: bytes) -> Floats:
-    """With the same quiet at either end, since the listener normalises by the whole clip."""
+    """With the same quiet at either end, since the encoder normalises by the whole clip."""
     check_audible(recording)
     return sounding(decode(recording), _MARGIN_FRAMES)
 
 
 def _locate(spikes: Floats, left: list[int], right: list[int], word: str) -> slice:
     """Forced alignment of the other words, around a state that takes any phone at a cost."""
-    before, after = with_blanks(left)[:-1], with_blanks(right)[1:]
+    before = with_blanks(left)[:-1]
+    after = with_blanks(right)[1:]
     anything = np.maximum(spikes[:, 0], spikes[:, 1:].max(1) - _WILDCARD_COST)
     scores = np.column_stack([spikes[:, before], anything, spikes[:, after]])
     found = align(scores, [*(not s for s in before), False, *(not s for s in after)])
@@ -80,8 +80,8 @@ def _stressed(word: list[int], stress: list[Tensor], words: int) -> list[Phone]:
 
 
 @dataclass(frozen=True)
-class Recording:
-    """A lesson's, as the listener heard it."""
+class LessonRecording:
+    """With what the phoneme recogniser makes of it."""
 
     lesson: Lesson
     audio: Floats
@@ -116,16 +116,18 @@ class Recording:
                 f"the recording says more than {self.lesson.word!r}: say it just once"
             )
         whole = slice(int(frames[0][0]), int(frames[-1][-1]) + 1)
-        return Target(slots, self.heard.frames[whole].exp(), self.features[whole])
+        return Target(slots, self.features[whole])
 
 
 @torch.no_grad()
-def listen(lesson: Lesson, listener: Listener, voice: Voice) -> Recording:
+def analyse(lesson: Lesson, recognizer: Listener, voice: Voice) -> LessonRecording:
     """Raises InvalidInputError if the recording does not hold the word."""
     audio = _trimmed(lesson.recording)
-    features = listener.encode(torch.from_numpy(audio))
-    heard: Heard = listener.head(features)
-    name, sentence, spikes = folded(lesson.word), folded(lesson.sentence), heard.spikes.numpy()
+    features = recognizer.encode(torch.from_numpy(audio))
+    heard: Heard = recognizer.head(features)
+    name = folded(lesson.word)
+    sentence = folded(lesson.sentence)
+    spikes = heard.spikes.numpy()
     at = find(name, sentence) or 0
     left, right = (
         _classes(" ".join(s), voice) for s in (sentence[:at], sentence[at + len(name) :])
@@ -137,11 +139,5 @@ def listen(lesson: Lesson, listener: Listener, voice: Voice) -> Recording:
     if not (left or right):  # a sentence would take too long
         for rate in _REPLAY_RATES:
             replayed = Resampler(rate, ASR_RATE).push(audio, last=True)
-            evidence.replayed.append(listener(torch.from_numpy(replayed)).spikes)
-    return Recording(lesson, audio, features, heard, left, right, evidence)
-
-
-def hear(lesson: Lesson, listener: Listener, voice: Voice) -> Target:
-    """By the listener alone."""
-    recording = listen(lesson, listener, voice)
-    return recording.target(recording.slots(next(iter(ranked([recording.evidence])))))
+            evidence.replayed.append(recognizer(torch.from_numpy(replayed)).spikes)
+    return LessonRecording(lesson, audio, features, heard, left, right, evidence)

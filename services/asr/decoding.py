@@ -1,0 +1,68 @@
+"""One pass of Whisper over some audio, with whatever the cue adds. It runs on a model thread."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from onnxruntime import RunOptions
+
+from antiphon.core.arrays import Floats
+from antiphon.recognition.choices import chosen
+from antiphon.recognition.detection import HeldLanguage
+from antiphon.recognition.dictation import Dictation
+from antiphon.recognition.languages import style_prompt
+from antiphon.recognition.whisper import Hypothesis, Whisper
+
+from .cue import Cue
+
+
+@dataclass(frozen=True)
+class DecodeOptions:
+    language: str | HeldLanguage  # a tag, or what is held of one that is detected
+    cue: Cue
+    vocabulary: Sequence[str] = ()
+    beams: int = 1
+    timed: bool = False  # the hypothesis has `words`
+
+
+def decode(
+    whisper: Whisper,
+    dictation: Dictation | None,
+    options: DecodeOptions,
+    audio: Floats,
+    guess: Sequence[int],
+    stop: RunOptions | None,
+) -> Hypothesis:
+    """A pass that can be stopped is greedy, and Whisper's alone."""
+    language = options.language
+    cue = options.cue
+
+    def prompt_in(code: str) -> list[int]:
+        if isinstance(language, str):
+            return whisper.prompt(options.vocabulary, style_prompt(language) + cue.prompt)
+        # After a question in one language, Whisper would translate an answer in another.
+        asked = cue.prompt if code == language.code else ""
+        return whisper.prompt(options.vocabulary, style_prompt(language.tag(code)) + asked)
+
+    def decode_as(code: str) -> Hypothesis:
+        return whisper.decode(encoded, prompt_in(code), guess, stop, code)
+
+    encoded = whisper.encode(audio, stop)
+    if isinstance(language, str):
+        plain = decode_as(language)
+    else:
+        plain = language.detect(whisper.language_odds(encoded, stop), decode_as)
+    if stop is not None:
+        return plain
+    if options.beams > 1 and plain.text:
+        plain = whisper.reconsidered(encoded, plain, prompt_in(plain.language), options.beams)
+    best = plain
+    code = plain.language
+    expect = cue.listening_for
+    if expect.choices:
+        likelihood = partial(whisper.likelihood, encoded, prompt=prompt_in(code), language=code)
+        best = chosen(best, expect.choices, likelihood)
+    elif dictation and code == "en":
+        best = dictation.corrected(audio, encoded, best, expect)
+    words = whisper.align(audio, encoded, best.text, code) if options.timed else ()
+    return replace(plain, text=best.text, confidence=best.confidence, words=words)
