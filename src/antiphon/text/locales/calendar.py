@@ -60,6 +60,9 @@ def read_date(language: Language, place: Place) -> Found | None:
         is_part = is_fraction and rest.match(_PART_OF)
         has_weekday = place.follows(rf"{language.weekday}\.?,?") and not is_part
         has_weekday = has_weekday or rest.match(rf" ?\(?(?i:{language.weekday})")
+        clipped = f"(?i:{language.clipped_weekday})"
+        has_weekday = has_weekday or rest.match(rf" ?\({clipped}\)")
+        has_weekday = has_weekday or (place.follows(f"{clipped},?") and not rest.match(_PART_OF))
         if is_padded or has_weekday or (place.follows(language.date_cue) and not is_fraction):
             written = _in_either_order(language, match[1], match[2])
     return Found(written, match.end(), reread=True) if match and written else None

@@ -70,6 +70,7 @@ class Japanese(Language):
 
     counted = "[名枚台冊万億]"
     date_cue = r"(?<![の約\d])"
+    clipped_weekday = r"[月火水木金土日]曜|(?<=\()[月火水木金土日]"
     code_cue = "(?:番号|コード|〒)[はが: ]*"
     code_after = "[がは](?:確認|認証|暗証|予約|コー)"
     phone_cue = "(?:電話|携帯|TEL|FAX|〒|郵便番号)(?:番号)?[はが: ]*"
@@ -135,6 +136,9 @@ class Japanese(Language):
     def read_own(self, place: Place) -> Found | None:
         if place.match("〒"):
             return Found("郵便番号", 1)
+        match = place.match(r"\((.)(?=\))")  # after a figure, `prepare` does not see the bracket
+        if match and match[1] in self.weekdays and place.follows(r"\d/\d+"):
+            return Found(self.weekdays[match[1]], match.end())
         if match := place.match(r"1(?:10|19)(?=番)"):
             return Found("ヒャクトー" if match[0] == "110" else "百十九", match.end())
         match = place.match(r"\d{1,2}(?:-\d{1,3}){2}(?![\d-])")  # a block's address: 1-2-3

@@ -65,6 +65,7 @@ class Language:
     numbered = NEVER  # before a number that names a thing and counts nothing: "page"
     runs_into = NEVER  # before a number, a word that would sound like its first digit
     date_cue = NEVER  # before "3/5", for it to be a date
+    clipped_weekday = NEVER  # a day's name that CLDR lacks, and that may be another word too
     clock_cue = NEVER  # before "14.30", for it to be a time
     clock_suffix = NEVER  # after a time, and said as part of it
     code_cue = NEVER  # before a number that is read digit by digit

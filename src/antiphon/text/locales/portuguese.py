@@ -40,6 +40,7 @@ class Portuguese(Romance):
 
     numbered = "número|página|capítulo|linha|século|dia|versão"
     date_cue = "dia|em|até"
+    clipped_weekday = "segunda|terça|quarta|quinta|sexta"
     clock_suffix = "horas|h"
     code_cue = r"(?:código|senha|pin|cep)(?: \p{L}+){0,3}:?"
     code_after = r" é (?:[ao] )?(?i:seu|sua|teu|código|senha|pin)\b"
