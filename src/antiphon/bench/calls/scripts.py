@@ -1,4 +1,9 @@
-"""The benchmark's dialogues. They are model-written, and were not used in training."""
+"""The benchmark's dialogues. They are model-written.
+
+They are not held out from the end-of-turn model. Its templates, training/answers.toml, generate
+eight of the short answers word for word: the first three of `ANSWERS`, and all of `OVERLAPPING`
+but "By courier." They also have the forms of the `DICTATED` lines, and five of their questions.
+"""
 
 TAKING_ORDERS = "Coming up. Anything else?"
 GOODBYE = "Thank you, that is noted."
