@@ -13,10 +13,10 @@ from typing import Any
 import regex
 
 from ..core.errors import InvalidInputError
+from ..core.spacing import join_words
 from ..text.files import read_lines
 from ..text.languages import primary_language
 from ..text.reader import Reader
-from ..text.scripts import join_words
 
 CLASSES = ("money", "time", "date", "telephone", "measure", "cardinal", "ordinal", "decimal")
 # Each is applied to both readings: (the rule, pattern, replacement).

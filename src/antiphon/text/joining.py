@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable
 
+from ..core.spacing import HAN_OR_KANA, spoken_words, starts_unspaced
 from .languages import primary_language
 from .reader import Reading
-from .scripts import HAN_OR_KANA, SOUTHEAST_ASIAN, word_count
 
 _WIDE_MARKS = dict.fromkeys(("zh", "cmn", "yue"), str.maketrans(".?!;:,", "。？！；：，"))
 _WIDE_MARKS["ja"] = str.maketrans(".?!;:,", "。？！；：、")
@@ -17,7 +17,7 @@ def _gap(previous: Reading, reading: Reading, wide: bool) -> str:
     if HAN_OR_KANA.match(previous.spoken[-1:]) or HAN_OR_KANA.match(reading.spoken):
         return ""
     was_cut = previous.start + len(previous.text) == reading.start
-    return "" if was_cut and SOUTHEAST_ASIAN.match(reading.spoken) else " "
+    return "" if was_cut and starts_unspaced(reading.spoken) else " "
 
 
 def spoken_pieces(readings: Iterable[Reading], language: str) -> list[str]:
@@ -43,4 +43,4 @@ def spoken_text(readings: Iterable[Reading], language: str) -> str:
 
 def spoken_length(readings: Iterable[Reading]) -> float:
     """In words, so that one limit on a clause's length serves every language."""
-    return sum(word_count(reading.spoken) for reading in readings)
+    return sum(spoken_words(reading.spoken) for reading in readings)

@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from ..core.spacing import join_words, spoken_words
 from .context import NOTHING_SAID, Context, Said, UndecidedError
 from .markup import Markup
 from .rules import rules_for
-from .scripts import join_words, word_count
 from .ssml import Directive
 from .tokens import Token, closing_mark, joined
 
@@ -186,7 +186,7 @@ class Reader:
         if not said.words:
             self._pause(mark)
             return
-        self._words += word_count(said.words)
+        self._words += spoken_words(said.words)
         if mark not in SENTENCE_MARKS and self._words >= (
             LONG_SENTENCE if mark else LONGEST_SENTENCE
         ):

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 import regex
 
+from ..core.spacing import HAN_OR_KANA
 from .markup import Piece
-from .scripts import HAN_OR_KANA
 from .ssml import Directive
 from .tokens import MAX_TOKEN_CHARS, Token, TokenSplitter
 

@@ -1,8 +1,7 @@
-"""Which script a language is written in, and what differs in those that have no spaces."""
+"""Which script a language is written in."""
 
 import contextlib
 import functools
-from collections.abc import Iterable
 
 import regex
 from babel.core import get_global, parse_locale
@@ -12,12 +11,6 @@ from .languages import primary_language
 LATIN, HAN, KANA = "Latn", "Hani", "Kana"  # ISO 15924 codes, as are all scripts here
 _MADE_OF = {"Hans": {HAN}, "Hant": {HAN}, "Jpan": {HAN, KANA}, "Kore": {HAN, "Hang"}}
 _ALIASES = {"cmn": "zh"}
-
-# Chinese characters and kana. "ー" and "〆" belong to no one script.
-HAN_OR_KANA = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}ー〆]")
-# Thai, Lao, Khmer and Burmese: a space parts phrases.
-SOUTHEAST_ASIAN = regex.compile(r"\p{Line_Break=Complex_Context}")
-_CHARS_PER_WORD = 2
 
 
 @functools.cache
@@ -63,21 +56,3 @@ def scripts_of(tag: str) -> frozenset[str]:
 def is_readable_in(language: str, voice_language: str) -> bool:
     """Whether a voice has the letters of another language. Every voice has the Latin ones."""
     return scripts_of(language) <= scripts_of(voice_language) | {LATIN}
-
-
-def join_words(words: Iterable[str]) -> str:
-    """With spaces, but none beside a Chinese character or kana."""
-    parts: list[str] = []
-    for word in filter(None, words):
-        if parts and not (HAN_OR_KANA.match(parts[-1][-1]) or HAN_OR_KANA.match(word)):
-            parts.append(" ")
-        parts.append(word)
-    return "".join(parts)
-
-
-def word_count(spoken: str) -> float:
-    """Two Chinese characters or kana count as a word."""
-    if spoken.isascii():
-        return len(spoken.split())
-    rest, chars = HAN_OR_KANA.subn(" ", spoken)
-    return sum(word != "," for word in rest.split()) + chars / _CHARS_PER_WORD

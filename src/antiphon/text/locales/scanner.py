@@ -8,11 +8,11 @@ from collections.abc import Callable, Sequence
 
 import regex
 
+from ...core.spacing import join_words
 from ..addresses import web_address
 from ..context import Context, Said, UndecidedError
 from ..plain import MARKDOWN, PlainRules
 from ..script_tokens import ScriptSplitter
-from ..scripts import join_words
 from ..ssml import Directive
 from ..tokens import Token, TokenSplitter, closing_mark
 from . import calendar, codes, words
