@@ -4,13 +4,9 @@ import re
 
 from .context import Context, Said
 from .numbers import digits
+from .plain import web_address
 from .tokens import Token
 
-_URL = re.compile(
-    r"(?:https?://(?:[^/@]{1,64}@)?(?:www\.)?|www\.)([\w.-]{1,80})"
-    r"|^([\w.-]{1,60}\.[a-z]{2,3})/(?!\w+\.)"
-)
-_EMAIL = re.compile(r"(?:mailto:)?(?<![\w.+-])([\w.+-]{1,64}@[\w-]{1,64}\.[\w.-]{1,64})")
 _SIGNS = {".": "dot", "@": "at", "-": "dash", "_": "underscore", "+": "plus"}
 _LOCAL = r"\d{3}[-.]\d{4}"
 _PHONE = re.compile(
@@ -19,7 +15,7 @@ _PHONE = re.compile(
     r"|1-8\d\d(?:-[A-Z\d]{1,8}){1,3}"
 )
 _IP = re.compile(r"\d{1,3}(?:\.\d{1,3}){3}")
-_GROUP = re.compile(r"\d{1,8}(?:-\d{2,6}){0,3}")
+DIGIT_GROUP = re.compile(r"\d{1,8}(?:-\d{2,6}){0,3}")
 _SERVICES = frozenset("911 999 112 111 988 211 311 411".split())
 _DIALS = frozenset("call calling called dial dialing dialed text phone ring".split())
 
@@ -31,14 +27,6 @@ def _host(address: str) -> str:
     return " ".join(digits(part) or _SIGNS.get(part, part) for part in parts)
 
 
-def web_address(core: str) -> str:
-    """An e-mail address or a URL's host, with any words stuck to its front; else empty."""
-    if not (match := _URL.search(core) or _EMAIL.search(core)):
-        return ""
-    front = " ".join(re.findall(r"[^\W\d_]+", core[: match.start()]))
-    return f"{front} {match[1] or match[2]}".strip()
-
-
 def _groups(core: str) -> str:
     groups = [
         "eight hundred" if group == "800" else digits(group) or group
@@ -48,7 +36,7 @@ def _groups(core: str) -> str:
 
 
 def _is_group(token: Token) -> bool:
-    return bool(_GROUP.fullmatch(token.core))
+    return bool(DIGIT_GROUP.fullmatch(token.core))
 
 
 def _follows_prefix(context: Context) -> bool:

@@ -7,6 +7,7 @@ import itertools
 import re
 from typing import Literal
 
+from .addresses import DIGIT_GROUP
 from .context import Context, Said, word_set
 from .dates import whole_date
 from .measures import is_plural, spaced_unit
@@ -57,7 +58,6 @@ _ASSIGNED = word_set("apartment berth flat gate platform room row seat seats sui
 _VENUES = word_set("arena hall it stadium theater theatre venue which")  # "it seats 20K"
 _LABEL = re.compile(r"(\d{1,4})([A-Za-z])(?:([-/])(\d{0,4})([A-Za-z]))?")
 _NAME_AHEAD = 6  # tokens: "is your new booking reference number"
-_GROUP = re.compile(r"\d{1,8}(?:-\d{2,6}){0,3}")
 _Cue = Literal["named", "distant", "beside", "linked", ""]
 
 
@@ -121,7 +121,7 @@ def _continues_code(context: Context) -> bool:
     if re.fullmatch(r"[12]?\d", core):  # "24 hours a day", "9 am"
         is_time = context.ahead().core.lower() in ("am", "pm", "a.m", "p.m")
         return not is_time and not _counts_next_word(context)
-    return bool(_GROUP.fullmatch(core))
+    return bool(DIGIT_GROUP.fullmatch(core))
 
 
 def _starts_groups(context: Context, cue: _Cue) -> bool:

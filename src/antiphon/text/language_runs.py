@@ -12,7 +12,7 @@ import regex
 from .markup import Markup, Piece
 from .scripts import HAN, KANA, LATIN, script_of, scripts_of, usual_language
 from .ssml import Directive
-from .tokens import MAX_FORCED_CHARS, MAX_TOKEN_CHARS
+from .tokens import MAX_FORCED_CHARS, MAX_TOKEN_CHARS, WIDE_MARKS
 from .word_evidence import CANDIDATES, WORD, evidence, frequencies
 
 # Our voice cannot start on fewer letters than the first, so holding those back costs no time.
@@ -31,10 +31,8 @@ _PRIOR = 0.3  # what each candidate gives up to the one before it
 _ENDS_SENTENCE = regex.compile(r"""(?:[.!?。！？।][\p{Pe}\p{Pf}"'*_]*\s*|[\n\f])$""")
 _ENDS_CLAUSE = regex.compile(r"""[,:;，、：；—"”»)][*_]*\s*$""")
 _OPENS_QUOTATION = regex.compile(r"""[*_]*["“«„¿¡]""")
-_ONLY_CHINESE = frozenset(
-    "几个很們沒它她吧呢"
-)  # Shift JIS has some of these, but Japanese does not
-_WIDE_MARKS = "。！？，、；："
+# Shift JIS has some of these, but Japanese does not.
+_ONLY_CHINESE = frozenset("几个很們沒它她吧呢")
 _ADDRESS = regex.compile(r"://|www\.|\w[@_]\w")
 
 
@@ -129,7 +127,7 @@ class LanguageSplitter:
         if self._in_element and len(word.written) < 2 * MAX_FORCED_CHARS:
             return
         self._in_element, self._alias = False, ""
-        stands_alone = script_of(shown) in (HAN, KANA) or (shown and shown in _WIDE_MARKS)
+        stands_alone = script_of(shown) in (HAN, KANA) or (shown and shown in WIDE_MARKS)
         if shown.isspace() or stands_alone or len(word.shown) >= MAX_TOKEN_CHARS:
             self._end_word()
 
@@ -187,7 +185,7 @@ class LanguageSplitter:
             return self._language_of(script)
         best, score, lead = self._best()
         if LATIN not in known:
-            if not best or self._held[-1].shown.endswith(tuple(_WIDE_MARKS)):
+            if not best or self._held[-1].shown.endswith(tuple(WIDE_MARKS)):
                 return self._language
             return best if self._latin_words() >= _FOREIGN_WORDS else ""
         if score >= self._needed() and lead >= _CLEAR_LEAD:

@@ -4,7 +4,7 @@ import re
 
 from . import cldr
 from .cldr import Noun
-from .context import Context, Said
+from .context import Context, Said, abbreviation_table
 from .currencies import SIGNS, currency
 from .numbers import AMOUNT, NUMBER, SCALES, number
 
@@ -61,16 +61,14 @@ def plural(name: str) -> str:
     return start + space + noun + rest
 
 
-def _entries(table: str) -> list[list[str]]:
-    return [entry.strip().split(" ", 1) for entry in table.split(";")]
-
-
 IDENTIFIERS = {
     symbol: f"{category}-{name}"
     for category, table in _CLDR_UNITS.items()
-    for symbol, name in _entries(table)
+    for symbol, name in abbreviation_table(table).items()
 }
-_OTHER_NAMES = {symbol: Noun(name, plural(name)) for symbol, name in _entries(_OTHER_UNITS)}
+_OTHER_NAMES = {
+    symbol: Noun(name, plural(name)) for symbol, name in abbreviation_table(_OTHER_UNITS).items()
+}
 _CASED = {symbol.lower(): symbol for symbol in "KB MB GB TB Mbps GHz MHz kWh".split()}
 
 

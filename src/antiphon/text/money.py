@@ -52,7 +52,7 @@ def _amount(sign: str, amount: str, scale: str | None, singular: bool) -> str:
     return f"{whole_words} and {cents_words}" if whole.strip("0") else cents_words
 
 
-def _say(match: re.Match[str], singular: bool, later_scale: str | None = None) -> str:
+def say_money(match: re.Match[str], singular: bool = False, later_scale: str | None = None) -> str:
     """`later_scale` is one that was written as the next word."""
     sign, amount, scale, high, high_scale, per = match.groups()
     if not high:
@@ -65,10 +65,6 @@ def _say(match: re.Match[str], singular: bool, later_scale: str | None = None) -
         low = _amount(sign, amount, scale, singular) if has_cents else _scaled(amount, scale)
         words = f"{low} to {_amount(sign, _plain(sign, high, high_scale), high_scale, singular)}"
     return f"{words} per {unit(per) or per}" if per else words
-
-
-def say_money(match: re.Match[str], singular: bool = False) -> str:
-    return _say(match, singular)
 
 
 def _parse(written: str) -> tuple[str, re.Match[str] | None]:
@@ -118,7 +114,7 @@ def _read_sign(context: Context) -> Said | None:
     minus, match = _join(sign, amount)
     if not match:
         return None
-    words = minus + _say(match, is_article(context.before))
+    words = minus + say_money(match, is_article(context.before))
     if small := re.fullmatch(r"-?([1-9]\d{0,2})(?:\.\d\d?)?", amount):  # a scale may follow
         return Said(minus + number(small[1]), stop="abbreviates", opens="amount")
     first, _, rest = words.rpartition(" ")
@@ -131,7 +127,7 @@ def _read_rest(context: Context) -> Said | None:
     if not match:
         return None
     scale = _scale_ahead(context, match)
-    words = _say(match, is_article(context.behind(2).core), scale)
+    words = say_money(match, is_article(context.behind(2).core), scale)
     rest = words.removeprefix(context.last.words.removeprefix("minus ")).strip()
     if not scale:
         return Said(rest)
@@ -153,7 +149,7 @@ def _read_amount(context: Context) -> Said | None:
     minus, match = _join(sign, core) if _names_money(context, sign) else ("", None)
     if not match:
         return None
-    first, _, rest = (minus + _say(match, is_article(context.before))).rpartition(" ")
+    first, _, rest = (minus + say_money(match, is_article(context.before))).rpartition(" ")
     return Said(first, rest)
 
 
@@ -170,5 +166,5 @@ def read_money(context: Context) -> Said | None:
         return _read_amount(context)
     sign_is_last = core.lstrip("-")[:1].isdecimal()
     scale = None if sign_is_last else _scale_ahead(context, match)
-    words = minus + _say(match, is_article(context.before), scale)
+    words = minus + say_money(match, is_article(context.before), scale)
     return _with_scale(words, scale) if scale else Said(words)

@@ -1,13 +1,14 @@
 """How an English token is said: the first rule that knows it decides."""
 
 import re
+from collections.abc import Set
 from dataclasses import replace
 
 from .abbreviations import read_abbreviation
 from .addresses import read_address
-from .calendar_names import calendar_name
+from .calendar_names import MONTHS, WEEKDAYS, calendar_name
 from .codes import read_code, read_label
-from .context import Context, Said
+from .context import Context, Said, word_set
 from .currencies import SIGNS, currency
 from .dates import read_date
 from .dimensions import read_dimensions
@@ -16,10 +17,12 @@ from .measures import is_plural, read_unit, spaced_unit
 from .money import read_money
 from .numbers import NUMBER, YEAR, digits, number, ordinal
 from .roman import read_roman
+from .say_as import say_in_english
+from .ssml import Directive
 from .streets import read_place
 from .symbols import mixed, sayable, spell_out
-from .times import read_time
-from .tokens import Token
+from .times import is_zone, read_time
+from .tokens import Token, TokenSplitter
 
 _OPERATORS = {
     "*": "times",
@@ -127,29 +130,46 @@ _RULES = (
 )
 
 
-def with_plain_range(token: Token) -> Token:
+def _with_plain_range(token: Token) -> Token:
     """ "10~15" as "10-15", which is how the rules know a range."""
     is_range = any(char.isdecimal() for char in token.core) or calendar_name(token.core[:3])
     return replace(token, core=_TILDE_RANGE.sub("-", token.core)) if is_range else token
 
 
-def sayable_groups(words: str) -> str:
+def _sayable_groups(words: str) -> str:
     """As `sayable`, but the pauses between groups stay."""
     return ", ".join(filter(None, map(sayable, words.split(", "))))
 
 
-def normalize(context: Context) -> Said:
+def _read(context: Context) -> Said:
     """Raises `UndecidedError` if the reading depends on a token that has not arrived."""
     token = context.token
-    if token.core[:1].isdecimal() and _TILDE_RANGE.search(
-        token.text
-    ):  # no date, so it need not wait
-        context = replace(context, waiting=[token], finished=True)
+    if token.core[:1].isdecimal() and _TILDE_RANGE.search(token.text):
+        context = replace(context, waiting=[token], finished=True)  # no date, so it need not wait
     said = next(filter(None, (rule(context) for rule in _RULES)), None)
     if said is None:
         said = Said(spell_out(token.core).replace(",", " "))
-    words = sayable_groups(said.words)
+    words = _sayable_groups(said.words)
     prefix = _PREFIXES.get(token.lead[-1:]) if token.lead[-2:] != "~~" else None
     if prefix and words and _STARTS_A_NUMBER.match(token.core):
         words = f"{prefix} {words}"
     return replace(said, words=words, next_words=said.next_words and sayable(said.next_words))
+
+
+class EnglishRules:
+    conjunctions: Set[str] = word_set("although and because but or so then when where which while")
+    lost_thought = ""
+    splitter = TokenSplitter
+    prepare = staticmethod(_with_plain_range)
+    read = staticmethod(_read)
+
+    def __init__(self, day_first: bool) -> None:
+        self.day_first = day_first
+
+    def say_as(self, text: str, directive: Directive) -> str:
+        return _sayable_groups(say_in_english(text, directive, self.day_first))
+
+    def opens_sentence(self, token: Token) -> bool:
+        word = token.core
+        goes_on = is_zone(word) or word in WEEKDAYS or word.lower() in MONTHS
+        return word[:1].isupper() and not goes_on and word not in ("Eastern", "Central", "Pacific")

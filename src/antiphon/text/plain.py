@@ -3,14 +3,25 @@
 import re
 from collections.abc import Set
 
-from .addresses import web_address
 from .context import Context, Said
-from .say_as import say_in_any_language
 from .script_tokens import ScriptSplitter
-from .ssml import Directive
+from .ssml import DIGITS, SPELLED, Directive
 from .tokens import Token, TokenSplitter
 
 MARKDOWN = re.compile(r"!\[|[\[\]`|_]|\*\*+|~~|(?<!\d)\*")
+_URL = re.compile(
+    r"(?:https?://(?:[^/@]{1,64}@)?(?:www\.)?|www\.)([\w.-]{1,80})"
+    r"|^([\w.-]{1,60}\.[a-z]{2,3})/(?!\w+\.)"
+)
+_EMAIL = re.compile(r"(?:mailto:)?(?<![\w.+-])([\w.+-]{1,64}@[\w-]{1,64}\.[\w.-]{1,64})")
+
+
+def web_address(core: str) -> str:
+    """An e-mail address or a URL's host, with any words stuck to its front; else empty."""
+    if not (match := _URL.search(core) or _EMAIL.search(core)):
+        return ""
+    front = " ".join(re.findall(r"[^\W\d_]+", core[: match.start()]))
+    return f"{front} {match[1] or match[2]}".strip()
 
 
 class PlainRules:
@@ -37,7 +48,11 @@ class PlainRules:
         return Said(sign + " ".join(words))
 
     def say_as(self, text: str, directive: Directive) -> str:
-        return say_in_any_language(text, directive)
+        """Characters are set apart, and the language's phonemizer names them."""
+        if directive.value not in SPELLED | DIGITS:
+            return ""
+        groups = re.findall(r"[^\s\[\]]+" if directive.value in SPELLED else r"\+?[^\W_]+", text)
+        return ", ".join(" ".join(group) for group in groups)
 
     def opens_sentence(self, token: Token) -> bool:
         return token.core[:1].isupper()

@@ -8,14 +8,11 @@ from typing import Protocol
 from babel import Locale
 
 from . import cldr
-from .calendar_names import MONTHS, WEEKDAYS
-from .context import Context, Said, word_set
+from .context import Context, Said
 from .languages import primary_language
-from .normalize import normalize, sayable_groups, with_plain_range
+from .normalize import EnglishRules
 from .plain import PlainRules
-from .say_as import say_in_english
 from .ssml import Directive
-from .times import is_zone
 from .tokens import Token, TokenSplitter
 
 # Each is a class in the module of that name in `locales`, which loads when it is first asked for.
@@ -51,25 +48,6 @@ class Rules(Protocol):
 
     def opens_sentence(self, token: Token) -> bool:
         """After a full stop that may only have closed an abbreviation: "at 5 p.m. Then"."""
-
-
-class EnglishRules:
-    conjunctions: Set[str] = word_set("although and because but or so then when where which while")
-    lost_thought = ""
-    splitter = TokenSplitter
-    prepare = staticmethod(with_plain_range)
-    read = staticmethod(normalize)
-
-    def __init__(self, day_first: bool) -> None:
-        self.day_first = day_first
-
-    def say_as(self, text: str, directive: Directive) -> str:
-        return sayable_groups(say_in_english(text, directive, self.day_first))
-
-    def opens_sentence(self, token: Token) -> bool:
-        word = token.core
-        goes_on = is_zone(word) or word in WEEKDAYS or word.lower() in MONTHS
-        return word[:1].isupper() and not goes_on and word not in ("Eastern", "Central", "Pacific")
 
 
 @functools.cache

@@ -1,4 +1,4 @@
-"""The readings that SSML's `say-as` can force."""
+"""The readings that SSML's `say-as` can force in English."""
 
 import re
 import unicodedata
@@ -8,12 +8,10 @@ from .codes import spelled
 from .durations import say_duration
 from .numbers import AMOUNT, digits, fraction, number, ordinal, plain_amount, year
 from .roman import is_numeral, numeral_value
-from .ssml import Directive
+from .ssml import DIGITS, SPELLED, Directive, date_fields
 from .symbols import mixed
 from .times import CLOCK, clock
 
-SPELLED = frozenset({"characters", "character", "letters", "spell-out", "verbatim"})
-DIGITS = frozenset({"digits", "number_digit", "telephone"})
 _SIGN_NAMES = {"-": "dash", ".": "dot", "_": "underscore", "@": "at", "#": "hash", "/": "slash"}
 
 
@@ -35,27 +33,6 @@ def _count(text: str, as_ordinal: bool) -> str:
     amount = re.sub(r"^0+(?=\d)", "", plain_amount(match[2]))
     words = ordinal(amount) if as_ordinal and "." not in amount else number(amount)
     return f"minus {words}" if match[1] else words
-
-
-def date_fields(text: str, order: str, day_first: bool) -> dict[str, str]:
-    """By the letters of `order`, such as "dmy" or "my". Empty if the text does not fit."""
-    order = "".join(dict.fromkeys(re.findall("[dmy]", order)))
-    values = re.findall(r"\d+", text)
-    if not order and len(values) < 3:
-        day_and_month = "dm" if day_first else "md"
-        order = "y" if len(values) == 1 else "my" if len(text) > 5 else day_and_month
-    if len(values) == 1 and len(order) == 3:  # "20240105"
-        widths = {"d": 2, "m": 2, "y": len(values[0]) - 4}
-        match = re.fullmatch("".join(rf"(\d{{{max(widths[field], 1)}}})" for field in order), text)
-        values = list(match.groups()) if match else []
-    if not values or len(values) != len(order):
-        return {}
-    if any(char.isalpha() for char in text) or any(len(value) > 4 for value in values):
-        return {}
-    fields = dict(zip(order, values, strict=True))
-    if not (1 <= int(fields.get("m", 1)) <= 12 and 1 <= int(fields.get("d", 1)) <= 31):
-        return {}
-    return fields
 
 
 def _date(text: str, order: str, day_first: bool) -> str:
@@ -87,7 +64,7 @@ def _time(text: str) -> str:
     return f"{words} and {say_duration(match[3] + 's')}" if match[3] else words
 
 
-def say_in_english(text: str, directive: Directive, day_first: bool = False) -> str:
+def say_in_english(text: str, directive: Directive, day_first: bool) -> str:
     """Empty if the usual rules are to read it: the kind is unknown, or the text is not of it."""
     kind = directive.value
     if kind in SPELLED:
@@ -103,11 +80,3 @@ def say_in_english(text: str, directive: Directive, day_first: bool = False) -> 
     if kind == "duration":
         return say_duration(text)
     return _time(text) if kind == "time" else ""
-
-
-def say_in_any_language(text: str, directive: Directive) -> str:
-    """Characters are set apart, and that language's phonemizer names them."""
-    if directive.value not in SPELLED | DIGITS:
-        return ""
-    groups = re.findall(r"[^\s\[\]]+" if directive.value in SPELLED else r"\+?[^\W_]+", text)
-    return ", ".join(" ".join(group) for group in groups)

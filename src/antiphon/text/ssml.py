@@ -5,6 +5,10 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
+# Values of `interpret-as`.
+SPELLED = frozenset({"characters", "character", "letters", "spell-out", "verbatim"})
+DIGITS = frozenset({"digits", "number_digit", "telephone"})
+
 _NAMES = (
     r"(?:speak|say-as|sub|break|audio|emphasis|lang|mark|phoneme|prosody|voice|\?xml"
     r"|(?:amazon|google|mstts):[\w-]+)"
@@ -61,3 +65,24 @@ def parse_tag(written: str) -> Directive | None:
     if name == "sub" and "alias" in attributes and not is_empty:  # else it is HTML's subscript
         return Directive("sub", attributes["alias"])
     return Directive("silent", written)
+
+
+def date_fields(text: str, order: str, day_first: bool) -> dict[str, str]:
+    """By the letters of `order`, such as "dmy" or "my". Empty if the text does not fit."""
+    order = "".join(dict.fromkeys(re.findall("[dmy]", order)))
+    values = re.findall(r"\d+", text)
+    if not order and len(values) < 3:
+        day_and_month = "dm" if day_first else "md"
+        order = "y" if len(values) == 1 else "my" if len(text) > 5 else day_and_month
+    if len(values) == 1 and len(order) == 3:  # "20240105"
+        widths = {"d": 2, "m": 2, "y": len(values[0]) - 4}
+        match = re.fullmatch("".join(rf"(\d{{{max(widths[field], 1)}}})" for field in order), text)
+        values = list(match.groups()) if match else []
+    if not values or len(values) != len(order):
+        return {}
+    if any(char.isalpha() for char in text) or any(len(value) > 4 for value in values):
+        return {}
+    fields = dict(zip(order, values, strict=True))
+    if not (1 <= int(fields.get("m", 1)) <= 12 and 1 <= int(fields.get("d", 1)) <= 31):
+        return {}
+    return fields

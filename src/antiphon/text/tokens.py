@@ -13,10 +13,10 @@ MAX_TOKEN_CHARS = 64  # a longer run is cut, so that text without spaces cannot 
 _MAX_URL_CHARS = 2000
 MAX_FORCED_CHARS = 200  # an SSML element that is still open then ends at the next white space
 _URL = re.compile(r"(?:https?://|www\.)\w")
-_WIDE_MARKS = "。！？，、；："  # no space follows these
+WIDE_MARKS = "。！？，、；："  # no space follows these
 _STRAIGHTEN = str.maketrans(
     {"’": "'", "‘": "'", "“": '"', "”": '"', "…": "...", "–": "-", "−": "-", "‑": "-", "μ": "µ"}
-    | dict(zip(_WIDE_MARKS + "؟،।", ".!?,,;:?,.", strict=True))
+    | dict(zip(WIDE_MARKS + "؟،।", ".!?,,;:?,.", strict=True))
 )
 _EMOJI = re.compile(
     "(?:[0-9#*]\ufe0f?\u20e3|[\U0001f000-\U0001faff\u2300-\u23ff\u25a0-\u27bf\u2b00-\u2bff"
@@ -159,7 +159,7 @@ class TokenSplitter:
         if leaves_element or self._is_full():
             yield from self.finish()
         self._add(written, shown)
-        if shown and shown in _WIDE_MARKS:
+        if shown and shown in WIDE_MARKS:
             yield from self.finish()
 
     def _is_full(self) -> bool:

@@ -3,8 +3,7 @@
 import regex
 
 from ..roman import is_numeral, numeral_value
-from ..say_as import DIGITS, SPELLED, date_fields
-from ..ssml import Directive
+from ..ssml import DIGITS, SPELLED, Directive, date_fields
 from .calendar import written_date
 from .codes import say_groups
 from .language import Language

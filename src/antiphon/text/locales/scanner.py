@@ -9,9 +9,8 @@ from collections.abc import Callable, Sequence
 import regex
 
 from ...core.spacing import join_words
-from ..addresses import web_address
 from ..context import Context, Said, UndecidedError
-from ..plain import MARKDOWN, PlainRules
+from ..plain import MARKDOWN, PlainRules, web_address
 from ..script_tokens import ScriptSplitter
 from ..ssml import Directive
 from ..tokens import Token, TokenSplitter, closing_mark
