@@ -3,8 +3,7 @@
 import asyncio
 import itertools
 import time
-from collections import deque
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,15 +13,18 @@ import numpy as np
 
 from ..audio.files import read_audio
 from ..audio.levels import FRAME, speech_end
-from ..audio.pcm import ASR_RATE, Samples, encode
-from ..net.rpc import task_group
+from ..audio.pcm import Samples, encode
+from ..net.rpc import meanwhile
 from ..sdk import events
 from ..sdk.client import Client
 from ..sdk.conversation import Conversation
 from ..sdk.results import Speech
+from ..testing.caller import Microphone
+from .figures import percentiles
 
 Kind = TypeVar("Kind")
 
+SILENCE = np.zeros(FRAME, np.float32)
 _ANSWER_SECONDS = 90
 
 
@@ -30,6 +32,11 @@ def trimmed(path: Path) -> Samples:
     """A clip cut after its last 20 ms frame of speech."""
     samples = read_audio(path)
     return np.pad(samples, (0, FRAME))[: speech_end(samples)]
+
+
+def frames(samples: Samples) -> list[Samples]:
+    """Of 20 ms each. The last is filled up with silence."""
+    return list(np.pad(samples, (0, -len(samples) % FRAME)).reshape(-1, FRAME))
 
 
 @dataclass
@@ -43,46 +50,40 @@ class Exchange:
         return self.speech.audible_at and (self.speech.audible_at - self.spoke_at) * 1000
 
 
-class Caller:
+def scores(exchanges: Sequence[Exchange]) -> dict[str, Any]:
+    return {
+        "turns": len(exchanges),
+        "failed": sum(e.ttfa_ms is None or bool(e.ended and e.ended.error) for e in exchanges),
+        "turns_with_a_gap": sum(e.speech.dry_seconds > 0 for e in exchanges),
+        "longest_gap_ms": round(max((e.speech.dry_seconds for e in exchanges), default=0) * 1000),
+        "ttfa_ms": percentiles(e.ttfa_ms for e in exchanges if e.ttfa_ms is not None),
+    }
+
+
+class TimedCaller:
+    """Times are on the monotonic clock."""
+
     def __init__(self, conversation: Conversation) -> None:
         self.conversation = conversation
         self.events: list[tuple[float, events.Event]] = []  # with their arrival times
-        self._frames: deque[Samples] = deque()
-        self._sent_at = 0.0
+        self.microphone = Microphone(lambda frame: conversation.send_audio(encode(frame)), SILENCE)
         self._news = asyncio.Event()
 
-    async def _microphone(self) -> None:
-        start = time.monotonic()
-        for count in itertools.count(1):
-            await asyncio.sleep(start + count * FRAME / ASR_RATE - time.monotonic())
-            speaking = bool(self._frames)
-            frame = self._frames.popleft() if speaking else np.zeros(FRAME, np.float32)
-            await self.conversation.send_audio(encode(frame))
-            if speaking and not self._frames:
-                self._sent_at = time.monotonic()
-                self._news.set()
-
-    async def _listen(self) -> None:
+    async def listen(self) -> None:
         async for event in self.conversation:
             self.events.append((time.monotonic(), event))
             self._news.set()
 
-    async def _wait(self) -> None:
-        self._news.clear()
-        await self._news.wait()
-
     async def speak(self, samples: Samples) -> float:
         """Returns when the last sample was sent."""
-        self._frames.extend(np.pad(samples, (0, -len(samples) % FRAME)).reshape(-1, FRAME))
-        while self._frames:
-            await self._wait()
-        return self._sent_at
+        return await self.microphone.speak(frames(samples))
 
     async def follow(self, start: int = 0) -> AsyncIterator[tuple[float, events.Event]]:
         """Events from number `start` on, waiting for those still to come."""
         for index in itertools.count(start):
             while index >= len(self.events):
-                await self._wait()
+                self._news.clear()
+                await self._news.wait()
             yield self.events[index]
 
     async def first(self, kind: type[Kind]) -> tuple[float, Kind]:
@@ -104,10 +105,8 @@ class Caller:
 
 
 @asynccontextmanager
-async def call(client: Client, **options: Any) -> AsyncIterator[Caller]:
-    async with client.converse(**options) as conversation, task_group() as tasks:
-        caller = Caller(conversation)
-        running = [tasks.create_task(job) for job in (caller._microphone(), caller._listen())]
-        yield caller
-        for task in running:
-            task.cancel()
+async def call(client: Client, **options: Any) -> AsyncIterator[TimedCaller]:
+    async with client.converse(**options) as conversation:
+        caller = TimedCaller(conversation)
+        async with meanwhile(caller.microphone.run(), caller.listen()):
+            yield caller

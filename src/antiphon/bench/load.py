@@ -17,8 +17,8 @@ from ..core.settings import STAGES, Settings
 from ..mesh.supervisor import Mesh
 from ..sdk.client import Client
 from ..testing.llm import ScriptedLlm
-from .caller import Exchange, call, trimmed
-from .figures import cpu_seconds, metric, percentiles
+from .caller import Exchange, call, scores, trimmed
+from .figures import cpu_seconds, metric
 from .meshes import started
 
 _THINKING_SECONDS = 0.3, 1.5  # between an answer and the next question
@@ -61,11 +61,7 @@ async def _level(
     return {
         "callers": callers,
         "load": loads,
-        "turns": len(exchanges),
-        "failed": sum(e.ttfa_ms is None or bool(e.ended and e.ended.error) for e in exchanges),
-        "turns_with_a_gap": sum(e.speech.dry_seconds > 0 for e in exchanges),
-        "longest_gap_ms": round(max(e.speech.dry_seconds for e in exchanges) * 1000),
-        "ttfa_ms": percentiles(e.ttfa_ms for e in exchanges if e.ttfa_ms is not None),
+        **scores(exchanges),
         "cores": {n: round((s - before[n]) / elapsed, 3) for n, s in cpu_seconds(mesh).items()},
     }
 

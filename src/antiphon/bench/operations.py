@@ -25,7 +25,7 @@ from ..net.rpc import task_group
 from ..sdk.client import Client
 from ..sdk.recording import Replay
 from ..testing.llm import ScriptedLlm
-from .caller import Exchange, call
+from .caller import Exchange, call, scores
 from .figures import cpu_seconds, memory_mb, percentiles
 from .meshes import started
 
@@ -122,10 +122,7 @@ async def overload(settings: Settings, clips: Sequence[Samples], seconds: float)
         "callers": 2 * each * _OVERLOAD,
         "refusals": len(refusals),
         "refusal_ms": percentiles(refusals),
-        "turns": len(exchanges),
-        "failed": sum(e.ttfa_ms is None or bool(e.ended and e.ended.error) for e in exchanges),
-        "turns_with_a_gap": sum(e.speech.dry_seconds > 0 for e in exchanges),
-        "ttfa_ms": percentiles(e.ttfa_ms for e in exchanges if e.ttfa_ms is not None),
+        **scores(exchanges),
     }
 
 

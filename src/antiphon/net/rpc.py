@@ -6,7 +6,7 @@ import json
 from collections import deque
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 import grpc
 
@@ -202,7 +202,7 @@ class Rpc(Generic[Request, Response]):
             self._call._cython_call = _KeepsServerStatus(self._call._cython_call)
         self._call.add_done_callback(lambda _: self.requests.close())
 
-    def __enter__(self) -> "Call[Request, Response]":
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -260,3 +260,13 @@ async def together(*jobs: Coroutine[Any, Any, None]) -> None:
     async with task_group() as group:
         for job in jobs:
             group.create_task(job)
+
+
+@asynccontextmanager
+async def meanwhile(*jobs: Coroutine[Any, Any, None]) -> AsyncIterator[None]:
+    """Run jobs for as long as the block does. If one fails, so does the block."""
+    async with task_group() as group:
+        tasks = [group.create_task(job) for job in jobs]
+        yield
+        for task in tasks:
+            task.cancel()

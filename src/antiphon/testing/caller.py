@@ -2,10 +2,11 @@
 
 import asyncio
 import itertools
-from collections.abc import Awaitable, Callable
+from collections import deque
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
 from types import TracebackType
-from typing import Self, TypeVar
+from typing import Generic, Self, TypeVar
 
 import numpy as np
 
@@ -16,8 +17,39 @@ from ..sdk.conversation import Conversation
 from ..sdk.events import Audio, Event, ToolEvent, TurnEnded, TurnStarted
 
 Kind = TypeVar("Kind")
+Packet = TypeVar("Packet")
 
 _PACKET_SECONDS = 0.02
+
+
+class Microphone(Generic[Packet]):
+    """An open one. Every 20 ms it sends a packet: of speech if any is waiting, or else silence."""
+
+    def __init__(self, send: Callable[[Packet], Awaitable[None]], silence: Packet) -> None:
+        self._send = send
+        self._silence = silence
+        self._speech: deque[Packet] = deque()
+        self._spoke_at = 0.0
+        self._spoken = asyncio.Event()
+
+    async def run(self) -> None:
+        clock = asyncio.get_running_loop().time
+        start = clock()
+        for count in itertools.count(1):
+            await asyncio.sleep(start + count * _PACKET_SECONDS - clock())
+            speaking = bool(self._speech)
+            await self._send(self._speech.popleft() if speaking else self._silence)
+            if speaking:
+                self._spoke_at = clock()
+            if not self._speech:
+                self._spoken.set()
+
+    async def speak(self, packets: Iterable[Packet]) -> float:
+        """Returns the time at which the last was sent, on the event loop's clock."""
+        self._speech.extend(packets)
+        self._spoken.clear()
+        await self._spoken.wait()
+        return self._spoke_at
 
 
 @dataclass(frozen=True)
@@ -61,13 +93,14 @@ class ScriptedCaller:
         self._voice = voice
         self._timeout_s = timeout_s
         self._looked_at = 0  # events
-        self._to_say = bytearray()
-        self._said = asyncio.Event()
+        quiet = np.zeros(round(call.input_format.sample_rate * _PACKET_SECONDS), np.float32)
+        self._silence = encode(quiet, call.input_format.encoding)
+        self._microphone = Microphone(call.send_audio, self._silence)
         self._news = asyncio.Event()
         call.observe(self._see)
 
     async def __aenter__(self) -> Self:
-        self._microphone = asyncio.create_task(self._send_audio())
+        self._sending = asyncio.create_task(self._microphone.run())
         self._answering = asyncio.ensure_future(self._agent(self._call))
         self._answering.add_done_callback(lambda _: self._news.set())
         return self
@@ -75,9 +108,9 @@ class ScriptedCaller:
     async def __aexit__(
         self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
     ) -> None:
-        self._microphone.cancel()
+        self._sending.cancel()
         self._answering.cancel()
-        await asyncio.wait([self._microphone, self._answering])
+        await asyncio.wait([self._sending, self._answering])
         if (
             not self._answering.cancelled()
             and (failure := self._answering.exception())
@@ -104,9 +137,9 @@ class ScriptedCaller:
                 words, output_format=self._call.input_format, voice=self._voice, seed=0
             )
             words = b"".join([event.data async for event in speech if isinstance(event, Audio)])
-        self._to_say += words
-        self._said.clear()
-        await self._said.wait()
+        size = len(self._silence)
+        packets = (words[at : at + size] for at in range(0, len(words), size))
+        await self._microphone.speak(packet + self._silence[len(packet) :] for packet in packets)
 
     async def listen(self) -> Response:
         """Hear the next turn out: a greeting, say."""
@@ -155,17 +188,3 @@ class ScriptedCaller:
     def _see(self, event: Event) -> None:
         self.events.append(event)
         self._news.set()
-
-    async def _send_audio(self) -> None:
-        audio_format = self._call.input_format
-        quiet = np.zeros(round(audio_format.sample_rate * _PACKET_SECONDS), np.float32)
-        silence = encode(quiet, audio_format.encoding)
-        clock = asyncio.get_running_loop().time
-        start = clock()
-        for count in itertools.count(1):
-            await asyncio.sleep(start + count * _PACKET_SECONDS - clock())
-            packet = bytes(self._to_say[: len(silence)])
-            await self._call.send_audio(packet + silence[len(packet) :])
-            del self._to_say[: len(packet)]
-            if not self._to_say:
-                self._said.set()

@@ -15,7 +15,7 @@ from xml.etree import ElementTree
 import aiohttp
 
 from ..core.errors import BusyError
-from ..net.rpc import task_group
+from ..net.rpc import meanwhile
 
 _RATE = 8000
 ACCOUNT_SID = "AC" + "0" * 32
@@ -105,7 +105,7 @@ async def twilio_call(
             raise BusyError(f"the call was rejected: {await answer.text()}")
         url = stream.attrib["url"]
         socket = await session.ws_connect(url, headers=signed(auth_token, url))
-        async with socket, task_group() as tasks:
+        async with socket:
             call = TwilioCall(socket, call_sid)
             await socket.send_json({"event": "connected", "protocol": "Call", "version": "1.0.0"})
             await call.send(
@@ -117,7 +117,5 @@ async def twilio_call(
                 customParameters={each.get("name"): each.get("value") for each in stream},
                 mediaFormat={"encoding": "audio/x-mulaw", "sampleRate": _RATE, "channels": 1},
             )
-            jobs = [tasks.create_task(job) for job in (call._receive(), call._play())]
-            yield call
-            for job in jobs:
-                job.cancel()
+            async with meanwhile(call._receive(), call._play()):
+                yield call

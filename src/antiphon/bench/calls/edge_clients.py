@@ -5,7 +5,7 @@ import base64
 import contextlib
 import json
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,15 +15,15 @@ from aiortp import RtpPacket
 from ...audio.levels import first_audible
 from ...audio.pcm import AudioFormat, decode
 from ...core.errors import UnavailableError
-from ...net.rpc import task_group
+from ...net.rpc import meanwhile
 from ...sdk.client import Client
 from ...sdk.events import Audio
 from ...testing.sip_phone import SipPhone
 from ...testing.twilio import twilio_call
+from ...training.rooms import PHONE
 
 Send = Callable[[bytes], Awaitable[None]]
 
-PHONE = AudioFormat(8000, "mulaw")
 _PICK_UP_SECONDS = 0.5  # a Twilio stream is not told when the agent starts to listen
 
 
@@ -50,14 +50,6 @@ class Loudspeaker:
         self._played_out_at = starts_at + len(samples) / rate
         if not self.audible_at.done() and (loud := first_audible(samples)) is not None:
             self.audible_at.set_result(starts_at + loud / rate)
-
-
-@contextlib.asynccontextmanager
-async def _meanwhile(job: Coroutine[Any, Any, None]) -> AsyncIterator[None]:
-    async with task_group() as tasks:
-        running = tasks.create_task(job)
-        yield
-        running.cancel()
 
 
 @contextlib.asynccontextmanager
@@ -94,7 +86,7 @@ async def grpc(server: Server, speaker: Loudspeaker) -> AsyncIterator[Send]:
     async with (
         Client(server.grpc, api_key=server.api_key) as client,
         client.converse(**formats, can_hang_up=speaker.format == PHONE) as call,
-        _meanwhile(listen()),
+        meanwhile(listen()),
     ):
         yield call.send_audio
 
@@ -111,7 +103,7 @@ async def websocket(server: Server, speaker: Loudspeaker) -> AsyncIterator[Send]
         events = _events(socket)
         await socket.send_json({"config": {"input": audio, "output": audio}})
         await anext(events)
-        async with _meanwhile(listen()):
+        async with meanwhile(listen()):
             yield socket.send_bytes
 
 
@@ -131,7 +123,7 @@ async def realtime(server: Server, speaker: Loudspeaker) -> AsyncIterator[Send]:
     async with _socket(server, "/v1/realtime?model=gpt-realtime") as socket:
         events = _events(socket)
         await anext(events)  # session.created
-        async with _meanwhile(listen()):
+        async with meanwhile(listen()):
             yield send
 
 

@@ -2,10 +2,8 @@
 
 import asyncio
 import contextlib
-import itertools
 import random
 import secrets
-import time
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -15,10 +13,13 @@ import numpy as np
 from ...audio.pcm import ASR_RATE, AudioFormat, Resampler, Samples, encode
 from ...core.settings import DEFAULT_TENANT, STAGES, Settings, validated
 from ...mesh.supervisor import LOOPBACK, Mesh
+from ...net.rpc import meanwhile
+from ...testing.caller import Microphone
 from ...testing.llm import ScriptedLlm
+from ...training.rooms import PHONE
 from ..figures import metric_of, percentiles
 from . import edge_clients
-from .edge_clients import PHONE, Loudspeaker, Server
+from .edge_clients import Loudspeaker, Server
 
 EDGES = {
     "grpc": AudioFormat(),  # against itself, which shows the noise of the method
@@ -60,19 +61,14 @@ async def _ttfa_ms(server: Server, arm: _Arm, question: Samples) -> float | None
     """None if the agent cut in, or did not answer."""
     speech, silence = _packets(question, arm.format)
     speaker = Loudspeaker(arm.format)
-    quiet = itertools.repeat(silence, _ANSWER_SECONDS * _PACKETS_A_SECOND)
     async with getattr(edge_clients, arm.edge)(server, speaker) as send:
-        began, spoke_at = time.monotonic(), None
-        for count, packet in enumerate(itertools.chain(speech, quiet), 1):
-            await asyncio.sleep(began + count / _PACKETS_A_SECOND - time.monotonic())
+        microphone = Microphone(send, silence)
+        async with meanwhile(microphone.run()):
+            spoke_at = await microphone.speak(speech)
             if speaker.audible_at.done():
-                break
-            await send(packet)
-            if count == len(speech):
-                spoke_at = time.monotonic()
-    if spoke_at is None or not speaker.audible_at.done():
-        return None
-    return 1000 * (speaker.audible_at.result() - spoke_at)
+                return None
+            answered, _ = await asyncio.wait([speaker.audible_at], timeout=_ANSWER_SECONDS)
+    return 1000 * (speaker.audible_at.result() - spoke_at) if answered else None
 
 
 async def _time(mesh: Mesh, server: Server, arm: _Arm, question: Samples) -> _Timing | None:

@@ -2,7 +2,6 @@
 
 import asyncio
 import base64
-import itertools
 import json
 import time
 from collections.abc import AsyncIterator, Callable
@@ -16,8 +15,10 @@ import numpy as np
 from ...audio.levels import FRAME, first_audible
 from ...audio.pcm import ASR_RATE, Resampler, Samples, decode, encode
 from ...core.errors import UnavailableError
-from ...net.rpc import task_group
+from ...net.rpc import meanwhile
+from ...testing.caller import Microphone
 from ...training.rooms import in_room
+from ..caller import SILENCE, frames
 
 RATE = 24_000  # of the agent's voice: Pipecat's own, so that it need not resample
 _POLL_SECONDS = 0.01
@@ -41,9 +42,10 @@ class Phone:
         self.events: list[dict[str, Any]] = []
         self.audible: list[float] = []  # when each packet with any sound in it would sound
         self.played_out_at = 0.0
-        self._socket, self._room = socket, room
-        self._speech = np.zeros(0, np.float32)
-        self._spoke_at = 0.0
+        self.microphone = Microphone(self._send_frame, SILENCE)
+        self._socket = socket
+        self._room = room
+        self._samples_sent = 0
         self._resampler = Resampler(RATE, ASR_RATE)
         self._unplayed = np.zeros(0, np.float32)
         self._ringing = np.zeros(0, np.float32)
@@ -51,9 +53,6 @@ class Phone:
 
     def of_kind(self, kind: str, start: int = 0) -> list[Any]:
         return [event[kind] for event in self.events[start:] if kind in event]
-
-    async def send(self, **request: Any) -> None:
-        await self._socket.send_json(request)
 
     async def until(self, condition: Callable[[], object], seconds: float) -> bool:
         deadline = time.monotonic() + seconds
@@ -63,9 +62,7 @@ class Phone:
 
     async def speak(self, speech: Samples) -> float:
         """Returns when the last sample was sent."""
-        self._speech = np.pad(speech, (0, -len(speech) % FRAME))
-        await self.until(lambda: not len(self._speech), 2 * len(speech) / ASR_RATE + 1)
-        return self._spoke_at
+        return await self.microphone.speak(frames(speech))
 
     def _echo(self, response: Samples) -> Samples:
         if not self._paused and len(self._unplayed):
@@ -74,19 +71,14 @@ class Phone:
         heard, self._ringing = self._ringing[:FRAME], self._ringing[FRAME:]
         return heard
 
-    async def microphone(self) -> None:
-        start = time.monotonic()
-        for count in itertools.count():
-            await asyncio.sleep(start + (count + 1) * FRAME / ASR_RATE - time.monotonic())
-            speech = self._speech[:FRAME]
-            frame = _added(np.zeros(FRAME, np.float32), speech)
-            if (noise := self._room.noise) is not None:
-                frame += noise.take(range(count * FRAME, (count + 1) * FRAME), mode="wrap")
-            if self._room.echo is not None:
-                frame = _added(frame, self._echo(self._room.echo))
-            await self._socket.send_bytes(encode(frame))
-            if len(speech):
-                self._speech, self._spoke_at = self._speech[FRAME:], time.monotonic()
+    async def _send_frame(self, frame: Samples) -> None:
+        start = self._samples_sent
+        self._samples_sent += FRAME
+        if (noise := self._room.noise) is not None:
+            frame = frame + noise.take(range(start, start + FRAME), mode="wrap")
+        if self._room.echo is not None:
+            frame = _added(frame, self._echo(self._room.echo))
+        await self._socket.send_bytes(encode(frame))
 
     def _play(self, data: bytes) -> None:
         samples, starts_at = decode(data), max(time.monotonic(), self.played_out_at)
@@ -121,15 +113,9 @@ class Phone:
 @asynccontextmanager
 async def dial(url: str, room: Room | None = None, **config: Any) -> AsyncIterator[Phone]:
     """`config` is added to the conversation's."""
-    async with (
-        aiohttp.ClientSession() as session,
-        session.ws_connect(url) as socket,
-        task_group() as tasks,
-    ):
+    async with aiohttp.ClientSession() as session, session.ws_connect(url) as socket:
         phone = Phone(socket, room or Room())
         formats = {"input": {"sample_rate": ASR_RATE}, "output": {"sample_rate": RATE}}
-        await phone.send(config=formats | {"greeting": ""} | config)
-        running = [tasks.create_task(job) for job in (phone.microphone(), phone.loudspeaker())]
-        yield phone
-        for task in running:
-            task.cancel()
+        await socket.send_json({"config": formats | {"greeting": ""} | config})
+        async with meanwhile(phone.microphone.run(), phone.loudspeaker()):
+            yield phone
