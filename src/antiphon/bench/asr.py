@@ -4,7 +4,6 @@ A manifest with a `language` column is heard with the language detected, and sco
 """
 
 import asyncio
-import csv
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -23,6 +22,7 @@ from ..recognition.languages import AUTO, whisper_code
 from ..recognition.transcripts import main_language
 from ..sdk.client import Client
 from ..text.lexicon import lower_words
+from ..tools.intents import read_rows
 from .judge import Judge
 
 _OFFLINE_BEAMS = 5  # Whisper's usual setting
@@ -42,8 +42,7 @@ class _Clip:
 
 def _clips(manifest: Path, usual_language: str) -> tuple[list[_Clip], bool]:
     """And whether the manifest names their languages."""
-    with manifest.open(encoding="utf-8-sig", newline="") as table:
-        rows = list(csv.DictReader(table, delimiter="\t", quoting=csv.QUOTE_NONE))
+    rows = read_rows(manifest)
     if not rows or not all(row.get("file") and row.get("transcript") for row in rows):
         raise InvalidInputError(f"{manifest} needs tab-separated columns `file` and `transcript`")
     usual = "en" if whisper_code(usual_language) == AUTO else usual_language

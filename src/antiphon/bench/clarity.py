@@ -9,7 +9,7 @@ import numpy as np
 from speechmos import dnsmos
 
 from ..audio.pcm import ASR_RATE, Samples, encode
-from ..core.settings import Settings, validated
+from ..core.settings import Settings, changed
 from ..mesh.access import private_mesh
 from ..net.rpc import together
 from ..sdk.client import Client
@@ -51,7 +51,7 @@ def clarity(
     settings: Settings, sentences: Sequence[str], clips: Mapping[str, Sequence[Samples]]
 ) -> dict[str, dict[str, float]]:
     """For each set of 16 kHz clips of the sentences."""
-    judging = validated(Settings, settings.model_dump(), {"asr": _JUDGE})
+    judging = changed(settings, asr=_JUDGE)
     scores = {}
     with contextlib.ExitStack() as stack:
         meshes = [stack.enter_context(private_mesh(judging, ["asr"])) for _ in range(_JUDGES)]

@@ -17,8 +17,6 @@ from ..audio.pcm import ASR_RATE, Samples, encode
 from ..core.errors import InvalidInputError
 from ..core.settings import SPEECH_STAGES, Settings
 from ..mesh.access import private_mesh
-from ..mesh.data_dir import hold
-from ..mesh.redis_server import redis_url
 from ..sdk.client import Client
 from ..voice.cloning.analysis import analyse
 from ..voice.cloning.source_filter import SourceFilter
@@ -26,6 +24,7 @@ from .clarity import opinion
 from .engines import judged_clips, timed_speech
 from .figures import audio_files
 from .likeness import Likeness
+from .meshes import with_own_redis
 from .voice import at_asr_rate
 
 _RECORDING_SAMPLES = 6 * ASR_RATE
@@ -91,15 +90,13 @@ def measure(
         "clone": [common | {"voice": f"person{at}"} for at in range(count)],
         "stock": [common] * count,
     }
-    with tempfile.TemporaryDirectory(prefix="antiphon-") as scratch:
-        settings = settings.model_copy(update={"data_dir": Path(scratch), "redis": None})
-        with (
-            hold(settings.data_dir) as lock,
-            redis_url(settings, lock) as redis,
-            private_mesh(settings.model_copy(update={"redis": redis}), SPEECH_STAGES) as mesh,
-        ):
-            slowest = asyncio.run(_clone_all(mesh.address, people))
-            spoken = {arm: timed_speech(mesh, sentences, *own) for arm, own in voices.items()}
+    with (
+        tempfile.TemporaryDirectory(prefix="antiphon-") as scratch,
+        with_own_redis(settings, Path(scratch)) as private,
+        private_mesh(private, SPEECH_STAGES) as mesh,
+    ):
+        slowest = asyncio.run(_clone_all(mesh.address, people))
+        spoken = {arm: timed_speech(mesh, sentences, *own) for arm, own in voices.items()}
     report: dict[str, Any] = {"people": count, "language": language, "slowest_clone_s": slowest}
     judge = Likeness([person.others for person in people])
     dealt = [sentence for at in range(count) for sentence in sentences[at::count]]

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..audio.pcm import Samples
 from ..core.errors import InvalidInputError
-from ..core.settings import SPEECH_STAGES, Settings, validated
+from ..core.settings import SPEECH_STAGES, Settings, changed
 from ..core.voice_settings import ENGINES
 from ..mesh.access import private_mesh
 from ..mesh.supervisor import Mesh
@@ -38,8 +38,7 @@ def _only(engine: str, language: str, voice: str | None, settings: Settings) -> 
         "supertonic": {"supertonic": {}},
         "kokoro": {"kokoro": {"preload": [language]}},
     }
-    layer = {"voice": {"engine": engine, **others, **own.get(engine, {})}}
-    return validated(Settings, settings.model_dump(), layer)
+    return changed(settings, voice={"engine": engine, **others, **own.get(engine, {})})
 
 
 def timed_speech(

@@ -35,7 +35,7 @@ class ForeignName:
     reference: Samples = field(repr=False)  # by the other voice, which the learner never hears
 
 
-def foreign_names(seed: int, held_out: bool = True) -> Iterator[ForeignName]:
+def foreign_names(seed: int) -> Iterator[ForeignName]:
     """Spanish, Italian and Portuguese, by Kokoro."""
     rng, files = random.Random(seed), kokoro_files(KokoroSettings(quantized=False))
     model = KokoroModel(files.graph, files.tokenizer, 1, "cpu")
@@ -48,5 +48,5 @@ def foreign_names(seed: int, held_out: bool = True) -> Iterator[ForeignName]:
 
     every = [(name, voices) for voices, names in _NAMES.items() for name in names.split()]
     for name, voices in rng.sample(every, len(every)):
-        if is_held_out(name) == held_out:
+        if is_held_out(name):
             yield ForeignName(name, *(said(name, voice) for voice in rng.sample(voices, 2)))

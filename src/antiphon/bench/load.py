@@ -1,7 +1,6 @@
 """How many callers a mesh of our own holds: with no gap in playback, and as promptly as one."""
 
 import asyncio
-import contextlib
 import json
 import logging
 import math
@@ -78,11 +77,12 @@ async def measure(
 
     Each caller asks about once in `every` seconds, or with 0 as soon as it has been answered.
     """
-    clips, levels, held = [trimmed(file) for file in files], [], 0
-    async with contextlib.AsyncExitStack() as stack:
-        llm = {"url": await stack.enter_async_context(ScriptedLlm().serving())} if scripted else {}
-        gateway = {"max_conversations": 2 * max(counts), "max_load": 0}
-        mesh = await stack.enter_async_context(started(settings, STAGES, llm=llm, gateway=gateway))
+    clips = [trimmed(file) for file in files]
+    levels = []
+    held = 0
+    llm = ScriptedLlm() if scripted else None
+    gateway = {"max_conversations": 2 * max(counts), "max_load": 0}
+    async with started(settings, STAGES, scripted=llm, gateway=gateway) as mesh:
         alone = await _level(mesh, clips, 1, seconds)
         for count in sorted(counts):
             levels.append(level := await _level(mesh, clips, count, seconds, every))

@@ -1,21 +1,46 @@
-"""Private meshes for benchmarks whose own event loop serves the LLM or a tool."""
+"""Private meshes for the benchmarks."""
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
-from ..core.settings import Settings, validated
+from ..core.errors import UnavailableError
+from ..core.phone_settings import PhoneSettings
+from ..core.settings import Settings, changed
 from ..mesh.access import private_mesh
+from ..mesh.data_dir import hold
+from ..mesh.redis_server import redis_url
 from ..mesh.supervisor import Mesh
+from ..testing.llm import ScriptedLlm
 
 
 @contextlib.asynccontextmanager
 async def started(
-    settings: Settings, stages: Sequence[str], page: bool = False, **over: Any
+    settings: Settings,
+    stages: Sequence[str],
+    *,
+    scripted: ScriptedLlm | None = None,
+    page: bool = False,
+    phone: PhoneSettings | None = None,
+    **over: Any,
 ) -> AsyncIterator[Mesh]:
-    mesh = private_mesh(validated(Settings, settings.model_dump(), over), stages, page)
-    await asyncio.to_thread(mesh.__enter__)  # its start-up check needs this loop's servers
-    with contextlib.ExitStack() as stack:
+    """For an event loop that serves the mesh's LLM, such as `scripted`, or one of its tools."""
+    async with contextlib.AsyncExitStack() as stack:
+        if scripted:
+            over["llm"] = {"url": await stack.enter_async_context(scripted.serving())}
+        mesh = private_mesh(changed(settings, **over), stages, page, phone)
+        await asyncio.to_thread(mesh.__enter__)  # its start-up check needs this loop's servers
         stack.push(mesh)
         yield mesh
+
+
+@contextlib.contextmanager
+def with_own_redis(settings: Settings, folder: Path) -> Iterator[Settings]:
+    """Holds `folder` as the data folder, so that nothing of the user's is changed."""
+    settings = changed(settings, data_dir=folder, redis=None)
+    with hold(folder) as lock, redis_url(settings, lock) as url:
+        if not url:
+            raise UnavailableError("this benchmark starts a redis-server of its own, and cannot")
+        yield changed(settings, redis=url)

@@ -108,8 +108,9 @@ async def overload(settings: Settings, clips: Sequence[Samples], seconds: float)
             await asyncio.sleep(_RETRY_SECONDS)
 
     async with contextlib.AsyncExitStack() as stack:
-        llm = {"url": await stack.enter_async_context(ScriptedLlm().serving())}
-        running = started(settings, STAGES, llm=llm, gateway={"max_conversations": each})
+        running = started(
+            settings, STAGES, scripted=ScriptedLlm(), gateway={"max_conversations": each}
+        )
         mesh = await stack.enter_async_context(running)
         addresses = mesh.address, await _second_gateway(mesh)
         clients = [await stack.enter_async_context(Client(address)) for address in addresses]
@@ -129,10 +130,8 @@ async def overload(settings: Settings, clips: Sequence[Samples], seconds: float)
 async def growth(settings: Settings, clips: Sequence[Samples], minutes: float) -> dict[str, Any]:
     """Speech with no pause that ends a turn, sent fast to a conversation, and as much to say."""
     report, reply = {}, ScriptedLlm().reply + " "
-    async with contextlib.AsyncExitStack() as stack:
-        llm = {"url": await stack.enter_async_context(ScriptedLlm("Noted.").serving())}
-        mesh = await stack.enter_async_context(started(settings, STAGES, llm=llm))
-        client = await stack.enter_async_context(Client(mesh.address))
+    llm = ScriptedLlm("Noted.")
+    async with started(settings, STAGES, scripted=llm) as mesh, Client(mesh.address) as client:
         for length in (minutes / 10, minutes):
             before, cpu = time.monotonic(), sum(cpu_seconds(mesh).values())
             speech = np.resize(np.concatenate(clips), round(60 * length * ASR_RATE))

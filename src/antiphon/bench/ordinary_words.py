@@ -57,13 +57,13 @@ def _spelled(words: Iterable[tuple[str, bytes]], seed: int) -> Iterator[Recorded
         yield Recorded(spelling, word, recording)
 
 
-def synthetic(lines: Sequence[str], seed: int, held_out: bool = True) -> Iterator[Recorded]:
+def synthetic(lines: Sequence[str], seed: int) -> Iterator[Recorded]:
     """Uninflected words of the text, said alone by Piper and Kokoro voices that taught nothing."""
     rng = random.Random(seed)
     onnxruntime.set_seed(seed)
     words = sorted({word for line in lines for word in re.findall("[a-z']+", line.lower())})
     plain = (word for word in words if not re.search("([^su]s|ed|ing)$", word))
-    fit = [word for word in plain if is_held_out(word) == held_out and _is_ordinary(word)]
+    fit = [word for word in plain if is_held_out(word) and _is_ordinary(word)]
     files = kokoro_files(KokoroSettings()).voices
     kokoro = {file.stem: kokoro_speaker(file) for file in files if file.stem in TEST_KOKORO_VOICES}
     piper = piper_recorders()
@@ -89,12 +89,12 @@ def _timed(aligner: Decoder, pcm: bytes, words: Sequence[str]) -> list[tuple[str
     return [(s.word.split("(")[0], s.start_frame, s.end_frame + 1) for s in aligner.seg() or ()]
 
 
-def cut_from_speech(manifest: Path, seed: int, held_out: bool = True) -> Iterator[Recorded]:
+def cut_from_speech(manifest: Path, seed: int) -> Iterator[Recorded]:
     """Cut out of running speech at PocketSphinx's word boundaries. No word comes twice."""
     aligner, cuts = Decoder(lm=None, loglevel="FATAL"), {}
     frame_bytes = 2 * ASR_RATE // _ALIGNER_RATE
     for row in read_rows(manifest):
-        if is_held_out(row["file"]) != held_out:
+        if not is_held_out(row["file"]):
             continue
         pcm = read_pcm(manifest.parent / row["file"])
         for word, start, end in _timed(

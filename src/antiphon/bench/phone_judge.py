@@ -46,6 +46,5 @@ class PhoneJudge:
 
     def error(self, slots: str, audio: Samples, rate: int, start: float, end: float) -> float:
         """Edits for each phone of `slots`."""
-        return edit_distance(wanted := arpabet(slots), self.hear(audio, rate, start, end)) / len(
-            wanted
-        )
+        wanted = arpabet(slots)
+        return edit_distance(wanted, self.hear(audio, rate, start, end)) / len(wanted)

@@ -17,11 +17,8 @@ from typing import Any
 import numpy as np
 
 from ..audio.pcm import decode
-from ..core.errors import InvalidInputError, UnavailableError
-from ..core.settings import SPEECH_STAGES, Settings, validated
-from ..mesh.access import private_mesh
-from ..mesh.data_dir import hold
-from ..mesh.redis_server import redis_url
+from ..core.errors import InvalidInputError
+from ..core.settings import SPEECH_STAGES, Settings
 from ..pronunciation.corrector import Corrector
 from ..pronunciation.endings import said_ending
 from ..pronunciation.entries import FORMAT_VERSION
@@ -33,6 +30,7 @@ from ..sdk.results import Speech
 from ..text.reader import Reading
 from ..v1.pronunciation_pb2 import Lesson, PronunciationEntry
 from ..voice.folder import Voice
+from . import meshes
 from .figures import percentiles
 from .phone_judge import PhoneJudge, arpabet
 from .taught_forms import look_alikes, recalled_forms
@@ -63,15 +61,13 @@ def plain_entry(word: str, slots: str) -> PronunciationEntry:
 @contextlib.asynccontextmanager
 async def own_mesh(settings: Settings, folder: Path) -> AsyncIterator[Client]:
     """With one voice, so that no other learns in the background."""
-    over = {"data_dir": folder, "redis": None, "voice": {"others": ()}}
-    settings = validated(Settings, settings.model_dump(), over)
-    with hold(folder) as lock, redis_url(settings, lock) as url:
-        if not url:
-            raise UnavailableError("this benchmark starts a redis-server of its own, and cannot")
-        stages = (*SPEECH_STAGES, "pronunciation")
-        with private_mesh(settings.model_copy(update={"redis": url}), stages) as mesh:
-            async with Client(mesh.address) as client:
-                yield client
+    stages = (*SPEECH_STAGES, "pronunciation")
+    with meshes.with_own_redis(settings, folder) as private:
+        async with (
+            meshes.started(private, stages, voice={"others": ()}) as mesh,
+            Client(mesh.address) as client,
+        ):
+            yield client
 
 
 class Trial:

@@ -13,10 +13,8 @@ import numpy as np
 from redis.asyncio import Redis
 
 from ..audio.pcm import ASR_RATE
-from ..core.errors import InvalidInputError, UnavailableError
-from ..core.settings import STAGES, Settings, validated
-from ..mesh.data_dir import hold
-from ..mesh.redis_server import redis_url
+from ..core.errors import InvalidInputError
+from ..core.settings import STAGES, Settings, changed
 from ..sdk.client import Client
 from ..sdk.recording import Replay
 from ..sdk.tools import Tool, tool
@@ -26,7 +24,7 @@ from ..tools.identity import WEB_SEARCH
 from ..tools.intents import read_intents
 from .caller import trimmed
 from .figures import percentiles
-from .meshes import started
+from .meshes import started, with_own_redis
 from .slow_web import SearchingLlm, SlowWeb
 from .speculation_scores import Record, arm_scores, f1_percent, ratios
 from .spoken_requests import Request, record
@@ -191,19 +189,16 @@ async def measure(
     world = SlowWeb(seed)
     run = settings.model_dump(mode="json", include={"asr", "llm", "voice", "tools", "speculation"})
     async with contextlib.AsyncExitStack() as stack:
-        lock = stack.enter_context(hold(work))
+        private = stack.enter_context(with_own_redis(settings, work))
         journal = _Journal(work / "results.jsonl", run | {"seed": seed})
         files = record(requests, work / "recordings")
-        private = settings.model_copy(update={"data_dir": work, "redis": None})
-        if not (redis := stack.enter_context(redis_url(private, lock))):
-            raise UnavailableError("this benchmark starts a redis-server of its own, and cannot")
         url = await stack.enter_async_context(serving("/search", world.search))
         tools = {"web": {"provider": "searxng", "url": url}}
-        settings = validated(Settings, settings.model_dump(), {"redis": redis, "tools": tools})
+        settings = changed(settings, redis=private.redis, tools=tools)
         report = await _run_arms(settings, _ARMS, requests, files, world, journal)
         if ablation:
             llm = {"url": await stack.enter_async_context(SearchingLlm(world).serving())}
-            scripted = validated(Settings, settings.model_dump(), {"llm": llm})
+            scripted = changed(settings, llm=llm)
             some = requests[:ablation]
             report |= await _run_arms(scripted, _SCRIPTED_ARMS, some, files, world, journal)
             report["note"] = "the scripted arms' LLM is a script that knows the labels"

@@ -38,7 +38,7 @@ class Case:
 
 
 def is_held_out(name: str) -> bool:
-    """The other half is for development."""
+    """The learner was tuned on the other half."""
     return zlib.crc32(name.encode()) % 2 == 0
 
 
@@ -92,14 +92,12 @@ def piper_recorders() -> dict[str, Callable[[str, str, str], bytes]]:
     }
 
 
-def names(known: dict[str, str], seed: int, held_out: bool = True) -> Iterator[Case]:
+def names(known: dict[str, str], seed: int) -> Iterator[Case]:
     """Misread names. The speakers take turns, and say every other pair in a sentence."""
     rng = random.Random(seed)
     onnxruntime.set_seed(seed)
     recorders = [*piper_recorders().values()]
-    shuffled = (
-        name for name in rng.sample(sorted(known), len(known)) if is_held_out(name) == held_out
-    )
+    shuffled = (name for name in rng.sample(sorted(known), len(known)) if is_held_out(name))
     for number, name in enumerate(name for name in shuffled if _misread(name, known[name])):
         left, right = rng.choice(_RECORDED_IN) if number % 4 > 1 else ("", "")
         pcm = recorders[number % 2](left, known[name], right)
@@ -111,10 +109,10 @@ def made_up(rng: random.Random, length: int) -> str:
     return "".join(letters).title()
 
 
-def human_words(manifest: Path, seed: int, held_out: bool = True) -> Iterator[Case]:
+def human_words(manifest: Path, seed: int) -> Iterator[Case]:
     """The longest word of each short clip, under a random spelling of the same length."""
     rng = random.Random(seed)
-    rows = [row for row in read_rows(manifest) if is_held_out(row["file"]) == held_out]
+    rows = [row for row in read_rows(manifest) if is_held_out(row["file"])]
     for row in rng.sample(rows, len(rows)):
         words = row["transcript"].lower().translate(dict.fromkeys(map(ord, '.,?!;:"'))).split()
         fit = [w for w in words if w.isalpha() and w not in FUNCTION_WORDS and words.count(w) == 1]

@@ -15,7 +15,7 @@ from tokenizers import Tokenizer
 
 from ..audio.levels import first_audible
 from ..audio.pcm import ASR_RATE, Resampler, Samples, decode
-from ..core.settings import DEFAULT_LLM, SPEECH_STAGES, Settings, validated
+from ..core.settings import DEFAULT_LLM, SPEECH_STAGES, Settings, changed
 from ..mesh.access import private_mesh
 from ..mesh.supervisor import Mesh
 from ..models.onnx_runtime import open_session, session_options
@@ -133,7 +133,7 @@ def token_rates(settings: Settings, sentences: list[str], counts: Sequence[int])
     with contextlib.ExitStack() as stack:
         meshes = {}
         for count in counts:
-            own = validated(Settings, settings.model_dump(), {"voice": {"draft_modules": count}})
+            own = changed(settings, voice={"draft_modules": count})
             meshes[count] = stack.enter_context(private_mesh(own, ["lm"]))
         before = {count: totals(mesh) for count, mesh in meshes.items()}
         for (seed, text), mesh in itertools.product(enumerate(sentences), meshes.values()):
@@ -151,7 +151,7 @@ def token_rates(settings: Settings, sentences: list[str], counts: Sequence[int])
 def measure(
     settings: Settings, sentences: list[str], teacher: str | None, judged: bool
 ) -> dict[str, Any]:
-    settings = validated(Settings, settings.model_dump(), {"voice": {"others": ()}})
+    settings = changed(settings, voice={"others": ()})
     manifest, drafts = Voice(settings.voice.default).manifest, settings.voice.draft_modules
     model, rate = piper_voice(teacher or manifest.teacher), manifest.sample_rate
     timed, report = sentences[:_TIMED_SENTENCES], dict[str, Any](sentences=len(sentences))

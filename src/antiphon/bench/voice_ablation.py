@@ -8,7 +8,7 @@ from typing import Any
 from safetensors.numpy import load_file, save_file
 
 from ..audio.pcm import ASR_RATE
-from ..core.settings import SPEECH_STAGES, Settings, validated
+from ..core.settings import SPEECH_STAGES, Settings, changed
 from ..mesh.access import private_mesh
 from ..voice.folder import FLOW_PREFIX, MANIFEST, WEIGHTS, Voice
 from .clarity import clarity
@@ -45,10 +45,8 @@ def measure(settings: Settings, sentences: list[str]) -> dict[str, Any]:
         if _undistilled(voice, Path(flow)):
             arms |= {f"flow, {n} steps": (flow, n) for n in _FLOW_STEPS}
         for arm, (name, steps) in arms.items():
-            over = {"voice": {"default": name, "others": (), "steps": steps}}
-            with private_mesh(
-                validated(Settings, settings.model_dump(), over), SPEECH_STAGES
-            ) as mesh:
+            own = changed(settings, voice={"default": name, "others": (), "steps": steps})
+            with private_mesh(own, SPEECH_STAGES) as mesh:
                 loading = metric(mesh, "acoustic", "antiphon_model_seconds_total")
                 clips[arm] = spoken(mesh.address, sentences)
                 used = metric(mesh, "acoustic", "antiphon_model_seconds_total") - loading

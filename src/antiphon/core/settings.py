@@ -22,9 +22,7 @@ from .asr_settings import AsrSettings
 from .errors import InvalidInputError
 from .phone_settings import PhoneSettings
 from .section import Port, Positive, Seconds, Section, Sentence, Tenant, Url
-from .voice_settings import (
-    VoiceSettings,
-)
+from .voice_settings import VoiceSettings
 
 Topic = Literal[
     "weather",
@@ -287,3 +285,8 @@ def load_settings(config: Path | None = None, **overrides: Any) -> Settings:
         raise InvalidInputError(f"an ANTIPHON_ variable is not valid JSON: {error}") from None
     given = {key: value for key, value in overrides.items() if value is not None}
     return validated(Settings, read_toml(config), environment, given)
+
+
+def changed(settings: Settings, **over: Any) -> Settings:
+    """A section that is given as a dictionary keeps its other keys."""
+    return validated(Settings, settings.model_dump(), over)

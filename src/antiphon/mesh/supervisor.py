@@ -39,13 +39,10 @@ class Child:
 
     def __init__(self, name: str, settings: Settings) -> None:
         self.name, self.settings = name, settings
-        self.facts: dict[
-            str, Any
-        ] = {}  # what it has announced: port, any waiting, then ready or error
         self._start()
 
     def _start(self) -> None:
-        self.facts = {}
+        self.facts: dict[str, Any] = {}  # as announced: port, any waiting, then ready or error
         self.started = time.monotonic()
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-m", f"antiphon.services.{self.name}"],

@@ -11,13 +11,15 @@ from typing import Any
 import numpy as np
 
 from ...audio.pcm import ASR_RATE, AudioFormat, Resampler, Samples, encode
-from ...core.settings import DEFAULT_TENANT, STAGES, Settings, validated
+from ...core.phone_settings import PhoneSettings
+from ...core.settings import DEFAULT_TENANT, STAGES, GatewaySettings, Settings, changed, validated
 from ...mesh.supervisor import LOOPBACK, Mesh
 from ...net.rpc import meanwhile
 from ...testing.caller import Microphone
 from ...testing.llm import ScriptedLlm
 from ...training.rooms import PHONE
 from ..figures import metric_of, percentiles
+from ..meshes import started
 from . import edge_clients
 from .edge_clients import Loudspeaker, Server
 
@@ -104,18 +106,13 @@ def _compared(ours: Sequence[_Timing | None], grpc: Sequence[_Timing | None]) ->
 async def _serving(settings: Settings) -> AsyncIterator[tuple[Mesh, Server]]:
     """On loopback, and with a phone of its own in place of the one in the settings."""
     token, key = secrets.token_hex(16), secrets.token_hex(16)
-    async with ScriptedLlm().serving() as url:
-        own = {"host": LOOPBACK, "port": 0, "metrics_port": 0, "health_port": None}
-        own |= {"phone": {"sip_port": 0, "twilio": {"auth_token": token}}}
-        own |= {"gateway": {"http_port": 0, "api_keys": {DEFAULT_TENANT: key}}}
-        same_speech = {"llm": {"url": url}, "voice": {"seed": 0}}
-        mesh = Mesh(validated(Settings, settings.model_dump() | own, same_speech), STAGES)
-        await asyncio.to_thread(mesh.__enter__)  # its start-up check needs this loop's LLM
-        with contextlib.ExitStack() as stack:
-            stack.push(mesh)
-            facts = mesh.children["gateway"].facts
-            sip = LOOPBACK, int(facts["sip"].rpartition(":")[2])
-            yield mesh, Server(mesh.address, facts["page"].rstrip("/"), sip, token, key)
+    phone = validated(PhoneSettings, {"sip_port": 0, "twilio": {"auth_token": token}})
+    gateway = GatewaySettings(api_keys={DEFAULT_TENANT: (key,)})
+    settings = changed(settings.model_copy(update={"gateway": gateway}), voice={"seed": 0})
+    async with started(settings, STAGES, scripted=ScriptedLlm(), page=True, phone=phone) as mesh:
+        facts = mesh.children["gateway"].facts
+        sip = LOOPBACK, int(facts["sip"].rpartition(":")[2])
+        yield mesh, Server(mesh.address, facts["page"].rstrip("/"), sip, token, key)
 
 
 async def measure(
