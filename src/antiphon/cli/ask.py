@@ -1,10 +1,10 @@
 """`ask` and `demo`."""
 
-import asyncio
 import dataclasses
 import shutil
 import sys
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -29,10 +29,12 @@ from .options import (
     Llm,
     Patience,
     Server,
+    Vocabulary,
     check_writable,
     connect,
     expect_from,
     print_json,
+    with_client,
 )
 
 Output = Annotated[Path | None, Option("--output", "-o", help="Write the spoken answers as WAV.")]
@@ -86,23 +88,19 @@ def _read_all(files: list[str]) -> list[tuple[str, Samples]]:
     return recordings
 
 
-def _play(
-    address: str,
+async def _play(
+    client: Client,
     recordings: Sequence[tuple[str, Samples]],
     fast: bool,
     as_json: bool,
     **options: Any,
 ) -> list[Answer]:
-    async def play() -> list[Answer]:
-        answers = []
-        async with Client(address) as client:
-            for file, audio in recordings:
-                turns = await Replay(audio, fast).run(client, **options)
-                _report(file, turns, as_json)
-                answers += turns
-        return answers
-
-    return asyncio.run(play())
+    answers = []
+    for file, audio in recordings:
+        turns = await Replay(audio, fast).run(client, **options)
+        _report(file, turns, as_json)
+        answers += turns
+    return answers
 
 
 def _finish(answers: list[Answer], output: Path | None, as_json: bool) -> None:
@@ -120,9 +118,7 @@ def ask(
     output: Output = None,
     fast: Annotated[bool, Option("--fast", help="Send at full speed, not in real time.")] = False,
     system_prompt: Annotated[str | None, Option(metavar="TEXT")] = None,
-    vocabulary: Annotated[
-        list[str] | None, Option(metavar="TERM", help="A name to expect.")
-    ] = None,
+    vocabulary: Vocabulary = None,
     language: Language = None,
     as_json: Json = False,
     server: Server = None,
@@ -140,9 +136,11 @@ def ask(
             raise InvalidInputError(f"{output} is an input; write the answer elsewhere")
     if not (recordings := _read_all(files)):
         raise Exit(1)
-    with connect(server, STAGES, config, data_dir, llm) as address:
-        options = {"system_prompt": system_prompt, "vocabulary": vocabulary or ()}
-        answers = _play(address, recordings, fast, as_json, **listening, **options)
+    options = {"system_prompt": system_prompt, "vocabulary": vocabulary or (), **listening}
+    gateway = connect(server, STAGES, config, data_dir, llm)
+    answers = with_client(
+        gateway, lambda client: _play(client, recordings, fast, as_json, **options)
+    )
     _finish(answers, output, as_json)
     if len(recordings) < len(files):
         raise Exit(1)
@@ -159,6 +157,6 @@ def demo(output: Output = Path("answer.wav"), server: Server = None) -> None:
     if output:
         check_writable(output)
     recordings = _read_all([str(samples.QUESTION), str(samples.TOOL_QUESTION)])
-    with connect(server, STAGES, None, None) as address:
-        answers = _play(address, recordings, fast=False, as_json=False, tools=[free_disk_space])
+    play = partial(_play, recordings=recordings, fast=False, as_json=False, tools=[free_disk_space])
+    answers = with_client(connect(server, STAGES, None, None), play)
     _finish(answers, output, as_json=False)

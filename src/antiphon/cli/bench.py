@@ -12,7 +12,16 @@ from typer import Argument, Option, Typer
 
 from .. import samples
 from ..core.errors import InvalidInputError
-from .options import Config, Json, Llm, require_extra, settings_from
+from ..text.files import read_lines
+from .options import (
+    Config,
+    Json,
+    Llm,
+    VoiceName,
+    check_choices,
+    require_extra,
+    settings_from,
+)
 
 Clips = Annotated[
     list[Path] | None, Argument(help="Audio files or folders. Default: the sample question.")
@@ -69,7 +78,6 @@ def cloning(
     if find_spec("resemblyzer") is None:
         raise InvalidInputError("the judge is missing: run `pip install --no-deps resemblyzer`")
     from ..bench.cloning import measure
-    from ..text.files import read_lines
 
     _print(measure(settings_from(config), people, read_lines([text]), each, language), as_json)
 
@@ -119,11 +127,9 @@ def calls(
     from ..bench.calls.edges import EDGES
     from ..bench.calls.run import PARTS, Plan, measure
 
-    if unknown := [name for name in only or () if name not in PARTS]:
-        raise InvalidInputError(f"no part {unknown[0]!r}: choose from {', '.join(PARTS)}")
+    check_choices("part", only or (), PARTS)
     edges = [name for given in edge or () for name in given.split(",")]
-    if unknown := [name for name in edges if name not in EDGES]:
-        raise InvalidInputError(f"no edge {unknown[0]!r}: choose from {', '.join(EDGES)}")
+    check_choices("edge", edges, EDGES)
     if {"noise", "clatter"} & {*(only or ())} and not noise:
         raise InvalidInputError("the noise and clatter parts need --noise")
     if missing := [p for p in (*speech, pipecat, noise, kokoro, prompts) if p and not p.exists()]:
@@ -143,7 +149,7 @@ def calls(
 def voice(
     text: Annotated[Path, Argument(help="Sentences the voice was not trained on, one a line.")],
     count: Annotated[int, Option(min=1, help="How many, from the top.")] = 360,
-    voice: Annotated[str | None, Option(metavar="V", help="A voice's name or folder.")] = None,
+    voice: VoiceName = None,
     teacher: Annotated[str | None, Option(help="Default: the voice's own teacher.")] = None,
     wer: Annotated[bool, Option(help="Judge clarity, which takes most of the time.")] = True,
     config: Config = None,
@@ -160,7 +166,6 @@ def voice(
     if wer or ablation:
         require_extra("bench", *_JUDGE_MODULES, "speechmos", "librosa")
     from ..bench.voice import measure
-    from ..text.files import read_lines
 
     sentences = read_lines([text])[:count]
     if engine or language:
@@ -192,7 +197,7 @@ def pronunciation(
     human: Annotated[int, Option(min=0, help="Words to teach from a whole human sentence.")] = 20,
     sentences: Annotated[int, Option(min=0, help="Lines of TEXT to compare.")] = 200,
     seed: int = 0,
-    voice: Annotated[str | None, Option(metavar="V", help="A voice's name or folder.")] = None,
+    voice: VoiceName = None,
     config: Config = None,
     as_json: Json = False,
     words: Annotated[int, Option(min=0, help="Clear words of TEXT, in other voices.")] = 100,
@@ -204,7 +209,6 @@ def pronunciation(
     from ..bench import first_try, ordinary_words, taught_words
     from ..bench.foreign_names import foreign_names
     from ..bench.pronunciation import measure
-    from ..text.files import read_lines
 
     settings = settings_from(config, voice={"default": voice} if voice else None)
     known = taught_words.dictionary(min(names.glob("*.tsv"), default=names))
@@ -334,6 +338,5 @@ def operations(
         "overload": lambda: operations.overload(settings, speech, seconds),
         "growth": lambda: operations.growth(settings, speech, minutes),
     }
-    if unknown := [name for name in only or () if name not in parts]:
-        raise InvalidInputError(f"no part {unknown[0]!r}: choose from {', '.join(parts)}")
+    check_choices("part", only or (), parts)
     _print({name: asyncio.run(parts[name]()) for name in only or parts}, as_json)

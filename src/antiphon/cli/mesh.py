@@ -16,7 +16,7 @@ from ..core.settings import ALL_STAGES, DEFAULT_LLM, DEFAULT_PORT, SERVICES, Set
 from ..net.ports import claim_port, host_port
 from ..runtime.exposure import check_exposure
 from ..runtime.udp import claim_udp_port
-from .options import Config, DataDir, Llm, settings_from
+from .options import Config, DataDir, Llm, check_choices, settings_from
 
 Port = Annotated[int | None, Option(metavar="P", help="The gRPC port; 0 picks a free one.")]
 Host = Annotated[str | None, Option(metavar="H", help="Where to listen. Default: loopback.")]
@@ -107,8 +107,7 @@ def serve(
     """Run one service, as in a container."""
     from ..runtime.serving import run
 
-    if name not in SERVICES:
-        raise InvalidInputError(f"no service {name!r}: choose from {', '.join(SERVICES)}")
+    check_choices("service", [name], SERVICES)
     listening = {"host": host, "port": port, "insecure": insecure or None}
     settings = settings_from(config, llm, phone=_phone_flags(sip_port), **listening)
     if name == "gateway" and not settings.addresses:

@@ -1,18 +1,22 @@
 """Flags and checks that several commands share."""
 
+import asyncio
 import importlib.util
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from typer import Option
 
 from ..core.errors import InvalidInputError
 from ..core.settings import Settings, load_settings
 from ..recognition.expectation import Expect
+from ..sdk.client import Client
+
+Result = TypeVar("Result")
 
 Config = Annotated[Path | None, Option(metavar="F", help="A TOML settings file.")]
 DataDir = Annotated[Path | None, Option(metavar="D", help="The mesh's data folder.")]
@@ -38,6 +42,8 @@ Server = Annotated[
     str | None,
     Option(metavar="HOST:PORT", help="A gateway. Default: the running mesh, or a private one."),
 ]
+Vocabulary = Annotated[list[str] | None, Option(metavar="TERM", help="A name to expect.")]
+VoiceName = Annotated[str | None, Option(metavar="V", help="A voice's name or folder.")]
 
 
 def settings_from(config: Path | None, llm: str | None = None, **flags: Any) -> Settings:
@@ -65,15 +71,33 @@ def connect(
     config: Path | None,
     data_dir: Path | None,
     llm: str | None = None,
+    stores: bool = False,
     **flags: Any,
 ) -> AbstractContextManager[str]:
-    """The address of a gateway that fits the flags."""
+    """The address of a gateway that fits the flags. Set `stores` to change what Redis keeps."""
     from ..mesh.access import gateway_address
 
     if server and llm:
         raise InvalidInputError("--llm cannot change the server that --server names")
     settings = settings_from(config, llm, data_dir=data_dir, **flags)
-    return gateway_address(server, settings, stages, reuse=not (llm or flags))
+    return gateway_address(server, settings, stages, reuse=not (llm or flags), stores=stores)
+
+
+def with_client(
+    gateway: AbstractContextManager[str], use: Callable[[Client], Awaitable[Result]]
+) -> Result:
+    async def connected(address: str) -> Result:
+        async with Client(address) as client:
+            return await use(client)
+
+    with gateway as address:
+        return asyncio.run(connected(address))
+
+
+def check_choices(kind: str, names: Iterable[str], known: Collection[str]) -> None:
+    for name in names:
+        if name not in known:
+            raise InvalidInputError(f"no {kind} {name!r}: choose from {', '.join(known)}")
 
 
 def check_writable(path: Path) -> None:

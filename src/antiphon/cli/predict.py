@@ -1,13 +1,12 @@
 """`predict`."""
 
-import asyncio
 import dataclasses
 from typing import Annotated
 
 from typer import Option
 
 from ..sdk.client import Client
-from .options import Config, DataDir, Json, Server, connect, print_json
+from .options import Config, DataDir, Json, Server, connect, print_json, with_client
 from .stdin import stdin_lines
 
 
@@ -22,14 +21,12 @@ def predict(
 ) -> None:
     """Print the tool calls that each line of stdin would start early. None is run."""
 
-    async def print_all(address: str) -> None:
-        async with Client(address) as client:
-            async for text, calls in client.predict(stdin_lines(), follow_ups=follow_ups):
-                if as_json:
-                    print_json({"text": text, "candidates": [*map(dataclasses.asdict, calls)]})
-                else:
-                    lines = [f"{c.tool} [{c.topic}, {c.confidence:.2f}] {c.query}" for c in calls]
-                    print(text, *(lines or ["no early call"]), sep="\n  ", flush=True)
+    async def print_all(client: Client) -> None:
+        async for text, calls in client.predict(stdin_lines(), follow_ups=follow_ups):
+            if as_json:
+                print_json({"text": text, "candidates": [*map(dataclasses.asdict, calls)]})
+            else:
+                lines = [f"{c.tool} [{c.topic}, {c.confidence:.2f}] {c.query}" for c in calls]
+                print(text, *(lines or ["no early call"]), sep="\n  ", flush=True)
 
-    with connect(server, ["predictor"], config, data_dir) as address:
-        asyncio.run(print_all(address))
+    with_client(connect(server, ["predictor"], config, data_dir), print_all)

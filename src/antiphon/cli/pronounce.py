@@ -1,12 +1,11 @@
 """`pronounce`."""
 
-import asyncio
 import logging
 import shlex
 from collections.abc import Awaitable, Callable
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from typer import Argument, Option, Typer
 
@@ -14,11 +13,19 @@ from ..audio.files import read_pcm, write_wav
 from ..core.errors import InvalidInputError
 from ..core.settings import SPEECH_STAGES
 from ..pronunciation.export_file import read_export
-from ..sdk.client import Client
 from ..sdk.pronunciations import Pronunciation, Pronunciations, Taught
-from .options import Config, DataDir, Json, Server, check_writable, connect, print_json
+from .options import (
+    Config,
+    DataDir,
+    Json,
+    Result,
+    Server,
+    check_writable,
+    connect,
+    print_json,
+    with_client,
+)
 
-Result = TypeVar("Result")
 Word = Annotated[str, Argument(help="As written: one word, or a name of up to four.")]
 Context = Annotated[
     str | None, Option(metavar="PHRASE", help="A phrase with the word in it, for a homograph.")
@@ -35,13 +42,9 @@ def _run(
     data_dir: Path | None,
     speaks: bool = False,
 ) -> Result:
-    async def connected(address: str) -> Result:
-        async with Client(address) as client:
-            return await use(client.pronunciations)
-
     stages = ("pronunciation", *(SPEECH_STAGES if speaks else ()))
-    with connect(server, stages, config, data_dir) as address:
-        return asyncio.run(connected(address))
+    gateway = connect(server, stages, config, data_dir)
+    return with_client(gateway, lambda client: use(client.pronunciations))
 
 
 def _show(entry: Pronunciation, as_json: bool, verb: str = "") -> None:

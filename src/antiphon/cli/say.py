@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from ..audio.pcm import AudioFormat
-from ..core.errors import AntiphonError, InvalidInputError
+from ..core.errors import AntiphonError
 from ..core.settings import SPEECH_STAGES
 from ..core.voice_settings import ENGINES
 from ..models.store import DEFAULT_PIPER_VOICE, is_piper_voice
@@ -23,10 +23,13 @@ from .options import (
     Json,
     Language,
     Server,
+    VoiceName,
+    check_choices,
     check_writable,
     connect,
     print_json,
     settings_from,
+    with_client,
 )
 from .stdin import stdin_text
 
@@ -106,7 +109,7 @@ def _gateway(
 def say(
     text: Annotated[str, Argument(help="The text, or - to stream it from stdin.")],
     output: Annotated[Path, Option("--output", "-o", help="The WAV file to write.")],
-    voice: Annotated[str | None, Option(metavar="V", help="A voice's name or folder.")] = None,
+    voice: VoiceName = None,
     engine: Annotated[str | None, Option(metavar="E", help=", ".join(ENGINES))] = None,
     language: Language = None,
     steps: Annotated[int | None, Option(metavar="N", help="Of the flow model.")] = None,
@@ -119,27 +122,23 @@ def say(
     data_dir: DataDir = None,
 ) -> None:
     """Turn text into speech."""
-    if engine not in (None, *ENGINES) and not server:
-        engines = (*ENGINES, *settings_from(config).voice.plugins)
-        if engine not in engines:
-            raise InvalidInputError(f"no engine {engine!r}: choose from {', '.join(engines)}")
+    if engine is not None and engine not in ENGINES and not server:
+        check_choices("engine", [engine], (*ENGINES, *settings_from(config).voice.plugins))
     check_writable(output)
     options: dict[str, Any] = {"voice": voice, "speed": speed, "seed": seed, "steps": steps}
     options |= {"engine": engine, "language": language}
     options["output_format"] = AudioFormat(rate)
     needs = {} if server else _models_needed(voice, engine, language, config)
 
-    async def speak(address: str) -> dict[str, Any]:
-        async with Client(address) as client:
-            started = time.monotonic()
-            speech = await Speech.collect(
-                client.speak(stdin_text() if text == "-" else text, **options)
-            )
+    async def speak(client: Client) -> dict[str, Any]:
+        started = time.monotonic()
+        speech = await Speech.collect(
+            client.speak(stdin_text() if text == "-" else text, **options)
+        )
         speech.save(output)
         return _summary(speech, started)
 
-    with _gateway(server, needs, config, data_dir) as address:
-        summary = asyncio.run(speak(address))
+    summary = with_client(_gateway(server, needs, config, data_dir), speak)
     if as_json:
         print_json(summary)
     elif summary["seconds"]:

@@ -13,7 +13,7 @@ from ..core.settings import STAGES
 from ..net.rpc import together
 from ..sdk import events
 from ..sdk.client import Client
-from .options import Config, DataDir, Language, Llm, Patience, Server, connect
+from .options import Config, DataDir, Language, Llm, Patience, Server, connect, with_client
 
 _FORMAT = AudioFormat(48_000)  # the one rate that nearly every device has
 _BLOCK = 960  # samples: 20 ms
@@ -67,30 +67,16 @@ def _show(event: events.Event) -> None:
             print(f" [{note}]" if note else "", flush=True)
 
 
-async def _talk(
-    address: str,
-    sounddevice: Any,
-    device: str | None,
-    system_prompt: str | None,
-    patience: float | None,
-    language: str | None,
-) -> None:
-    loop, speaker, packets = asyncio.get_running_loop(), Speaker(), asyncio.Queue[bytes]()
+async def _talk(client: Client, sounddevice: Any, device: str | None, **options: Any) -> None:
+    loop = asyncio.get_running_loop()
+    speaker = Speaker()
+    packets = asyncio.Queue[bytes]()
 
     def exchange(microphone: Any, output: Any, *_: object) -> None:
         output[:] = speaker.take(len(output))
         loop.call_soon_threadsafe(packets.put_nowait, bytes(microphone))
 
-    async with (
-        Client(address) as client,
-        client.converse(
-            input_format=_FORMAT,
-            output_format=_FORMAT,
-            system_prompt=system_prompt,
-            patience=patience,
-            language=language,
-        ) as call,
-    ):
+    async with client.converse(input_format=_FORMAT, output_format=_FORMAT, **options) as call:
 
         async def send() -> None:
             reported = speaker.played
@@ -131,7 +117,8 @@ def talk(
         ) from None
     try:
         sounddevice.check_input_settings(device, 1, "int16", samplerate=_FORMAT.sample_rate)
-        with connect(server, STAGES, config, data_dir, llm) as address:
-            asyncio.run(_talk(address, sounddevice, device, system_prompt, patience, language))
+        options = {"system_prompt": system_prompt, "patience": patience, "language": language}
+        gateway = connect(server, STAGES, config, data_dir, llm)
+        with_client(gateway, lambda client: _talk(client, sounddevice, device, **options))
     except (sounddevice.PortAudioError, ValueError) as error:
         raise InvalidInputError(f"no usable microphone and speaker: {error}") from None

@@ -10,8 +10,11 @@ from typer import Argument, Option
 
 from ..core.errors import InvalidInputError
 from ..core.settings import read_toml, validated
+from ..text.files import read_lines
 from .options import check_writable, require_extra
 
+Intents = Annotated[Path, Argument(help="A folder of CLINC150, SLURP and Snips as TSV files.")]
+Weights = Annotated[Path, Option("--output", "-o", help="The weights to write.")]
 Names = Annotated[Path, Argument(help="A TSV file with names in a column called word.")]
 RecipeFile = Annotated[Path | None, Option(metavar="F", help="Sizes, steps and device, in TOML.")]
 Work = Annotated[Path | None, Option(metavar="D", help="Checkpoints. Default: OUTPUT/work.")]
@@ -66,7 +69,6 @@ def train(
     """Distil a streaming voice from a Piper voice. Run it again to resume."""
     require_extra("train", "torch")
     from ..models.store import piper_voice
-    from ..text.files import read_lines
     from ..training.config import TrainConfig
     from ..training.recipe import Recipe
 
@@ -92,7 +94,6 @@ def train_cloning(
 ) -> None:
     """Train the model that clones voices. Run it again to resume."""
     require_extra("train", "torch")
-    from ..text.files import read_lines
     from ..training.cloning.config import CloningConfig
     from ..training.cloning.recipe import CloningRecipe
     from ..training.cloning.recordings import read_recordings
@@ -113,15 +114,14 @@ def train_cloning(
 
 
 def train_predictor(
-    intents: Annotated[Path, Argument(help="A folder of CLINC150, SLURP and Snips as TSV files.")],
-    output: Annotated[Path, Option("--output", "-o", help="The weights to write.")],
+    intents: Intents,
+    output: Weights,
     statements: Annotated[
         Path | None, Option(metavar="F", help="Sentences that ask for nothing, one a line.")
     ] = None,
 ) -> None:
     """Train the classifier that tells which requests need a web search."""
     require_extra("train", "torch")
-    from ..text.files import read_lines
     from ..training.predictor import examples, fit, save
 
     check_writable(output)
@@ -130,8 +130,8 @@ def train_predictor(
 
 
 def train_corrections(
-    intents: Annotated[Path, Argument(help="A folder of CLINC150, SLURP and Snips as TSV files.")],
-    output: Annotated[Path, Option("--output", "-o", help="The weights to write.")],
+    intents: Intents,
+    output: Weights,
 ) -> None:
     """Train the tagger that tells which words a speaker took back."""
     require_extra("train", "torch")
@@ -144,7 +144,7 @@ def train_corrections(
 
 def train_listener(
     texts: Annotated[list[Path], Argument(metavar="TEXT...", help="UTF-8 English.")],
-    output: Annotated[Path, Option("--output", "-o", help="The weights to write.")],
+    output: Weights,
     shards: Annotated[int, Option(min=1, help="How much synthetic speech to make.")] = 12,
     work: Annotated[Path, Option(metavar="D", help="The clips. Run again to resume.")] = Path(
         "listener-work"
@@ -157,7 +157,6 @@ def train_listener(
     """Train the phone recogniser that hears the recordings of taught words."""
     require_extra("train", "torch")
     from ..pronunciation.listener import Listener
-    from ..text.files import read_lines
     from ..training.listener import fit, gather, save
     from ..training.listener_tuning import gather_speech, recordings_in, tune
 
@@ -174,7 +173,7 @@ def train_listener(
 
 def train_turns(
     dialogues: Annotated[Path, Argument(help="A folder of TSV files: dialogue, speaker, text.")],
-    intents: Annotated[Path, Argument(help="A folder of CLINC150, SLURP and Snips as TSV files.")],
+    intents: Intents,
     text: Annotated[Path, Argument(help="English sentences, one a line.")],
     names: Names,
     output: Annotated[Path, Option("--output", "-o", help="The model folder to make.")],
@@ -183,7 +182,6 @@ def train_turns(
     """Train the model that tells from the words whether a turn is over."""
     require_extra("bench", "torch", "transformers")
     from ..models.store import checkpoint
-    from ..text.files import read_lines
     from ..tools.classifier import ENCODER
     from ..training import turns
     from ..training.names import read_names
@@ -201,7 +199,7 @@ def train_turns(
 def train_dictation(
     text: Annotated[Path, Argument(help="English sentences, one a line.")],
     names: Names,
-    output: Annotated[Path, Option("--output", "-o", help="The weights to write.")],
+    output: Weights,
     kokoro: Annotated[
         Path | None, Option(metavar="D", help="A folder of Kokoro's voices, beside Piper's six.")
     ] = None,
@@ -211,7 +209,6 @@ def train_dictation(
 ) -> None:
     """Train the head that hears spelled names and strings of digits."""
     require_extra("train", "torch")
-    from ..text.files import read_lines
     from ..training.dictation import fit, gather, save
     from ..training.names import read_names
 
@@ -231,7 +228,6 @@ def train_names(
     output: Annotated[Path, Option("--output", "-o", help="The table to write.")],
 ) -> None:
     """Count which letters follow which in names, for hearing them spelled."""
-    from ..text.files import read_lines
     from ..training.names import letter_odds, save
 
     check_writable(output)
@@ -247,7 +243,6 @@ def train_lexicon(
     output: Annotated[Path, Option("--output", "-o", help="The JSON file to write.")],
 ) -> None:
     """List known words and endings, which tell a taught name's forms from its look-alikes."""
-    from ..text.files import read_lines
     from ..training.lexicon import write_lexicon
 
     check_writable(output)

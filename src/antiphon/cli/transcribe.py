@@ -1,6 +1,5 @@
 """`transcribe`."""
 
-import asyncio
 from typing import Annotated
 
 from typer import Argument, Option
@@ -15,17 +14,17 @@ from .options import (
     Expected,
     Json,
     Server,
+    Vocabulary,
     connect,
     expect_from,
     print_json,
+    with_client,
 )
 
 
 def transcribe(
     files: Annotated[list[str], Argument(metavar="FILE...")],
-    vocabulary: Annotated[
-        list[str] | None, Option(metavar="TERM", help="A name to expect.")
-    ] = None,
+    vocabulary: Vocabulary = None,
     language: Annotated[
         str | None, Option(metavar="TAG", help="Such as de, or auto. Default: the server's.")
     ] = None,
@@ -59,10 +58,8 @@ def transcribe(
         else:
             print(text, flush=True)
 
-    async def print_all(address: str) -> None:
-        async with Client(address) as client:
-            for file in files:
-                await print_words(client, file)
+    async def print_all(client: Client) -> None:
+        for file in files:
+            await print_words(client, file)
 
-    with connect(server, ["asr"], config, data_dir) as address:
-        asyncio.run(print_all(address))
+    with_client(connect(server, ["asr"], config, data_dir), print_all)

@@ -1,22 +1,29 @@
 """`voice`."""
 
-import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import asdict
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from typer import Argument, Option, Typer
 
 from ..audio.files import read_pcm
-from ..sdk.client import Client
 from ..sdk.voices import ClonedVoice, Voices
 from ..voice.cloning.clones import check_name, check_recording, read_voice
-from .options import Config, DataDir, Json, Server, check_writable, print_json, settings_from
+from .options import (
+    Config,
+    DataDir,
+    Json,
+    Result,
+    Server,
+    check_writable,
+    connect,
+    print_json,
+    with_client,
+)
 from .train import train_cloning
 
-Result = TypeVar("Result")
 Name = Annotated[str, Argument(help="Letters, digits, - and _.")]
 Replace = Annotated[bool, Option("--replace", help="Overwrite any clone of that name.")]
 
@@ -29,15 +36,8 @@ def _run(
     config: Path | None,
     data_dir: Path | None,
 ) -> Result:
-    from ..mesh.access import gateway_address
-
-    async def connected(address: str) -> Result:
-        async with Client(address) as client:
-            return await use(client.voices)
-
-    settings = settings_from(config, data_dir=data_dir)
-    with gateway_address(server, settings, ["vocoder"], stores=True) as address:
-        return asyncio.run(connected(address))
+    gateway = connect(server, ["vocoder"], config, data_dir, stores=True)
+    return with_client(gateway, lambda client: use(client.voices))
 
 
 def _show(voice: ClonedVoice, as_json: bool, verb: str = "") -> None:
