@@ -8,7 +8,7 @@ from antiphon.tools.specs import SLOT, Signature
 from antiphon.tools.words import Clause, Word
 
 from .clauses import phrase
-from .grammar import ENGLISH, Grammar
+from .grammar import Grammar
 
 Arguments = dict[str, Any]
 
@@ -37,7 +37,7 @@ def _value(grammar: Grammar, words: Sequence[Word], schema: Any, free_text: bool
 
 
 class ExampleMatcher:
-    def __init__(self, signature: Signature, grammar: Grammar = ENGLISH) -> None:
+    def __init__(self, signature: Signature, grammar: Grammar) -> None:
         self._signature = signature
         self._grammar = grammar
         self._forms = [

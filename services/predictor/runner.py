@@ -6,7 +6,7 @@ import time
 
 from prometheus_client import Counter
 
-from antiphon.core.settings import ToolSettings
+from antiphon.core.settings import DEFAULT_TENANT, ToolSettings
 from antiphon.runtime.telemetry import latency_histogram
 from antiphon.tools.identity import SEARCHES, exact_key
 from antiphon.tools.results import bounded
@@ -62,7 +62,7 @@ class Runner:
         async def run() -> str:
             return bounded(await tool.run(arguments), self._settings.result_chars)
 
-        tenant = config.context.tenant or "default"
+        tenant = config.context.tenant or DEFAULT_TENANT
         if not spec.read_only:
             await self._cache.outdate(tenant)  # in case this process does not live to see its end
             try:

@@ -69,7 +69,7 @@ class PredictorService(Service):
     def _load_models(self) -> Classifier:
         encoder = SentenceEncoder()
         self._tagger = load_tagger(encoder)
-        return load_classifier(encoder=encoder)
+        return load_classifier(encoder)
 
     async def _classifier(self) -> Classifier:
         """Loaded when first needed, since only web search uses it."""

@@ -43,7 +43,8 @@ OWN = [Signature(t.spec) for t in (order_status, light, add, delete)]
 
 @pytest.fixture(scope="module")
 def router():
-    return Router(SETTINGS, OWN, load_classifier(), None, load_tagger(SentenceEncoder()))
+    encoder = SentenceEncoder()
+    return Router(SETTINGS, OWN, load_classifier(encoder), None, load_tagger(encoder))
 
 
 def calls(router, text, previous=None):

@@ -9,7 +9,7 @@ from typing import IO
 
 import numpy as np
 
-from ..core.atomic import atomically
+from ..core.atomic import write_whole
 from ..core.errors import InvalidInputError, LimitError
 from .pcm import ASR_RATE, Samples, encode
 
@@ -123,9 +123,4 @@ def write_wav(path: str | Path, pcm16: bytes, sample_rate: int) -> None:
     with wave.open(buffer, "wb") as file:
         file.setparams((1, 2, sample_rate, 0, "NONE", ""))
         file.writeframes(pcm16)
-    target = Path(path).resolve()
-    if target.exists() and not target.is_file():  # a pipe or a device cannot be replaced
-        Path(path).write_bytes(buffer.getvalue())
-        return
-    with atomically(target) as partial:
-        partial.write_bytes(buffer.getvalue())
+    write_whole(Path(path), buffer.getvalue())

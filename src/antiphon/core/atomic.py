@@ -25,3 +25,11 @@ def atomically(target: Path) -> Iterator[Path]:
         os.replace(partial, target)
     finally:
         _remove(partial)
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    if path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
+        path.write_bytes(content)
+        return
+    with atomically(path.resolve()) as partial:
+        partial.write_bytes(content)

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from google.protobuf import json_format
 from google.protobuf.message import Message
 
-from .atomic import atomically
+from .atomic import write_whole
 from .errors import InvalidInputError
 
 Parsed = TypeVar("Parsed", bound=Message)
@@ -26,12 +26,7 @@ def check_unix_time(field: str, seconds: float) -> None:
 
 
 def write_document(path: Path, document: dict[str, Any]) -> None:
-    content = json.dumps(document, indent=1, ensure_ascii=False).encode() + b"\n"
-    if path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
-        path.write_bytes(content)
-        return
-    with atomically(path.resolve()) as partial:
-        partial.write_bytes(content)
+    write_whole(path, json.dumps(document, indent=1, ensure_ascii=False).encode() + b"\n")
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -34,9 +34,10 @@ from . import events
 from .arguments import each, listen_options, packets, sendable, speech_options, tool_specs
 from .conversation import Conversation
 from .history import ItemLike, items_to_wire
-from .link import Redial
+from .link import Link, Redial
 from .phone import IncomingCall, phone_request, ringing
 from .pronunciations import Pronunciations
+from .tool_runs import ToolRuns
 from .tools import Caller, Tool
 from .voices import Voices
 
@@ -173,10 +174,9 @@ class Client:
             phone=phone,
         )
         dial = partial(self._call, "Converse")
-        call = dial(pb.ConverseRequest(config=config))
-        conversation = Conversation(call, tools, caller, Redial(dial, reconnect_s))
-        conversation.input_format = input_format
-        conversation.on_phone = phone is not None
+        link = Link(dial(pb.ConverseRequest(config=config)), Redial(dial, reconnect_s))
+        runs = ToolRuns(link, tools, caller or Caller())
+        conversation = Conversation(link, runs, input_format, on_phone=phone is not None)
         try:
             await conversation._wait_until_ready()
             yield conversation
@@ -239,7 +239,6 @@ class Client:
             allow=[allow] if isinstance(allow, str) else allow,
         )
         request = pb.TokenRequest(config=config)
-        call: Rpc[pb.TokenRequest, pb.TokenResponse]
         with self._call("Token", request) as call:
             (response,) = [response async for response in call]
         return response.token
@@ -249,7 +248,6 @@ class Client:
         target = Path(path)
         transcript = target.suffix.lower() == ".jsonl"
         config = pb.RecordingConfig(session_id=sendable(session_id), transcript=transcript)
-        call: Rpc[pb.RecordingRequest, pb.RecordingResponse]
         with (
             self._call("Recording", pb.RecordingRequest(config=config)) as call,
             atomically(target) as partial_file,
@@ -269,7 +267,6 @@ class Client:
         need not be configured. With `follow_ups`, the requests are turns of one conversation.
         """
         config = PredictConfig(tools=tool_specs(tools), assume_search=True)
-        call: Rpc[PredictRequest, PredictResponse]
         with self._call("Predict", PredictRequest(config=config)) as call:
             responses: AsyncIterator[PredictResponse] = aiter(call)
             previous, turn = None, 0
@@ -310,7 +307,6 @@ class Client:
                     yield pb.TranscribeRequest(audio=packet)
             yield pb.TranscribeRequest(end=End())
 
-        call: Rpc[pb.TranscribeRequest, pb.TranscribeResponse]
         call = self._call("Transcribe", pb.TranscribeRequest(config=config))
         async with aclosing(_exchange(call, requests())) as responses:
             async for response in responses:
@@ -341,7 +337,6 @@ class Client:
                 yield pb.SpeakRequest(text=sendable(delta))
             yield pb.SpeakRequest(end=End())
 
-        call: Rpc[pb.SpeakRequest, pb.SpeakResponse]
         call = self._call("Speak", pb.SpeakRequest(config=config))
         async with aclosing(_exchange(call, requests())) as responses:
             async for response in responses:

@@ -11,7 +11,7 @@ from ..audio.files import read_pcm
 from ..audio.pcm import AudioFormat
 from ..core.errors import AntiphonError, InvalidInputError, LimitError
 from ..core.settings import MAX_CLIP_SECONDS
-from ..net.rpc import MAX_MESSAGE_BYTES, Rpc
+from ..net.rpc import MAX_MESSAGE_BYTES
 from ..recognition.expectation import Expect
 from ..v1 import gateway_pb2 as pb
 from ..v1.common_pb2 import Commit, End
@@ -21,10 +21,10 @@ from . import events
 from .arguments import each, packets, sendable, terms, tool_specs
 from .history import Item, ItemLike, ToolUse, Usage, items_from, items_to_wire, usage_from, use_from
 from .inbox import Inbox
-from .link import Link, Redial
+from .link import Link
 from .pronunciations import Pronunciation, pronunciation_from
 from .tool_runs import ToolRuns
-from .tools import Caller, Tool
+from .tools import Tool
 
 _PCM16 = AudioFormat()
 
@@ -36,18 +36,14 @@ class Conversation:
     """
 
     def __init__(
-        self,
-        call: Rpc[pb.ConverseRequest, pb.ConverseResponse],
-        tools: Sequence[Tool[..., Any]] = (),
-        caller: Caller | None = None,
-        redial: Redial | None = None,
+        self, link: Link, runs: ToolRuns, input_format: AudioFormat, on_phone: bool
     ) -> None:
         self.session_id = ""
         self.resume_token = ""  # a secret; empty if the server keeps no calls
-        self.input_format = _PCM16
-        self.on_phone = False
-        self._link = Link(call, redial)
-        self._runs = ToolRuns(self._link, tools, caller or Caller())
+        self.input_format = input_format
+        self.on_phone = on_phone
+        self._link = link
+        self._runs = runs
         self._inbox = Inbox(self._link, self._runs)
         self._reader: asyncio.Task[None] | None = None
         self._observers: list[Callable[[events.Event], None]] = []
@@ -59,7 +55,6 @@ class Conversation:
         return not (self._inbox.outage or self._link.over)
 
     async def __aiter__(self) -> AsyncIterator[events.Event]:
-        self._read()
         async for event in self._inbox:
             for observer in self._observers:
                 observer(event)
@@ -236,15 +231,12 @@ class Conversation:
         self._ended = True
         self._link.redial = None
 
-    def _read(self) -> None:
-        self._reader = self._reader or asyncio.create_task(self._inbox.run())
-
     async def _wait_until_ready(self) -> None:
         ready = await self._link.open()
         self.session_id = ready.session_id
         self.resume_token = ready.resume_token
         self._runs.inherit(ready.history)
-        self._read()
+        self._reader = asyncio.create_task(self._inbox.run())
 
     async def _close(self) -> None:
         self._runs.stop_reads()
@@ -269,7 +261,6 @@ class Conversation:
         request = pb.ConverseRequest(**control)
         if request.ByteSize() >= MAX_MESSAGE_BYTES - 16:  # the server would end the stream
             raise LimitError(f"a message holds at most {MAX_MESSAGE_BYTES >> 20} MB")
-        self._read()
         with self._inbox.reading_on():
             return await self._link.ask(request)
 

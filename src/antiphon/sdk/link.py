@@ -28,8 +28,8 @@ class _Unanswered:
 
 
 class Link:
-    def __init__(self, call: Stream, redial: Redial | None) -> None:
-        self.redial = redial
+    def __init__(self, call: Stream, redial: Redial) -> None:
+        self.redial: Redial | None = redial  # None once the call is not to be resumed
         self.resume_token = ""
         self.over: AntiphonError | None = None  # why nothing more can be asked
         self._call = call

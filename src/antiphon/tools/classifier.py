@@ -78,13 +78,16 @@ class SentenceEncoder:
         return mean
 
 
-def load_classifier(path: Path = WEIGHTS, encoder: SentenceEncoder | None = None) -> Classifier:
-    """`antiphon train-predictor` makes the weights."""
+def read_weights(path: Path, version: str) -> dict[str, NDArray[np.float32]]:
     with safe_open(path, "np") as file:
-        if (file.metadata() or {}).get("version") != WEIGHTS_VERSION:
+        if (file.metadata() or {}).get("version") != version:
             raise ModelError(f"{path} was trained for another version of the predictor")
-        w = {name: file.get_tensor(name).astype(np.float32) for name in file.keys()}  # noqa: SIM118
-    encode = encoder or SentenceEncoder()
+        return {name: file.get_tensor(name).astype(np.float32) for name in file.keys()}  # noqa: SIM118
+
+
+def load_classifier(encode: SentenceEncoder) -> Classifier:
+    """`antiphon train-predictor` makes the weights."""
+    w = read_weights(WEIGHTS, WEIGHTS_VERSION)
 
     @functools.lru_cache(_REMEMBERED_CLAUSES)
     def classify(clause: str) -> Verdict:

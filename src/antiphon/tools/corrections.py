@@ -5,11 +5,9 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from safetensors import safe_open
 
 from ..core.arrays import Floats
-from ..core.errors import ModelError
-from .classifier import SentenceEncoder
+from .classifier import SentenceEncoder, read_weights
 from .english import FUNCTION_WORDS
 from .words import Clause
 
@@ -46,12 +44,9 @@ def distances(count: int) -> NDArray[np.int64]:
     return np.arange(count) - np.arange(count)[:, None] + MAX_WORDS
 
 
-def load_tagger(encoder: SentenceEncoder, path: Path = WEIGHTS) -> Tagger:
+def load_tagger(encoder: SentenceEncoder) -> Tagger:
     """`antiphon train-corrections` makes the weights."""
-    with safe_open(path, "np") as file:
-        if (file.metadata() or {}).get("version") != WEIGHTS_VERSION:
-            raise ModelError(f"{path} was trained for another version of the predictor")
-        w = {name: file.get_tensor(name).astype(np.float32) for name in file.keys()}  # noqa: SIM118
+    w = read_weights(WEIGHTS, WEIGHTS_VERSION)
 
     def linear(x: Floats, name: str, normed: bool = False) -> Floats:
         x = x / np.sqrt(np.square(x).mean(1, keepdims=True) + 1e-6) if normed else x
