@@ -3,6 +3,8 @@
 import hashlib
 import random
 from dataclasses import dataclass
+from importlib import resources
+from importlib.resources.abc import Traversable
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +19,9 @@ from ..text.espeak import load_piper
 from ..tools.intents import read_intents, read_rows
 from ..tools.topics import TOPICS
 
-OWN_REQUESTS = Path(__file__).with_name("requests.tsv")  # model-written and model-labelled
+OWN_REQUESTS = (
+    resources.files("antiphon.bench") / "requests.tsv"
+)  # model-written and model-labelled
 _PUBLIC_WITH_LOOKUP, _PUBLIC_WITHOUT = 50, 20
 _SPEAKERS = "en_US-john-medium", "en_US-ljspeech-medium"
 
@@ -40,7 +44,7 @@ class Request:
         return hashlib.sha256(self.text.encode()).hexdigest()[:12]
 
 
-def own_requests(path: Path) -> list[Request]:
+def own_requests(path: Traversable) -> list[Request]:
     requests = []
     for line, row in enumerate(read_rows(path), 2):
         if not (row.get("kind") and row.get("text")):

@@ -13,7 +13,6 @@ import onnxruntime
 from ..audio.files import read_pcm
 from ..audio.pcm import ASR_RATE, Resampler, encode
 from ..core.errors import InvalidInputError
-from ..models.onnx_runtime import Session, open_session
 from ..models.store import piper_voice
 from ..pronunciation.phones import VOWELS, edit_distance, from_ipa, phones_of
 from ..text.espeak import phonemize
@@ -70,13 +69,13 @@ def _misread(name: str, truth: str) -> bool:
     return bool(is_word) and edit_distance(right, read) >= max(2, _LEAST_WRONG * len(right))
 
 
-def _record(teacher: Teacher, vocoder: Session, left: str, slots: str, right: str) -> bytes:
+def _record(teacher: Teacher, left: str, slots: str, right: str) -> bytes:
     # Piper babbles on a lone word, so that is said after a pause, and cut out.
     opening = "^" + (slots_of(left) if left else slots_of("Now say") + ",")
     said = f"{opening} {slots} {slots_of(right)}".strip() + ".$"
     ids = [teacher.phoneme_ids[symbol] for symbol in said]
     latents, frames, _ = teacher.say(ids, 1.0, (0.667, 0.8), 0)
-    audio = vocoder.run(None, {vocoder.get_inputs()[0].name: latents.T[None]})[0].ravel()
+    audio = teacher.vocode(latents)
     if not left:
         comma = len(opening) - 1
         audio = audio[(frames[:comma].sum() + frames[comma] * 3 // 4) * teacher.frame_samples :]
@@ -85,11 +84,7 @@ def _record(teacher: Teacher, vocoder: Session, left: str, slots: str, right: st
 
 def piper_recorders() -> dict[str, Callable[[str, str, str], bytes]]:
     """Each says some slots, between the words on their left and on their right."""
-    teachers = {name: Teacher(piper_voice(name)) for name in _SPEAKERS}
-    return {
-        name: partial(_record, teacher, open_session(teacher.decoder.SerializeToString()))
-        for name, teacher in teachers.items()
-    }
+    return {name: partial(_record, Teacher(piper_voice(name))) for name in _SPEAKERS}
 
 
 def names(known: dict[str, str], seed: int) -> Iterator[Case]:

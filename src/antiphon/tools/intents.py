@@ -5,8 +5,10 @@ the columns text and label. The mapping from their intents to topics is model-la
 """
 
 import csv
+import io
 import zlib
 from dataclasses import dataclass
+from importlib.resources.abc import Traversable
 from pathlib import Path
 
 from ..core.errors import InvalidInputError
@@ -45,8 +47,8 @@ class Labelled:
     source: str
 
 
-def read_rows(path: Path) -> list[dict[str, str]]:
-    with path.open(encoding="utf-8-sig", newline="") as file:
+def read_rows(path: Traversable) -> list[dict[str, str]]:
+    with io.StringIO(path.read_text(encoding="utf-8-sig")) as file:
         return list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE, restval=""))
 
 

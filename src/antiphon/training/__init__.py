@@ -1,1 +1,1 @@
-"""The recipe that distils a voice from a Piper teacher. Needs the `train` extra (torch)."""
+"""The recipes for every model that ships. They need the `train` extra (torch)."""

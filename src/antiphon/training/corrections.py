@@ -5,15 +5,14 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from importlib.resources import files
 from pathlib import Path
 
 import torch
-from safetensors.torch import save_file
 from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-from ..core.atomic import atomically
 from ..tools.classifier import SentenceEncoder
 from ..tools.corrections import (
     DROP,
@@ -31,9 +30,10 @@ from ..tools.corrections import (
 from ..tools.english import ARTICLES, DAYS, PREPOSITIONS, words_of
 from ..tools.intents import read_intents, read_rows
 from ..tools.words import Clause, read_words
+from .trainer import descend, save_halved
 
-_PHRASES = Path(__file__).with_name("corrections.tsv")  # model-written and model-labelled
-_REQUESTS = Path(__file__).with_name("requests.tsv")
+_PHRASES = files("antiphon.training") / "corrections.tsv"  # model-written and model-labelled
+_REQUESTS = files("antiphon.training") / "requests.tsv"
 _DETAIL = re.compile(r"(.*)\[(.*)\|(.*)\](.*)")
 _KINDS = {
     "replace": 40,
@@ -78,9 +78,8 @@ class _Composer:
         rng, parts = self._rng, _DETAIL.fullmatch(self._any("request"))
         assert parts
         head, (old, new), rest = parts[1], rng.sample([parts[2], parts[3]], 2), parts[4]
-        if rng.random() < 0.25 and not DAYS & {
-            *words_of(parts[0])
-        }:  # a second detail, to tell apart
+        if rng.random() < 0.25 and not DAYS & {*words_of(parts[0])}:
+            # A second detail, to tell apart.
             days, mark = rng.sample(_WEEKDAYS, 2), rest[-1:]
             if rng.random() < 0.4:
                 head, (old, new), rest = f"{head}{old}{rest[:-1]} on ", days, mark
@@ -195,14 +194,9 @@ def fit(tagged: Sequence[tuple[Tensor, Tensor]]) -> dict[str, Tensor]:
     for batch in batches:
         tags = pad_sequence([tags for _, tags in batch], True, -100)
         logits = head(pad_sequence([features for features, _ in batch], True), tags < 0)
-        optimiser.zero_grad()
-        functional.cross_entropy(logits.flatten(0, 1), tags.flatten()).backward()
-        nn.utils.clip_grad_norm_(head.parameters(), 1.0)
-        optimiser.step()
-        schedule.step()
+        descend(functional.cross_entropy(logits.flatten(0, 1), tags.flatten()), schedule, 1.0)
     return head.state_dict()
 
 
 def save(weights: dict[str, Tensor], path: Path) -> None:
-    with atomically(path) as partial:
-        save_file({k: w.half() for k, w in weights.items()}, partial, {"version": WEIGHTS_VERSION})
+    save_halved(weights, path, version=WEIGHTS_VERSION)

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from safetensors.torch import save_file
 from torch import Tensor, nn
 
 from .. import samples
@@ -19,8 +18,8 @@ from ..recognition.symbols import SYMBOLS
 from ..recognition.whisper import Whisper
 from .dictation_corpus import clip, piece
 from .speakers import PIPER_VOICES, TEST_KOKORO_VOICES, Speaker, kokoro_speaker, piper_speaker
+from .trainer import Progress, descend, save_halved
 
-Report = Callable[[str, int, int, str], None]
 Example = tuple[Tensor, Tensor]  # states [positions, dim], and indices of SYMBOLS
 
 WHISPER = "openai/whisper-base"
@@ -40,7 +39,7 @@ def gather(
     sentences: Sequence[str],
     kokoro: Sequence[Path],
     work: Path,
-    report: Report,
+    report: Progress,
 ) -> list[Example]:
     """A shard for each voice."""
     voices: dict[str, tuple[Callable[[], Speaker], tuple[int, range, int]]] = {}
@@ -105,7 +104,7 @@ def _loss(head: _Head, batch: Sequence[Example]) -> Tensor:
     return nn.functional.ctc_loss(heard, torch.cat(said), *lengths, zero_infinity=True)
 
 
-def fit(examples: Sequence[Example], report: Report) -> dict[str, Tensor]:
+def fit(examples: Sequence[Example], report: Progress) -> dict[str, Tensor]:
     torch.manual_seed(0)
     random.seed(0)
     head = _Head(torch.cat([states for states, _ in examples[::10]]).float())
@@ -114,16 +113,10 @@ def fit(examples: Sequence[Example], report: Report) -> dict[str, Tensor]:
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 2e-3, len(batches), pct_start=0.1)
     for step, batch in enumerate(batches, 1):
         loss = _loss(head, [examples[index] for index in batch.tolist()])
-        optimiser.zero_grad()
-        loss.backward()
-        nn.utils.clip_grad_norm_(head.parameters(), 1.0)
-        optimiser.step()
-        schedule.step()
+        descend(loss, schedule, 1.0)
         report("steps", step, len(batches), f"loss {loss.item():.3f}")
     return head.state_dict()
 
 
 def save(weights: dict[str, Tensor], path: Path) -> None:
-    metadata = {"version": WEIGHTS_VERSION, "whisper": open_whisper().fingerprint}
-    with atomically(path) as unfinished:
-        save_file({name: weight.half() for name, weight in weights.items()}, unfinished, metadata)
+    save_halved(weights, path, version=WEIGHTS_VERSION, whisper=open_whisper().fingerprint)

@@ -152,7 +152,7 @@ def export_voice(
     teacher_name: str,
     losses: dict[str, float],
     folder: Path,
-    flow: dict[str, Tensor] | None = None,
+    flow: dict[str, Tensor],
 ) -> None:
     """`flow` is the acoustic decoder before distillation. Its denoiser is kept for the ablation."""
     shape = networks.cpu().acoustic.shape
@@ -160,7 +160,7 @@ def export_voice(
     graphs["vocoder"], lookahead = make_streaming(teacher.decoder)
     weights = {name: tensor.numpy() for name, tensor in networks.state_dict().items()}
     weights |= {"latent.mean": basis.mean, "latent.axes": basis.axes, "latent.rest": basis.rest}
-    undistilled = (item for item in (flow or {}).items() if item[0].startswith("denoiser."))
+    undistilled = (item for item in flow.items() if item[0].startswith("denoiser."))
     weights |= {FLOW_PREFIX + name: tensor.cpu().numpy() for name, tensor in undistilled}
     manifest = Manifest(
         teacher=teacher_name,

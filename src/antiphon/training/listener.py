@@ -2,11 +2,10 @@
 
 import itertools
 import random
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import torch
-from safetensors.torch import save_file
 from torch import Tensor
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
@@ -15,10 +14,10 @@ from ..core.atomic import atomically
 from ..models.store import piper_voice
 from ..pronunciation.listener import ADAPTER, WEIGHTS_VERSION, Heard, PhoneHead
 from .listener_corpus import UNLABELLED, Clip, Words, clips
+from .trainer import Progress, descend, save_halved
 
 # The benchmark's recordings are by other voices.
 VOICES = tuple(f"en_US-{name}-medium" for name in ("ljspeech", "john", "kristin", "norman"))
-Progress = Callable[[str, int, int, str], None]
 
 _SHARD_CLIPS, _BATCH, _EPOCHS = 200, 12, 12
 
@@ -72,17 +71,12 @@ def fit(corpus: Sequence[Clip], progress: Progress) -> PhoneHead:
     optimiser = torch.optim.AdamW(head.parameters(), weight_decay=0.1, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 2e-3, len(batches), pct_start=0.1)
     for done, batch in enumerate(batches, 1):
-        optimiser.zero_grad()
-        (loss := _loss(head, batch)).backward()
-        torch.nn.utils.clip_grad_norm_(head.parameters(), 2.0)
-        optimiser.step()
-        schedule.step()
+        loss = _loss(head, batch)
+        descend(loss, schedule, 2.0)
         progress("head", done, len(batches), f"loss {loss.item():.3f}")
     return head.eval()
 
 
 def save(head: PhoneHead, path: Path, adapters: Mapping[str, Tensor] | None = None) -> None:
-    halved = {name: weight.half() for name, weight in head.state_dict().items()}
-    halved |= {ADAPTER + name: weight.half() for name, weight in (adapters or {}).items()}
-    with atomically(path) as partial:
-        save_file(halved, partial, {"version": WEIGHTS_VERSION})
+    prefixed = {ADAPTER + name: weight for name, weight in (adapters or {}).items()}
+    save_halved(head.state_dict() | prefixed, path, version=WEIGHTS_VERSION)

@@ -12,7 +12,6 @@ import torch
 from torch import Tensor
 
 from ..audio.pcm import ASR_RATE, Resampler
-from ..models.onnx_runtime import open_session
 from ..pronunciation.listener import FIRST_FRAME_SECONDS, FRAME_SECONDS, SpeechEncoder
 from ..pronunciation.phones import (
     PHONES,
@@ -90,13 +89,12 @@ def clips(voices: Sequence[Path], words: Words, seed: int) -> Iterator[Clip]:
     """Endless. Playing a voice at another rate makes it a larger or a smaller speaker."""
     rng, noise_rng, encode = random.Random(seed), np.random.default_rng(seed), SpeechEncoder()
     teachers = [Teacher(voice) for voice in voices]
-    vocoders = [open_session(teacher.decoder.SerializeToString()) for teacher in teachers]
-    for teacher, vocoder in itertools.cycle(zip(teachers, vocoders, strict=True)):
+    for teacher in itertools.cycle(teachers):
         slots = "".join(s for s in words.phrase(rng) if s in teacher.phoneme_ids)
         ids = [teacher.phoneme_ids[symbol] for symbol in slots]
         noise = rng.uniform(0.3, 0.7), rng.uniform(0.2, 0.8)
         latents, durations, _ = teacher.say(ids, rng.uniform(0.75, 1.35), noise, 0)
-        audio = vocoder.run(None, {vocoder.get_inputs()[0].name: latents.T[None]})[0].ravel()
+        audio = teacher.vocode(latents)
         rate = round(teacher.sample_rate * rng.uniform(0.87, 1.15), -2)
         lead, trail = (rng.randrange(ASR_RATE // 6) for _ in range(2))
         audio = np.pad(Resampler(int(rate), ASR_RATE).push(audio, last=True), (lead, trail))

@@ -17,7 +17,6 @@ from torch import Tensor
 
 from ..audio.files import read_audio
 from ..audio.pcm import ASR_RATE, Resampler, Samples
-from ..models.onnx_runtime import open_session
 from ..models.store import piper_voice
 from ..pronunciation.alignment import frames_of
 from ..pronunciation.listener import FIRST_FRAME_SECONDS, FRAME_SECONDS, Listener
@@ -77,14 +76,13 @@ def by_piper(words: Words, seed: int) -> Iterator[Utterance]:
     """Endless."""
     rng = random.Random(seed)
     teachers = [Teacher(piper_voice(name)) for name in VOICES]
-    vocoders = [open_session(teacher.decoder.SerializeToString()) for teacher in teachers]
-    for teacher, vocoder in itertools.cycle(zip(teachers, vocoders, strict=True)):
+    for teacher in itertools.cycle(teachers):
         said = [words.any(rng)[1] for _ in range(_WORDS)]
         slots = f"^{_punctuated(said, rng)}$"
         ids = [teacher.phoneme_ids[symbol] for symbol in slots]
         noise = rng.uniform(0.3, 0.7), rng.uniform(0.2, 0.8)
         latents, durations, _ = teacher.say(ids, rng.uniform(0.8, 1.25), noise, 0)
-        audio = vocoder.run(None, {vocoder.get_inputs()[0].name: latents.T[None]})[0].ravel()
+        audio = teacher.vocode(latents)
         audio = Resampler(teacher.sample_rate, ASR_RATE).push(audio, last=True)
         edges = np.append(0, durations.cumsum()) * teacher.frame_samples / teacher.sample_rate
         owners = np.array(phone_at_slots(slots))

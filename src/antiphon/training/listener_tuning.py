@@ -24,11 +24,11 @@ from ..pronunciation.listener import (
     SpeechEncoder,
 )
 from ..pronunciation.phones import VOWELS
-from .listener import Progress, misheard
+from .listener import misheard
 from .listener_corpus import UNLABELLED, Words
 from .listener_speech import Utterance, by_kokoro, by_people, by_piper
 from .rooms import over_the_phone, roughened
-from .trainer import half_precision
+from .trainer import Progress, descend, half_precision
 
 Corpus = Mapping[str, Sequence[Utterance]]  # by source
 Excerpt = tuple[Samples, Tensor, Tensor]  # with an Utterance's labels and times
@@ -190,11 +190,7 @@ def tune(head: PhoneHead, corpus: Corpus, steps: int, progress: Progress) -> dic
         phones = [labels[:, 0] for _, labels, _ in batch]
         framed = [_by_frame(labels, times, heard.frames.shape[1]) for _, labels, times in batch]
         loss = misheard(heard, phones, [f for f, _ in framed], [stress for _, stress in framed])
-        optimiser.zero_grad()
-        loss.backward()
-        torch.nn.utils.clip_grad_norm_([*adapters, *own], 2.0)
-        optimiser.step()
-        schedule.step()
+        descend(loss, schedule, 2.0)
         progress("adapters", done, steps, f"loss {loss.item():.3f}")
     head.eval()
     return {name: weight.detach() for name, weight in encoder.adapters.items()}

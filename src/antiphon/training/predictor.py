@@ -4,20 +4,20 @@ import random
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
 import torch
-from safetensors.torch import save_file
 from torch import Tensor, nn
 
-from ..core.atomic import atomically
 from ..tools.classifier import BUCKETS, WEIGHTS_VERSION, SentenceEncoder, features
 from ..tools.english import FUNCTION_WORDS, words_of
 from ..tools.intents import Labelled, read_intents, read_rows
 from ..tools.topics import LABELS
+from .trainer import save_halved
 
-_OWN_REQUESTS = Path(__file__).with_name("requests.tsv")  # model-written and model-labelled
+_OWN_REQUESTS = files("antiphon.training") / "requests.tsv"  # model-written and model-labelled
 # The large sets repeat a few patterns, and the small ones are the more varied.
 _WEIGHTS = {"snips": 0.15, "clinc150": 0.5, "slurp": 3.0, "own": 5.0, "statements": 1.0}
 _STATEMENTS = 4000
@@ -108,5 +108,4 @@ def fit(whole: Sequence[Labelled]) -> dict[str, Tensor]:
 
 
 def save(weights: dict[str, Tensor], path: Path) -> None:
-    with atomically(path) as partial:
-        save_file({k: w.half() for k, w in weights.items()}, partial, {"version": WEIGHTS_VERSION})
+    save_halved(weights, path, version=WEIGHTS_VERSION)

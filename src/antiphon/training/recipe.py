@@ -19,9 +19,7 @@ from .dataset import Dataset, LatentBasis
 from .export import add_light_vocoder, export_voice
 from .stages import check_same_run, finish_stage, needed_stages, training_device
 from .teacher import Teacher
-from .trainer import Loss, fit, half_precision
-
-Progress = Callable[[str, int, int, str], None]  # (stage, done, total, note)
+from .trainer import Loss, Progress, fit, half_precision
 
 _K_MEANS_TOKENS = 100_000
 

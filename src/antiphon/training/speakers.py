@@ -44,15 +44,13 @@ def trimmed(audio: Samples, rate: int) -> Samples:
 
 def piper_speaker(name: str) -> Speaker:
     teacher = Teacher(piper_voice(name))
-    vocoder = open_session(teacher.decoder.SerializeToString())
 
     def say(text: str, rng: random.Random) -> Samples:
         symbols = f"^{phonemize_with_marks(text, teacher.espeak_voice)}$"
         ids = [teacher.phoneme_ids[symbol] for symbol in symbols if symbol in teacher.phoneme_ids]
         noise = rng.uniform(0.3, 0.7), rng.uniform(0.3, 0.8)
         latents = teacher.say(ids, rng.uniform(0.9, 1.2), noise, 0)[0]
-        audio = vocoder.run(None, {vocoder.get_inputs()[0].name: latents.T[None]})[0]
-        return trimmed(audio.ravel(), teacher.sample_rate)
+        return trimmed(teacher.vocode(latents), teacher.sample_rate)
 
     return say
 

@@ -1,5 +1,6 @@
 """A Piper (VITS) voice cut in two: phonemes to latents, and the HiFi-GAN that makes them sound."""
 
+import functools
 import json
 import math
 import sys
@@ -12,8 +13,9 @@ from numpy.typing import NDArray
 from onnx import TensorProto, helper
 from onnx.utils import Extractor
 
+from ..audio.pcm import Samples
 from ..core.errors import ModelError
-from ..models.onnx_runtime import open_session, session_options
+from ..models.onnx_runtime import Session, open_session, session_options
 
 _BLANK = 0  # Piper puts this id after every phoneme
 
@@ -96,3 +98,13 @@ class Teacher:
         speed = np.ceil(predicted / length_scale).sum() / np.ceil(predicted).sum()
         durations = np.append(frames.ravel(), 0).reshape(-1, 2).sum(1).astype(np.int64)
         return latents[0].T, durations, float(speed)
+
+    @functools.cached_property
+    def _vocoder(self) -> Session:
+        return open_session(self.decoder.SerializeToString())
+
+    def vocode(self, latents: NDArray[np.float32]) -> Samples:
+        """[frames, channels] to audio at `sample_rate`."""
+        return self._vocoder.run(None, {self.decoder.graph.input[0].name: latents.T[None]})[
+            0
+        ].ravel()

@@ -1,10 +1,11 @@
-"""One resumable optimisation loop for every stage."""
+"""The steps that all training shares, and one resumable loop for every stage of a voice."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import torch
+from safetensors.torch import save_file
 from torch import Tensor, nn
 
 from ..core.atomic import atomically
@@ -13,6 +14,7 @@ from .muon import Muon
 
 Loss = Callable[[int, bool], Tensor]  # (tokens in the batch, held out?) -> loss
 Report = Callable[[int, int, str], None]  # (done, total, note)
+Progress = Callable[[str, int, int, str], None]  # (stage, done, total, note)
 
 _CHECKPOINT_SECONDS = 60
 _WARMUP_STEPS = 60
@@ -46,6 +48,22 @@ def half_precision(device: torch.device) -> torch.autocast:
     else:
         native = torch.cpu._is_avx512_bf16_supported()
     return torch.autocast(device.type, torch.bfloat16, enabled=native)
+
+
+def descend(loss: Tensor, schedule: torch.optim.lr_scheduler.LRScheduler, max_norm: float) -> None:
+    """One step of the schedule's optimiser, with the gradient clipped."""
+    optimiser = schedule.optimizer
+    optimiser.zero_grad()
+    loss.backward()
+    weights = [weight for group in optimiser.param_groups for weight in group["params"]]
+    nn.utils.clip_grad_norm_(weights, max_norm)
+    optimiser.step()
+    schedule.step()
+
+
+def save_halved(weights: Mapping[str, Tensor], path: Path, **metadata: str) -> None:
+    with atomically(path) as partial:
+        save_file({name: weight.half() for name, weight in weights.items()}, partial, metadata)
 
 
 def fit(

@@ -6,6 +6,7 @@ import string
 import tomllib
 import zlib
 from collections.abc import Iterator, Sequence
+from importlib.resources import files
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,7 +14,7 @@ from ..core.errors import InvalidInputError
 from ..recognition.turn_text import EXPECTED, last_sentences, plain, plain_question
 from ..tools.intents import read_intents, read_rows
 
-_TEMPLATES = Path(__file__).with_name("answers.toml")
+_TEMPLATES = files("antiphon.training") / "answers.toml"
 _FROM_TEMPLATES, _FROM_PROSE = 45_000, 12_000
 _REPEATS = {"primock57": 3, "taskmaster4": 2}  # nearer to speech than the rest
 _HELD_OUT = 10  # one dialogue in this many

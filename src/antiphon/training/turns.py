@@ -2,9 +2,9 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import torch
 from safetensors.torch import save_file
@@ -14,18 +14,15 @@ from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 from transformers import AutoTokenizer, BertModel
 
 from ..recognition.turn_text import EXPECTED, FORMAT_VERSION, token_ids
-
-if TYPE_CHECKING:
-    from .turn_corpus import Example
-
-Report = Callable[[str, int, int, str], None]
+from .trainer import Progress, descend
+from .turn_corpus import Example
 
 _LAYERS, _VOCABULARY, _POSITIONS = 3, 6000, 64
 _BATCH, _LEARNING_RATE = 64, 2e-4
 _SORTED_BATCHES = 50  # are sorted by length together, to spare the padding
 
 
-def pruned(source: Path, examples: Sequence["Example"]) -> tuple[Any, list[str]]:
+def pruned(source: Path, examples: Sequence[Example]) -> tuple[Any, list[str]]:
     """The encoder with only the commonest word pieces, and every single character."""
     tokenizer = AutoTokenizer.from_pretrained(source)
     texts = list({text for example in examples for text in example[:2]})
@@ -65,7 +62,7 @@ class Model(nn.Module):
         states = self.encoder(input_ids=ids, attention_mask=ids > 0).last_hidden_state
         return self.head(states[torch.arange(len(ids)), lengths - 1])
 
-    def tensors(self, examples: Sequence["Example"]) -> tuple[Tensor, Tensor]:
+    def tensors(self, examples: Sequence[Example]) -> tuple[Tensor, Tensor]:
         """Token ids, and [examples, 4]: the three labels, and whether there is an answer."""
         tokenizer = BertWordPieceTokenizer({piece: n for n, piece in enumerate(self.vocabulary)})
         rows = [token_ids(tokenizer, *example[:2]) for example in examples]
@@ -90,7 +87,7 @@ def _batches(lengths: Tensor, steps: int) -> list[Tensor]:
     return [batches[index] for index in torch.randperm(len(batches))]
 
 
-def fit(model: Model, examples: Sequence["Example"], steps: int, report: Report) -> None:
+def fit(model: Model, examples: Sequence[Example], steps: int, report: Progress) -> None:
     torch.manual_seed(0)
     model.to("cuda" if torch.cuda.is_available() else "cpu").train()
     ids, labels = model.tensors(examples)
@@ -102,16 +99,12 @@ def fit(model: Model, examples: Sequence["Example"], steps: int, report: Report)
     for step, batch in enumerate(batches, 1):
         with torch.autocast("cuda", torch.bfloat16, enabled=ids.is_cuda):
             loss = _loss(model(ids[batch]).float(), labels[batch])
-        optimiser.zero_grad()
-        loss.backward()
-        nn.utils.clip_grad_norm_(model.parameters(), 1.0)
-        optimiser.step()
-        schedule.step()
+        descend(loss, schedule, 1.0)
         report("steps", step, len(batches), f"loss {loss.item():.3f}")
 
 
 @torch.no_grad()
-def accuracy(model: Model, examples: Sequence["Example"]) -> dict[str, float]:
+def accuracy(model: Model, examples: Sequence[Example]) -> dict[str, float]:
     """The share of whole answers, and of those cut in mid-sentence, that it judges rightly."""
     ids, labels = model.eval().tensors([example for example in examples if example[1]])
     finished = torch.cat([model(batch)[:, 0] for batch in ids.split(_BATCH)]) > 0
