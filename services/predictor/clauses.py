@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from antiphon.core.settings import SpeculationSettings
 from antiphon.tools import english
 from antiphon.tools.english import AUXILIARIES, FILLERS, PREPOSITIONS, REQUEST_VERBS, WH_WORDS
-from antiphon.tools.words import Clause, Word
+from antiphon.tools.words import Clause, RequestWord
 
 # Nouns that name a kind of look-up. After "and the", one of them starts a new request.
 TOPIC_NOUNS = frozenset(
@@ -26,21 +26,21 @@ _NEW_REQUEST = re.compile(
 )
 
 
-def lows(words: Sequence[Word]) -> list[str]:
+def lows(words: Sequence[RequestWord]) -> list[str]:
     return [word.low for word in words]
 
 
-def phrase(words: Sequence[Word]) -> str:
+def phrase(words: Sequence[RequestWord]) -> str:
     return "".join(word.before * bool(at) + word.text for at, word in enumerate(words))
 
 
-def opens_request(words: Sequence[Word]) -> bool:
+def opens_request(words: Sequence[RequestWord]) -> bool:
     """Does it start as a question, a command or a statement does?"""
     first = next((word.low for word in words if word.low not in FILLERS | _JOINERS), "")
     return any(first in kind for kind in (WH_WORDS, AUXILIARIES, REQUEST_VERBS, english.SUBJECTS))
 
 
-def _names_a_topic(words: Sequence[Word]) -> bool:
+def _names_a_topic(words: Sequence[RequestWord]) -> bool:
     """Looks only at the first noun phrase: "the yen exchange rate"."""
     for word in words[:5]:
         if word.low in TOPIC_NOUNS:

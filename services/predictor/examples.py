@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from antiphon.tools.specs import SLOT, Signature
-from antiphon.tools.words import Clause, Word
+from antiphon.tools.words import Clause, RequestWord
 
 from .clauses import phrase
 from .grammar import Grammar
@@ -20,7 +20,9 @@ def _options(schema: Any) -> list[dict[str, Any]]:
     return schema.get("anyOf", [schema]) if isinstance(schema, dict) else []
 
 
-def _value(grammar: Grammar, words: Sequence[Word], schema: Any, free_text: bool = True) -> Any:
+def _value(
+    grammar: Grammar, words: Sequence[RequestWord], schema: Any, free_text: bool = True
+) -> Any:
     """`words` as a value of `schema`, or None."""
     for option in _options(schema):
         if "enum" in option:
@@ -55,7 +57,9 @@ class ExampleMatcher:
         """A slot is a word with the argument's name as its text, and no `low`."""
         pieces = enumerate(SLOT.split(example))
         return [
-            w for at, p in pieces for w in ([Word(p, "")] if at % 2 else self._grammar.words(p))
+            w
+            for at, p in pieces
+            for w in ([RequestWord(p, "")] if at % 2 else self._grammar.words(p))
         ]
 
     def _fillings(self, template: Clause, words: Clause) -> Iterator[Arguments]:

@@ -8,7 +8,7 @@ from antiphon.core.settings import SpeculationSettings
 from antiphon.tools import english
 from antiphon.tools.english import ARTICLES, FUNCTION_WORDS
 from antiphon.tools.identity import SEARCHES
-from antiphon.tools.words import Clause, Word, read_words
+from antiphon.tools.words import Clause, RequestWord, read_words
 from antiphon.v1.tools_pb2 import ToolCall
 
 from . import clauses, queries, repairs
@@ -42,7 +42,7 @@ class Grammar:
     def asks(self, clause: Clause) -> bool:
         return clauses.opens_request(self.bare(clause)) or clause[-1].mark == "?"
 
-    def content(self, words: Sequence[Word]) -> Clause:
+    def content(self, words: Sequence[RequestWord]) -> Clause:
         """The words that name something."""
         return [word for word in words if word.low not in FUNCTION_WORDS]
 
@@ -60,7 +60,7 @@ class Grammar:
         evened = []
         for word in words:
             if word.low in english.WH_WORDS and word.low.endswith("'s"):
-                evened += [Word(word.text[:-2], word.low[:-2]), Word("is", "is")]
+                evened += [RequestWord(word.text[:-2], word.low[:-2]), RequestWord("is", "is")]
             elif word.low not in ARTICLES:
                 evened.append(word)
         return [evened]
@@ -69,12 +69,12 @@ class Grammar:
         """What is compared of a value and one of an argument's choices."""
         return english.words_of(text)
 
-    def stems(self, words: Sequence[Word]) -> set[str]:
+    def stems(self, words: Sequence[RequestWord]) -> set[str]:
         plain = (word.low.removesuffix("'s") for word in words)
         kept = (word for word in plain if word not in FUNCTION_WORDS - _KEPT_FUNCTION_WORDS)
         return {re.sub(r"(?<=\w{3})(ing|ed|es|e|s)$", "", word) for word in kept}
 
-    def number(self, words: Sequence[Word]) -> int | float | None:
+    def number(self, words: Sequence[RequestWord]) -> int | float | None:
         """ "12.5", "twenty one", or digits read out one by one."""
         parts = [
             part for word in words for part in re.split(r"(?<=\w)-", word.low) if part != "and"

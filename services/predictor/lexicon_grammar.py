@@ -13,7 +13,7 @@ from antiphon.core.accents import without_accents
 from antiphon.core.settings import SpeculationSettings
 from antiphon.core.spacing import word_count
 from antiphon.text.lexicon import WORD, Phrases, lexicon_of, lower_words
-from antiphon.tools.words import Clause, Word
+from antiphon.tools.words import Clause, RequestWord
 from antiphon.v1.tools_pb2 import ToolCall
 
 from .clauses import lows, phrase
@@ -43,7 +43,7 @@ def _spelled_numbers(code: str) -> dict[tuple[str, ...], int]:
     return {tuple(lower_words(without_accents(words))): value for words, value in spelled.items()}
 
 
-def _runs(words: Clause, wanted: Callable[[Word], bool]) -> list[slice]:
+def _runs(words: Clause, wanted: Callable[[RequestWord], bool]) -> list[slice]:
     runs = []
     for is_wanted, group in itertools.groupby(range(len(words)), lambda at: wanted(words[at])):
         places = list(group)
@@ -52,7 +52,7 @@ def _runs(words: Clause, wanted: Callable[[Word], bool]) -> list[slice]:
     return runs
 
 
-def _is_name(word: Word) -> bool:
+def _is_name(word: RequestWord) -> bool:
     return word.text[0].isupper()
 
 
@@ -80,7 +80,7 @@ class LexiconGrammar(Grammar):
             gap = text[match.end() : following.start() if following else None]
             is_join = following and _JOINS.fullmatch(gap)
             mark = next((m for m, pattern in _MARKS if not is_join and pattern.search(gap)), "")
-            words.append(Word(match[0], match[0].casefold(), mark, before))
+            words.append(RequestWord(match[0], match[0].casefold(), mark, before))
         return words
 
     def _segments(self, words: Clause) -> Iterator[tuple[Clause, str]]:
@@ -193,7 +193,7 @@ class LexiconGrammar(Grammar):
     def asks(self, clause: Clause) -> bool:
         return clause[-1].mark == "?" or bool(self._lexicon.asking.spans(lows(clause)))
 
-    def content(self, words: Sequence[Word]) -> Clause:
+    def content(self, words: Sequence[RequestWord]) -> Clause:
         accented = [word.text.casefold() for word in words]  # "té" is not "te"
         return [words[at] for at in self._function_words.others(accented)]
 
@@ -217,10 +217,10 @@ class LexiconGrammar(Grammar):
     def spelling(self, text: str) -> list[str]:
         return lower_words(without_accents(text))
 
-    def stems(self, words: Sequence[Word]) -> set[str]:
+    def stems(self, words: Sequence[RequestWord]) -> set[str]:
         return {without_accents(word.low)[:_STEM_LETTERS] for word in self.content(words)}
 
-    def number(self, words: Sequence[Word]) -> int | float | None:
+    def number(self, words: Sequence[RequestWord]) -> int | float | None:
         """ "12,5", "treinta y uno", or digits read out one by one."""
         said = tuple(without_accents(word.low) for word in words)
         if said in self._numbers:

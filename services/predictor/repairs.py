@@ -8,7 +8,7 @@ from functools import partial
 from antiphon.core.settings import SpeculationSettings
 from antiphon.tools import english
 from antiphon.tools.english import FUNCTION_WORDS, PREPOSITIONS
-from antiphon.tools.words import Clause, Word
+from antiphon.tools.words import Clause, RequestWord
 
 from .clauses import TOPIC_NOUNS, lows, opens_request, split
 from .markers import read_markers
@@ -26,24 +26,24 @@ _LONGEST_REPAIR = 8  # words; more is a new request
 _LONGEST_DETAIL = 3  # words, as in "scratch that, Milan"; more is a reason
 
 
-def _is_time(word: Word) -> bool:
+def _is_time(word: RequestWord) -> bool:
     return word.low in english.DAYS or word.low in english.DAY_PARTS
 
 
-def _is_number(word: Word) -> bool:
+def _is_number(word: RequestWord) -> bool:
     return word.low in english.NUMBERS or word.low in english.SCALES or word.low[-1].isdigit()
 
 
-def _is_name(word: Word) -> bool:
+def _is_name(word: RequestWord) -> bool:
     return word.text[0].isupper() and word.low not in FUNCTION_WORDS and not _is_time(word)
 
 
-def _is_specific(word: Word) -> bool:
+def _is_specific(word: RequestWord) -> bool:
     generic = word.low in FUNCTION_WORDS or word.low in _GENERIC_NOUNS
     return not (generic or _is_time(word) or word.low in english.TIME_MODIFIERS)
 
 
-def _last_run(words: Clause, wanted: Callable[[Word], bool], start: int = 0) -> slice | None:
+def _last_run(words: Clause, wanted: Callable[[RequestWord], bool], start: int = 0) -> slice | None:
     end = next((at + 1 for at in reversed(range(start, len(words))) if wanted(words[at])), None)
     if end is None:
         return None
@@ -82,7 +82,7 @@ def same_kind(request: Clause, piece: Clause) -> slice | None:
         alike = _PLACE_PREPOSITIONS | {"for"} if first in _PLACE_PREPOSITIONS else {first}
         spans = [at for at in _phrases(request) if request[at][0].low in alike]
         return next((at for at in reversed(spans) if at != _time_span(request)), end)
-    kinds: list[Callable[[Word], bool]] = [
+    kinds: list[Callable[[RequestWord], bool]] = [
         _is_number,
         lambda word: word.low in english.CURRENCIES,
         lambda word: word.low in _CONTENT_NOUNS,
@@ -224,7 +224,7 @@ def meant(words: Clause, settings: SpeculationSettings) -> list[Clause]:
                 continue
         if number and not clauses:
             if first and not withdrawn and not opens_request(first):
-                new[0] = [Word("and", "and"), *first]
+                new[0] = [RequestWord("and", "and"), *first]
         elif withdrawn and _is_remark(first) and (detail := _detail_in_remark(clauses[-1], first)):
             renamed = any(map(_is_name, detail)) and first[1].low in ("going", "flying", "heading")
             clauses = [amend(clauses[-1], detail) or []] if renamed else []

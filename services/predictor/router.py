@@ -28,7 +28,7 @@ _LEAST_COVERAGE = 0.6  # of a query's terms, by one passage of the documents
 
 
 @dataclass
-class Reading:
+class Routing:
     parts: list[Part]
     last_is_open: bool = False  # the last call's clause is the one being said
     last_may_be_whole: bool = False
@@ -116,22 +116,22 @@ class Router:
             return True
         return self._classify(phrase(self._unjoined(clause))).wholeness >= _LEAST_WHOLENESS
 
-    def read(self, text: str, previous: ToolCall | None = None, settled: bool = True) -> Reading:
+    def read(self, text: str, previous: ToolCall | None = None, settled: bool = True) -> Routing:
         """The rules find corrections in no time. The tagger, which knows more wordings, waits
         until the text is `settled` by a pause, and never changes a call to the operator's tools.
         """
         words = self._grammar.words(text)
         unread, words = words[:-_WORDS_READ], words[-_WORDS_READ:]
-        reading = self._read(unread, words, previous)
-        tools = {part.call.tool for part in reading.parts}
+        routing = self._read(unread, words, previous)
+        tools = {part.call.tool for part in routing.parts}
         if self._tagger and settled and tools <= {*SEARCHES}:
             mended = repaired(words, self._tagger) if tools or was_corrected(words) else None
             if mended is not None:
                 again = self._read(unread, mended, previous)
-                return again if all(p.call.tool in SEARCHES for p in again.parts) else reading
-        return reading
+                return again if all(p.call.tool in SEARCHES for p in again.parts) else routing
+        return routing
 
-    def _read(self, unread: Clause, words: Clause, previous: ToolCall | None) -> Reading:
+    def _read(self, unread: Clause, words: Clause, previous: ToolCall | None) -> Routing:
         """Clauses that need no tool join the next part, or else the last."""
         groups: list[tuple[list[Clause], Clause, ToolCall]] = []
         loose, keys = [unread], set[str]()
@@ -156,4 +156,4 @@ class Router:
             groups[-1][0].extend(loose)
         parts = [_part(*group) for group in groups]
         is_open = bool(parts) and not loose
-        return Reading(parts, is_open, is_open and self._may_be_whole(clause, parts[-1].call))
+        return Routing(parts, is_open, is_open and self._may_be_whole(clause, parts[-1].call))

@@ -23,7 +23,7 @@ from antiphon.v1.tools_pb2 import ToolCall
 from . import web
 from .cache import ResultCache
 from .documents import Documents
-from .router import Reading
+from .router import Routing
 from .routers import Routers
 from .runner import Runner
 from .tool import Arguments, Tool, ToolError
@@ -106,8 +106,8 @@ class PredictorService(Service):
         turn, triggers = 0, Triggers(settings, read_only)
         timer: asyncio.TimerHandle | None = None
 
-        def guess(reading: Reading, paused: bool) -> None:
-            if settings.enabled and (calls := triggers.guesses(reading, paused)):
+        def guess(routing: Routing, paused: bool) -> None:
+            if settings.enabled and (calls := triggers.guesses(routing, paused)):
                 responses.post(pb.PredictResponse(guesses=pb.Guesses(turn=turn, calls=calls)))
 
         async for request in requests:
@@ -120,20 +120,20 @@ class PredictorService(Service):
                 turn, triggers = heard.turn, Triggers(settings, read_only)
             settled, parent = heard.moment != pb.Heard.MOMENT_PARTIAL, heard.traceparent
             with span("predict", parent) if parent else contextlib.nullcontext():
-                reading = routers.of(heard.language, heard.text).read(
+                routing = routers.of(heard.language, heard.text).read(
                     heard.text, heard.previous, settled
                 )
             if heard.moment == pb.Heard.MOMENT_PAUSE:
                 if (wait_ms := settings.pause_ms - heard.silence_ms) > 0:
                     timer = asyncio.get_running_loop().call_later(
-                        wait_ms / 1000, guess, reading, True
+                        wait_ms / 1000, guess, routing, True
                     )
                 else:
-                    guess(reading, paused=True)
+                    guess(routing, paused=True)
             elif heard.moment == pb.Heard.MOMENT_PARTIAL and triggers.fires(word_count(heard.text)):
-                guess(reading, paused=False)
+                guess(routing, paused=False)
             _PREDICT_SECONDS.observe(time.perf_counter() - started)
-            await responses.send(pb.PredictResponse(plan=pb.Plan(id=heard.id, parts=reading.parts)))
+            await responses.send(pb.PredictResponse(plan=pb.Plan(id=heard.id, parts=routing.parts)))
 
     @staticmethod
     def _client_tool(

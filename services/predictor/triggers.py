@@ -6,7 +6,7 @@ from antiphon.core.settings import SpeculationSettings
 from antiphon.tools.identity import call_key
 from antiphon.v1.tools_pb2 import ToolCall
 
-from .router import Reading
+from .router import Routing
 
 
 class Triggers:
@@ -25,17 +25,17 @@ class Triggers:
         self._next_words = words + self._settings.every_words
         return True
 
-    def guesses(self, reading: Reading, paused: bool) -> list[ToolCall]:
+    def guesses(self, routing: Routing, paused: bool) -> list[ToolCall]:
         """Calls from a clause that may yet go on get at most half of the budget."""
         calls = []
-        for part in reading.parts:
+        for part in routing.parts:
             call, key = part.call, call_key(part.call)
             if call.tool not in self._read_only:
                 break  # what is read after a change must see it
             if key in self._guessed or len(self._guessed) >= self._settings.budget:
                 continue
-            if part is reading.parts[-1] and reading.last_is_open and not paused:
-                if not reading.last_may_be_whole or 2 * self._mid_clause >= self._settings.budget:
+            if part is routing.parts[-1] and routing.last_is_open and not paused:
+                if not routing.last_may_be_whole or 2 * self._mid_clause >= self._settings.budget:
                     continue
                 self._mid_clause += 1
             self._guessed.add(key)

@@ -4,11 +4,11 @@ import pytest
 import torch
 from support import RATE
 
-from antiphon.training.listener_speech import Utterance
+from antiphon.training.listener_speech import AlignedSpeech
 
 # Three words of two phones each. Only the second follows the one before it with no pause.
 TIMES = [(0.05, 0.2), (0.2, 0.4), (0.4, 0.5), (0.5, 0.7), (1.5, 1.7), (1.7, 1.95)]
-UTTERANCE = Utterance(
+UTTERANCE = AlignedSpeech(
     torch.zeros(2 * RATE),
     torch.tensor([(1, 0, phone // 2) for phone in range(6)]),
     torch.tensor(TIMES),

@@ -1,11 +1,11 @@
 """The playback queue behind `antiphon talk`."""
 
 from antiphon import Audio, Paused, Resumed, TurnEnded
-from antiphon.cli.talk import Speaker
+from antiphon.cli.talk import PlaybackQueue
 
 
 def test_it_plays_pauses_drops_and_counts():
-    speaker = Speaker()
+    speaker = PlaybackQueue()
     speaker.handle(Audio(1, b"aabbcc", 48_000))
     assert speaker.take(4) == b"aabb"
     speaker.handle(Paused(1))

@@ -40,7 +40,7 @@ def frames(samples: Samples) -> list[Samples]:
 
 
 @dataclass
-class Exchange:
+class TimedAnswer:
     speech: Speech = field(default_factory=Speech)
     spoke_at: float = 0.0  # when the question's last sample was sent
     ended: events.TurnEnded | None = None
@@ -50,7 +50,7 @@ class Exchange:
         return self.speech.audible_at and (self.speech.audible_at - self.spoke_at) * 1000
 
 
-def scores(exchanges: Sequence[Exchange]) -> dict[str, Any]:
+def scores(exchanges: Sequence[TimedAnswer]) -> dict[str, Any]:
     return {
         "turns": len(exchanges),
         "failed": sum(e.ttfa_ms is None or bool(e.ended and e.ended.error) for e in exchanges),
@@ -90,10 +90,10 @@ class TimedCaller:
         async with asyncio.timeout(_ANSWER_SECONDS):
             return await anext((at, e) async for at, e in self.follow() if isinstance(e, kind))
 
-    async def ask(self, question: Samples) -> Exchange:
+    async def ask(self, question: Samples) -> TimedAnswer:
         """Say it, and listen until the answer has played."""
         start = len(self.events)
-        exchange = Exchange(spoke_at=await self.speak(question))
+        exchange = TimedAnswer(spoke_at=await self.speak(question))
         async with asyncio.timeout(_ANSWER_SECONDS):
             async for arrived, event in self.follow(start):
                 if isinstance(event, events.Audio):

@@ -16,7 +16,7 @@ from ..core.settings import STAGES, Settings
 from ..mesh.supervisor import Mesh
 from ..sdk.client import Client
 from ..testing.llm import ScriptedLlm
-from .caller import Exchange, call, scores, trimmed
+from .caller import TimedAnswer, call, scores, trimmed
 from .figures import cpu_seconds, metric
 from .meshes import started
 
@@ -29,9 +29,9 @@ log = logging.getLogger(__name__)
 
 async def _caller(
     address: str, clips: list[Samples], seed: int, until: float, every: float
-) -> list[Exchange]:
+) -> list[TimedAnswer]:
     rng = random.Random(seed)
-    exchanges: list[Exchange] = []
+    exchanges: list[TimedAnswer] = []
     async with Client(address) as client, call(client, greeting="") as caller:
         due = time.monotonic() + (every and rng.uniform(0, every))
         while not exchanges or max(due, time.monotonic()) < until:

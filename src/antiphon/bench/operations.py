@@ -25,7 +25,7 @@ from ..net.rpc import task_group
 from ..sdk.client import Client
 from ..sdk.recording import Replay
 from ..testing.llm import ScriptedLlm
-from .caller import Exchange, call, scores
+from .caller import TimedAnswer, call, scores
 from .figures import cpu_seconds, memory_mb, percentiles
 from .meshes import started
 
@@ -93,7 +93,7 @@ async def _second_gateway(mesh: Mesh) -> str:
 async def overload(settings: Settings, clips: Sequence[Samples], seconds: float) -> dict[str, Any]:
     """Two gateways share the stages, and half of `gateway.max_conversations` each."""
     each = max(1, settings.gateway.max_conversations // 2)
-    exchanges, refusals = list[Exchange](), list[float]()
+    exchanges, refusals = list[TimedAnswer](), list[float]()
 
     async def caller(client: Client, rng: random.Random, until: float) -> None:
         await asyncio.sleep(rng.uniform(0, _RETRY_SECONDS))

@@ -19,7 +19,7 @@ _FORMAT = AudioFormat(48_000)  # the one rate that nearly every device has
 _BLOCK = 960  # samples: 20 ms
 
 
-class Speaker:
+class PlaybackQueue:
     """Reply audio waiting for the sound card's thread."""
 
     def __init__(self) -> None:
@@ -69,7 +69,7 @@ def _show(event: events.Event) -> None:
 
 async def _talk(client: Client, sounddevice: Any, device: str | None, **options: Any) -> None:
     loop = asyncio.get_running_loop()
-    speaker = Speaker()
+    speaker = PlaybackQueue()
     packets = asyncio.Queue[bytes]()
 
     def exchange(microphone: Any, output: Any, *_: object) -> None:

@@ -65,7 +65,7 @@ class Phrases:
 
 
 @dataclass(frozen=True)
-class Lexicon:
+class WordLists:
     """lexicon.toml says what each list is for. A language that it lacks has empty ones."""
 
     fillers: Phrases = field(default_factory=Phrases)
@@ -92,7 +92,7 @@ class Lexicon:
 
 
 @functools.cache
-def lexicons() -> dict[str, Lexicon]:
+def lexicons() -> dict[str, WordLists]:
     def phrases(lists: dict[str, str]) -> dict[str, Phrases]:
         return {name: Phrases(listed.split(",")) for name, listed in lists.items()}
 
@@ -100,13 +100,13 @@ def lexicons() -> dict[str, Lexicon]:
     for code, lists in tomllib.loads(_LISTS.read_text(encoding="utf-8")).items():
         topics = phrases(lists.pop("topics"))
         numbers = lists.pop("numbers")
-        found[code] = Lexicon(**phrases(lists), topics=topics, numbers=numbers)
+        found[code] = WordLists(**phrases(lists), topics=topics, numbers=numbers)
     return found
 
 
-_EMPTY = Lexicon()
+_EMPTY = WordLists()
 
 
-def lexicon_of(language: str) -> Lexicon:
+def lexicon_of(language: str) -> WordLists:
     code = primary_language(language)
     return _EMPTY if code == "en" else lexicons().get(code, _EMPTY)  # English waits for no file

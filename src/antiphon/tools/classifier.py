@@ -15,7 +15,7 @@ from ..core.errors import ModelError
 from ..models.onnx_runtime import open_session
 from ..models.store import converted
 from .english import CURRENCIES, DAYS, NUMBERS, words_of
-from .topics import TOPICS, Classifier, Verdict, by_rules
+from .topics import TOPICS, Classifier, TopicGuess, by_rules
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 BUCKETS = 1 << 16
@@ -90,14 +90,14 @@ def load_classifier(encode: SentenceEncoder) -> Classifier:
     w = read_weights(WEIGHTS, WEIGHTS_VERSION)
 
     @functools.lru_cache(_REMEMBERED_CLAUSES)
-    def classify(clause: str) -> Verdict:
+    def classify(clause: str) -> TopicGuess:
         meaning, rows = (encode(clause) - w["mean"]) / w["scale"], features(clause)
         hidden = np.maximum(w["hidden.weight"] @ meaning + w["hidden.bias"], 0)
         logits = w["output.weight"] @ hidden + w["output.bias"]
         logits += w["ngrams"][rows].sum(0) / np.sqrt(len(rows))
         odds = np.exp(logits[:-1] - logits[:-1].max())  # of LABELS; the last logit is wholeness
         confidence, wholeness = 1 - odds[0] / odds.sum(), 1 / (1 + np.exp(-logits[-1]))
-        return Verdict(TOPICS[int(odds[1:].argmax())], float(confidence), float(wholeness))
+        return TopicGuess(TOPICS[int(odds[1:].argmax())], float(confidence), float(wholeness))
 
     classify("warm up")
     return classify

@@ -3,14 +3,14 @@
 from ..core.spacing import word_count
 from ..text.lexicon import lexicon_of, lexicons, lower_words
 from .english import FUNCTION_WORDS, REQUEST_VERBS
-from .topics import Verdict
+from .topics import TopicGuess
 
 _SHORT_REQUEST = 4  # words, as in "météo à Lyon demain"
 _WORDS_READ = 60
 _ENGLISH = FUNCTION_WORDS | REQUEST_VERBS
 
 
-def by_keywords(clause: str, language: str, asked: bool = False) -> Verdict:
+def by_keywords(clause: str, language: str, asked: bool = False) -> TopicGuess:
     """A topic's keyword, in something that is asked and is about nobody's own affairs."""
     lexicon = lexicon_of(language)
     words = lower_words(clause)
@@ -18,8 +18,8 @@ def by_keywords(clause: str, language: str, asked: bool = False) -> Verdict:
     if asked and not (lexicon.commands.spans(words) or lexicon.personal.spans(words)):
         for topic, keywords in lexicon.topics.items():
             if keywords.spans(words):
-                return Verdict(topic, 1.0)
-    return Verdict("facts", 0.0)
+                return TopicGuess(topic, 1.0)
+    return TopicGuess("facts", 0.0)
 
 
 def plain_language(text: str) -> str:

@@ -8,13 +8,13 @@ from ..core.settings import Topic
 from .english import AUXILIARIES, CURRENCIES, WH_WORDS, words_of
 
 
-class Verdict(NamedTuple):
+class TopicGuess(NamedTuple):
     topic: str  # the likeliest
     confidence: float  # that the clause needs any look-up
     wholeness: float = 1.0  # the chance that it is a whole request, and not the start of one
 
 
-Classifier = Callable[[str], Verdict]
+Classifier = Callable[[str], TopicGuess]
 
 TOPICS: tuple[str, ...] = get_args(Topic)
 LABELS = ("none", *TOPICS)
@@ -44,7 +44,7 @@ _NOT_A_LOOKUP = re.compile(
 _REQUEST = re.compile(r"\b(find|tell|check|show|give|get|look|search|know|need|want|any|suggest)\b")
 
 
-def by_rules(clause: str) -> Verdict:
+def by_rules(clause: str) -> TopicGuess:
     """The baseline: a topic's keyword in something that is asked."""
     words = words_of(clause)
     text = " ".join(words)
@@ -54,5 +54,5 @@ def by_rules(clause: str) -> Verdict:
     if asked and not _NOT_A_LOOKUP.search(text):
         for topic, keywords in _KEYWORDS.items():
             if keywords.search(text):
-                return Verdict(topic, 1.0)
-    return Verdict("facts", 0.0)
+                return TopicGuess(topic, 1.0)
+    return TopicGuess("facts", 0.0)

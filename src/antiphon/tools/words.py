@@ -9,14 +9,14 @@ _TOKEN = re.compile(r"([^\w$£€-]*)(.*?)([^\w%+#]*)", re.DOTALL)
 
 
 @dataclass(frozen=True)
-class Word:
+class RequestWord:
     text: str  # as written, without the punctuation around it
     low: str
     mark: str = ""  # the punctuation after it
     before: str = " "  # what joins it to the word before: nothing in Chinese, "-" in "dis-moi"
 
 
-Clause = list[Word]
+Clause = list[RequestWord]
 
 
 def read_words(text: str) -> Clause:
@@ -31,7 +31,7 @@ def read_words(text: str) -> Clause:
         if mark == "." and (low in _ABBREVIATIONS or re.fullmatch(r"(\w\.)+\w", low)):
             mark = ""
         if core.strip("-") and low not in _HESITATIONS:
-            words.append(Word(core, low, mark))
+            words.append(RequestWord(core, low, mark))
         elif words and not words[-1].mark:
-            words[-1] = Word(words[-1].text, words[-1].low, ",")
+            words[-1] = RequestWord(words[-1].text, words[-1].low, ",")
     return words

@@ -157,7 +157,7 @@ class _Block(nn.Module):
         return x + self.down(self.up(_normed(x)).relu())
 
 
-class _Head(nn.Module):
+class _TagHead(nn.Module):
     """The torch twin of `load_tagger`."""
 
     def __init__(self, features: int) -> None:
@@ -184,7 +184,7 @@ def examples(intents: Path) -> list[tuple[Tensor, Tensor]]:
 
 def fit(tagged: Sequence[tuple[Tensor, Tensor]]) -> dict[str, Tensor]:
     torch.manual_seed(0)
-    rng, head, batches = random.Random(0), _Head(tagged[0][0].shape[1]), []
+    rng, head, batches = random.Random(0), _TagHead(tagged[0][0].shape[1]), []
     for _ in range(_EPOCHS):
         by_length = sorted(tagged, key=lambda example: len(example[1]) + 3 * rng.random())
         epoch = [by_length[at : at + _BATCH] for at in range(0, len(by_length), _BATCH)]

@@ -64,7 +64,7 @@ def _shard_tracks(path: Path) -> dict[str, NDArray[np.generic]]:
 
 
 @dataclass
-class Dataset:
+class TokenDataset:
     """Every tensor's first axis is the token."""
 
     shape: Shape
@@ -84,7 +84,7 @@ class Dataset:
             raise InvalidInputError("corpus.sentences is too small to train on: use at least 20")
 
     @classmethod
-    def load(cls, corpus: Path, shape: Shape, device: torch.device) -> "Dataset":
+    def load(cls, corpus: Path, shape: Shape, device: torch.device) -> "TokenDataset":
         shards = [_shard_tracks(path) for path in sorted(corpus.glob("shard-*.npz"))]
         columns = {
             name: torch.from_numpy(np.concatenate([shard[name] for shard in shards])).to(device)

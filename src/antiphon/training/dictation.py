@@ -67,7 +67,7 @@ def gather(
     return examples
 
 
-class _Head(nn.Module):
+class _SymbolHead(nn.Module):
     """The torch twin of `DictationHead`."""
 
     mean: Tensor
@@ -93,7 +93,7 @@ class _Head(nn.Module):
         return self.output(nn.functional.layer_norm(x, [_WIDTH])).log_softmax(1)
 
 
-def _loss(head: _Head, batch: Sequence[Example]) -> Tensor:
+def _loss(head: _SymbolHead, batch: Sequence[Example]) -> Tensor:
     """Clips run end to end, with no padding: each starts and ends in silence."""
     clips = [states[random.randrange(2) :] for states, _ in batch]
     clips = [states[: len(states) // 2 * 2] for states in clips]
@@ -107,7 +107,7 @@ def _loss(head: _Head, batch: Sequence[Example]) -> Tensor:
 def fit(examples: Sequence[Example], report: Progress) -> dict[str, Tensor]:
     torch.manual_seed(0)
     random.seed(0)
-    head = _Head(torch.cat([states for states, _ in examples[::10]]).float())
+    head = _SymbolHead(torch.cat([states for states, _ in examples[::10]]).float())
     batches = [b for _ in range(_EPOCHS) for b in torch.randperm(len(examples)).split(_BATCH)]
     optimiser = torch.optim.AdamW(head.parameters(), weight_decay=0.1, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 2e-3, len(batches), pct_start=0.1)

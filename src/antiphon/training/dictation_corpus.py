@@ -22,7 +22,7 @@ _CONFUSABLE = "BCDEGPTVZFSMNAKJIR"  # get more than their share of the random le
 _LONGEST_CLIP_SECONDS = 14
 
 
-class Piece(NamedTuple):
+class LabelledSpeech(NamedTuple):
     audio: Samples
     symbols: list[str]
 
@@ -58,7 +58,7 @@ def _dictated(names: Sequence[str], count: int, rng: random.Random) -> tuple[str
 
 def piece(
     say: Speaker, names: Sequence[str], sentences: Sequence[str], size: range, rng: random.Random
-) -> Piece:
+) -> LabelledSpeech:
     """A breath's worth of speech, with a number of symbols or words from `size`."""
     count, kind = rng.choice(size), rng.random()
     words = rng.choice([rng.choice(_ASIDES), rng.choice(_ASIDES), rng.choice(names)])
@@ -66,14 +66,14 @@ def piece(
         words = " ".join(rng.choice(sentences).split()[: count + 1])
     spoken = [WORD] * len(words.split())
     if kind < 0.18:
-        return Piece(say(words, rng), spoken)
+        return LabelledSpeech(say(words, rng), spoken)
     text, symbols = _dictated(names, count, rng)
     if kind < 0.3:
-        return Piece(say(f"{words}, {text}", rng), spoken + symbols)
-    return Piece(say(text, rng), symbols)
+        return LabelledSpeech(say(f"{words}, {text}", rng), spoken + symbols)
+    return LabelledSpeech(say(text, rng), symbols)
 
 
-def clip(pieces: Sequence[Piece], rng: np.random.Generator) -> Piece:
+def clip(pieces: Sequence[LabelledSpeech], rng: np.random.Generator) -> LabelledSpeech:
     """A few of one speaker's pieces with pauses between, from another throat, room and line."""
     parts = [np.zeros(int(rng.uniform(0.1, 0.55) * ASR_RATE), np.float32)]
     symbols: list[str] = []
@@ -89,4 +89,4 @@ def clip(pieces: Sequence[Piece], rng: np.random.Generator) -> Piece:
     if rng.random() < 0.7:
         audio = roughened(audio, rng)
     audio = audio * np.float32(rng.uniform(0.1, 0.9) / np.abs(audio).max())
-    return Piece(over_the_phone(audio) if rng.random() < 0.7 else audio, symbols)
+    return LabelledSpeech(over_the_phone(audio) if rng.random() < 0.7 else audio, symbols)

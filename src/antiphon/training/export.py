@@ -33,7 +33,7 @@ from .teacher import Teacher
 Inputs = dict[str, tuple[Tensor, list[int]]]  # name -> (example, axes of varying length)
 
 
-class _Entry(nn.Module):
+class _GraphEntry(nn.Module):
     """One call into the networks, with every weight under its name in the weights file."""
 
     def __init__(self, networks: VoiceNetworks, graph: str) -> None:
@@ -156,7 +156,7 @@ def export_voice(
 ) -> None:
     """`flow` is the acoustic decoder before distillation. Its denoiser is kept for the ablation."""
     shape = networks.cpu().acoustic.shape
-    graphs = {name: trace(_Entry(networks, name), i) for name, i in signatures(shape).items()}
+    graphs = {name: trace(_GraphEntry(networks, name), i) for name, i in signatures(shape).items()}
     graphs["vocoder"], lookahead = make_streaming(teacher.decoder)
     weights = {name: tensor.numpy() for name, tensor in networks.state_dict().items()}
     weights |= {"latent.mean": basis.mean, "latent.axes": basis.axes, "latent.rest": basis.rest}

@@ -48,7 +48,7 @@ def sample_latents(corpus: Path, basis: LatentBasis, seed: int) -> Iterator[NDAr
             yield basis.mean + piece @ basis.axes + noise @ basis.rest
 
 
-class Trunk:
+class VocoderTrunk:
     """The teacher's vocoder, as far as its second upsampling."""
 
     def __init__(self, teacher: Teacher) -> None:
@@ -115,7 +115,9 @@ def _compressed(audio: Tensor, size: int) -> tuple[Tensor, Tensor, Tensor]:
     return magnitude, parts * (magnitude * power.rsqrt())[..., None], patches
 
 
-def head_loss(head: Head, trunk: Trunk, features: Tensor, audio: Tensor, polish: bool) -> Loss:
+def head_loss(
+    head: Head, trunk: VocoderTrunk, features: Tensor, audio: Tensor, polish: bool
+) -> Loss:
     """A batch's tokens are frames.
 
     Following the teacher's phase teaches the harmonics, but mutes what cannot be followed. To
@@ -142,7 +144,7 @@ def head_loss(head: Head, trunk: Trunk, features: Tensor, audio: Tensor, polish:
     return loss
 
 
-def joined(trunk: Trunk, head: Head) -> onnx.ModelProto:
+def joined(trunk: VocoderTrunk, head: Head) -> onnx.ModelProto:
     """One graph from latents to audio, in the operators that `make_streaming` knows."""
     model = onnx.ModelProto.FromString(trunk.graph.SerializeToString())
     graph = model.graph

@@ -13,7 +13,7 @@ from torch.nn.utils.rnn import pad_sequence
 from ..core.atomic import atomically
 from ..models.store import piper_voice
 from ..pronunciation.listener import ADAPTER, WEIGHTS_VERSION, Heard, PhoneHead
-from .listener_corpus import UNLABELLED, Clip, Words, clips
+from .listener_corpus import UNLABELLED, LabelledClip, Words, clips
 from .trainer import Progress, descend, save_halved
 
 # The benchmark's recordings are by other voices.
@@ -22,7 +22,7 @@ VOICES = tuple(f"en_US-{name}-medium" for name in ("ljspeech", "john", "kristin"
 _SHARD_CLIPS, _BATCH, _EPOCHS = 200, 12, 12
 
 
-def gather(lines: Sequence[str], shards: int, work: Path, progress: Progress) -> list[Clip]:
+def gather(lines: Sequence[str], shards: int, work: Path, progress: Progress) -> list[LabelledClip]:
     """Resumes from the shards in `work`."""
     words, gathered = None, []
     for index in range(shards):
@@ -31,12 +31,12 @@ def gather(lines: Sequence[str], shards: int, work: Path, progress: Progress) ->
             made = clips([piper_voice(name) for name in VOICES], words, seed=index)
             with atomically(path) as partial:
                 torch.save([tuple(clip) for clip in itertools.islice(made, _SHARD_CLIPS)], partial)
-        gathered += [Clip(*fields) for fields in torch.load(path)]
+        gathered += [LabelledClip(*fields) for fields in torch.load(path)]
         progress("corpus", index + 1, shards, "")
     return gathered
 
 
-def _loss(head: PhoneHead, batch: Sequence[Clip]) -> Tensor:
+def _loss(head: PhoneHead, batch: Sequence[LabelledClip]) -> Tensor:
     features, phones, frames, stress = (list(column) for column in zip(*batch, strict=True))
     longest = max(map(len, features))
     padded = [torch.cat([f, f[-1:].expand(longest - len(f), -1)]) for f in features]
@@ -46,7 +46,7 @@ def _loss(head: PhoneHead, batch: Sequence[Clip]) -> Tensor:
 def misheard(
     heard: Heard, phones: list[Tensor], frames: list[Tensor], stress: list[Tensor]
 ) -> Tensor:
-    """The loss, for a batch with the labels of a Clip."""
+    """The loss, for a batch with the labels of a LabelledClip."""
     heard_lengths, lengths = (torch.tensor([*map(len, rows)]) for rows in (frames, phones))
     loss = functional.ctc_loss(
         heard.spikes.transpose(0, 1), torch.cat(phones), heard_lengths, lengths, zero_infinity=True
@@ -57,7 +57,7 @@ def misheard(
     return loss
 
 
-def fit(corpus: Sequence[Clip], progress: Progress) -> PhoneHead:
+def fit(corpus: Sequence[LabelledClip], progress: Progress) -> PhoneHead:
     torch.manual_seed(0)
     rng, head = random.Random(0), PhoneHead()
     sample = torch.cat([clip.features for clip in corpus[:_SHARD_CLIPS]]).float()

@@ -35,7 +35,7 @@ _INVENTED_SHARE = 0.5
 _WORDS_IN_CLIP = (1, 1, 1, 1, 2, 3, 3, 4, 5)
 
 
-class Clip(NamedTuple):
+class LabelledClip(NamedTuple):
     features: Tensor  # [frames, FEATURE_DIM]
     phones: Tensor  # the sequence, as indices of PHONES
     frames: Tensor  # each frame's phone
@@ -85,7 +85,7 @@ class Words:
         return "^" + " ".join(words) + rng.choice("....?!") + "$"
 
 
-def clips(voices: Sequence[Path], words: Words, seed: int) -> Iterator[Clip]:
+def clips(voices: Sequence[Path], words: Words, seed: int) -> Iterator[LabelledClip]:
     """Endless. Playing a voice at another rate makes it a larger or a smaller speaker."""
     rng, noise_rng, encode = random.Random(seed), np.random.default_rng(seed), SpeechEncoder()
     teachers = [Teacher(voice) for voice in voices]
@@ -112,4 +112,4 @@ def clips(voices: Sequence[Path], words: Words, seed: int) -> Iterator[Clip]:
         frames, stress = torch.tensor(labels)[ends.searchsorted(centres).clip(max=len(ends) - 1)].T
         stress[(frames < 1) | (frames > len(VOWELS))] = UNLABELLED
         sequence = torch.tensor([PHONES.index(phone) for _, phone in phones])
-        yield Clip(features.half(), sequence, frames, stress)
+        yield LabelledClip(features.half(), sequence, frames, stress)

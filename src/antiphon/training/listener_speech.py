@@ -38,7 +38,7 @@ _LONGEST_SECONDS = 20  # of a recording; the rest is not used
 _KEPT_PAUSE = 0.1  # seconds
 
 
-class Utterance(NamedTuple):
+class AlignedSpeech(NamedTuple):
     audio: Tensor  # 16 kHz, float16
     labels: Tensor  # [phones, 3]: indices of PHONES, of STRESSES, and of the word
     times: Tensor  # [phones, 2]: seconds at which each starts and ends
@@ -72,7 +72,7 @@ def _punctuated(words: Sequence[str], rng: random.Random) -> str:
     return " ".join(word + mark for word, mark in zip(words, marks, strict=True))
 
 
-def by_piper(words: Words, seed: int) -> Iterator[Utterance]:
+def by_piper(words: Words, seed: int) -> Iterator[AlignedSpeech]:
     """Endless."""
     rng = random.Random(seed)
     teachers = [Teacher(piper_voice(name)) for name in VOICES]
@@ -88,19 +88,19 @@ def by_piper(words: Words, seed: int) -> Iterator[Utterance]:
         owners = np.array(phone_at_slots(slots))
         owned = [np.flatnonzero(owners == phone) for phone in range(owners.max() + 1)]
         times = torch.tensor([(edges[own[0]], edges[own[-1] + 1]) for own in owned])
-        yield Utterance(torch.from_numpy(audio).half(), _labels(said), times.float())
+        yield AlignedSpeech(torch.from_numpy(audio).half(), _labels(said), times.float())
 
 
-def _aligned(audio: Samples, words: Sequence[str], odds: Tensor) -> Utterance | None:
+def _aligned(audio: Samples, words: Sequence[str], odds: Tensor) -> AlignedSpeech | None:
     labels = _labels(words)
     if not (frames := frames_of(odds.float().numpy(), labels[:, 0].tolist())):
         return None
     edges = torch.tensor([(own[0] - 0.5, own[-1] + 0.5) for own in frames])
     times = FIRST_FRAME_SECONDS + FRAME_SECONDS * edges.float()
-    return Utterance(torch.from_numpy(audio).half(), labels, times)
+    return AlignedSpeech(torch.from_numpy(audio).half(), labels, times)
 
 
-def by_kokoro(words: Words, aligner: Listener, seed: int) -> Iterator[Utterance]:
+def by_kokoro(words: Words, aligner: Listener, seed: int) -> Iterator[AlignedSpeech]:
     """Endless. A real word is said in the voice's own accent, and labelled in espeak-ng's."""
     rng = random.Random(seed)
     teacher = KokoroTeacher("cpu", TEST_KOKORO_VOICES)
@@ -119,17 +119,17 @@ def by_kokoro(words: Words, aligner: Listener, seed: int) -> Iterator[Utterance]
             yield utterance
 
 
-def _cut(whole: Utterance, first: int, count: int) -> Utterance:
+def _cut(whole: AlignedSpeech, first: int, count: int) -> AlignedSpeech:
     """Some of the words, with a little of any pause on either side."""
     own = whole.phones_in(first, count)
     start, end = whole.seconds_of(own, _KEPT_PAUSE)
     audio = whole.audio[round(start * ASR_RATE) : round(end * ASR_RATE)].clone()
-    return Utterance(
+    return AlignedSpeech(
         audio, whole.labels[own] - torch.tensor([0, 0, first]), whole.times[own] - start
     )
 
 
-def by_people(files: Sequence[Path], aligner: Listener) -> Iterator[Utterance]:
+def by_people(files: Sequence[Path], aligner: Listener) -> Iterator[AlignedSpeech]:
     """The runs of words that Whisper and wav2vec 2.0 both write, so no transcript is needed."""
     whisper = open_whisper()
     for file in files:

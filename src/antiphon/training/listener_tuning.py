@@ -26,12 +26,12 @@ from ..pronunciation.listener import (
 from ..pronunciation.phones import VOWELS
 from .listener import misheard
 from .listener_corpus import UNLABELLED, Words
-from .listener_speech import Utterance, by_kokoro, by_people, by_piper
+from .listener_speech import AlignedSpeech, by_kokoro, by_people, by_piper
 from .rooms import over_the_phone, roughened
 from .trainer import Progress, descend, half_precision
 
-Corpus = Mapping[str, Sequence[Utterance]]  # by source
-Excerpt = tuple[Samples, Tensor, Tensor]  # with an Utterance's labels and times
+Corpus = Mapping[str, Sequence[AlignedSpeech]]  # by source
+Excerpt = tuple[Samples, Tensor, Tensor]  # with an AlignedSpeech's labels and times
 
 _PIPER_SHARD, _KOKORO_SHARD, _FILES_A_SHARD = 120, 40, 30  # utterances, and recordings
 _AUDIO = (".wav", ".flac", ".opus", ".ogg", ".mp3", ".m4a")
@@ -65,21 +65,21 @@ def gather_speech(
 ) -> Corpus:
     """Resumes from the shards in `work`."""
     words = cache(lambda: Words(lines))
-    makers: dict[str, Callable[[int], Iterator[Utterance]]] = {
+    makers: dict[str, Callable[[int], Iterator[AlignedSpeech]]] = {
         "people": lambda n: by_people(recordings[n * _FILES_A_SHARD :][:_FILES_A_SHARD], aligner),
         "piper": lambda n: itertools.islice(by_piper(words(), n), _PIPER_SHARD),
         "kokoro": lambda n: itertools.islice(by_kokoro(words(), aligner, -1 - n), _KOKORO_SHARD),
     }
     counts = {"piper": math.ceil(shards * 2 / 3), "kokoro": math.ceil(shards / 2)}
     counts["people"] = math.ceil(len(recordings) / _FILES_A_SHARD)
-    corpus: dict[str, list[Utterance]] = {source: [] for source in makers}
+    corpus: dict[str, list[AlignedSpeech]] = {source: [] for source in makers}
     for source, make in makers.items():
         count = counts[source]
         for number in range(count):
             if not (path := work / f"{source}-{number:03}.pt").exists():
                 with atomically(path) as partial:
                     torch.save([tuple(utterance) for utterance in make(number)], partial)
-            corpus[source] += [Utterance(*fields) for fields in torch.load(path)]
+            corpus[source] += [AlignedSpeech(*fields) for fields in torch.load(path)]
             progress(source, number + 1, count, "")
     return corpus
 

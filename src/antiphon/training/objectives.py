@@ -9,7 +9,7 @@ from torch.nn import functional
 from ..voice.networks.acoustic import AcousticDecoder, PhonemePrior
 from ..voice.networks.speech_lm import SpeechLM, token_loss
 from ..voice.tracks import attention_bias
-from .dataset import Dataset
+from .dataset import TokenDataset
 from .trainer import Loss
 
 _LM_CROP, _ACOUSTIC_CROP = 64, 64
@@ -29,20 +29,20 @@ def k_means(points: Tensor, count: int) -> Tensor:
     return centres
 
 
-def prior_loss(prior: PhonemePrior, data: Dataset) -> Loss:
+def prior_loss(prior: PhonemePrior, data: TokenDataset) -> Loss:
     def loss(tokens: int, held_out: bool) -> Tensor:
         return prior_residual(prior, data, data.crops(tokens, 2, held_out)).square().mean()
 
     return loss
 
 
-def prior_residual(prior: PhonemePrior, data: Dataset, index: Tensor) -> Tensor:
+def prior_residual(prior: PhonemePrior, data: TokenDataset, index: Tensor) -> Tensor:
     inputs = (track[index].long() for track in (data.frame_window, data.timing, data.held))
     expected: Tensor = prior(*inputs)
     return data.latent[index].float() - expected
 
 
-def _stacked(lm: SpeechLM, data: Dataset, index: Tensor) -> tuple[Tensor, Tensor]:
+def _stacked(lm: SpeechLM, data: TokenDataset, index: Tensor) -> tuple[Tensor, Tensor]:
     """The LM's input and attention bias for a batch of crops."""
     shape = data.shape
     previous = torch.where(data.opens[index], shape.vocabulary, data.tokens(index - 1))
@@ -53,7 +53,7 @@ def _stacked(lm: SpeechLM, data: Dataset, index: Tensor) -> tuple[Tensor, Tensor
     return lm.stack(ids, text, data.log_speed[index, None]), torch.from_numpy(bias).to(ids.device)
 
 
-def lm_loss(lm: SpeechLM, data: Dataset) -> Loss:
+def lm_loss(lm: SpeechLM, data: TokenDataset) -> Loss:
     def loss(tokens: int, held_out: bool) -> Tensor:
         index = data.crops(tokens, _LM_CROP, held_out)
         stacked, bias = _stacked(lm, data, index)
@@ -74,7 +74,7 @@ def draft_error(drafts: nn.ModuleList, lm: SpeechLM, stacked: Tensor, bias: Tens
     return torch.stack(losses).mean()
 
 
-def draft_loss(drafts: nn.ModuleList, lm: SpeechLM, data: Dataset) -> Loss:
+def draft_loss(drafts: nn.ModuleList, lm: SpeechLM, data: TokenDataset) -> Loss:
     lm.requires_grad_(False)
 
     def loss(tokens: int, held_out: bool) -> Tensor:
@@ -83,7 +83,9 @@ def draft_loss(drafts: nn.ModuleList, lm: SpeechLM, data: Dataset) -> Loss:
     return loss
 
 
-def _conditioned(decoder: AcousticDecoder, data: Dataset, index: Tensor) -> tuple[Tensor, Tensor]:
+def _conditioned(
+    decoder: AcousticDecoder, data: TokenDataset, index: Tensor
+) -> tuple[Tensor, Tensor]:
     """Conditions and the clean latents they describe."""
     code = data.code[index]
     wrong = torch.rand(code.shape, device=code.device) < _WRONG_CODE_SHARE
@@ -111,7 +113,7 @@ def flow_error(decoder: AcousticDecoder, condition: Tensor, clean: Tensor) -> Te
     return (error / t.clamp(min=0.5)).square().mean()
 
 
-def flow_loss(decoder: AcousticDecoder, data: Dataset) -> Loss:
+def flow_loss(decoder: AcousticDecoder, data: TokenDataset) -> Loss:
     def loss(tokens: int, held_out: bool) -> Tensor:
         condition, clean = _conditioned(decoder, data, data.crops(tokens, _ACOUSTIC_CROP, held_out))
         return flow_error(decoder, condition, clean)
@@ -138,7 +140,7 @@ def meanflow_error(
     return functional.mse_loss(decoder.predict(noisy, r, t, condition), target)
 
 
-def meanflow_loss(decoder: AcousticDecoder, data: Dataset) -> Loss:
+def meanflow_loss(decoder: AcousticDecoder, data: TokenDataset) -> Loss:
     """`decoder` must hold the flow model's weights. Only its denoiser goes on learning."""
     flow = copy.deepcopy(decoder).requires_grad_(False)
     decoder.encoder.requires_grad_(False)

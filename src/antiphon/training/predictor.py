@@ -34,7 +34,7 @@ def examples(intents: Path, statements: Sequence[str]) -> list[Labelled]:
     ]
 
 
-class _Head(nn.Module):
+class _TopicHead(nn.Module):
     """The torch twin of `load_classifier`."""
 
     mean: Tensor
@@ -83,7 +83,7 @@ def fit(whole: Sequence[Labelled]) -> dict[str, Tensor]:
     rows = [torch.tensor(features(request.text)) for request in requests]
     labels = torch.tensor([LABELS.index(request.topic) for request in requests])
     importance = torch.tensor([_WEIGHTS.get(request.source, 1.0) for request in requests])
-    head = _Head(meanings)
+    head = _TopicHead(meanings)
     dense = [*head.hidden.parameters(), *head.output.parameters()]
     optimiser = torch.optim.AdamW(
         [

@@ -15,7 +15,7 @@ from ..voice.networks.bundle import VoiceNetworks
 from . import light_vocoder, objectives
 from .config import STAGES, TrainConfig
 from .corpus import build_corpus
-from .dataset import Dataset, LatentBasis
+from .dataset import LatentBasis, TokenDataset
 from .export import add_light_vocoder, export_voice
 from .stages import check_same_run, finish_stage, needed_stages, training_device
 from .teacher import Teacher
@@ -38,7 +38,7 @@ def _borrow_weights(networks: VoiceNetworks, voice: Voice) -> None:
 
 
 @torch.no_grad()
-def _residuals(prior: PhonemePrior, data: Dataset, index: Tensor) -> Tensor:
+def _residuals(prior: PhonemePrior, data: TokenDataset, index: Tensor) -> Tensor:
     with half_precision(index.device):
         parts = [
             objectives.prior_residual(prior, data, part[None])[0] for part in index.split(4096)
@@ -46,7 +46,7 @@ def _residuals(prior: PhonemePrior, data: Dataset, index: Tensor) -> Tensor:
     return torch.cat(parts)
 
 
-def _fit_codebook(prior: PhonemePrior, data: Dataset) -> None:
+def _fit_codebook(prior: PhonemePrior, data: TokenDataset) -> None:
     sample = torch.randperm(len(data.timing), device=data.timing.device)[:_K_MEANS_TOKENS]
     prior.codebook.copy_(objectives.k_means(_residuals(prior, data, sample), len(prior.codebook)))
 
@@ -76,11 +76,11 @@ class Recipe:
         check_same_run(self._work, run)
 
     @cached_property
-    def _data(self) -> Dataset:
-        return Dataset.load(self._work / "corpus", self._config.shape, self._device)
+    def _data(self) -> TokenDataset:
+        return TokenDataset.load(self._work / "corpus", self._config.shape, self._device)
 
     @cached_property
-    def _coded_data(self) -> Dataset:
+    def _coded_data(self) -> TokenDataset:
         data, prior = self._data, self._networks.prior
         parts = torch.arange(len(data.timing), device=self._device).split(65_536)
         distances = (torch.cdist(_residuals(prior, data, part), prior.codebook) for part in parts)
@@ -102,7 +102,7 @@ class Recipe:
             self._losses[stage] = finish_stage(self._work, stage, model, learn)
 
     def _add_light_vocoder(self, teacher: Teacher, basis: LatentBasis, voice: Path) -> None:
-        trunk = light_vocoder.Trunk(teacher)
+        trunk = light_vocoder.VocoderTrunk(teacher)
         head = light_vocoder.Head(trunk.channels, trunk.hop).to(self._device)
 
         @cache

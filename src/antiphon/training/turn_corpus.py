@@ -37,16 +37,16 @@ class Example(NamedTuple):
     expected: int  # an index of EXPECTED
 
 
-class Exchange(NamedTuple):
+class QuestionAndAnswer(NamedTuple):
     question: str
     answer: str
     source: str
 
 
-def read_dialogues(folder: Path) -> tuple[list[Exchange], list[Exchange]]:
+def read_dialogues(folder: Path) -> tuple[list[QuestionAndAnswer], list[QuestionAndAnswer]]:
     """(for training, held out), from TSV files with the columns dialogue, speaker and text."""
-    training: list[Exchange] = []
-    held_out: list[Exchange] = []
+    training: list[QuestionAndAnswer] = []
+    held_out: list[QuestionAndAnswer] = []
     for path in sorted(folder.glob("*.tsv")):
         dialogue = question = ""
         for row in read_rows(path):
@@ -59,7 +59,7 @@ def read_dialogues(folder: Path) -> tuple[list[Exchange], list[Exchange]]:
             elif plain(row["text"]):
                 unseen = zlib.crc32(f"{path.stem} {dialogue}".encode()) % _HELD_OUT == 0
                 (held_out if unseen else training).append(
-                    Exchange(question, row["text"], path.stem)
+                    QuestionAndAnswer(question, row["text"], path.stem)
                 )
     if not training:
         raise InvalidInputError(f"{folder} holds no dialogues as TSV files")
@@ -74,7 +74,7 @@ def _finished_at(word: str) -> float:
     return _AT_A_COMMA if word.endswith(",") else 0.0
 
 
-class Corpus:
+class ExampleMaker:
     def __init__(self, names: Sequence[str], seed: int) -> None:
         self._names, self._rng = names, random.Random(seed)
         self._templates = tomllib.loads(_TEMPLATES.read_text(encoding="utf-8"))
@@ -151,7 +151,7 @@ class Corpus:
         for kind in self._rng.choices(kinds, [kind.get("weight", 1) for kind in kinds], k=count):
             yield from self._from_template(kind)
 
-    def from_dialogues(self, exchanges: Sequence[Exchange]) -> Iterator[Example]:
+    def from_dialogues(self, exchanges: Sequence[QuestionAndAnswer]) -> Iterator[Example]:
         for question, answer, source in exchanges:
             for _ in range(_REPEATS.get(source, 1)):
                 yield from self._cut(question if self._rng.random() < 0.85 else "", answer)
@@ -180,7 +180,7 @@ def examples(
 ) -> tuple[list[Example], list[Example]]:
     """(for training, from held-out dialogues)."""
     training, held_out = read_dialogues(dialogues)
-    corpus, rng = Corpus(names, seed=0), random.Random(0)
+    corpus, rng = ExampleMaker(names, seed=0), random.Random(0)
     contexts = [exchange.question for exchange in training] + [*prose[:_FROM_PROSE]]
     requests = [request.text for request in read_intents(intents)[0]]
     asked = [last_sentences(text, 1) for text in (*contexts, *prose) if text.endswith("?")]

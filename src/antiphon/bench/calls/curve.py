@@ -34,7 +34,7 @@ class Pause:
     sound: float
 
 
-class Listener:
+class PauseFinder:
     def __init__(self, settings: Settings) -> None:
         asr, sample = settings.asr, read_audio(samples.QUESTION)
         self._whisper = Whisper(converted("whisper", asr.model), sample, asr.language, asr.threads)

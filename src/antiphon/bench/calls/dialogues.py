@@ -30,13 +30,13 @@ log = logging.getLogger(__name__)
 
 
 @dataclass
-class Turn:
+class TimedTurn:
     ttfa_ms: float | None  # negative if the caller was cut in on; None if they got no answer
     hops: dict[str, float] = field(default_factory=dict)
     requests: int = 0  # that the LLM got
 
 
-def summary(turns: Sequence[Turn]) -> dict[str, Any]:
+def summary(turns: Sequence[TimedTurn]) -> dict[str, Any]:
     in_turn = [turn for turn in turns if turn.ttfa_ms and turn.ttfa_ms > 0]
     lost = sum(turn.ttfa_ms is None for turn in turns)
     report = {
@@ -71,14 +71,14 @@ class Agent:
     url: str
     llm: ScriptedLlm
 
-    async def _turn(self, phone: Phone, speech: Samples, reply: str) -> Turn:
+    async def _turn(self, phone: Phone, speech: Samples, reply: str) -> TimedTurn:
         self.llm.reply = reply
         self.llm.requests.clear()
         sounds, events = len(phone.audible), len(phone.events)
         spoke_at = await phone.speak(speech)
         await phone.until(lambda: phone.audible and phone.audible[-1] > spoke_at, _ANSWER_SECONDS)
         heard = phone.audible[sounds:]
-        turn = Turn(round((heard[0] - spoke_at) * 1000) if heard else None)
+        turn = TimedTurn(round((heard[0] - spoke_at) * 1000) if heard else None)
         await _after_the_agent(phone)
         turn.requests = len(self.llm.requests)
         for latency in phone.of_kind("latency", events):
@@ -89,7 +89,7 @@ class Agent:
 
     async def orders(
         self, calls: Sequence[Sequence[Samples]], noise: Samples | None = None
-    ) -> list[Turn]:
+    ) -> list[TimedTurn]:
         """In each call the first order comes unasked, and the rest answer the agent."""
         turns = []
         rng = np.random.default_rng(0)
@@ -103,7 +103,7 @@ class Agent:
             await asyncio.sleep(0.3)  # the baseline takes one caller at a time
         return turns
 
-    async def replies_to(self, exchanges: Sequence[tuple[str, Samples]]) -> list[Turn]:
+    async def replies_to(self, exchanges: Sequence[tuple[str, Samples]]) -> list[TimedTurn]:
         """One call, in which each of the agent's replies is its next question."""
         questions = [question for question, _ in exchanges] + [scripts.GOODBYE]
         async with dial(self.url, greeting=questions[0]) as phone:

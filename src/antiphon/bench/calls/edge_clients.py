@@ -28,7 +28,7 @@ _PICK_UP_SECONDS = 0.5  # a Twilio stream is not told when the agent starts to l
 
 
 @dataclass(frozen=True)
-class Server:
+class EdgeAddresses:
     grpc: str
     http: str
     sip: tuple[str, int]
@@ -53,7 +53,9 @@ class Loudspeaker:
 
 
 @contextlib.asynccontextmanager
-async def _socket(server: Server, path: str) -> AsyncIterator[aiohttp.ClientWebSocketResponse]:
+async def _socket(
+    server: EdgeAddresses, path: str
+) -> AsyncIterator[aiohttp.ClientWebSocketResponse]:
     url = server.http + path
     headers = {"Authorization": f"Bearer {server.api_key}"}
     try:
@@ -74,7 +76,7 @@ async def _events(socket: aiohttp.ClientWebSocketResponse) -> AsyncIterator[dict
 
 
 @contextlib.asynccontextmanager
-async def grpc(server: Server, speaker: Loudspeaker) -> AsyncIterator[Send]:
+async def grpc(server: EdgeAddresses, speaker: Loudspeaker) -> AsyncIterator[Send]:
     """In the phone's format it can hang up, as the agent on the phone can."""
     formats: dict[str, Any] = {"input_format": speaker.format, "output_format": speaker.format}
 
@@ -92,7 +94,7 @@ async def grpc(server: Server, speaker: Loudspeaker) -> AsyncIterator[Send]:
 
 
 @contextlib.asynccontextmanager
-async def websocket(server: Server, speaker: Loudspeaker) -> AsyncIterator[Send]:
+async def websocket(server: EdgeAddresses, speaker: Loudspeaker) -> AsyncIterator[Send]:
     async def listen() -> None:
         async for event in events:
             if "audio" in event:
@@ -108,7 +110,7 @@ async def websocket(server: Server, speaker: Loudspeaker) -> AsyncIterator[Send]
 
 
 @contextlib.asynccontextmanager
-async def realtime(server: Server, speaker: Loudspeaker) -> AsyncIterator[Send]:
+async def realtime(server: EdgeAddresses, speaker: Loudspeaker) -> AsyncIterator[Send]:
     """With the session's defaults: PCM at 24 kHz, and its own turn detection."""
 
     async def listen() -> None:
@@ -128,7 +130,7 @@ async def realtime(server: Server, speaker: Loudspeaker) -> AsyncIterator[Send]:
 
 
 @contextlib.asynccontextmanager
-async def sip(server: Server, speaker: Loudspeaker) -> AsyncIterator[Send]:
+async def sip(server: EdgeAddresses, speaker: Loudspeaker) -> AsyncIterator[Send]:
     def play(packet: RtpPacket) -> None:
         speaker.play(packet.payload, afresh=bool(packet.marker))  # which starts a talkspurt
 
@@ -144,7 +146,7 @@ async def sip(server: Server, speaker: Loudspeaker) -> AsyncIterator[Send]:
 
 
 @contextlib.asynccontextmanager
-async def twilio(server: Server, speaker: Loudspeaker) -> AsyncIterator[Send]:
+async def twilio(server: EdgeAddresses, speaker: Loudspeaker) -> AsyncIterator[Send]:
     async with twilio_call(f"{server.http}/twilio/voice", server.twilio_token) as call:
         call.on_audio = speaker.play
         await asyncio.sleep(_PICK_UP_SECONDS)

@@ -21,7 +21,7 @@ from ...training.rooms import PHONE
 from ..figures import metric_of, percentiles
 from ..meshes import started
 from . import edge_clients
-from .edge_clients import Loudspeaker, Server
+from .edge_clients import EdgeAddresses, Loudspeaker
 
 EDGES = {
     "grpc": AudioFormat(),  # against itself, which shows the noise of the method
@@ -59,7 +59,7 @@ def _packets(question: Samples, audio_format: AudioFormat) -> tuple[list[bytes],
     return packets, packets[0]
 
 
-async def _ttfa_ms(server: Server, arm: _Arm, question: Samples) -> float | None:
+async def _ttfa_ms(server: EdgeAddresses, arm: _Arm, question: Samples) -> float | None:
     """None if the agent cut in, or did not answer."""
     speech, silence = _packets(question, arm.format)
     speaker = Loudspeaker(arm.format)
@@ -73,7 +73,7 @@ async def _ttfa_ms(server: Server, arm: _Arm, question: Samples) -> float | None
     return 1000 * (speaker.audible_at.result() - spoke_at) if answered else None
 
 
-async def _time(mesh: Mesh, server: Server, arm: _Arm, question: Samples) -> _Timing | None:
+async def _time(mesh: Mesh, server: EdgeAddresses, arm: _Arm, question: Samples) -> _Timing | None:
     gateway = mesh.children["gateway"]
     held = metric_of(gateway, "antiphon_hop_seconds_sum", hop="jitter_buffer")
     ttfa_ms = await _ttfa_ms(server, arm, question)
@@ -103,7 +103,7 @@ def _compared(ours: Sequence[_Timing | None], grpc: Sequence[_Timing | None]) ->
 
 
 @contextlib.asynccontextmanager
-async def _serving(settings: Settings) -> AsyncIterator[tuple[Mesh, Server]]:
+async def _serving(settings: Settings) -> AsyncIterator[tuple[Mesh, EdgeAddresses]]:
     """On loopback, and with a phone of its own in place of the one in the settings."""
     token, key = secrets.token_hex(16), secrets.token_hex(16)
     phone = validated(PhoneSettings, {"sip_port": 0, "twilio": {"auth_token": token}})
@@ -112,7 +112,7 @@ async def _serving(settings: Settings) -> AsyncIterator[tuple[Mesh, Server]]:
     async with started(settings, STAGES, scripted=ScriptedLlm(), page=True, phone=phone) as mesh:
         facts = mesh.children["gateway"].facts
         sip = LOOPBACK, int(facts["sip"].rpartition(":")[2])
-        yield mesh, Server(mesh.address, facts["page"].rstrip("/"), sip, token, key)
+        yield mesh, EdgeAddresses(mesh.address, facts["page"].rstrip("/"), sip, token, key)
 
 
 async def measure(

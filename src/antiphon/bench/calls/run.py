@@ -45,7 +45,7 @@ def _calls(plan: Plan) -> list[list[Samples]]:
 
 
 def _curve(settings: Settings, plan: Plan) -> dict[str, Any]:
-    listener, sets = curve.Listener(settings), {}
+    listener, sets = curve.PauseFinder(settings), {}
     for folder in plan.speech:
         files = [file for call in calls_of(audio_files([folder]), plan.split) for file in call]
         turns = [listener.pauses(trimmed(file)) for file in files]
