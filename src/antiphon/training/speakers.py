@@ -1,18 +1,18 @@
 """Synthetic people who say any English text, for training and for the benchmarks."""
 
 import functools
-import json
 import random
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+from onnxruntime import RunOptions
 
 from ..audio.pcm import ASR_RATE, Resampler, Samples
 from ..core.errors import InvalidInputError
-from ..models.onnx_runtime import Session, open_session
 from ..models.store import hub_file, piper_voice
 from ..text.espeak import phonemize_with_marks
+from ..tts.kokoro_model import RATE, KokoroModel, load_styles
 from .teacher import Teacher
 
 # (text, the source of its variation) -> 16 kHz speech with no silence around it
@@ -29,7 +29,6 @@ PIPER_VOICES = (
 TEST_KOKORO_VOICES = ("af_jessica", "af_sarah", "am_eric", "am_michael", "bf_emma", "bm_george")
 
 _KOKORO = "onnx-community/Kokoro-82M-v1.0-ONNX"
-_KOKORO_RATE = 24_000
 _KOKORO_DIPHTHONGS = {"eɪ": "A", "aɪ": "I", "aʊ": "W", "ɔɪ": "Y", "oʊ": "O", "əʊ": "Q"}
 _PEAK = 0.5
 _QUIET = 0.005
@@ -56,29 +55,24 @@ def piper_speaker(name: str) -> Speaker:
 
 
 @functools.cache
-def _kokoro() -> tuple[Session, dict[str, int]]:
-    tokenizer = json.loads(hub_file(_KOKORO, "tokenizer.json").read_bytes())
-    return open_session(hub_file(_KOKORO, "onnx/model.onnx")), tokenizer["model"]["vocab"]
+def _kokoro() -> KokoroModel:
+    graph = hub_file(_KOKORO, "onnx/model.onnx")
+    return KokoroModel(graph, hub_file(_KOKORO, "tokenizer.json"), 1, "cpu")
 
 
 def kokoro_speaker(voice: Path) -> Speaker:
     """`voice` is a file such as af_sarah.bin, from the kokoro-js package of Kokoro's makers."""
     if not voice.is_file():
         raise InvalidInputError(f"there is no Kokoro voice {voice}")
-    styles = np.fromfile(voice, np.float32).reshape(-1, 256)  # by the number of phonemes
+    styles = load_styles(voice)[1:]  # one row on, as in the shipped models' training data
     accent = "en" if voice.name.startswith("b") else "en-us"
 
     def say(text: str, rng: random.Random) -> Samples:
-        model, vocabulary = _kokoro()
         symbols = phonemize_with_marks(text, accent)
         for pair, single in _KOKORO_DIPHTHONGS.items():
             symbols = symbols.replace(pair, single)
-        ids = [vocabulary[symbol] for symbol in symbols if symbol in vocabulary]
-        inputs = {
-            "input_ids": np.array([[0, *ids, 0]]),
-            "style": styles[None, len(ids)],
-            "speed": np.array([rng.uniform(0.85, 1.1)], np.float32),
-        }
-        return trimmed(model.run(None, inputs)[0].ravel(), _KOKORO_RATE)
+        model = _kokoro()
+        audio, _ = model.say(model.known(symbols), styles, rng.uniform(0.85, 1.1), RunOptions())
+        return trimmed(audio, RATE)
 
     return say
