@@ -107,7 +107,8 @@ async def _serving(settings: Settings) -> AsyncIterator[tuple[Mesh, EdgeAddresse
     """On loopback, and with a phone of its own in place of the one in the settings."""
     token, key = secrets.token_hex(16), secrets.token_hex(16)
     phone = validated(PhoneSettings, {"sip_port": 0, "twilio": {"auth_token": token}})
-    gateway = GatewaySettings(api_keys={DEFAULT_TENANT: (key,)})
+    # With no greeting set, the agent would say hello on the phone. This one makes no sound.
+    gateway = GatewaySettings(greeting="...", api_keys={DEFAULT_TENANT: (key,)})
     settings = changed(settings.model_copy(update={"gateway": gateway}), voice={"seed": 0})
     async with started(settings, STAGES, scripted=ScriptedLlm(), page=True, phone=phone) as mesh:
         facts = mesh.children["gateway"].facts
