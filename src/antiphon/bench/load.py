@@ -1,7 +1,6 @@
 """How many callers a mesh of our own holds: with no gap in playback, and as promptly as one."""
 
 import asyncio
-import contextlib
 import json
 import logging
 import math
@@ -17,8 +16,8 @@ from ..core.settings import STAGES, Settings
 from ..mesh.supervisor import Mesh
 from ..sdk.client import Client
 from ..testing.llm import ScriptedLlm
-from .caller import Exchange, call, trimmed
-from .figures import cpu_seconds, metric, percentiles
+from .caller import TimedAnswer, call, scores, trimmed
+from .figures import cpu_seconds, metric
 from .meshes import started
 
 _THINKING_SECONDS = 0.3, 1.5  # between an answer and the next question
@@ -30,9 +29,9 @@ log = logging.getLogger(__name__)
 
 async def _caller(
     address: str, clips: list[Samples], seed: int, until: float, every: float
-) -> list[Exchange]:
+) -> list[TimedAnswer]:
     rng = random.Random(seed)
-    exchanges: list[Exchange] = []
+    exchanges: list[TimedAnswer] = []
     async with Client(address) as client, call(client, greeting="") as caller:
         due = time.monotonic() + (every and rng.uniform(0, every))
         while not exchanges or max(due, time.monotonic()) < until:
@@ -61,11 +60,7 @@ async def _level(
     return {
         "callers": callers,
         "load": loads,
-        "turns": len(exchanges),
-        "failed": sum(e.ttfa_ms is None or bool(e.ended and e.ended.error) for e in exchanges),
-        "turns_with_a_gap": sum(e.speech.dry_seconds > 0 for e in exchanges),
-        "longest_gap_ms": round(max(e.speech.dry_seconds for e in exchanges) * 1000),
-        "ttfa_ms": percentiles(e.ttfa_ms for e in exchanges if e.ttfa_ms is not None),
+        **scores(exchanges),
         "cores": {n: round((s - before[n]) / elapsed, 3) for n, s in cpu_seconds(mesh).items()},
     }
 
@@ -82,11 +77,12 @@ async def measure(
 
     Each caller asks about once in `every` seconds, or with 0 as soon as it has been answered.
     """
-    clips, levels, held = [trimmed(file) for file in files], [], 0
-    async with contextlib.AsyncExitStack() as stack:
-        llm = {"url": await stack.enter_async_context(ScriptedLlm().serving())} if scripted else {}
-        gateway = {"max_conversations": 2 * max(counts), "max_load": 0}
-        mesh = await stack.enter_async_context(started(settings, STAGES, llm=llm, gateway=gateway))
+    clips = [trimmed(file) for file in files]
+    levels = []
+    held = 0
+    llm = ScriptedLlm() if scripted else None
+    gateway = {"max_conversations": 2 * max(counts), "max_load": 0}
+    async with started(settings, STAGES, scripted=llm, gateway=gateway) as mesh:
         alone = await _level(mesh, clips, 1, seconds)
         for count in sorted(counts):
             levels.append(level := await _level(mesh, clips, count, seconds, every))

@@ -25,7 +25,7 @@ from ..net.rpc import task_group
 from ..sdk.client import Client
 from ..sdk.recording import Replay
 from ..testing.llm import ScriptedLlm
-from .caller import Exchange, call
+from .caller import TimedAnswer, call, scores
 from .figures import cpu_seconds, memory_mb, percentiles
 from .meshes import started
 
@@ -93,7 +93,7 @@ async def _second_gateway(mesh: Mesh) -> str:
 async def overload(settings: Settings, clips: Sequence[Samples], seconds: float) -> dict[str, Any]:
     """Two gateways share the stages, and half of `gateway.max_conversations` each."""
     each = max(1, settings.gateway.max_conversations // 2)
-    exchanges, refusals = list[Exchange](), list[float]()
+    exchanges, refusals = list[TimedAnswer](), list[float]()
 
     async def caller(client: Client, rng: random.Random, until: float) -> None:
         await asyncio.sleep(rng.uniform(0, _RETRY_SECONDS))
@@ -108,8 +108,9 @@ async def overload(settings: Settings, clips: Sequence[Samples], seconds: float)
             await asyncio.sleep(_RETRY_SECONDS)
 
     async with contextlib.AsyncExitStack() as stack:
-        llm = {"url": await stack.enter_async_context(ScriptedLlm().serving())}
-        running = started(settings, STAGES, llm=llm, gateway={"max_conversations": each})
+        running = started(
+            settings, STAGES, scripted=ScriptedLlm(), gateway={"max_conversations": each}
+        )
         mesh = await stack.enter_async_context(running)
         addresses = mesh.address, await _second_gateway(mesh)
         clients = [await stack.enter_async_context(Client(address)) for address in addresses]
@@ -122,20 +123,15 @@ async def overload(settings: Settings, clips: Sequence[Samples], seconds: float)
         "callers": 2 * each * _OVERLOAD,
         "refusals": len(refusals),
         "refusal_ms": percentiles(refusals),
-        "turns": len(exchanges),
-        "failed": sum(e.ttfa_ms is None or bool(e.ended and e.ended.error) for e in exchanges),
-        "turns_with_a_gap": sum(e.speech.dry_seconds > 0 for e in exchanges),
-        "ttfa_ms": percentiles(e.ttfa_ms for e in exchanges if e.ttfa_ms is not None),
+        **scores(exchanges),
     }
 
 
 async def growth(settings: Settings, clips: Sequence[Samples], minutes: float) -> dict[str, Any]:
     """Speech with no pause that ends a turn, sent fast to a conversation, and as much to say."""
     report, reply = {}, ScriptedLlm().reply + " "
-    async with contextlib.AsyncExitStack() as stack:
-        llm = {"url": await stack.enter_async_context(ScriptedLlm("Noted.").serving())}
-        mesh = await stack.enter_async_context(started(settings, STAGES, llm=llm))
-        client = await stack.enter_async_context(Client(mesh.address))
+    llm = ScriptedLlm("Noted.")
+    async with started(settings, STAGES, scripted=llm) as mesh, Client(mesh.address) as client:
         for length in (minutes / 10, minutes):
             before, cpu = time.monotonic(), sum(cpu_seconds(mesh).values())
             speech = np.resize(np.concatenate(clips), round(60 * length * ASR_RATE))

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from safetensors.torch import save_file
 from torch import Tensor, nn
 
 from .. import samples
@@ -19,8 +18,8 @@ from ..recognition.symbols import SYMBOLS
 from ..recognition.whisper import Whisper
 from .dictation_corpus import clip, piece
 from .speakers import PIPER_VOICES, TEST_KOKORO_VOICES, Speaker, kokoro_speaker, piper_speaker
+from .trainer import Progress, descend, save_halved
 
-Report = Callable[[str, int, int, str], None]
 Example = tuple[Tensor, Tensor]  # states [positions, dim], and indices of SYMBOLS
 
 WHISPER = "openai/whisper-base"
@@ -40,7 +39,7 @@ def gather(
     sentences: Sequence[str],
     kokoro: Sequence[Path],
     work: Path,
-    report: Report,
+    report: Progress,
 ) -> list[Example]:
     """A shard for each voice."""
     voices: dict[str, tuple[Callable[[], Speaker], tuple[int, range, int]]] = {}
@@ -68,7 +67,7 @@ def gather(
     return examples
 
 
-class _Head(nn.Module):
+class _SymbolHead(nn.Module):
     """The torch twin of `DictationHead`."""
 
     mean: Tensor
@@ -94,7 +93,7 @@ class _Head(nn.Module):
         return self.output(nn.functional.layer_norm(x, [_WIDTH])).log_softmax(1)
 
 
-def _loss(head: _Head, batch: Sequence[Example]) -> Tensor:
+def _loss(head: _SymbolHead, batch: Sequence[Example]) -> Tensor:
     """Clips run end to end, with no padding: each starts and ends in silence."""
     clips = [states[random.randrange(2) :] for states, _ in batch]
     clips = [states[: len(states) // 2 * 2] for states in clips]
@@ -105,25 +104,19 @@ def _loss(head: _Head, batch: Sequence[Example]) -> Tensor:
     return nn.functional.ctc_loss(heard, torch.cat(said), *lengths, zero_infinity=True)
 
 
-def fit(examples: Sequence[Example], report: Report) -> dict[str, Tensor]:
+def fit(examples: Sequence[Example], report: Progress) -> dict[str, Tensor]:
     torch.manual_seed(0)
     random.seed(0)
-    head = _Head(torch.cat([states for states, _ in examples[::10]]).float())
+    head = _SymbolHead(torch.cat([states for states, _ in examples[::10]]).float())
     batches = [b for _ in range(_EPOCHS) for b in torch.randperm(len(examples)).split(_BATCH)]
     optimiser = torch.optim.AdamW(head.parameters(), weight_decay=0.1, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 2e-3, len(batches), pct_start=0.1)
     for step, batch in enumerate(batches, 1):
         loss = _loss(head, [examples[index] for index in batch.tolist()])
-        optimiser.zero_grad()
-        loss.backward()
-        nn.utils.clip_grad_norm_(head.parameters(), 1.0)
-        optimiser.step()
-        schedule.step()
+        descend(loss, schedule, 1.0)
         report("steps", step, len(batches), f"loss {loss.item():.3f}")
     return head.state_dict()
 
 
 def save(weights: dict[str, Tensor], path: Path) -> None:
-    metadata = {"version": WEIGHTS_VERSION, "whisper": open_whisper().fingerprint}
-    with atomically(path) as unfinished:
-        save_file({name: weight.half() for name, weight in weights.items()}, unfinished, metadata)
+    save_halved(weights, path, version=WEIGHTS_VERSION, whisper=open_whisper().fingerprint)

@@ -33,7 +33,7 @@ from .teacher import Teacher
 Inputs = dict[str, tuple[Tensor, list[int]]]  # name -> (example, axes of varying length)
 
 
-class _Entry(nn.Module):
+class _GraphEntry(nn.Module):
     """One call into the networks, with every weight under its name in the weights file."""
 
     def __init__(self, networks: VoiceNetworks, graph: str) -> None:
@@ -152,15 +152,15 @@ def export_voice(
     teacher_name: str,
     losses: dict[str, float],
     folder: Path,
-    flow: dict[str, Tensor] | None = None,
+    flow: dict[str, Tensor],
 ) -> None:
     """`flow` is the acoustic decoder before distillation. Its denoiser is kept for the ablation."""
     shape = networks.cpu().acoustic.shape
-    graphs = {name: trace(_Entry(networks, name), i) for name, i in signatures(shape).items()}
+    graphs = {name: trace(_GraphEntry(networks, name), i) for name, i in signatures(shape).items()}
     graphs["vocoder"], lookahead = make_streaming(teacher.decoder)
     weights = {name: tensor.numpy() for name, tensor in networks.state_dict().items()}
     weights |= {"latent.mean": basis.mean, "latent.axes": basis.axes, "latent.rest": basis.rest}
-    undistilled = (item for item in (flow or {}).items() if item[0].startswith("denoiser."))
+    undistilled = (item for item in flow.items() if item[0].startswith("denoiser."))
     weights |= {FLOW_PREFIX + name: tensor.cpu().numpy() for name, tensor in undistilled}
     manifest = Manifest(
         teacher=teacher_name,

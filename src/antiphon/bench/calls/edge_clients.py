@@ -5,7 +5,7 @@ import base64
 import contextlib
 import json
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,20 +15,20 @@ from aiortp import RtpPacket
 from ...audio.levels import first_audible
 from ...audio.pcm import AudioFormat, decode
 from ...core.errors import UnavailableError
-from ...net.rpc import task_group
+from ...net.rpc import meanwhile
 from ...sdk.client import Client
 from ...sdk.events import Audio
 from ...testing.sip_phone import SipPhone
 from ...testing.twilio import twilio_call
+from ...training.rooms import PHONE
 
 Send = Callable[[bytes], Awaitable[None]]
 
-PHONE = AudioFormat(8000, "mulaw")
 _PICK_UP_SECONDS = 0.5  # a Twilio stream is not told when the agent starts to listen
 
 
 @dataclass(frozen=True)
-class Server:
+class EdgeAddresses:
     grpc: str
     http: str
     sip: tuple[str, int]
@@ -53,15 +53,9 @@ class Loudspeaker:
 
 
 @contextlib.asynccontextmanager
-async def _meanwhile(job: Coroutine[Any, Any, None]) -> AsyncIterator[None]:
-    async with task_group() as tasks:
-        running = tasks.create_task(job)
-        yield
-        running.cancel()
-
-
-@contextlib.asynccontextmanager
-async def _socket(server: Server, path: str) -> AsyncIterator[aiohttp.ClientWebSocketResponse]:
+async def _socket(
+    server: EdgeAddresses, path: str
+) -> AsyncIterator[aiohttp.ClientWebSocketResponse]:
     url = server.http + path
     headers = {"Authorization": f"Bearer {server.api_key}"}
     try:
@@ -82,7 +76,7 @@ async def _events(socket: aiohttp.ClientWebSocketResponse) -> AsyncIterator[dict
 
 
 @contextlib.asynccontextmanager
-async def grpc(server: Server, speaker: Loudspeaker) -> AsyncIterator[Send]:
+async def grpc(server: EdgeAddresses, speaker: Loudspeaker) -> AsyncIterator[Send]:
     """In the phone's format it can hang up, as the agent on the phone can."""
     formats: dict[str, Any] = {"input_format": speaker.format, "output_format": speaker.format}
 
@@ -94,13 +88,13 @@ async def grpc(server: Server, speaker: Loudspeaker) -> AsyncIterator[Send]:
     async with (
         Client(server.grpc, api_key=server.api_key) as client,
         client.converse(**formats, can_hang_up=speaker.format == PHONE) as call,
-        _meanwhile(listen()),
+        meanwhile(listen()),
     ):
         yield call.send_audio
 
 
 @contextlib.asynccontextmanager
-async def websocket(server: Server, speaker: Loudspeaker) -> AsyncIterator[Send]:
+async def websocket(server: EdgeAddresses, speaker: Loudspeaker) -> AsyncIterator[Send]:
     async def listen() -> None:
         async for event in events:
             if "audio" in event:
@@ -111,12 +105,12 @@ async def websocket(server: Server, speaker: Loudspeaker) -> AsyncIterator[Send]
         events = _events(socket)
         await socket.send_json({"config": {"input": audio, "output": audio}})
         await anext(events)
-        async with _meanwhile(listen()):
+        async with meanwhile(listen()):
             yield socket.send_bytes
 
 
 @contextlib.asynccontextmanager
-async def realtime(server: Server, speaker: Loudspeaker) -> AsyncIterator[Send]:
+async def realtime(server: EdgeAddresses, speaker: Loudspeaker) -> AsyncIterator[Send]:
     """With the session's defaults: PCM at 24 kHz, and its own turn detection."""
 
     async def listen() -> None:
@@ -131,12 +125,12 @@ async def realtime(server: Server, speaker: Loudspeaker) -> AsyncIterator[Send]:
     async with _socket(server, "/v1/realtime?model=gpt-realtime") as socket:
         events = _events(socket)
         await anext(events)  # session.created
-        async with _meanwhile(listen()):
+        async with meanwhile(listen()):
             yield send
 
 
 @contextlib.asynccontextmanager
-async def sip(server: Server, speaker: Loudspeaker) -> AsyncIterator[Send]:
+async def sip(server: EdgeAddresses, speaker: Loudspeaker) -> AsyncIterator[Send]:
     def play(packet: RtpPacket) -> None:
         speaker.play(packet.payload, afresh=bool(packet.marker))  # which starts a talkspurt
 
@@ -152,7 +146,7 @@ async def sip(server: Server, speaker: Loudspeaker) -> AsyncIterator[Send]:
 
 
 @contextlib.asynccontextmanager
-async def twilio(server: Server, speaker: Loudspeaker) -> AsyncIterator[Send]:
+async def twilio(server: EdgeAddresses, speaker: Loudspeaker) -> AsyncIterator[Send]:
     async with twilio_call(f"{server.http}/twilio/voice", server.twilio_token) as call:
         call.on_audio = speaker.play
         await asyncio.sleep(_PICK_UP_SECONDS)

@@ -2,10 +2,8 @@
 
 import asyncio
 import contextlib
-import itertools
 import random
 import secrets
-import time
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,12 +11,17 @@ from typing import Any
 import numpy as np
 
 from ...audio.pcm import ASR_RATE, AudioFormat, Resampler, Samples, encode
-from ...core.settings import DEFAULT_TENANT, STAGES, Settings, validated
+from ...core.phone_settings import PhoneSettings
+from ...core.settings import DEFAULT_TENANT, STAGES, GatewaySettings, Settings, changed, validated
 from ...mesh.supervisor import LOOPBACK, Mesh
+from ...net.rpc import meanwhile
+from ...testing.caller import Microphone
 from ...testing.llm import ScriptedLlm
+from ...training.rooms import PHONE
 from ..figures import metric_of, percentiles
+from ..meshes import started
 from . import edge_clients
-from .edge_clients import PHONE, Loudspeaker, Server
+from .edge_clients import EdgeAddresses, Loudspeaker
 
 EDGES = {
     "grpc": AudioFormat(),  # against itself, which shows the noise of the method
@@ -56,26 +59,21 @@ def _packets(question: Samples, audio_format: AudioFormat) -> tuple[list[bytes],
     return packets, packets[0]
 
 
-async def _ttfa_ms(server: Server, arm: _Arm, question: Samples) -> float | None:
+async def _ttfa_ms(server: EdgeAddresses, arm: _Arm, question: Samples) -> float | None:
     """None if the agent cut in, or did not answer."""
     speech, silence = _packets(question, arm.format)
     speaker = Loudspeaker(arm.format)
-    quiet = itertools.repeat(silence, _ANSWER_SECONDS * _PACKETS_A_SECOND)
     async with getattr(edge_clients, arm.edge)(server, speaker) as send:
-        began, spoke_at = time.monotonic(), None
-        for count, packet in enumerate(itertools.chain(speech, quiet), 1):
-            await asyncio.sleep(began + count / _PACKETS_A_SECOND - time.monotonic())
+        microphone = Microphone(send, silence)
+        async with meanwhile(microphone.run()):
+            spoke_at = await microphone.speak(speech)
             if speaker.audible_at.done():
-                break
-            await send(packet)
-            if count == len(speech):
-                spoke_at = time.monotonic()
-    if spoke_at is None or not speaker.audible_at.done():
-        return None
-    return 1000 * (speaker.audible_at.result() - spoke_at)
+                return None
+            answered, _ = await asyncio.wait([speaker.audible_at], timeout=_ANSWER_SECONDS)
+    return 1000 * (speaker.audible_at.result() - spoke_at) if answered else None
 
 
-async def _time(mesh: Mesh, server: Server, arm: _Arm, question: Samples) -> _Timing | None:
+async def _time(mesh: Mesh, server: EdgeAddresses, arm: _Arm, question: Samples) -> _Timing | None:
     gateway = mesh.children["gateway"]
     held = metric_of(gateway, "antiphon_hop_seconds_sum", hop="jitter_buffer")
     ttfa_ms = await _ttfa_ms(server, arm, question)
@@ -105,21 +103,17 @@ def _compared(ours: Sequence[_Timing | None], grpc: Sequence[_Timing | None]) ->
 
 
 @contextlib.asynccontextmanager
-async def _serving(settings: Settings) -> AsyncIterator[tuple[Mesh, Server]]:
+async def _serving(settings: Settings) -> AsyncIterator[tuple[Mesh, EdgeAddresses]]:
     """On loopback, and with a phone of its own in place of the one in the settings."""
     token, key = secrets.token_hex(16), secrets.token_hex(16)
-    async with ScriptedLlm().serving() as url:
-        own = {"host": LOOPBACK, "port": 0, "metrics_port": 0, "health_port": None}
-        own |= {"phone": {"sip_port": 0, "twilio": {"auth_token": token}}}
-        own |= {"gateway": {"http_port": 0, "api_keys": {DEFAULT_TENANT: key}}}
-        same_speech = {"llm": {"url": url}, "voice": {"seed": 0}}
-        mesh = Mesh(validated(Settings, settings.model_dump() | own, same_speech), STAGES)
-        await asyncio.to_thread(mesh.__enter__)  # its start-up check needs this loop's LLM
-        with contextlib.ExitStack() as stack:
-            stack.push(mesh)
-            facts = mesh.children["gateway"].facts
-            sip = LOOPBACK, int(facts["sip"].rpartition(":")[2])
-            yield mesh, Server(mesh.address, facts["page"].rstrip("/"), sip, token, key)
+    phone = validated(PhoneSettings, {"sip_port": 0, "twilio": {"auth_token": token}})
+    # With no greeting set, the agent would say hello on the phone. This one makes no sound.
+    gateway = GatewaySettings(greeting="...", api_keys={DEFAULT_TENANT: (key,)})
+    settings = changed(settings.model_copy(update={"gateway": gateway}), voice={"seed": 0})
+    async with started(settings, STAGES, scripted=ScriptedLlm(), page=True, phone=phone) as mesh:
+        facts = mesh.children["gateway"].facts
+        sip = LOOPBACK, int(facts["sip"].rpartition(":")[2])
+        yield mesh, EdgeAddresses(mesh.address, facts["page"].rstrip("/"), sip, token, key)
 
 
 async def measure(

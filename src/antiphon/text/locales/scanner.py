@@ -8,11 +8,10 @@ from collections.abc import Callable, Sequence
 
 import regex
 
-from ..addresses import web_address
+from ...core.spacing import join_words
 from ..context import Context, Said, UndecidedError
-from ..plain import MARKDOWN, PlainRules
+from ..plain import MARKDOWN, PlainRules, web_address
 from ..script_tokens import ScriptSplitter
-from ..scripts import join_words
 from ..ssml import Directive
 from ..tokens import Token, TokenSplitter, closing_mark
 from . import calendar, codes, words
