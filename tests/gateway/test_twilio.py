@@ -124,8 +124,13 @@ async def test_a_transfer_gives_the_call_new_twiml(rig):
             await app.call.transfer("+15550123")
         await app.call.transfer("+15550123")
         assert (await app.next(CallEnded)).reason == "transferred"
-    dial = "<Response><Dial><Number>+15550123</Number></Dial></Response>"
+    dial = f'<Response><Dial action="{rig.webhook}"><Number>+15550123</Number></Dial></Response>'
     assert asked[-1] == (f"{twilio.call_sid}.json", dial)
+    for status, verb in ("completed", "Hangup"), ("no-answer", "Connect"), ("busy", "Connect"):
+        form = {"From": "+15550142", "DialCallStatus": status}
+        headers = signed(TOKEN, rig.webhook, form)
+        async with aiohttp.request("POST", rig.webhook, data=form, headers=headers) as response:
+            assert ElementTree.fromstring(await response.text())[0].tag == verb
 
 
 @pytest.mark.parametrize("odd", ["\x00", "\x0b", "\x1b", "\r\n", "\uffff"])

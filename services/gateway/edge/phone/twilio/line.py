@@ -42,6 +42,7 @@ class TwilioLine(PhoneLine):
         start: dict[str, Any],
         settings: TwilioSettings,
         timeout_s: float,
+        webhook: str,
     ) -> None:
         given = {str(k): str(v) for k, v in (start.get("customParameters") or {}).items()}
         number, name, dialed = (given.pop(key, "") for key in ("From", "CallerName", "To"))
@@ -49,6 +50,7 @@ class TwilioLine(PhoneLine):
         self._socket = socket
         self._settings = settings
         self._timeout_s = timeout_s
+        self._webhook = webhook
         self._stream_sid = str(start["streamSid"])
         self._account_sid = str(start.get("accountSid", ""))
         self._call_sid = str(start.get("callSid", ""))
@@ -60,7 +62,7 @@ class TwilioLine(PhoneLine):
 
     @classmethod
     async def open(
-        cls, socket: web.WebSocketResponse, settings: TwilioSettings, timeout_s: float
+        cls, socket: web.WebSocketResponse, settings: TwilioSettings, timeout_s: float, webhook: str
     ) -> "TwilioLine":
         try:
             async with asyncio.timeout(timeout_s):
@@ -70,7 +72,7 @@ class TwilioLine(PhoneLine):
             audio = start.get("mediaFormat") or {"encoding": "audio/x-mulaw", "sampleRate": RATE}
             if (audio["encoding"], int(audio["sampleRate"])) != ("audio/x-mulaw", RATE):
                 raise InvalidInputError("the stream must be mu-law at 8000 Hz")
-            return cls(socket, start, settings, timeout_s)
+            return cls(socket, start, settings, timeout_s, webhook)
         except (*_MALFORMED, TimeoutError):
             raise InvalidInputError("the stream did not begin with a start message") from None
 
@@ -85,7 +87,7 @@ class TwilioLine(PhoneLine):
 
     async def _redirect_to(self, destination: str) -> str:
         """A stream cannot transfer, so the call is given new TwiML. Returns why that failed."""
-        dial = Element("Dial")
+        dial = Element("Dial", action=self._webhook)  # which is told how the transfer ended
         SubElement(dial, "Sip" if destination.startswith("sip:") else "Number").text = destination
         account, call = quote(self._account_sid, safe=""), quote(self._call_sid, safe="")
         url = (

@@ -21,7 +21,7 @@ from .line import TwilioLine, twiml
 VOICE, STREAM = "/twilio/voice", "/twilio/stream"
 _MAX_BYTES = 64 << 10  # of a form, or of a message
 _CLOSE_SECONDS = 1
-_PASSED_ON = ("From", "To", "CallerName", "CallSid")
+_PASSED_ON = ("From", "To", "CallerName", "CallSid", "DialCallStatus")
 
 log = logging.getLogger(__name__)
 
@@ -52,11 +52,14 @@ class _Routes:
         body = await request.clone(client_max_size=_MAX_BYTES).read()
         form = parse_qsl(body.decode(errors="replace"), keep_blank_values=True)
         self._require_signature(request, self._base(request) + request.raw_path, form)
+        fields = {**request.query, **dict(form)}
+        if fields.get("DialCallStatus") in ("completed", "answered"):  # else the agent is back
+            return web.Response(text=twiml(Element("Hangup")), content_type="text/xml")
         if self._exchange.draining:  # Twilio then tries the number's fallback URL
             raise web.HTTPServiceUnavailable(text="the server is shutting down")
         try:
             self._exchange.require_room("twilio")
-            verb = self._connect(request, {**request.query, **dict(form)})
+            verb = self._connect(request, fields)
         except BusyError:
             verb = Element("Reject", reason="busy")
         return web.Response(text=twiml(verb), content_type="text/xml")
@@ -69,7 +72,8 @@ class _Routes:
         await socket.prepare(request)
         code = WSCloseCode.OK
         try:
-            await self._serve(await TwilioLine.open(socket, self._twilio, self._timeout_s))
+            webhook = self._base(request) + VOICE
+            await self._serve(await TwilioLine.open(socket, self._twilio, self._timeout_s, webhook))
         except AntiphonError as error:
             log.warning("a Twilio call: %s", error)
             code = WSCloseCode.TRY_AGAIN_LATER
