@@ -2,25 +2,25 @@
 
 import copy
 import functools
+import math
+import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from antiphon.core.arrays import Floats, Ints
 from antiphon.core.settings import Device
-from antiphon.models.onnx_runtime import uses_cuda
+from antiphon.models.onnx_runtime import Session, open_graph, session_options
+from antiphon.runtime.shared_graph import SharedGraph
 from antiphon.voice import tracks
 from antiphon.voice.folder import CloningVoice, Voice
 
-from .drafts import Drafts
-from .one_run import OneRun
+from .graph import write_graph
 
 LONGEST_PHONEME = 96  # frames, about 1.1 s
-
-_attention_bias = functools.cache(tracks.attention_bias)
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,48 @@ class Step:
     held: int  # frames for which it has sounded
     window: Ints  # the text track
     max_advance: int  # phonemes left in the sentence
-    perturbation: Floats | None = None  # [WINDOW, phoneme_dim], near a taught word
+
+
+@dataclass(frozen=True)
+class LmState:
+    """What one run leaves for the next."""
+
+    cache: Floats  # [layers, 2, 1, heads, tokens, head_dim]
+    hidden: Floats  # [dim]: the state that chose the previous token
+    module: int  # the MTP module that drafts next; the run skips those before it
+
+
+@dataclass(frozen=True)
+class Speculation:
+    """One run's results. Row n is for module n's token, and the last row has no draft."""
+
+    logits: Floats  # the backbone's, [rows, vocabulary]
+    odds: Floats  # from those logits, where no timing is barred
+    hidden: Floats  # [rows, dim]
+    entries: Floats  # for the cache, with a token for each row
+    drafts: Floats | Sequence[float] = ()  # token ids, [rows - 1]
+    draft_odds: Floats | Sequence[Floats] = ()  # [rows - 1, vocabulary]
+    draft_hidden: Floats | Sequence[Floats] = ()  # [rows - 1, dim]
+
+
+@functools.cache
+def _attention_bias(rows: int, skipped: int, cached: int, heads: int, window: int) -> Floats:
+    """[heads, rows, cached + rows]. The other rows attend as if the skipped ones were not there."""
+    bias = tracks.attention_bias(rows - skipped, cached, heads, window)
+    bias = np.insert(bias, [cached] * skipped, tracks.MASKED, axis=2)
+    return np.insert(bias, [0] * skipped, 0, axis=1)
+
+
+def _open(voice: Voice, device: Device, drafts: int) -> Session | SharedGraph:
+    """With no batch to wait for, a stream does not stop at each run: that costs a tenth more."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "lm.onnx")
+        write_graph(path, voice, drafts)
+
+        def open_for(streams: int) -> Session:
+            return open_graph(path, session_options(voice.threads), device, streams)
+
+        return SharedGraph(open_for, voice.batch) if voice.batch > 1 else open_for(1)
 
 
 class SpeechModel:
@@ -42,83 +83,75 @@ class SpeechModel:
     temperature_scale = 1.0
 
     def __init__(self, voice: Voice, device: Device = "cpu") -> None:
-        self.voice, self.shape = voice, voice.manifest.shape
-        self._backbone = voice.shared("lm", device)
-        self._drafts = Drafts(voice)
-        is_cpu = device in ("cpu", "auto") and not uses_cuda(device)
-        self.runs_at_once = is_cpu and len(self._backbone.sizes) == 1
-        self._one_run = functools.cache(functools.partial(OneRun, voice, self._drafts))
-        (self._phonemes,) = voice.weights("lm.phonemes.weight")
+        self.voice = voice
+        self.shape = voice.manifest.shape
+        self._graph = functools.cache(functools.partial(_open, voice, device))
+        (self._text,) = voice.weights("lm.text.weight")
+        self._speaker, self._pace = self._speaker_and_pace()
         _ = voice.fingerprint  # now, and not on the way to a reply's first audio
 
-    def prepare(self, drafts: int) -> None:
-        """Now, and not on the way to a reply's first audio."""
-        if self.runs_at_once:
-            self._one_run(min(drafts, self.shape.draft_modules))
-
-    def empty_cache(self) -> Floats:
-        heads = self.shape.lm_heads
-        return np.zeros((self.shape.lm_layers, 2, 1, heads, 0, self.shape.lm_dim // heads), "f4")
-
-    def _text(self, step: Step) -> Floats:
-        text = self._phonemes[step.window]
-        return (text if step.perturbation is None else text + step.perturbation).ravel()
-
-    def _inputs(self, steps: Sequence[Step], log_speed: float) -> dict[str, NDArray[np.generic]]:
-        ids = [(step.previous, min(step.held, tracks.MAX_HELD), 0, 0) for step in steps]
-        return {
-            "tracks": np.array([ids], np.int64),
-            "text": np.array([[self._text(step) for step in steps]]),
-            "log_speed": np.full((1, len(steps), 1), log_speed, np.float32),
-        }
-
-    def backbone(
-        self, steps: Sequence[Step], log_speed: float, cache: Floats
-    ) -> tuple[Floats, Floats, Floats]:
-        """Logits [T, vocabulary], hidden states [T, dim], and the steps' cache entries."""
-        bias = _attention_bias(
-            len(steps), cache.shape[4], self.shape.lm_heads, self.shape.lm_window
+    def _speaker_and_pace(self) -> tuple[Floats, Floats]:
+        """The speaker and language tracks, and the speed track for a log speed of 1: [1, dim]."""
+        speaker, language, speed = self.voice.weights(
+            "lm.speaker.weight", "lm.language.weight", "lm.speed.weight"
         )
-        inputs = self._inputs(steps, log_speed) | {"bias": bias, "cache": cache}
-        logits, hidden, entries = self._backbone.run(None, inputs)
-        return logits[0], hidden[0], entries
+        return speaker + language, speed.T
 
-    def draft_and_check(
+    def prepare(self, drafts: int) -> None:
+        """Opens the graph now, and not on the way to a reply's first audio."""
+        self._graph(min(drafts, self.shape.draft_modules))
+
+    def first_state(self, drafts: int) -> LmState:
+        """With no hidden state to draft from, the first run skips every module."""
+        shape = self.shape
+        size = shape.lm_layers, 2, 1, shape.lm_heads, 0, shape.lm_dim // shape.lm_heads
+        return LmState(np.zeros(size, np.float32), np.zeros(shape.lm_dim, np.float32), drafts)
+
+    def conditioning(self, speed: float) -> Floats:
+        """What is added to the input of every token of a stream, [1, dim]."""
+        return self._speaker + np.float32(math.log(speed)) * self._pace
+
+    def perturbed(self, conditioning: Floats, perturbations: Floats) -> Floats:
+        """With taught words' [pointers, WINDOW, phoneme_dim] added, as [pointers, dim]."""
+        return conditioning + np.array([self._text @ each.ravel() for each in perturbations])
+
+    def speculate(
         self,
-        first: Step,
+        state: LmState,
+        step: Step,
         windows: Ints,
-        log_speed: float,
-        cache: Floats,
-        hidden: Floats,
+        conditioning: Floats,
         uniforms: Floats,
         sharpness: float,
-    ) -> list[Floats]:
-        """A draft for each of `uniforms`. Returns what `backbone` does, its odds, and any drafts'
-        tokens, odds and hidden states. `windows` are of each pointer that the drafts can reach.
-        """
-        shape, count = self.shape, len(uniforms)
+    ) -> Speculation:
+        """`uniforms` has one for each module, and `windows` one for each pointer within reach."""
+        drafts = len(uniforms)
+        cached = state.cache.shape[4]
+        heads, window = self.shape.lm_heads, self.shape.lm_window
         inputs = {
-            "previous": np.array([first.previous]),
-            "held": np.array([min(first.held, tracks.MAX_HELD)]),
+            "previous": np.array([step.previous]),
+            "held": np.array([min(step.held, tracks.MAX_HELD)]),
             "windows": windows,
-            "log_speed": np.array([log_speed], np.float32),
-            "hidden": hidden[None],
+            "conditioning": conditioning,
+            "hidden": state.hidden[None],
+            "skipped": np.arange(drafts) < state.module,
             "sharpness": np.array([sharpness], np.float32),
             "uniforms": uniforms,
-            "bias": _attention_bias(count + 1, cache.shape[4], shape.lm_heads, shape.lm_window),
-            "cache": cache,
+            "bias": _attention_bias(drafts + 1, state.module, cached, heads, window),
+            "cache": state.cache,
         }
-        return self._one_run(count).run(inputs)
+        return Speculation(*self._graph(drafts).run(None, inputs))
 
-    def _stack(self, step: Step, log_speed: float) -> Floats:
-        held = min(step.held, tracks.MAX_HELD)
-        return self._drafts.stack(step.previous, held, step.window, step.perturbation, log_speed)
-
-    def draft(
-        self, module: int, step: Step, log_speed: float, hidden: Floats
-    ) -> tuple[Floats, Floats]:
-        """Guess the logits and hidden state at `step` from the hidden state before it."""
-        return self._drafts.guess(module, self._stack(step, log_speed), hidden)
+    def state_after(self, state: LmState, run: Speculation, row: int, accepted: bool) -> LmState:
+        """`row` is the last that gave a token, and `accepted` whether that token was its draft."""
+        entries = run.entries[..., state.module : row + 1, :]
+        extra = max(0, state.cache.shape[4] + entries.shape[4] + 1 - self.shape.lm_window)
+        from_entries = max(0, extra - state.cache.shape[4])
+        kept = state.cache[..., extra:, :], entries[..., from_entries:, :]
+        cache = np.concatenate(kept, axis=4)
+        if accepted:  # the text ran out. The chain goes on later, so cutting it changes no token
+            return LmState(cache, run.draft_hidden[row], row + 1)
+        return LmState(cache, run.hidden[row], 0)
 
 
 class PromptedSpeechModel(SpeechModel):
@@ -130,25 +163,15 @@ class PromptedSpeechModel(SpeechModel):
 
     def __init__(self, voice: CloningVoice, device: Device = "cpu") -> None:
         super().__init__(voice, device)
-        self.runs_at_once = False
-        self._listener = voice.session("lm_prompt", device)
-        self._speaker = np.zeros((1, 1, self.shape.lm_dim), np.float32)
+        self._prompt_encoder = voice.session("lm_prompt", device)
+
+    def _speaker_and_pace(self) -> tuple[Floats, Floats]:
+        nothing = np.zeros((1, self.shape.lm_dim), np.float32)
+        return nothing, nothing
 
     def speaking_as(self, prompt: bytes, language: str) -> Self:
         """A copy for one stream, which shares the weights."""
+        inputs = self.voice.prompt_inputs(prompt, language, "lm")
         model = copy.copy(self)
-        (model._speaker,) = self._listener.run(
-            None, self.voice.prompt_inputs(prompt, language, "lm")
-        )
+        model._speaker = self._prompt_encoder.run(None, inputs)[0][0]
         return model
-
-    def _inputs(self, steps: Sequence[Step], log_speed: float) -> dict[str, NDArray[np.generic]]:
-        inputs = super()._inputs(steps, log_speed)
-        return {
-            "tracks": inputs["tracks"][..., :2],
-            "text": inputs["text"],
-            "speaker": self._speaker,
-        }
-
-    def _stack(self, step: Step, log_speed: float) -> Floats:
-        return super()._stack(step, 0) + self._speaker[0, 0]

@@ -54,22 +54,13 @@ class Sampler:
         codes = np.exp(relative * self.sharpness)
         return (codes * (timing / (codes @ self._ones * timing.sum()))[:, None]).ravel()
 
-    def rough_odds(self, logits: Floats) -> Floats:
-        """For a draft: tempered in one go, which is quicker. Any odds leave the result exact."""
-        odds: Floats = np.exp((logits - logits[logits.argmax()]) * self.sharpness)
-        odds *= 1 / np.add.reduce(odds)
-        return odds
+    def draw(self, odds: Floats) -> int:
+        return _draw(odds, self._numbers(0)[0])
 
-    def draw(self, odds: Floats, ahead: int = 0) -> int:
-        """A token for the position `ahead` from now."""
-        return _draw(odds, self._numbers(ahead)[0])
-
-    def uniforms(self, count: int) -> Floats:
-        """Those with which `draw` would take the next tokens."""
-        return np.array([self._numbers(ahead)[0] for ahead in range(count)], np.float32)
-
-    def pick(self, logits: Floats, step: Step, ahead: int = 0) -> int:
-        return self.draw(self.odds(logits, step), ahead)
+    def uniforms(self, modules: int, skipped: int) -> Floats:
+        """For each MTP module, the number with which `draw` would take its token."""
+        numbers = [self._numbers(ahead)[0] for ahead in range(modules - skipped)]
+        return np.array([1.0] * skipped + numbers, np.float32)
 
     def verify(self, odds: Floats, guess: int, guessed_odds: Floats) -> int:
         """The guess, as often as the backbone allows; else a token that the draft underrated."""

@@ -20,19 +20,6 @@ class _Sentence:
         self.windows: dict[int, Ints] = {}  # by pointer; later text never changes one
         self.perturbations: dict[int, Floats] = {}  # of taught phonemes, by their index
 
-    def perturbation(self, pointer: int) -> Floats | None:
-        """For the phonemes that the window at `pointer` shows."""
-        if not self.perturbations:
-            return None
-        shown = np.flatnonzero(self.windows[pointer] != tracks.UNSEEN)
-        rows = {at: self.perturbations.get(pointer - tracks.BEHIND + at) for at in shown.tolist()}
-        total = None
-        for at, row in rows.items():
-            if row is not None:
-                total = np.zeros((tracks.WINDOW, len(row)), np.float32) if total is None else total
-                total[at] = row
-        return total
-
 
 class Script:
     def __init__(self) -> None:
@@ -64,20 +51,36 @@ class Script:
             visible = tracks.horizons(pointers, sentence.word_ends)
             windows = tracks.windows(sentence.phonemes, pointers, visible, sentence.complete)
             sentence.windows.update(zip(pointers.tolist(), windows, strict=True))
-        window = sentence.windows[pointer]
-        return Step(previous, pointer, held, window, left, sentence.perturbation(pointer))
+        return Step(previous, pointer, held, sentence.windows[pointer], left)
 
-    def plain_windows(self, pointer: int, count: int) -> Ints | None:
-        """From a pointer that has a step, the last known one repeated. None near a taught word."""
+    def windows(self, pointer: int, count: int) -> Ints:
+        """[count, WINDOW], from a pointer that has a step. The last that is known is repeated."""
         sentence = self._sentences[0]
-        near = range(pointer - tracks.BEHIND, pointer + count + tracks.AHEAD)
-        if sentence.perturbations and not sentence.perturbations.keys().isdisjoint(near):
-            return None
         rows = [sentence.windows[pointer]]
         for at in range(pointer + 1, pointer + count):
             known = at in sentence.windows or self.step(0, at, 0)
             rows.append(sentence.windows[at] if known else rows[-1])
         return np.array(rows)
+
+    def perturbations(self, pointer: int, windows: Ints) -> Floats | None:
+        """[count, WINDOW, phoneme_dim], for the taught phonemes that `windows` show, if any."""
+        taught = self._sentences[0].perturbations
+        if not taught:
+            return None
+        first = pointer - tracks.BEHIND
+        near = {
+            index - first: taught[index]
+            for index in range(first, first + len(windows) + tracks.WINDOW - 1)
+            if index in taught
+        }
+        if not near:
+            return None
+        width = len(next(iter(near.values())))
+        by_phoneme = np.zeros((len(windows) + tracks.WINDOW - 1, width), np.float32)
+        by_phoneme[list(near)] = list(near.values())
+        shown = by_phoneme[np.arange(len(windows))[:, None] + np.arange(tracks.WINDOW)]
+        shown[windows == tracks.UNSEEN] = 0
+        return shown
 
     def leave_sentence_if_over(self, pointer: int) -> bool:
         sentence = self._sentences[0]

@@ -40,12 +40,12 @@ class LmService(Service):
     async def load(self) -> None:
         self._worker, self._taught = BatchWorker(), Pronunciations(self.settings.redis)
         self._voices = await self._worker.run(lambda: VoiceLibrary(self.settings, SpeechModel))
-        for model in self._voices.all():
-            await self._worker.run(partial(model.prepare, self.settings.voice.draft_modules))
         cloning = cloning_voice(self.settings)
         self._cloning = await self._worker.run(
             partial(PromptedSpeechModel, cloning, self.settings.device)
         )
+        for model in (*self._voices.all(), self._cloning):
+            await self._worker.run(partial(model.prepare, self.settings.voice.draft_modules))
         self._prompts = Prompts(self.settings)
         chunker = self._chunker(lm_pb2.GenerateConfig())
         await self._worker.run(partial(chunker.next, ["Warm up, 1.", None]))

@@ -1,4 +1,5 @@
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -31,6 +32,13 @@ def generate(model, deltas, drafts=3, seed=0, speed=1.0, temperature=0.7):
     return tokens, stream
 
 
+def run_alone(model, state, step, drafts=0, speed=1.0):
+    """One run of the graph at temperature 1, in which every pointer sees the step's window."""
+    windows = np.tile(step.window, (2 * drafts + 1, 1))
+    uniforms = np.full(drafts, 0.5, np.float32)
+    return model.speculate(state, step, windows, model.conditioning(speed), uniforms, 1.0)
+
+
 def ids(tokens):
     return [token.id for token in tokens]
 
@@ -57,10 +65,10 @@ def test_mtp_needs_far_fewer_passes_and_at_temperature_0_changes_nothing(model):
 @pytest.mark.parametrize("drafted", [False, True])
 def test_the_sampler_draws_from_the_backbones_distribution(model, drafted):
     step, later = (generate(model, [TEXT])[0][at].step for at in (0, 9))
-    logits = model.backbone([step], 0, model.empty_cache())[0][0]
+    logits = run_alone(model, model.first_state(0), step).logits[0]
     sampler, counts, draws = Sampler(model.shape.codes, 1.0, seed=0), Counter(), 20_000
     odds = sampler.odds(logits, step)
-    poor = (odds + sampler.odds(model.backbone([later], 0, model.empty_cache())[0][0], later)) / 2
+    poor = (odds + run_alone(model, model.first_state(0), later).odds[0]) / 2
     for _ in range(draws):
         counts[
             sampler.verify(odds, sampler.draw(poor), poor) if drafted else sampler.draw(odds)
@@ -73,25 +81,27 @@ def test_the_sampler_draws_from_the_backbones_distribution(model, drafted):
     assert chi_square < len(common) + 4 * np.sqrt(2 * len(common))
 
 
-def test_the_drafts_in_numpy_equal_torch(model, voice):
+@pytest.mark.parametrize("module", [0, 1, 2])
+def test_the_drafts_equal_torch_from_any_module_on(model, voice, module):
     step, networks = generate(model, [TEXT])[0][7].step, VoiceNetworks.load(voice)
     hidden = np.random.default_rng(0).standard_normal(model.shape.lm_dim, np.float32)
     text = networks.lm.phonemes(torch.tensor(step.window)).flatten()[None, None]
     track_ids = torch.tensor([[(step.previous, step.held, 0, 0)]])
     stacked = networks.lm.stack(track_ids, text, torch.full((1, 1, 1), 0.3))[0, 0]
-    expected = networks.lm.head(networks.drafts[1](torch.tensor(hidden), stacked))
-    np.testing.assert_allclose(model.draft(1, step, 0.3, hidden)[0], expected.detach(), atol=1e-3)
+    expected = networks.drafts[module](torch.tensor(hidden), stacked).detach()
+    state = replace(model.first_state(module), hidden=hidden)
+    run = run_alone(model, state, step, drafts=3, speed=np.exp(0.3))
+    np.testing.assert_allclose(run.draft_hidden[module], expected, atol=1e-3)
+    odds = networks.lm.head(expected).softmax(0).detach()
+    np.testing.assert_allclose(run.draft_odds[module], odds, atol=1e-4)
 
 
-@pytest.mark.parametrize(("drafts", "speed"), [(0, 1.0), (1, 1.0), (3, 1.4)])
-def test_one_graph_run_gives_the_tokens_that_separate_steps_do(voice, monkeypatch, drafts, speed):
-    model, apart = SpeechModel(voice), []
-    backbone = model.backbone
-    monkeypatch.setattr(model, "backbone", lambda *step: apart.append(step) or backbone(*step))
-    tokens, stream = generate(model, [TEXT], drafts, speed=speed)
-    assert len(apart) < stream.passes / 5
-    model.runs_at_once = False
-    assert ids(generate(model, [TEXT], drafts, speed=speed)[0]) == ids(tokens)
+def test_the_graphs_odds_are_the_samplers_where_no_timing_is_barred(model):
+    step = generate(model, [TEXT])[0][7].step
+    sampler = Sampler(model.shape.codes, 0.7, seed=0)
+    inputs = step.window[None], model.conditioning(1), np.zeros(0, np.float32), sampler.sharpness
+    run = model.speculate(model.first_state(0), step, *inputs)
+    np.testing.assert_allclose(run.odds[0], sampler.odds(run.logits[0], step), atol=1e-5)
 
 
 @settings(max_examples=10)
@@ -135,14 +145,16 @@ def test_speed_scales_the_length(model, speed):
     assert normal / changed == pytest.approx(speed, rel=0.15)
 
 
-def test_the_cached_sliding_window_equals_torch_on_the_whole_sequence(model, voice):
-    steps = [token.step for token in generate(model, [TEXT])[0]]
-    shape, cache, streamed = model.shape, model.empty_cache(), []
+def test_the_cached_sliding_window_equals_torch_on_the_whole_sequence(model, voice, monkeypatch):
+    shape, state_after, streamed = model.shape, model.state_after, []
+
+    def keeping_logits(state, run, row, accepted):
+        streamed.append(run.logits[state.module : row + 1])
+        return state_after(state, run, row, accepted)
+
+    monkeypatch.setattr(model, "state_after", keeping_logits)
+    steps = [token.step for token in generate(model, cut(TEXT, [1, 4, 2]))[0]]
     assert len(steps) > 2 * shape.lm_window
-    for piece in cut(steps, [1, 4, 2]):
-        logits, _, entries = model.backbone(piece, 0, cache)
-        cache = np.concatenate([cache, entries], 4)[..., 1 - shape.lm_window :, :]
-        streamed.append(logits)
     lm = VoiceNetworks.load(voice).lm
     track_ids = torch.tensor([[(s.previous, min(s.held, tracks.MAX_HELD), 0, 0) for s in steps]])
     text = lm.phonemes(torch.tensor(np.array([s.window for s in steps]))).flatten(1)[None]

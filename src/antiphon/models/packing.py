@@ -55,6 +55,7 @@ class _Packer:
 
     def add(self, node: onnx.NodeProto) -> None:
         is_product = node.op_type in ("MatMul", "MatMulNBits") or _is_plain_convolution(node)
+        is_product |= node.op_type == "Gemm" and self._axis == 0  # the axis of its rows
         if self._constants.issuperset(node.input):
             self._constants.update(node.output)
             self._copy(node, list(node.input), list(node.output))

@@ -63,7 +63,7 @@ class Voice:
 
     def __init__(self, name: str, threads: int = 1, batch: int = 1) -> None:
         self.threads = threads
-        self._batch = batch
+        self.batch = batch
         shipped = sorted(path.parent.name for path in SHIPPED.glob(f"*/{MANIFEST}"))
         self.folder = SHIPPED / name if name in shipped else Path(name)
         self.weights_path = self.folder / WEIGHTS
@@ -111,7 +111,7 @@ class Voice:
 
     def shared(self, graph: str, device: Device = "cpu", time_axis: int = 1) -> SharedGraph:
         """For a graph that streams step through."""
-        return SharedGraph(lambda size: self.session(graph, device, size, time_axis), self._batch)
+        return SharedGraph(lambda size: self.session(graph, device, size, time_axis), self.batch)
 
     def session(
         self, graph: str, device: Device = "cpu", streams: int = 1, time_axis: int = 1

@@ -23,6 +23,7 @@ TIMINGS: Ints = np.array(
 ADVANCE: Ints = TIMINGS.sum(1)
 FRAME_OFFSETS: Ints = TIMINGS.cumsum(1) - TIMINGS  # each frame's phoneme, from the pointer
 MAX_HELD = 31  # frames; the networks treat longer holds alike
+MASKED = -1e4  # the attention bias of a token that is out of reach
 
 PHONEME_IDS = 256
 OUTSIDE, UNSEEN = 0, PHONEME_IDS - 1  # beyond the sentence; not written yet
@@ -68,6 +69,7 @@ def align(durations: Ints) -> tuple[Ints, Ints, Ints]:
 
 
 @functools.cache
+@functools.cache
 def held_after(held: int, timing: int) -> int:
     """Frames for which the pointer's phoneme has sounded once this token is over."""
     ends = np.flatnonzero(TIMINGS[timing])
@@ -88,4 +90,4 @@ def attention_bias(queries: int, cached: int, heads: int, window: int) -> NDArra
     distance = cached + np.arange(queries)[:, None] - np.arange(cached + queries)
     slopes = 2.0 ** -np.linspace(0, 5, heads)[:, None, None]
     reachable = (distance >= 0) & (distance < window)
-    return np.where(reachable, -slopes * distance, -1e4).astype(np.float32)
+    return np.where(reachable, -slopes * distance, MASKED).astype(np.float32)

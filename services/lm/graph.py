@@ -1,24 +1,23 @@
-"""A graph that drafts tokens and checks them in one run, for a fixed number of MTP modules."""
+"""The graph that drafts tokens with the MTP modules and checks them with the backbone, in one run.
 
-import tempfile
-from dataclasses import dataclass
+It is written from a voice's weights as the voice opens, so every voice folder has one. A run has a
+row for each module, whose input that module reads, and a last row that follows the last draft.
+"""
+
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
 import numpy as np
 from onnx import TensorProto
 
-from antiphon.core.arrays import Floats
 from antiphon.models.graph import GraphBuilder, build_graph
-from antiphon.models.onnx_runtime import open_session, session_options
 from antiphon.voice import tracks
 from antiphon.voice.folder import Voice
-
-from .drafts import Drafts
 
 _INT = TensorProto.INT64
 
 
-@dataclass
+@dataclass(frozen=True)
 class _Place:
     """Names of the values that say where a token stands."""
 
@@ -28,11 +27,14 @@ class _Place:
 
 
 class _Writer:
-    """The twin of `SpeechLM` and `Draft`, with every size but the cache's fixed."""
+    """Computes what `SpeechLM` and `Draft` do in training, with fixed sizes."""
 
     def __init__(self, graph: GraphBuilder, voice: Voice, drafts: int) -> None:
-        self._graph, self._op, self._voice = graph, graph.op, voice
-        self._shape, self._drafts = voice.manifest.shape, drafts
+        self._graph = graph
+        self._op = graph.op
+        self._voice = voice
+        self._shape = voice.manifest.shape
+        self._drafts = drafts
         self._constants: dict[str, str] = {}
 
     def _weight(self, name: str) -> str:
@@ -75,7 +77,8 @@ class _Writer:
 
     def _backbone(self, x: str) -> list[str]:
         graph, layers = self._graph, self._shape.lm_layers
-        cache, bias = graph.input("cache", [None] * 6), graph.input("bias", [None] * 3)
+        cache = graph.input("cache", [None] * 6)
+        bias = graph.input("bias", [None] * 3)
         entries = []
         for layer, own in enumerate(graph.ops("Split", [cache], layers, num_outputs=layers)):
             x, new = self._block(x, f"lm.blocks.{layer}", own, bias)
@@ -111,52 +114,67 @@ class _Writer:
         advance = op("Gather", graph.constant(tracks.ADVANCE[timings]), token)
         return _Place(token, op("Reshape", held, graph.ints(1)), op("Add", place.pointer, advance))
 
-    def write(self, tables: Drafts) -> None:
-        """Its outputs are those of `SpeechModel.draft_and_check`."""
-        graph, op, count = self._graph, self._op, self._drafts
-        windows = graph.input("windows", [None, tracks.WINDOW], _INT)
-        rows = op(
-            "Gather",
-            graph.constant(tables.placed),
-            op("Add", windows, graph.constant(tables.places)),
+    def _text(self) -> str:
+        """The tracks that depend on the pointer alone, [pointers, dim]."""
+        graph, op, dim = self._graph, self._op, self._shape.lm_dim
+        phonemes, projection, bias = self._voice.weights(
+            "lm.phonemes.weight", "lm.text.weight", "lm.text.bias"
         )
-        pace = op("Mul", graph.input("log_speed", [1]), graph.constant(tables.speed))
-        text = op("Add", op("ReduceSum", rows, graph.ints(1), keepdims=0), pace)  # by pointer
-        speech, held = graph.constant(tables.speech), graph.constant(tables.held)
+        # What each phoneme adds in each place of the window: 18 rows to read, and not a matrix.
+        table = phonemes @ projection.reshape(dim, tracks.WINDOW, -1).transpose(1, 2, 0)
+        table[0] += bias
+        places = graph.constant(len(phonemes) * np.arange(tracks.WINDOW))
+        rows = op("Add", graph.input("windows", [None, tracks.WINDOW], _INT), places)
+        placed = op("Gather", graph.constant(table.reshape(-1, dim)), rows)
+        text = op("ReduceSum", placed, graph.ints(1), keepdims=0)
+        return op("Add", text, graph.input("conditioning", [None, dim]))
 
-        def stack(at: _Place) -> str:
-            tracked = (text, at.pointer), (speech, at.previous), (held, at.held)
-            return op("Sum", *(op("Gather", *pair) for pair in tracked))
+    def _stack(self, text: str, place: _Place) -> str:
+        speech = self._op("Gather", self._weight("lm.speech.weight"), place.previous)
+        held = self._op("Gather", self._weight("lm.held.weight"), place.held)
+        return self._op("Sum", self._op("Gather", text, place.pointer), speech, held)
 
-        previous, frames = (graph.input(name, [1], _INT) for name in ("previous", "held"))
-        place = _Place(previous, frames, graph.ints(0))
-        stacked, guesses = [stack(place)], []
-        hidden, sharpness = graph.input("hidden", [1, None]), graph.input("sharpness", [1])
-        uniforms = graph.input("uniforms", [count])
-        for module in range(count):
-            name, both = f"drafts.{module}", op("Concat", hidden, stacked[-1], axis=1)
-            fed = self._feed_forward(both, f"{name}.feed_forward.0", f"{name}.feed_forward.2")
-            hidden = self._norm(op("Add", self._linear(both, f"{name}.skip"), fed), f"{name}.norm")
-            odds = op("Softmax", op("Mul", self._linear(hidden, "lm.head"), sharpness))
-            token = self._draw(odds, op("Gather", uniforms, graph.ints(module)))
-            guesses.append((op("Cast", token, to=TensorProto.FLOAT), odds, hidden))
-            stacked.append(stack(place := self._after(place, token)))
+    def _draft(self, module: int, hidden: str, stacked: str) -> str:
+        name = f"drafts.{module}"
+        both = self._op("Concat", hidden, stacked, axis=1)
+        fed = self._feed_forward(both, f"{name}.feed_forward.0", f"{name}.feed_forward.2")
+        return self._norm(self._op("Add", self._linear(both, f"{name}.skip"), fed), f"{name}.norm")
+
+    def _for_each_module(self, name: str, kind: int) -> list[str]:
+        count = self._drafts
+        values = self._graph.input(name, [count], kind)
+        return self._graph.ops("Split", [values], count, num_outputs=count) if count else []
+
+    def write(self) -> None:
+        """Its outputs are the fields of `Speculation`, in order."""
+        graph, op = self._graph, self._op
+        text = self._text()
+        previous = graph.input("previous", [1], _INT)
+        place = _Place(previous, graph.input("held", [1], _INT), graph.ints(0))
+        hidden = graph.input("hidden", [1, self._shape.lm_dim])
+        sharpness = graph.input("sharpness", [1])
+        uniforms = self._for_each_module("uniforms", TensorProto.FLOAT)
+        skipped = self._for_each_module("skipped", TensorProto.BOOL)
+        stacked = [self._stack(text, place)]
+        drafts = []
+        for module in range(self._drafts):
+            guessed = self._draft(module, hidden, stacked[-1])
+            # Tempered in one go, which is quicker. Any odds for a draft leave the result exact.
+            odds = op("Softmax", op("Mul", self._linear(guessed, "lm.head"), sharpness))
+            token = self._draw(odds, uniforms[module])
+            drafts.append((op("Cast", token, to=TensorProto.FLOAT), odds, guessed))
+            # A module that is skipped hands its input on to the next, unchanged.
+            pairs = zip(astuple(place), astuple(self._after(place, token)), strict=True)
+            place = _Place(*(op("Where", skipped[module], *pair) for pair in pairs))
+            hidden = op("Where", skipped[module], hidden, guessed)
+            stacked.append(self._stack(text, place))
         logits, *states = self._backbone(op("Concat", *stacked, axis=0))
-        for value in (logits, *states, self._odds(logits, sharpness)):
+        for value in (logits, self._odds(logits, sharpness), *states):
             graph.output(value)
-        for column in zip(*guesses, strict=True):
+        for column in zip(*drafts, strict=True):
             graph.output(op("Concat", *column, axis=0))
 
 
-class OneRun:
-    """It is written from the weights as it opens, so every voice folder has one."""
-
-    def __init__(self, voice: Voice, tables: Drafts, drafts: int) -> None:
-        with tempfile.TemporaryDirectory() as folder:
-            with build_graph(path := Path(folder, "lm.onnx")) as graph:
-                _Writer(graph, voice, drafts).write(tables)
-            self._session = open_session(path, session_options(voice.threads))
-
-    def run(self, inputs: dict[str, np.ndarray]) -> list[Floats]:
-        outputs: list[Floats] = self._session.run(None, inputs)
-        return outputs
+def write_graph(path: Path, voice: Voice, drafts: int) -> None:
+    with build_graph(path) as graph:
+        _Writer(graph, voice, drafts).write()
