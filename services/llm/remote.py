@@ -12,6 +12,7 @@ import openai
 
 from antiphon.core.errors import InvalidInputError, UnavailableError
 from antiphon.core.settings import LlmSettings
+from antiphon.runtime.cool_down import CoolDown
 from antiphon.runtime.openai_server import OpenAiServer, key_for
 
 from .completion import Completion
@@ -29,6 +30,7 @@ from .failures import (
 )
 from .remote_chat import CHARS_PER_TOKEN, characters
 
+_COOL_DOWN_SECONDS = 30  # for which a server that has failed is asked last
 _KEY_VARIABLE = "ANTIPHON_LLM_API_KEY"
 _FIRST_ANSWER_SECONDS = 30  # at start-up, when the server may be loading its model
 _GREETING = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Say hi."}]
@@ -51,7 +53,7 @@ class RemoteModel:
         if key is None:
             key = key_for(settings.url or "", _KEY_VARIABLE)
         self.settings = settings
-        self.failed_at = -math.inf
+        self.cool_down = CoolDown(_COOL_DOWN_SECONDS)
         self.context_chars = math.inf  # the room that its refusals have shown
         self._name = settings.model
         self._api = OpenAiServer(settings.url or "", key)

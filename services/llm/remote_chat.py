@@ -2,8 +2,8 @@
 
 import asyncio
 import logging
+import math
 import sys
-import time
 from collections.abc import Sequence
 from typing import Protocol
 
@@ -11,6 +11,7 @@ from prometheus_client import Counter
 
 from antiphon.core.errors import UnavailableError
 from antiphon.core.settings import LlmSettings
+from antiphon.runtime.cool_down import CoolDown
 
 from .engine import HistoryWindow, Message, Offer, Send
 from .failures import (
@@ -23,7 +24,6 @@ from .failures import (
 
 CHARS_PER_TOKEN = 4  # the server's tokenizer is unknown
 _LONGEST_RETRY_WAIT = 1.0  # seconds; the caller is listening to silence
-_REST_SECONDS = 30  # for which a server that has failed is asked last
 
 _FAILURES = Counter("antiphon_llm_failures", "Replies that a remote server failed to give")
 
@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
 
 class Server(Protocol):
     settings: LlmSettings
-    failed_at: float
+    cool_down: CoolDown
     context_chars: float
 
     def keep_warm(self) -> None: ...
@@ -97,14 +97,18 @@ class RemoteChat:
                 log.warning("%s", _for_log(error))
                 failures.append(str(error))
                 if not isinstance(error, FilteredError | TooLongError | UnusableReplyError):
-                    server.failed_at = time.monotonic()
+                    server.cool_down.start()
                 if speech.begun or isinstance(error, FilteredError):
                     break
         raise UnavailableError("; ".join(failures))
 
     def _in_order(self) -> list[Server]:
-        rested_before = time.monotonic() - _REST_SECONDS
-        return sorted(self._windows, key=lambda server: max(server.failed_at, rested_before))
+        """As configured, but those that are cooling down come last, the latest to fail last."""
+
+        def free_at(server: Server) -> float:
+            return server.cool_down.ends_at if server.cool_down.is_active else -math.inf
+
+        return sorted(self._windows, key=free_at)
 
     async def _ask(
         self, server: Server, messages: list[Message], speech: _Speech, offer: Offer

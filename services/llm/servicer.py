@@ -2,7 +2,6 @@ import asyncio
 import logging
 import os
 import secrets
-import time
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -82,7 +81,7 @@ class LlmService(Service):
                 raise kind("; ".join(map(str, failures.values())))
             for server, failure in failures.items():
                 log.warning("%s", failure)
-                server.failed_at = time.monotonic()
+                server.cool_down.start()
 
         await self.once_ready(check)
         self._new_chat = partial(RemoteChat, servers[0], servers[1:])

@@ -2,8 +2,6 @@
 
 import asyncio
 import contextlib
-import math
-import time
 from collections.abc import AsyncGenerator
 from functools import partial
 from typing import Any
@@ -14,6 +12,7 @@ import openai
 from ..audio.pcm import Samples
 from ..core.errors import InvalidInputError, UnavailableError
 from ..core.voice_settings import RemoteVoiceSettings
+from ..runtime.cool_down import CoolDown
 from ..runtime.openai_server import OpenAiServer, key_for
 from ..text.languages import primary_language
 from ..v1.common_pb2 import SpeechOptions
@@ -35,7 +34,7 @@ class RemoteEngine:
         )
         self._server = f"the speech server at {self._api.host}"
         self._create = self._api.client.audio.speech.with_streaming_response.create
-        self._retry_at = -math.inf
+        self._cool_down = CoolDown(settings.retry_s)
 
     def speaker(self, options: SpeechOptions, speed: float) -> Speaker:
         """A reply asks before its first words are written, so this is when to connect."""
@@ -52,7 +51,7 @@ class RemoteEngine:
         }
         if settings.language_field:
             request["extra_body"][settings.language_field] = tag
-        if time.monotonic() > self._retry_at:
+        if not self._cool_down.is_active:
             self._api.keep_warm()
         say = partial(self._say, request, tag, WordEstimator(tag, speed))
         return Speaker(settings.sample_rate, tag, say)
@@ -60,7 +59,7 @@ class RemoteEngine:
     async def _say(
         self, request: dict[str, Any], tag: str, words: WordEstimator, clause: Clause
     ) -> AsyncGenerator[Rendered, None]:
-        if time.monotonic() < self._retry_at:
+        if self._cool_down.is_active:
             raise UnavailableError(f"{self._server} was too slow a moment ago")
         text = text_of(clause, tag)
         seconds = 0.0
@@ -101,7 +100,7 @@ class RemoteEngine:
 
     def _explain(self, error: Exception) -> str:
         if isinstance(error, TimeoutError):
-            self._retry_at = time.monotonic() + self._settings.retry_s  # or each reply would wait
+            self._cool_down.start()  # or each reply would wait
             return f"{self._server} sent no audio for {self._settings.timeout_s:g} s"
         if isinstance(error, InvalidInputError):
             return f"{self._server} sent audio that cannot be played: {error}"
