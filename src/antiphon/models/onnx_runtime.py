@@ -70,11 +70,6 @@ def batch_size(wanted: int | None, device: Device) -> int:
     return wanted or (4 if uses_cuda(device) else 1)
 
 
-def in_slot(name: str, slot: int) -> str:
-    """What a graph for several streams calls one's input or output."""
-    return f"{slot}/{name}"
-
-
 def open_graph(
     path: Path, options: ort.SessionOptions, device: Device, streams: int = 1, time_axis: int = 0
 ) -> Session:

@@ -11,7 +11,7 @@ from typing import Any
 import onnx
 from onnx import helper
 
-from .onnx_runtime import in_slot
+from .slots import in_slot
 
 
 def _is_plain_convolution(node: onnx.NodeProto) -> bool:

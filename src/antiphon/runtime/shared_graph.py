@@ -6,7 +6,8 @@ from typing import Any
 
 from onnxruntime import RunOptions
 
-from ..models.onnx_runtime import Session, in_slot, run_keeping
+from ..models.onnx_runtime import Session, run_keeping
+from ..models.slots import in_slot
 from .batching import take_step
 
 
