@@ -1,6 +1,4 @@
-import asyncio
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -25,11 +23,7 @@ from antiphon.voice.vocoding import AudioStream, VocoderModel
 
 from .engine import FadeIn
 
-if TYPE_CHECKING:
-    from antiphon.tts.renderer import Renderer
-
 _STEP_FRAMES = 48  # one step's work: fits the CPU's cache, and lets another stream's first chunk in
-_ENGINES = ("piper", "supertonic")  # that Render has always had
 
 
 class VocoderService(Service):
@@ -45,21 +39,6 @@ class VocoderService(Service):
         silence = np.zeros((_STEP_FRAMES, model.channels), np.float32)
         await self._worker.run(partial(AudioStream(model).push, silence, last=True))
         await self._worker.run(partial(SourceFilter().push, np.zeros((4, frames.CHANNELS), "f4")))
-        self._loading = asyncio.Lock()
-        self._renderer: Renderer | None = None
-        if "tts" not in self.settings.addresses and self._engines():
-            await self._loaded_renderer()
-
-    def _engines(self) -> list[str]:
-        return [name for name in self.settings.voice.tts_engines if name in _ENGINES]
-
-    async def _loaded_renderer(self) -> "Renderer":
-        from antiphon.tts.renderer import Renderer
-
-        async with self._loading:
-            self._renderer = self._renderer or Renderer(self.settings)
-            await self._renderer.load(self._engines())
-        return self._renderer
 
     async def vocode(
         self,
@@ -117,11 +96,6 @@ class VocoderService(Service):
         requests: Requests[vocoder_pb2.RenderRequest],
         responses: Outbox[vocoder_pb2.RenderResponse],
     ) -> None:
-        """For a deployment with no tts service."""
-        config = requests.first.config
-        engine = config.options.engine
-        if engine in self.settings.voice.tts_engines and engine not in _ENGINES:
-            raise ModelError(f"{engine} needs the tts service: run it, and set addresses.tts")
-        renderer = await self._loaded_renderer()
-        with span("vocoder", config.context.traceparent):
-            await renderer.render(requests, responses)
+        """The contract still declares it, so its callers are told where to go."""
+        engine = requests.first.config.options.engine[:80]
+        raise ModelError(f"{engine} needs the tts service: run it, and set addresses.tts")

@@ -14,6 +14,7 @@ from antiphon import InvalidInputError, ModelError, UnavailableError
 from antiphon.audio.pcm import decode
 from antiphon.core.settings import load_settings
 from antiphon.core.voice_settings import RemoteVoiceSettings
+from antiphon.pronunciation.memories import Memories
 from antiphon.runtime.streams import respond
 from antiphon.tts.clauses import ClauseCutter
 from antiphon.tts.remote_audio import BodyDecoder
@@ -146,7 +147,9 @@ async def test_another_package_supplies_an_engine(tmp_path, monkeypatch):
     (info / "METADATA").write_text("Name: hum\nVersion: 1\n")
     (info / "entry_points.txt").write_text("[antiphon.tts]\nhum = hum_engine:Hum\n")
     monkeypatch.syspath_prepend(tmp_path)
-    renderer = Renderer(load_settings(voice={"plugins": {"hum": {"level": 0.5}, "other": {}}}))
+    renderer = Renderer(
+        load_settings(voice={"plugins": {"hum": {"level": 0.5}, "other": {}}}), Memories(None)
+    )
     await renderer.load(["hum"])
     audio = bytearray()
     spoken = asyncio.Event()
@@ -170,4 +173,4 @@ async def test_another_package_supplies_an_engine(tmp_path, monkeypatch):
     with pytest.raises(ModelError, match="entry point 'other'; those installed are: hum"):
         await renderer.load(["other"])
     with pytest.raises(ModelError, match=r"hum did not load: KeyError\('level'\)"):
-        await Renderer(load_settings(voice={"plugins": {"hum": {}}})).load(["hum"])
+        await Renderer(load_settings(voice={"plugins": {"hum": {}}}), Memories(None)).load(["hum"])

@@ -97,7 +97,7 @@ class _Reply:
 class Renderer:
     """Each engine has a thread of its own, so that a slow one holds up no other."""
 
-    def __init__(self, settings: Settings, memories: Memories | None = None) -> None:
+    def __init__(self, settings: Settings, memories: Memories) -> None:
         self._settings = settings
         self._memories = memories
         self._engines: dict[str, tuple[ClauseEngine, Worker]] = {}
@@ -108,7 +108,7 @@ class Renderer:
             engine = await worker.run(partial(load_engine, name, self._settings))
             self._engines[name] = engine, worker
 
-        await together(*(load_one(name) for name in names if name not in self._engines))
+        await together(*(load_one(name) for name in names))
 
     async def render(
         self, requests: Requests[RenderRequest], responses: Outbox[RenderResponse]
@@ -122,12 +122,10 @@ class Renderer:
             )
         engine, worker = self._engines[options.engine]
         speaker = engine.speaker(options, speed_of(options, self._settings.voice))
-        taught = None
-        if self._memories:
-            is_english = primary_language(speaker.language) == "en"
-            taught = self._memories.tenants_corrector(
-                config.context.tenant, None, is_english, config.pronunciations
-            )
+        is_english = primary_language(speaker.language) == "en"
+        taught = self._memories.tenants_corrector(
+            config.context.tenant, None, is_english, config.pronunciations
+        )
         reply = _Reply(speaker, worker, taught, output, responses)
         length = 0
         try:

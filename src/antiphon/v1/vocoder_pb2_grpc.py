@@ -65,8 +65,7 @@ class VocoderServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def Render(self, request_iterator, context):
-        """As TtsService.Render, for a deployment with no tts service. It has only Piper and Supertonic,
-        and no taught pronunciations.
+        """Always fails. Use TtsService.Render.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
