@@ -3,9 +3,10 @@ from antiphon.pronunciation.memories import Memories
 from antiphon.runtime.serving import Service
 from antiphon.runtime.streams import Requests
 from antiphon.runtime.telemetry import span
-from antiphon.tts.renderer import Renderer
 from antiphon.v1 import tts_pb2
 from antiphon.v1.vocoder_pb2 import RenderRequest, RenderResponse
+
+from .renderer import Renderer
 
 
 class TtsService(Service):

@@ -16,10 +16,10 @@ from antiphon.core.settings import load_settings
 from antiphon.core.voice_settings import RemoteVoiceSettings
 from antiphon.pronunciation.memories import Memories
 from antiphon.runtime.streams import respond
+from antiphon.services.tts.renderer import Renderer
 from antiphon.tts.clauses import ClauseCutter
 from antiphon.tts.remote_audio import BodyDecoder
 from antiphon.tts.remote_engine import RemoteEngine
-from antiphon.tts.renderer import Renderer
 from antiphon.v1.common_pb2 import SpeechOptions
 from antiphon.v1.vocoder_pb2 import RenderRequest, VocodeConfig
 

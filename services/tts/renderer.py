@@ -6,22 +6,22 @@ from functools import partial
 
 import numpy as np
 
-from ..audio.pcm import AudioFormat, Resampler, Samples, encode
-from ..core.errors import InvalidInputError, LimitError
-from ..core.settings import MAX_TEXT_CHARS, Settings
-from ..net.rpc import Outbox, together
-from ..pronunciation.corrector import Corrector
-from ..pronunciation.memories import Memories
-from ..runtime.streams import Requests
-from ..runtime.worker import PlayoutDeadline, Worker
-from ..text.languages import primary_language
-from ..v1.vocoder_pb2 import RenderRequest, RenderResponse
-from ..voice.library import speed_of
-from ..voice.metrics import AUDIO_SECONDS
-from ..voice.timing import delay
-from .clauses import ClauseCutter
-from .engine import Clause, ClauseEngine, Rendered, Speaker
-from .registry import load_engine
+from antiphon.audio.pcm import AudioFormat, Resampler, Samples, encode
+from antiphon.core.errors import InvalidInputError, LimitError
+from antiphon.core.settings import MAX_TEXT_CHARS, Settings
+from antiphon.net.rpc import Outbox, together
+from antiphon.pronunciation.corrector import Corrector
+from antiphon.pronunciation.memories import Memories
+from antiphon.runtime.streams import Requests
+from antiphon.runtime.worker import PlayoutDeadline, Worker
+from antiphon.text.languages import primary_language
+from antiphon.tts.clauses import ClauseCutter
+from antiphon.tts.engine import Clause, ClauseEngine, Rendered, Speaker
+from antiphon.tts.registry import load_engine
+from antiphon.v1.vocoder_pb2 import RenderRequest, RenderResponse
+from antiphon.voice.library import speed_of
+from antiphon.voice.metrics import AUDIO_SECONDS
+from antiphon.voice.timing import delay
 
 _PACKET_SECONDS = 0.25  # of a clause's audio, so that the gateway can pace it
 _READ_CHARS = 64  # text is read as it is needed, so a long one starts as soon as a short one
