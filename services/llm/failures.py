@@ -24,7 +24,7 @@ class SilentError(UnavailableError):
     """The caller has waited too long for it to be asked again."""
 
 
-class RefusedError(UnavailableError):
+class RefusedRequestError(UnavailableError):
     """It would refuse the same request again."""
 
 

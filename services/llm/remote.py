@@ -20,7 +20,7 @@ from .dialect import Dialect, is_too_long
 from .engine import Message, Offer, Send
 from .failures import (
     FilteredError,
-    RefusedError,
+    RefusedRequestError,
     SilentError,
     TooLongError,
     TransientError,
@@ -110,7 +110,9 @@ class RemoteModel:
         trial = Offer([_PROBE_TOOL])
         failure = await self._probe(trial) and await self._probe(trial)
         if not failure and self._dialect.drops_tools(plain_tokens, trial.tokens.prompt):
-            failure = RefusedError(f"{self._server} ignores it: its chat template has no tools")
+            failure = RefusedRequestError(
+                f"{self._server} ignores it: its chat template has no tools"
+            )
         if isinstance(failure, SilentError) or getattr(failure, "status", 0) == 429:
             log.warning("%s", failure)
         elif failure and self.settings.calls_tools:
@@ -157,7 +159,7 @@ class RemoteModel:
         if error.code == "content_filter":
             return FilteredError(message)
         if error.status_code < 429 and error.status_code != 408:
-            return RefusedError(message)
+            return RefusedRequestError(message)
         return TransientError(message, error.status_code, error.response.headers.get("Retry-After"))
 
     async def _open(self, messages: list[Message], offer: Offer) -> Any:

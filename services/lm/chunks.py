@@ -11,7 +11,7 @@ from antiphon.v1.lm_pb2 import GenerateResponse, WordSpan
 from antiphon.voice.folder import Voice
 from antiphon.voice.tracks import ADVANCE, AHEAD, FRAMES_PER_TOKEN
 
-from .engine import Token, TokenStream
+from .engine import SpeechToken, TokenStream
 from .timeline import Timeline
 
 _READ_CHARS = 64  # text is phonemized as it is needed, so a long one starts as soon as a short one
@@ -37,7 +37,7 @@ class Chunker:
         self._timeline = Timeline(voice, speed)
         self._weights = voice.fingerprint
         self._unread: deque[str | None] = deque()
-        self._tokens: list[Token] = []
+        self._tokens: list[SpeechToken] = []
         self._spans: deque[WordSpan] = deque()
         self._phonemes = self._sent = self._read = 0
         self._ended = False
@@ -79,7 +79,7 @@ class Chunker:
         self._sent += 1
         return self._response(tokens)
 
-    def _response(self, tokens: list[Token]) -> GenerateResponse:
+    def _response(self, tokens: list[SpeechToken]) -> GenerateResponse:
         response = GenerateResponse(seconds=len(tokens) * self._token_seconds, text_read=self._read)
         response.speech.weights = self._weights
         while self._spans and self._spans[0].first_phoneme <= tokens[-1].phoneme + AHEAD:

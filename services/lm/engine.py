@@ -15,7 +15,7 @@ _MOST_ADVANCE = max(_ADVANCES)
 
 
 @dataclass(frozen=True)
-class Token:
+class SpeechToken:
     id: int
     phoneme: int  # index among all the reply's phonemes
     step: Step
@@ -54,9 +54,9 @@ class TokenStream:
         self._script.add(words)
         return words
 
-    def generate(self, wanted: int) -> list[Token]:
+    def generate(self, wanted: int) -> list[SpeechToken]:
         """At least `wanted` tokens, unless the text runs out first."""
-        tokens: list[Token] = []
+        tokens: list[SpeechToken] = []
         while len(tokens) < wanted and (step := self._script.step(*self._place)):
             tokens += self._verify(step, self._speculate(step))
             if self._script.leave_sentence_if_over(self._place[1]):
@@ -76,7 +76,7 @@ class TokenStream:
             self._state, step, windows, conditioning, uniforms, self._sampler.sharpness
         )
 
-    def _verify(self, step: Step, run: Speculation) -> list[Token]:
+    def _verify(self, step: Step, run: Speculation) -> list[SpeechToken]:
         """Keeps the drafts that the backbone accepts, and then one token of the backbone's own."""
         sampler = self._sampler
         tokens = []
@@ -99,8 +99,8 @@ class TokenStream:
         self._state = self._model.state_after(self._state, run, row, accepted)
         return tokens
 
-    def _take(self, step: Step, token: int) -> Token:
+    def _take(self, step: Step, token: int) -> SpeechToken:
         timing = token // self._shape.codes
         self._place = token, step.pointer + _ADVANCES[timing], tracks.held_after(step.held, timing)
         self._sampler.advance()
-        return Token(token, self._script.spoken_phonemes + step.pointer, step)
+        return SpeechToken(token, self._script.spoken_phonemes + step.pointer, step)

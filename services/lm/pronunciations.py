@@ -8,7 +8,7 @@ from antiphon.v1.lm_pb2 import GenerateConfig
 from antiphon.voice.folder import Voice
 
 
-class Pronunciations(Memories):
+class TaughtPronunciations(Memories):
     def corrector(self, config: GenerateConfig, voice: Voice) -> Corrector | None:
         english = primary_language(config.options.language) in ("", "en")
         if config.HasField("preview"):

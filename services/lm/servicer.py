@@ -22,7 +22,7 @@ from .chunks import Chunker
 from .engine import TokenStream
 from .model import PromptedSpeechModel, SpeechModel
 from .prompts import Prompts
-from .pronunciations import Pronunciations
+from .pronunciations import TaughtPronunciations
 
 _RENDER_SECONDS = 0.25  # allowed for the later stages, on a busy machine
 
@@ -38,7 +38,7 @@ class LmService(Service):
     contract = lm_pb2.DESCRIPTOR.services_by_name["LmService"]
 
     async def load(self) -> None:
-        self._worker, self._taught = BatchWorker(), Pronunciations(self.settings.redis)
+        self._worker, self._taught = BatchWorker(), TaughtPronunciations(self.settings.redis)
         self._voices = await self._worker.run(lambda: VoiceLibrary(self.settings, SpeechModel))
         cloning = cloning_voice(self.settings)
         self._cloning = await self._worker.run(

@@ -27,7 +27,7 @@ _PACKET_SECONDS = 0.25  # of a clause's audio, so that the gateway can pace it
 _READ_CHARS = 64  # text is read as it is needed, so a long one starts as soon as a short one
 
 
-class _Reply:
+class _Rendering:
     def __init__(
         self,
         speaker: Speaker,
@@ -126,7 +126,7 @@ class Renderer:
         taught = self._memories.tenants_corrector(
             config.context.tenant, None, is_english, config.pronunciations
         )
-        reply = _Reply(speaker, worker, taught, output, responses)
+        reply = _Rendering(speaker, worker, taught, output, responses)
         length = 0
         try:
             async for request in requests:

@@ -17,7 +17,7 @@ from antiphon.training.cloning.dataset import Dataset
 from antiphon.training.cloning.recipe import CloningRecipe
 from antiphon.training.cloning.recordings import read_recordings
 from antiphon.training.cloning.sentences import sentences
-from antiphon.training.cloning.utterances import SYMBOLS, Utterance, phonemized
+from antiphon.training.cloning.utterances import SYMBOLS, CloningUtterance, phonemized
 from antiphon.training.config import Schedule
 from antiphon.voice.cloning.analysis import analyse
 from antiphon.voice.cloning.frames import CHANNELS, PERIODICITY
@@ -85,7 +85,9 @@ def test_a_table_may_use_other_names_for_its_speaker_and_language(tmp_path):
 def test_the_aligner_finds_a_pause_that_the_text_does_not_mark(tmp_path):
     first, second = "Seven ships", "sailed south."
     audio = join(0.3, first, 0.5, second, 0.3)
-    utterance = Utterance("john", "en", phonemized(f"{first} {second}", "en"), analyse(audio))
+    utterance = CloningUtterance(
+        "john", "en", phonemized(f"{first} {second}", "en"), analyse(audio)
+    )
     torch.manual_seed(0)
     torch.set_num_threads(1)
     aligner = Aligner()
@@ -106,7 +108,7 @@ def test_a_prompt_never_holds_the_speech_that_follows_it():
     durations = np.full(len("".join(words)), 4)
     frames = np.zeros((durations.sum(), CHANNELS), np.float16)
     frames[:, PERIODICITY.start] = np.arange(len(frames))  # marks each frame
-    aligned = Aligned(Utterance("someone", "en", words, frames), durations, 0)
+    aligned = Aligned(CloningUtterance("someone", "en", words, frames), durations, 0)
     batch = Dataset([aligned], [], 1, torch.device("cpu")).batch(48 * 50, 48, held_out=True)
     for prompt, crop in zip(batch.prompt, batch.relative, strict=True):
         heard, said = ({*part[..., PERIODICITY.start].ravel().tolist()} for part in (prompt, crop))

@@ -15,7 +15,7 @@ from greenlet import getcurrent, greenlet
 from prometheus_client import Counter
 
 from .telemetry import JOBS, QUEUE_SECONDS, QUEUED
-from .worker import Job, Worker
+from .worker import ModelJob, Worker
 
 Step = TypeVar("Step", contravariant=True)
 Outputs = TypeVar("Outputs", covariant=True)
@@ -33,7 +33,7 @@ class Batched(Protocol[Step, Outputs]):
 
 
 class _Slot(greenlet):
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: ModelJob) -> None:
         super().__init__(job.work)
         self.job = job
         self.graph: Batched[Any, Any] | None = None  # until its first step

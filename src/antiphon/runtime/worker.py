@@ -22,7 +22,7 @@ SPARE_TIME_NICENESS = 10  # from here on, a job may be kept waiting for any leng
 
 
 @dataclass(order=True)
-class Job:
+class ModelJob:
     due: float
     number: int
     work: Callable[[], Any] = field(compare=False)
@@ -39,7 +39,7 @@ class Worker:
     def __init__(self, niceness: int = 0) -> None:
         """`niceness` yields the cores to other work, and covers thread pools that jobs start."""
         self._niceness = niceness
-        self._jobs: queue.PriorityQueue[Job] = queue.PriorityQueue()
+        self._jobs: queue.PriorityQueue[ModelJob] = queue.PriorityQueue()
         self._order = itertools.count()
         self._running: int | None = None  # a number that changes with each piece of work
         self._all.append(self)
@@ -59,7 +59,7 @@ class Worker:
         A `sheddable` job would be skipped or put off in a crowd, and is left out of the load.
         """
         due = time.monotonic() if deadline is None else deadline
-        queued = Job(due, next(self._order), job, sheddable)
+        queued = ModelJob(due, next(self._order), job, sheddable)
         QUEUED.inc()
         self._jobs.put(queued)
         result: Result = await asyncio.wrap_future(queued.future)
@@ -74,7 +74,7 @@ class Worker:
         while True:
             self._run_one(self._jobs.get())  # a call, so that no job outlives its turn
 
-    def _run_one(self, job: Job) -> None:
+    def _run_one(self, job: ModelJob) -> None:
         QUEUED.dec()
         if not job.future.set_running_or_notify_cancel():
             return
@@ -87,7 +87,7 @@ class Worker:
         JOBS.inc()
 
     @contextlib.contextmanager
-    def _busy(self, job: Job) -> Iterator[None]:
+    def _busy(self, job: ModelJob) -> Iterator[None]:
         self._running = next(self._order)
         started = time.perf_counter()
         yield

@@ -21,7 +21,7 @@ from ...voice.cloning.frames import BANDS, ENVELOPE, VOICING
 from ...voice.cloning.prompt import is_speech, levelled
 from ..config import Schedule
 from ..trainer import Report, fit
-from .utterances import PAUSES, SYMBOL_IDS, SYMBOLS, Utterance
+from .utterances import PAUSES, SYMBOL_IDS, SYMBOLS, CloningUtterance
 
 _SILENCE = 0  # a class. Each sound has two more: its first part and its second
 _MODIFIERS = "ː\u0303"  # they go on with the sound before them
@@ -37,7 +37,7 @@ _NEVER = np.float32(-1e30)
 
 @dataclass(frozen=True)
 class Aligned:
-    utterance: Utterance
+    utterance: CloningUtterance
     durations: Ints  # frames, for each symbol
     fit: float  # 0 if every frame is in its likeliest class, and else below
 
@@ -48,7 +48,7 @@ def _cosines() -> Floats:
     return (waves * np.sqrt(1 + np.arange(_CEPSTRA)) / BANDS * 1.5).astype(np.float32)
 
 
-def _features(utterance: Utterance) -> Floats:
+def _features(utterance: CloningUtterance) -> Floats:
     frames = levelled(utterance.frames)  # type: ignore[arg-type]
     envelope = frames[:, ENVELOPE] - frames[is_speech(frames), ENVELOPE].mean(0)
     own = np.column_stack([envelope.clip(min=_FLOOR) @ _cosines(), frames[:, VOICING] * 2])
@@ -103,7 +103,7 @@ def _viterbi(scores: Sequence[Floats], states: Sequence[tuple[Ints, Ints, Ints]]
         yield path
 
 
-def _evenly(utterance: Utterance) -> Ints:
+def _evenly(utterance: CloningUtterance) -> Ints:
     """The flat start: the sounds share the speech equally."""
     speech = is_speech(utterance.frames.astype(np.float32))
     later = _states("".join(utterance.words))[2]
@@ -112,7 +112,7 @@ def _evenly(utterance: Utterance) -> Ints:
     return np.where(speech, sounds[place], _SILENCE)
 
 
-def alignable(utterance: Utterance) -> bool:
+def alignable(utterance: CloningUtterance) -> bool:
     symbols = "".join(utterance.words)
     return bool(symbols.strip(PAUSES)) and len(utterance.frames) > 2 * len(symbols)
 
@@ -134,12 +134,12 @@ class Aligner(nn.Module):
         return logits
 
     @torch.no_grad()
-    def _scores(self, utterance: Utterance) -> Floats:
+    def _scores(self, utterance: CloningUtterance) -> Floats:
         scores = self(torch.from_numpy(_features(utterance))) - self.log_prior
         scores -= scores.amax(1, keepdim=True)
         return functional.pad(scores, (0, 1), value=float(_NEVER)).numpy()
 
-    def _paths(self, utterances: Sequence[Utterance]) -> Iterator[tuple[Aligned, Ints]]:
+    def _paths(self, utterances: Sequence[CloningUtterance]) -> Iterator[tuple[Aligned, Ints]]:
         """With each frame's class. Utterances of like length should come together."""
         for start in range(0, len(utterances), _BATCH):
             batch = utterances[start : start + _BATCH]
@@ -156,13 +156,13 @@ class Aligner(nn.Module):
                 fit = float(scores[at][frames, classes].mean())
                 yield Aligned(batch[at], durations, fit), classes
 
-    def align(self, utterances: Sequence[Utterance]) -> list[Aligned]:
+    def align(self, utterances: Sequence[CloningUtterance]) -> list[Aligned]:
         order = sorted(range(len(utterances)), key=lambda at: len(utterances[at].frames))
         found = dict(zip(order, self._paths([utterances[at] for at in order]), strict=True))
         return [found[at][0] for at in range(len(utterances))]
 
     def learn(
-        self, utterances: Sequence[Utterance], schedule: Schedule, work: Path, report: Report
+        self, utterances: Sequence[CloningUtterance], schedule: Schedule, work: Path, report: Report
     ) -> float:
         """Each round fits the classes to the last alignment, and aligns again. Returns the loss."""
         shuffled = [utterances[at] for at in np.random.default_rng(0).permutation(len(utterances))]

@@ -22,7 +22,7 @@ from .config import CloningConfig
 from .kokoro_teacher import KokoroTeacher
 from .recordings import Recording
 from .script import Texts, any_line, passage
-from .utterances import Utterance, phonemized, write_shard
+from .utterances import CloningUtterance, phonemized, write_shard
 
 Progress = Callable[[str, int, int, str], None]  # (stage, done, total, note)
 Job = Callable[[Path], None]  # writes that file
@@ -54,8 +54,10 @@ def _analyse_recordings(recordings: Sequence[Recording], out: Path) -> None:
     write_shard(out, utterances)
 
 
-def _utterance(speaker: str, language: str, text: str, audio: Samples) -> Utterance:
-    return Utterance(speaker, language, phonemized(text, language), analyse(audio).astype("f2"))
+def _utterance(speaker: str, language: str, text: str, audio: Samples) -> CloningUtterance:
+    return CloningUtterance(
+        speaker, language, phonemized(text, language), analyse(audio).astype("f2")
+    )
 
 
 def _speak_as_piper(config: CloningConfig, voice: str, out: Path) -> None:

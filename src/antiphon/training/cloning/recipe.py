@@ -24,7 +24,7 @@ from .export import export_model
 from .kokoro_teacher import VOICE_LETTERS
 from .recordings import Recording
 from .script import Texts
-from .utterances import Utterance, read_shard
+from .utterances import CloningUtterance, read_shard
 
 # Each stage, in order, with the stages it needs.
 STAGES = {
@@ -95,7 +95,7 @@ class CloningRecipe:
         self._networks.load_state_dict({key: weights[key] for key in self._networks.state_dict()})
         self._languages = list(donor.manifest.languages)
 
-    def _utterances(self) -> list[Utterance]:
+    def _utterances(self) -> list[CloningUtterance]:
         corpus = self._corpus
         shards = [*corpus.recorded(self._recordings), *corpus.from_piper(), *corpus.from_kokoro()]
         return [one for shard in shards for one in read_shard(shard) if alignable(one)]

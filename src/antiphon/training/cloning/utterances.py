@@ -20,7 +20,7 @@ SYMBOL_IDS = {symbol: index for index, symbol in enumerate(SYMBOLS)}
 
 
 @dataclass(frozen=True)
-class Utterance:
+class CloningUtterance:
     speaker: str
     language: str
     words: list[str]  # the phonemes of each, with "^" and "$" around each sentence
@@ -34,15 +34,17 @@ def phonemized(text: str, language: str) -> list[str]:
     return ["".join(SYMBOLS[index] for index in word.phonemes) for word in words if word.phonemes]
 
 
-def write_shard(path: Path, utterances: list[Utterance]) -> None:
+def write_shard(path: Path, utterances: list[CloningUtterance]) -> None:
     labels = [(u.speaker, u.language, u.words, len(u.frames)) for u in utterances]
     frames = np.concatenate([u.frames for u in utterances] or [np.zeros(0, np.float16)])
     with atomically(path) as partial:
         np.savez(partial, labels=json.dumps(labels), frames=frames)
 
 
-def read_shard(path: Path) -> list[Utterance]:
+def read_shard(path: Path) -> list[CloningUtterance]:
     shard = np.load(path)
     labels = json.loads(str(shard["labels"]))
     pieces = np.split(shard["frames"], np.cumsum([label[3] for label in labels], dtype=int))
-    return [Utterance(*label[:3], frames) for label, frames in zip(labels, pieces, strict=False)]  # type: ignore[call-arg]
+    return [
+        CloningUtterance(*label[:3], frames) for label, frames in zip(labels, pieces, strict=False)
+    ]  # type: ignore[call-arg]
