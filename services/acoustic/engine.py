@@ -19,7 +19,8 @@ class AcousticModel:
     """Stateless, and shared by every stream of a voice."""
 
     def __init__(self, voice: Voice, device: Device = "cpu") -> None:
-        self.shape, self.frame_seconds = voice.manifest.shape, voice.frame_seconds
+        self.shape = voice.manifest.shape
+        self.frame_seconds = voice.frame_seconds
         self.mean_flow = voice.manifest.mean_flow
         self.encoder = voice.shared("encoder", device)
         self.denoiser = voice.shared("denoiser", device)
@@ -58,7 +59,9 @@ class PromptedAcousticModel(AcousticModel):
 
 class LatentStream:
     def __init__(self, model: AcousticModel, steps: int, noise: float, seed: int | None) -> None:
-        self.model, self._shape, self._noise = model, model.shape, noise
+        self.model = model
+        self._shape = model.shape
+        self._noise = noise
         self._flow_rng, self._rest_rng = np.random.default_rng(seed).spawn(2)
         self._encoder_state = self._empty_state(self._shape.encoder_layers)
         self._step_states = [self._empty_state(self._shape.decoder_layers) for _ in range(steps)]

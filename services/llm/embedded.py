@@ -39,7 +39,9 @@ def sample(
 
 class EmbeddedChat:
     def __init__(self, model: Llama, worker: Worker, settings: LlmSettings) -> None:
-        self._model, self._worker, self._settings = model, worker, settings
+        self._model = model
+        self._worker = worker
+        self._settings = settings
         self._cache = KvCache(model, settings.context_tokens)
         self._budget = settings.context_tokens - settings.max_tokens
         self._window = HistoryWindow(self._budget, lambda messages: len(self._tokens(messages)))
@@ -80,7 +82,8 @@ class EmbeddedChat:
     async def generate(
         self, messages: list[Message], send: Send, offer: Offer | None = None
     ) -> str:
-        settings, started = self._settings, time.monotonic()
+        settings = self._settings
+        started = time.monotonic()
         offer = offer or Offer([])
         tokens = self._prompt(messages)
         offer.trimmed = self._window.newly_dropped()

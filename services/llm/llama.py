@@ -68,7 +68,8 @@ class KvCache:
         self._model = model
         self._tokens: list[int] = []
         self._binding = model.session.io_binding()
-        inputs, (logits, *outputs) = model.session.get_inputs()[3:], model.session.get_outputs()
+        inputs = model.session.get_inputs()[3:]
+        (logits, *outputs) = model.session.get_outputs()
         _, heads, _, head_dim = inputs[0].shape
         shape = len(inputs), 1, heads, capacity, head_dim
         kind = np.dtype("f2" if inputs[0].type == "tensor(float16)" else "f4")

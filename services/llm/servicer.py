@@ -91,7 +91,8 @@ class LlmService(Service):
         from .embedded import EmbeddedChat
         from .llama import Llama
 
-        llm, worker = self.settings.llm, Worker(_NICENESS)
+        llm = self.settings.llm
+        worker = Worker(_NICENESS)
         for key in ("extra", "calls_tools", "fallbacks"):
             if getattr(llm, key):
                 raise InvalidInputError(f"llm.{key} is for a remote LLM, but llm.url is not set")
@@ -106,7 +107,8 @@ class LlmService(Service):
         await self._new_chat().prefill([{"role": "user", "content": "Warm up."}])
 
     async def chat(self, requests: Requests[ChatRequest], responses: Outbox[ChatResponse]) -> None:
-        config, chat = requests.first.config, self._new_chat()
+        config = requests.first.config
+        chat = self._new_chat()
         given = config.HasField("system_prompt")
         usual_prompt = config.system_prompt if given else self.settings.llm.system_prompt
         responses.post(ChatResponse(abilities=Abilities(calls_tools=self._calls_tools)))

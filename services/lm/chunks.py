@@ -29,7 +29,8 @@ class Chunker:
         manifest = voice.manifest
         frame_seconds = voice.frame_seconds / speed
         frames = manifest.vocoder_lookahead + first_seconds / frame_seconds
-        self.stream, self._codes = stream, manifest.shape.codes
+        self.stream = stream
+        self._codes = manifest.shape.codes
         self._first = manifest.shape.acoustic_lookahead + math.ceil(frames / FRAMES_PER_TOKEN)
         self._token_seconds = FRAMES_PER_TOKEN * frame_seconds
         delay = manifest.shape.acoustic_lookahead * FRAMES_PER_TOKEN + manifest.vocoder_lookahead
@@ -49,7 +50,8 @@ class Chunker:
         self._read += 1 if delta is None else len(delta)
         for word in words:
             span = WordSpan(text_offset=word.start, text_length=len(word.text))
-            span.first_phoneme, span.phoneme_count = self._phonemes, len(word.phonemes)
+            span.first_phoneme = self._phonemes
+            span.phoneme_count = len(word.phonemes)
             self._phonemes += len(word.phonemes)
             if word.perturbation is not None:
                 span.perturbation.extend(word.perturbation[:, 1].ravel().tolist())

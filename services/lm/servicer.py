@@ -38,7 +38,8 @@ class LmService(Service):
     contract = lm_pb2.DESCRIPTOR.services_by_name["LmService"]
 
     async def load(self) -> None:
-        self._worker, self._taught = BatchWorker(), TaughtPronunciations(self.settings.redis)
+        self._worker = BatchWorker()
+        self._taught = TaughtPronunciations(self.settings.redis)
         self._voices = await self._worker.run(lambda: VoiceLibrary(self.settings, SpeechModel))
         cloning = cloning_voice(self.settings)
         self._cloning = await self._worker.run(
@@ -59,7 +60,8 @@ class LmService(Service):
             model = self._cloning.speaking_as(prompt, language)
         else:
             model = self._voices.choose(config.options)
-        speed, seed = speed_of(config.options, voice), seed_of(config.options)
+        speed = speed_of(config.options, voice)
+        seed = seed_of(config.options)
         taught = self._taught.corrector(config, model.voice)
         stream = TokenStream(
             model, speed, voice.temperature, voice.draft_modules, seed, taught, language
@@ -80,7 +82,8 @@ class LmService(Service):
     ) -> None:
         config = requests.first.config
         prompt = await self._prompt(config)
-        chunker, deadline = self._chunker(config, prompt), PlayoutDeadline()
+        chunker = self._chunker(config, prompt)
+        deadline = PlayoutDeadline()
         deltas: Outbox[str | None] = Outbox(capacity=MAX_TEXT_CHARS)
         ended = asyncio.Event()
 

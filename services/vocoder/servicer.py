@@ -46,7 +46,8 @@ class VocoderService(Service):
         responses: Outbox[vocoder_pb2.VocodeResponse],
     ) -> None:
         config = requests.first.config
-        options, output = config.options, AudioFormat.from_proto(config.format)
+        options = config.options
+        output = AudioFormat.from_proto(config.format)
         model = None if self._voices.needs_prompt(options) else self._voices.choose(options)
         stream: AudioStream | SourceFilter
         if model:
@@ -57,7 +58,8 @@ class VocoderService(Service):
             own_rate, channels = frames.RATE, frames.CHANNELS
         rate = output.sample_rate or own_rate
         resampler = Resampler(own_rate, rate)
-        deadline, fade = PlayoutDeadline(), FadeIn(own_rate)
+        deadline = PlayoutDeadline()
+        fade = FadeIn(own_rate)
 
         def render(latents: Floats, last: bool) -> bytes:
             samples = fade.apply(stream.push(latents, last))

@@ -48,7 +48,8 @@ class GraphBuilder:
     """Values are named by strings. Weights stream to `<path>.data`, so memory stays small."""
 
     def __init__(self, path: Path, data: BinaryIO) -> None:
-        self._path, self._data = path, data
+        self._path = path
+        self._data = data
         self._graph = helper.make_graph([], path.stem, [], [])
         self._names = (f"v{index}" for index in itertools.count())
 

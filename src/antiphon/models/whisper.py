@@ -28,8 +28,10 @@ _KEY_AXES, _VALUE_AXES = [1, 2, 0], [1, 0, 2]  # from [T, heads, head_dim]
 
 class _Layers:
     def __init__(self, g: GraphBuilder, weights: Checkpoint) -> None:
-        self.g, self.weights = g, weights
-        self.dim, self.heads = weights.config["d_model"], weights.config["encoder_attention_heads"]
+        self.g = g
+        self.weights = weights
+        self.dim = weights.config["d_model"]
+        self.heads = weights.config["encoder_attention_heads"]
         self.head_dim = self.dim // self.heads
 
     def parameters(self, name: str) -> list[str]:
@@ -76,7 +78,8 @@ class _Layers:
 
 def _build_encoder(net: _Layers) -> None:
     g, config = net.g, net.weights.config
-    x, bias = g.input("mel", [1, config["num_mel_bins"], None]), g.input("bias", [None])
+    x = g.input("mel", [1, config["num_mel_bins"], None])
+    bias = g.input("bias", [None])
     for name, stride in (("conv1", 1), ("conv2", 2)):
         parameters = net.parameters(f"model.encoder.{name}")
         x = g.op("Gelu", g.op("Conv", x, *parameters, pads=[1, 1], strides=[stride]))
@@ -97,8 +100,10 @@ def _build_encoder(net: _Layers) -> None:
 
 def _build_decoder(net: _Layers) -> None:
     g = net.g
-    x, mask = g.input("embedded", [None, net.dim]), g.input("mask", [None, None])
-    bias, first_row = g.input("bias", [None]), g.input("first_row", [1], TensorProto.INT64)
+    x = g.input("embedded", [None, net.dim])
+    mask = g.input("mask", [None, None])
+    bias = g.input("bias", [None])
+    first_row = g.input("first_row", [1], TensorProto.INT64)
     key_shape, value_shape = [net.heads, net.head_dim, None], [net.heads, None, net.head_dim]
     caches = []
     attentions = []
@@ -111,7 +116,8 @@ def _build_decoder(net: _Layers) -> None:
         values = g.op("Concat", g.input(f"cached_values{index}", value_shape), values, axis=1)
         caches += [keys, values]
         x = g.op("Add", x, net.attend(normed, f"{layer}.self_attn", keys, values, mask))
-        keys, values = g.input(f"keys{index}", key_shape), g.input(f"values{index}", value_shape)
+        keys = g.input(f"keys{index}", key_shape)
+        values = g.input(f"values{index}", value_shape)
         normed = net.norm(x, f"{layer}.encoder_attn_layer_norm")
         attentions.append(net.attention(normed, f"{layer}.encoder_attn", keys, bias))
         x = g.op("Add", x, net.mix(attentions[-1], f"{layer}.encoder_attn", values))

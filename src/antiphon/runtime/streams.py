@@ -97,7 +97,8 @@ class Streams:
         self.draining = asyncio.Event()
         self._is_warm = is_warm
         self._open: set[asyncio.Timeout] = set()
-        self._none_open, self._cut = asyncio.Event(), False
+        self._none_open = asyncio.Event()
+        self._cut = False
 
     def _tenant(self, authorization: str) -> str:
         if not self._is_warm():
@@ -108,7 +109,9 @@ class Streams:
 
     async def _watched(self, handler: Handler, stream: AsyncIterator[Any], write: Write) -> None:
         """One timer for the stream, since one for each message would cost more."""
-        active_at, writing_since, loop = time.monotonic(), math.inf, asyncio.get_running_loop()
+        active_at = time.monotonic()
+        writing_since = math.inf
+        loop = asyncio.get_running_loop()
 
         async def read() -> AsyncIterator[Any]:
             nonlocal active_at
@@ -197,17 +200,16 @@ class Streams:
 
 
 def stream_method(
-    name: str, handler: Handler, is_warm: Callable[[], bool] | Streams
+    name: str, handler: Handler, streams: Streams
 ) -> Callable[[AsyncIterator[Any], Any], Awaitable[None]]:
-    """A gRPC method. A service gives its `Streams`, which also admit and drain the calls."""
-    served = is_warm if isinstance(is_warm, Streams) else Streams(is_warm)
+    """A gRPC method, whose calls `streams` admits and drains."""
     for code in ("OK", "RESOURCE_EXHAUSTED", "UNAVAILABLE", "INTERNAL"):
         STREAMS.labels(name, code)  # a rate needs a zero to rise from
 
     async def method(stream: AsyncIterator[Any], context: Any) -> None:
         authorization = dict(context.invocation_metadata() or ()).get("authorization", "")
         try:
-            await served.serve(name, handler, aiter(stream), context.write, authorization)
+            await streams.serve(name, handler, aiter(stream), context.write, authorization)
         except AntiphonError as error:
             code = STATUS_CODES.get(type(error), grpc.StatusCode.UNKNOWN)
             with contextlib.suppress(grpc.aio.InternalError, TimeoutError):  # the client is gone

@@ -22,7 +22,8 @@ class SupertonicEngine:
             import supertonic
         except ImportError:
             raise ModelError("Supertonic needs Antiphon's [supertonic] extra") from None
-        self._settings, self._limits = settings, supertonic.config
+        self._settings = settings
+        self._limits = supertonic.config
         try:
             # Its download replaces the folder, so a user's own is only ever read.
             self._tts = supertonic.TTS(
@@ -55,7 +56,8 @@ class SupertonicEngine:
         return Speaker(self._tts.sample_rate, tag, lambda clause: self._say(clause, how))
 
     def _say(self, clause: Clause, how: dict[str, Any]) -> Rendered:
-        text, rate = text_of(clause, how["lang"]), self._tts.sample_rate
+        text = text_of(clause, how["lang"])
+        rate = self._tts.sample_rate
         _, unknown = self._tts.model.text_processor.validate_text(text)
         text = " ".join("".join(" " if char in unknown else char for char in text).split())
         if not any(char.isalnum() for char in text):

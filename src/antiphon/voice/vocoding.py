@@ -24,7 +24,8 @@ class VocoderModel:
 
 class AudioStream:
     def __init__(self, model: VocoderModel) -> None:
-        self._model, self._state = model, model.empty_state
+        self._model = model
+        self._state = model.empty_state
         self._waiting = np.zeros((0, model.channels), np.float32)
         self._started = False
 
@@ -42,6 +43,7 @@ class AudioStream:
         inputs = {"latents": frames.T[None, :, None], **flags, **self._state}
         audio, *state = self._model.session.run(None, inputs)
         self._state = dict(zip(self._state, state, strict=True))
-        self._waiting, self._started = frames[:0], True
+        self._waiting = frames[:0]
+        self._started = True
         samples: Floats = audio.ravel()
         return samples

@@ -82,7 +82,8 @@ def _states(symbols: str) -> tuple[Ints, Ints, Ints]:
 def _viterbi(scores: Sequence[Floats], states: Sequence[tuple[Ints, Ints, Ints]]) -> Iterator[Ints]:
     """Each frame's state, for a batch. `scores` are [frames, classes], and the last is `_NEVER`."""
     size = max(map(len, scores)), len(scores), max(len(own[0]) for own in states)
-    entering, staying = np.full(size, _NEVER), np.full(size, _NEVER)
+    entering = np.full(size, _NEVER)
+    staying = np.full(size, _NEVER)
     for at, (score, (first, second, later)) in enumerate(zip(scores, states, strict=True)):
         entering[: len(score), at, : len(first)] = np.maximum(score[:, first], score[:, second])
         staying[: len(score), at, : len(first)] = score[:, later]

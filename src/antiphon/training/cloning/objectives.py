@@ -85,11 +85,13 @@ def _conditioned(
     decoder: PromptedDecoder, data: Dataset, tokens: int, held_out: bool
 ) -> tuple[Tensor, Tensor, Tensor]:
     """Conditions, the encoder's guesses, and the clean latents."""
-    batch, columns = data.batch(tokens, _ACOUSTIC_CROP, held_out), data.columns
+    batch = data.batch(tokens, _ACOUSTIC_CROP, held_out)
+    columns = data.columns
     code = decoder.basis.codes(batch.relative)
     wrong = torch.rand(code.shape, device=code.device) < _WRONG_CODE_SHARE
     code = torch.where(wrong, torch.randint_like(code, decoder.shape.codes), code)
-    timing, held = columns["timing"][batch.index].long(), columns["held"][batch.index].long()
+    timing = columns["timing"][batch.index].long()
+    held = columns["held"][batch.index].long()
     text = decoder.encoder.text.phonemes(columns["frame_window"][batch.index].long()).flatten(3)
     *heard, _ = decoder.listen(batch.prompt, batch.language, batch.human)
     condition, guess = decoder.conditioned(torch.stack([timing, held, code], 2), text, *heard)
