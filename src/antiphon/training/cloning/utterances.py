@@ -46,5 +46,6 @@ def read_shard(path: Path) -> list[CloningUtterance]:
     labels = json.loads(str(shard["labels"]))
     pieces = np.split(shard["frames"], np.cumsum([label[3] for label in labels], dtype=int))
     return [
-        CloningUtterance(*label[:3], frames) for label, frames in zip(labels, pieces, strict=False)
-    ]  # type: ignore[call-arg]
+        CloningUtterance(speaker, language, words, frames)
+        for (speaker, language, words, _), frames in zip(labels, pieces, strict=False)
+    ]
