@@ -12,6 +12,7 @@ import openai
 
 from antiphon.core.errors import InvalidInputError, UnavailableError
 from antiphon.core.settings import LlmSettings
+from antiphon.runtime.cool_down import CoolDown
 from antiphon.runtime.openai_server import OpenAiServer, key_for
 
 from .completion import Completion
@@ -19,7 +20,7 @@ from .dialect import Dialect, is_too_long
 from .engine import Message, Offer, Send
 from .failures import (
     FilteredError,
-    RefusedError,
+    RefusedRequestError,
     SilentError,
     TooLongError,
     TransientError,
@@ -29,6 +30,7 @@ from .failures import (
 )
 from .remote_chat import CHARS_PER_TOKEN, characters
 
+_COOL_DOWN_SECONDS = 30  # for which a server that has failed is asked last
 _KEY_VARIABLE = "ANTIPHON_LLM_API_KEY"
 _FIRST_ANSWER_SECONDS = 30  # at start-up, when the server may be loading its model
 _GREETING = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Say hi."}]
@@ -51,7 +53,7 @@ class RemoteModel:
         if key is None:
             key = key_for(settings.url or "", _KEY_VARIABLE)
         self.settings = settings
-        self.failed_at = -math.inf
+        self.cool_down = CoolDown(_COOL_DOWN_SECONDS)
         self.context_chars = math.inf  # the room that its refusals have shown
         self._name = settings.model
         self._api = OpenAiServer(settings.url or "", key)
@@ -108,7 +110,9 @@ class RemoteModel:
         trial = Offer([_PROBE_TOOL])
         failure = await self._probe(trial) and await self._probe(trial)
         if not failure and self._dialect.drops_tools(plain_tokens, trial.tokens.prompt):
-            failure = RefusedError(f"{self._server} ignores it: its chat template has no tools")
+            failure = RefusedRequestError(
+                f"{self._server} ignores it: its chat template has no tools"
+            )
         if isinstance(failure, SilentError) or getattr(failure, "status", 0) == 429:
             log.warning("%s", failure)
         elif failure and self.settings.calls_tools:
@@ -155,7 +159,7 @@ class RemoteModel:
         if error.code == "content_filter":
             return FilteredError(message)
         if error.status_code < 429 and error.status_code != 408:
-            return RefusedError(message)
+            return RefusedRequestError(message)
         return TransientError(message, error.status_code, error.response.headers.get("Retry-After"))
 
     async def _open(self, messages: list[Message], offer: Offer) -> Any:

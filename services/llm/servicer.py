@@ -2,7 +2,6 @@ import asyncio
 import logging
 import os
 import secrets
-import time
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -82,7 +81,7 @@ class LlmService(Service):
                 raise kind("; ".join(map(str, failures.values())))
             for server, failure in failures.items():
                 log.warning("%s", failure)
-                server.failed_at = time.monotonic()
+                server.cool_down.start()
 
         await self.once_ready(check)
         self._new_chat = partial(RemoteChat, servers[0], servers[1:])
@@ -92,7 +91,8 @@ class LlmService(Service):
         from .embedded import EmbeddedChat
         from .llama import Llama
 
-        llm, worker = self.settings.llm, Worker(_NICENESS)
+        llm = self.settings.llm
+        worker = Worker(_NICENESS)
         for key in ("extra", "calls_tools", "fallbacks"):
             if getattr(llm, key):
                 raise InvalidInputError(f"llm.{key} is for a remote LLM, but llm.url is not set")
@@ -107,7 +107,8 @@ class LlmService(Service):
         await self._new_chat().prefill([{"role": "user", "content": "Warm up."}])
 
     async def chat(self, requests: Requests[ChatRequest], responses: Outbox[ChatResponse]) -> None:
-        config, chat = requests.first.config, self._new_chat()
+        config = requests.first.config
+        chat = self._new_chat()
         given = config.HasField("system_prompt")
         usual_prompt = config.system_prompt if given else self.settings.llm.system_prompt
         responses.post(ChatResponse(abilities=Abilities(calls_tools=self._calls_tools)))

@@ -11,7 +11,7 @@ from antiphon.v1.lm_pb2 import GenerateResponse, WordSpan
 from antiphon.voice.folder import Voice
 from antiphon.voice.tracks import ADVANCE, AHEAD, FRAMES_PER_TOKEN
 
-from .engine import Token, TokenStream
+from .engine import SpeechToken, TokenStream
 from .timeline import Timeline
 
 _READ_CHARS = 64  # text is phonemized as it is needed, so a long one starts as soon as a short one
@@ -29,7 +29,8 @@ class Chunker:
         manifest = voice.manifest
         frame_seconds = voice.frame_seconds / speed
         frames = manifest.vocoder_lookahead + first_seconds / frame_seconds
-        self.stream, self._codes = stream, manifest.shape.codes
+        self.stream = stream
+        self._codes = manifest.shape.codes
         self._first = manifest.shape.acoustic_lookahead + math.ceil(frames / FRAMES_PER_TOKEN)
         self._token_seconds = FRAMES_PER_TOKEN * frame_seconds
         delay = manifest.shape.acoustic_lookahead * FRAMES_PER_TOKEN + manifest.vocoder_lookahead
@@ -37,7 +38,7 @@ class Chunker:
         self._timeline = Timeline(voice, speed)
         self._weights = voice.fingerprint
         self._unread: deque[str | None] = deque()
-        self._tokens: list[Token] = []
+        self._tokens: list[SpeechToken] = []
         self._spans: deque[WordSpan] = deque()
         self._phonemes = self._sent = self._read = 0
         self._ended = False
@@ -49,7 +50,8 @@ class Chunker:
         self._read += 1 if delta is None else len(delta)
         for word in words:
             span = WordSpan(text_offset=word.start, text_length=len(word.text))
-            span.first_phoneme, span.phoneme_count = self._phonemes, len(word.phonemes)
+            span.first_phoneme = self._phonemes
+            span.phoneme_count = len(word.phonemes)
             self._phonemes += len(word.phonemes)
             if word.perturbation is not None:
                 span.perturbation.extend(word.perturbation[:, 1].ravel().tolist())
@@ -79,7 +81,7 @@ class Chunker:
         self._sent += 1
         return self._response(tokens)
 
-    def _response(self, tokens: list[Token]) -> GenerateResponse:
+    def _response(self, tokens: list[SpeechToken]) -> GenerateResponse:
         response = GenerateResponse(seconds=len(tokens) * self._token_seconds, text_read=self._read)
         response.speech.weights = self._weights
         while self._spans and self._spans[0].first_phoneme <= tokens[-1].phoneme + AHEAD:

@@ -22,7 +22,7 @@ from .chunks import Chunker
 from .engine import TokenStream
 from .model import PromptedSpeechModel, SpeechModel
 from .prompts import Prompts
-from .pronunciations import Pronunciations
+from .pronunciations import TaughtPronunciations
 
 _RENDER_SECONDS = 0.25  # allowed for the later stages, on a busy machine
 
@@ -38,14 +38,15 @@ class LmService(Service):
     contract = lm_pb2.DESCRIPTOR.services_by_name["LmService"]
 
     async def load(self) -> None:
-        self._worker, self._taught = BatchWorker(), Pronunciations(self.settings.redis)
+        self._worker = BatchWorker()
+        self._taught = TaughtPronunciations(self.settings.redis)
         self._voices = await self._worker.run(lambda: VoiceLibrary(self.settings, SpeechModel))
-        for model in self._voices.all():
-            await self._worker.run(partial(model.prepare, self.settings.voice.draft_modules))
         cloning = cloning_voice(self.settings)
         self._cloning = await self._worker.run(
             partial(PromptedSpeechModel, cloning, self.settings.device)
         )
+        for model in (*self._voices.all(), self._cloning):
+            await self._worker.run(partial(model.prepare, self.settings.voice.draft_modules))
         self._prompts = Prompts(self.settings)
         chunker = self._chunker(lm_pb2.GenerateConfig())
         await self._worker.run(partial(chunker.next, ["Warm up, 1.", None]))
@@ -59,7 +60,8 @@ class LmService(Service):
             model = self._cloning.speaking_as(prompt, language)
         else:
             model = self._voices.choose(config.options)
-        speed, seed = speed_of(config.options, voice), seed_of(config.options)
+        speed = speed_of(config.options, voice)
+        seed = seed_of(config.options)
         taught = self._taught.corrector(config, model.voice)
         stream = TokenStream(
             model, speed, voice.temperature, voice.draft_modules, seed, taught, language
@@ -80,7 +82,8 @@ class LmService(Service):
     ) -> None:
         config = requests.first.config
         prompt = await self._prompt(config)
-        chunker, deadline = self._chunker(config, prompt), PlayoutDeadline()
+        chunker = self._chunker(config, prompt)
+        deadline = PlayoutDeadline()
         deltas: Outbox[str | None] = Outbox(capacity=MAX_TEXT_CHARS)
         ended = asyncio.Event()
 

@@ -6,28 +6,28 @@ from functools import partial
 
 import numpy as np
 
-from ..audio.pcm import AudioFormat, Resampler, Samples, encode
-from ..core.errors import InvalidInputError, LimitError
-from ..core.settings import MAX_TEXT_CHARS, Settings
-from ..net.rpc import Outbox, together
-from ..pronunciation.corrector import Corrector
-from ..pronunciation.memories import Memories
-from ..runtime.streams import Requests
-from ..runtime.worker import PlayoutDeadline, Worker
-from ..text.languages import primary_language
-from ..v1.vocoder_pb2 import RenderRequest, RenderResponse
-from ..voice.library import speed_of
-from ..voice.metrics import AUDIO_SECONDS
-from ..voice.timing import delay
-from .clauses import ClauseCutter
-from .engine import Clause, ClauseEngine, Rendered, Speaker
-from .registry import load_engine
+from antiphon.audio.pcm import AudioFormat, Resampler, Samples, encode
+from antiphon.core.errors import InvalidInputError, LimitError
+from antiphon.core.settings import MAX_TEXT_CHARS, Settings
+from antiphon.net.rpc import Outbox, together
+from antiphon.pronunciation.corrector import Corrector
+from antiphon.pronunciation.memories import Memories
+from antiphon.runtime.streams import Requests
+from antiphon.runtime.worker import PlayoutDeadline, Worker
+from antiphon.text.languages import primary_language
+from antiphon.tts.clauses import ClauseCutter
+from antiphon.tts.engine import Clause, ClauseEngine, Rendered, Speaker
+from antiphon.tts.registry import load_engine
+from antiphon.v1.vocoder_pb2 import RenderRequest, RenderResponse
+from antiphon.voice.library import speed_of
+from antiphon.voice.metrics import AUDIO_SECONDS
+from antiphon.voice.timing import delay
 
 _PACKET_SECONDS = 0.25  # of a clause's audio, so that the gateway can pace it
 _READ_CHARS = 64  # text is read as it is needed, so a long one starts as soon as a short one
 
 
-class _Reply:
+class _Rendering:
     def __init__(
         self,
         speaker: Speaker,
@@ -97,7 +97,7 @@ class _Reply:
 class Renderer:
     """Each engine has a thread of its own, so that a slow one holds up no other."""
 
-    def __init__(self, settings: Settings, memories: Memories | None = None) -> None:
+    def __init__(self, settings: Settings, memories: Memories) -> None:
         self._settings = settings
         self._memories = memories
         self._engines: dict[str, tuple[ClauseEngine, Worker]] = {}
@@ -108,7 +108,7 @@ class Renderer:
             engine = await worker.run(partial(load_engine, name, self._settings))
             self._engines[name] = engine, worker
 
-        await together(*(load_one(name) for name in names if name not in self._engines))
+        await together(*(load_one(name) for name in names))
 
     async def render(
         self, requests: Requests[RenderRequest], responses: Outbox[RenderResponse]
@@ -122,13 +122,11 @@ class Renderer:
             )
         engine, worker = self._engines[options.engine]
         speaker = engine.speaker(options, speed_of(options, self._settings.voice))
-        taught = None
-        if self._memories:
-            is_english = primary_language(speaker.language) == "en"
-            taught = self._memories.tenants_corrector(
-                config.context.tenant, None, is_english, config.pronunciations
-            )
-        reply = _Reply(speaker, worker, taught, output, responses)
+        is_english = primary_language(speaker.language) == "en"
+        taught = self._memories.tenants_corrector(
+            config.context.tenant, None, is_english, config.pronunciations
+        )
+        reply = _Rendering(speaker, worker, taught, output, responses)
         length = 0
         try:
             async for request in requests:
