@@ -126,9 +126,6 @@ services:
   vocoder:
     <<: *service
     command: serve vocoder --config /etc/antiphon/antiphon.toml
-    environment:
-      <<: *stage-environment
-      ANTIPHON_ADDRESSES__TTS: tts:7710 # so it leaves Piper and Supertonic to that service
 
   # Idle unless antiphon.toml names an engine; until then it may be scaled to 0.
   tts:

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import math
 import time
 from collections.abc import Callable
 from importlib.metadata import entry_points
@@ -13,6 +12,7 @@ from antiphon.core.asr_settings import AsrSettings
 from antiphon.core.errors import AntiphonError, ModelError, UnavailableError
 from antiphon.recognition.engine import ENTRY_POINTS, Engine, Speech
 from antiphon.recognition.features import RATE
+from antiphon.runtime.cool_down import CoolDown
 
 _FAILURES = Counter("antiphon_asr_engine_failures", "Transcripts that asr.engine failed to give")
 _TIME_PER_SECOND = 0.2  # of audio, added to the timeout
@@ -50,9 +50,8 @@ class CircuitBreaker:
     ) -> None:
         self._engine = engine
         self._settings = settings
-        self._clock = clock
         self._failure = ""
-        self._retry_at = -math.inf
+        self._cool_down = CoolDown(settings.engine_retry_s, clock)
 
     def keep_warm(self) -> None:
         try:
@@ -62,7 +61,7 @@ class CircuitBreaker:
 
     async def transcribe(self, speech: Speech) -> str:
         """Raises only UnavailableError."""
-        if self._clock() < self._retry_at:
+        if self._cool_down.is_active:
             raise UnavailableError(self._failure)
         seconds = self._settings.engine_timeout_s + _TIME_PER_SECOND * len(speech.samples) / RATE
         is_refusal = False
@@ -84,5 +83,5 @@ class CircuitBreaker:
         # A server's own words follow the first colon, and may quote what the caller said.
         logged = self._failure.partition(": ")[0] if is_refusal else self._failure
         log.warning("%s; using %s", logged, self._settings.model)
-        self._retry_at = self._clock() + self._settings.engine_retry_s
+        self._cool_down.start()
         raise UnavailableError(self._failure)

@@ -9,17 +9,18 @@ import contextlib
 import hashlib
 import json
 import secrets
-import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
 
 from antiphon.core.errors import UnavailableError
+from antiphon.runtime.cool_down import CoolDown
 from antiphon.runtime.redis_scripts import RedisScripts
 from antiphon.runtime.sealing import Seal
 
 _FORMAT = "v2"
-_PATIENCE_SECONDS, _REST_SECONDS = 0.25, 2.0  # for one command; then without Redis
+_PATIENCE_SECONDS = 0.25  # for one command
+_COOL_DOWN_SECONDS = 2.0  # without Redis, after it has failed
 _LEASE_MS = 1500  # a dead replica's claim lasts no longer
 _POLL_SECONDS = 0.02
 
@@ -59,7 +60,7 @@ def cache_key(tenant: str, *identity: Any) -> CacheKey:
 class ResultCache:
     def __init__(self, url: str | None) -> None:
         self._redis = RedisScripts(url, "the cache is off") if url else None
-        self._rest_until = 0.0
+        self._cool_down = CoolDown(_COOL_DOWN_SECONDS)
         self._releases: set[asyncio.Task[Any]] = set()
 
     async def close(self) -> None:
@@ -69,13 +70,13 @@ class ResultCache:
 
     async def _script(self, script: str, key: CacheKey, *arguments: Any) -> Any:
         """None if Redis does not answer."""
-        if self._redis is None or time.monotonic() < self._rest_until:
+        if self._redis is None or self._cool_down.is_active:
             return None
         names = key.name, f"{key.name}:claim"
         try:
             return await self._redis.run(script, names, arguments, _PATIENCE_SECONDS)
         except UnavailableError:
-            self._rest_until = time.monotonic() + _REST_SECONDS
+            self._cool_down.start()
             return None
 
     async def epoch(self, tenant: str) -> str:

@@ -44,8 +44,6 @@ def check_settings(monkeypatch):
         if name == "gateway":
             assert not settings.insecure
             assert set(settings.addresses) == set(SERVICES) - {"gateway"}
-        if name == "vocoder":  # or it would load a second copy of the engines
-            assert "tts" in settings.addresses
         return settings
 
     return check

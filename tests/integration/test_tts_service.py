@@ -126,10 +126,8 @@ async def test_a_client_that_leaves_ends_the_remote_request(voices, server):
     await server.abandoned.wait()
 
 
-async def test_with_no_tts_address_the_vocoder_still_has_piper(mesh, voices):
-    made = await speak(mesh, ["Hello there."], without="tts", engine="piper")
-    assert [word.text for word in made.words] == ["Hello", "there."]
-    with pytest.raises(Exception, match="kokoro needs the tts service"):
+async def test_with_no_tts_address_an_engine_is_refused(voices):
+    with pytest.raises(Exception, match="the tts service"):
         await speak(voices, ["Hola."], without="tts", language="es")
 
 

@@ -128,8 +128,6 @@ class Mesh:
             inner = self._settings.model_copy(
                 update={"host": LOOPBACK, "port": 0, "metrics_port": 0, "health_port": None}
             )
-            if "tts" in self._stages:  # the vocoder then loads no engine; it never dials this
-                inner = inner.model_copy(update={"addresses": {"tts": LOOPBACK}})
             for name in self._stages:
                 self.children[name] = Child(name, inner)
             self._wait_for("port")
