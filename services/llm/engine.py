@@ -1,5 +1,6 @@
 """What the servicer needs of a chat model, embedded or remote."""
 
+import bisect
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -63,9 +64,12 @@ class HistoryWindow:
         start = max(at for at in starts if at <= self._dropped)
         if self._size(system + history[start:]) > self.budget:
             goal = (self.budget + self._size(system)) // 2 if system else self.budget // 2
-            for start in starts[starts.index(start) :]:  # noqa: B020
-                if self._size(system + history[start:]) <= goal:
-                    break
+
+            def fits(at: int) -> bool:
+                return self._size(system + history[at:]) <= goal
+
+            later = starts[starts.index(start) :]
+            start = later[bisect.bisect_left(later, True, hi=len(later) - 1, key=fits)]
         self._dropped = start
         return system + history[start:]
 

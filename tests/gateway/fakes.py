@@ -90,7 +90,7 @@ class Stages:
         self._handlers = {
             ("asr", ""): self._recognize,
             ("llm", ""): self._chat,
-            ("tts", "Render"): self._render,
+            ("tts", ""): self._render,
             **dict.fromkeys([("lm", ""), ("acoustic", ""), ("vocoder", "")], self._no_clone),
             ("predictor", ""): predictor.predict,
             ("predictor", "Run"): predictor.run,

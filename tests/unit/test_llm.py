@@ -128,6 +128,13 @@ def test_old_history_is_dropped_seldom_and_in_whole_exchanges():
     assert len(starts) <= 8
 
 
+def test_a_long_history_is_measured_only_a_few_times():
+    measured = []
+    window = HistoryWindow(20, lambda messages: measured.append(0) or len(messages))
+    assert len(window.fit([user("a")] * 10_000)) == 10
+    assert len(measured) < 20
+
+
 async def test_remote_settings_and_key_reach_the_server(monkeypatch):
     class Recording(ScriptedLlm):
         async def complete(self, request):

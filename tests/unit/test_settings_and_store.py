@@ -115,7 +115,7 @@ def test_a_missing_damaged_or_newer_voice(tmp_path, voice):
     shutil.copytree(voice.folder, tmp_path, dirs_exist_ok=True)
     (tmp_path / "weights.safetensors").write_bytes(b"cut short")
     with pytest.raises(ModelError, match="cannot read"):
-        Voice(str(tmp_path)).session("lm")
+        Voice(str(tmp_path)).session("encoder")
     (tmp_path / "voice.json").write_text(json.dumps({"format_version": 2}))
     with pytest.raises(ModelError, match="format 2"):
         Voice(str(tmp_path))

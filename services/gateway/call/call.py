@@ -234,7 +234,7 @@ class Call:
         self._scope.start(self._input.finish())
         try:  # turns that are answered after `end` may still need the client's tools
             async for request in requests:
-                if request.WhichOneof("kind") in (*CONTROLS, "client_result"):
+                if request.WhichOneof("kind") in (*CONTROLS, "client_result", "phone"):
                     await self._pass_on(request)
         except (ConnectionError, InvalidInputError):
             pass
@@ -266,6 +266,8 @@ class Call:
             return Control(request_id_of(request), await prepare(request))
         if kind in CONTROLS:
             raise InvalidInputError(f"{kind} needs config.stepwise")
+        if kind == "phone":  # a phone line takes these before they come here
+            raise InvalidInputError("this is not a phone call")
         if kind == "expect":
             await self._asr.room()
         return request

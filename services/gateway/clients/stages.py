@@ -102,7 +102,7 @@ class Stages:
         return [name for name in self._channels if name not in {*self._idle, "pronunciation"}]
 
     async def load(self, name: str) -> float:
-        """Of one replica. It is 0 if that is down, or of a release that reports none."""
+        """Of one replica. It is 0 if that is down."""
         report = LoadServiceStub(self._channels[name]).Report
         try:
             return float((await report(LoadRequest(), timeout=_LOAD_SECONDS)).load)

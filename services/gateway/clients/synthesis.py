@@ -137,7 +137,7 @@ class Synthesizer:
     def _render(self, context: StreamContext) -> Rpc[RenderRequest, RenderResponse]:
         config = VocodeConfig(context=context, options=self.options, format=self.output.to_proto())
         config.pronunciations.extend(self.pronunciations)
-        return self.stages.call("tts", RenderRequest(config=config), "Render")
+        return self.stages.call("tts", RenderRequest(config=config))
 
     def _stand_in(self) -> SpeechOptions | None:
         engine = stand_in(self.options.engine, self.options.language, self.voices)

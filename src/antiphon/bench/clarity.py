@@ -17,7 +17,7 @@ from .judge import wer_percent
 
 # The asr service runs the judge, since 30-second windows would take several times as long.
 _JUDGE = {"model": "openai/whisper-small", "threads": 1, "vocabulary": (), "language": "en"}
-_JUDGE |= {"partial_interval_ms": 60_000}
+_JUDGE |= {"partial_interval_ms": 60_000, "end_of_turn": "fixed"}
 _JUDGE |= {
     f"{kind}_silence_ms": 2000 for kind in ("question", "request", "statement", "unfinished")
 }

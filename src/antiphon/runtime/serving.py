@@ -120,7 +120,7 @@ async def _drain(streams: Streams, seconds: float, hurry: asyncio.Event) -> None
 
 
 async def serve(
-    service: Service, announce: Announce, stop: asyncio.Event, hurry: asyncio.Event | None = None
+    service: Service, announce: Announce, stop: asyncio.Event, hurry: asyncio.Event
 ) -> None:
     """After `stop`, open streams get `drain_s` to finish, or until `hurry`."""
     settings = service.settings
@@ -165,7 +165,7 @@ async def serve(
             await stop.wait()
             loading.cancel()
         await set_health(health_pb2.HealthCheckResponse.NOT_SERVING)
-        await _drain(service.streams, settings.drain_s, hurry or asyncio.Event())
+        await _drain(service.streams, settings.drain_s, hurry)
     finally:
         await asyncio.gather(*(server.stop(_GRACE_SECONDS) for server in servers))
         await service.cleanup.aclose()

@@ -25,7 +25,7 @@ from ..voice.folder import (
 )
 from ..voice.networks.bundle import VoiceNetworks
 from ..voice.shape import CONV_CONTEXT, Shape
-from ..voice.tracks import FRAME_WINDOW, FRAMES_PER_TOKEN, WINDOW
+from ..voice.tracks import FRAME_WINDOW, FRAMES_PER_TOKEN
 from .dataset import LatentBasis
 from .streaming_vocoder import make_streaming
 from .teacher import Teacher
@@ -39,27 +39,21 @@ class _GraphEntry(nn.Module):
     def __init__(self, networks: VoiceNetworks, graph: str) -> None:
         super().__init__()
         self._name = graph
-        self.lm, self.acoustic = networks.lm, networks.acoustic
+        self.acoustic = networks.acoustic
 
     def forward(self, *inputs: Tensor) -> object:
-        if self._name in ("encoder", "denoiser"):
-            return getattr(self.acoustic, self._name)(*inputs)
-        return self.lm(self.lm.stack(*inputs[:3]), *inputs[3:])
+        return getattr(self.acoustic, self._name)(*inputs)
 
 
 def signatures(shape: Shape) -> dict[str, Inputs]:
+    """The speech LM has none: its service writes its graph from the weights."""
+
     def floats(*size: int) -> Tensor:
         return torch.zeros(size)
 
-    heads, dim, tokens, cached = shape.lm_heads, shape.acoustic_dim, 3, 5
+    dim = shape.acoustic_dim
+    tokens = 3
     return {
-        "lm": {
-            "tracks": (floats(1, tokens, 4).long(), [1]),
-            "text": (floats(1, tokens, WINDOW * shape.phoneme_dim), [1]),
-            "log_speed": (floats(1, tokens, 1), [1]),
-            "bias": (floats(heads, tokens, cached + tokens), [1, 2]),
-            "cache": (floats(shape.lm_layers, 2, 1, heads, cached, shape.lm_dim // heads), [4]),
-        },
         "encoder": {
             "tracks": (floats(1, tokens, 3).long(), [1]),
             "text": (floats(1, tokens, FRAMES_PER_TOKEN, FRAME_WINDOW * shape.phoneme_dim), [1]),

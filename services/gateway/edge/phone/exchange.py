@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import secrets
 from collections import deque
-from collections.abc import AsyncIterator, Callable
+from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, ExitStack
 from dataclasses import dataclass, field
 from typing import Any
@@ -25,7 +25,6 @@ from antiphon.v1.phone_pb2 import PhoneEvent, Waiting
 
 from ...admission import Seats, Tenants
 from ...clock import wait_at_most
-from ...faults import refusal, request_id_of
 from ...options import check_config
 from ...switchboard import EDGE, Switchboard
 from .agent import PhoneAgent
@@ -47,21 +46,6 @@ class _Offer:
     line: PhoneLine
     seat: ExitStack  # kept for it meanwhile
     outcome: asyncio.Future[AntiphonError | None] = field(default_factory=asyncio.Future)
-
-
-class _WithoutALine(Requests[ConverseRequest]):
-    def __init__(self, requests: Requests[ConverseRequest], responses: Responses) -> None:
-        self.first = requests.first
-        self._requests = requests
-        self._responses = responses
-
-    async def __aiter__(self) -> AsyncIterator[ConverseRequest]:
-        async for request in self._requests:
-            if request.HasField("phone"):
-                error = InvalidInputError("this is not a phone call")
-                await self._responses.send(refusal(error, request_id_of(request)))
-            else:
-                yield request
 
 
 def _phone_tenant(settings: Settings) -> str:
@@ -109,7 +93,7 @@ class Exchange:
     async def converse(self, requests: Requests[ConverseRequest], responses: Responses) -> None:
         config = requests.first.config
         if not config.HasField("phone"):
-            await self._switchboard.converse(_WithoutALine(requests, responses), responses)
+            await self._switchboard.converse(requests, responses)
             return
         self._require_the_phone()
         if config.resume_token:

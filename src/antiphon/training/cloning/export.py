@@ -28,8 +28,6 @@ class _Entry(nn.Module):
         self.acoustic = networks.acoustic
 
     def forward(self, *inputs: Tensor) -> object:
-        if self._name == "lm":
-            return self.lm(self.lm.stack(*inputs[:3]), *inputs[3:])
         if self._name == "lm_prompt":
             return self.lm.listen(*inputs)
         if self._name == "acoustic_prompt":
@@ -39,14 +37,6 @@ class _Entry(nn.Module):
 
 def _signatures(shape: Shape) -> dict[str, Inputs]:
     graphs = signatures(shape)
-    lm = graphs["lm"]
-    graphs["lm"] = {
-        "tracks": (lm["tracks"][0][..., :2], [1]),
-        "text": lm["text"],
-        "speaker": (torch.zeros(1, 1, shape.lm_dim), []),
-        "bias": lm["bias"],
-        "cache": lm["cache"],
-    }
     graphs["encoder"] |= {
         "speaker": (torch.zeros(1, 1, shape.acoustic_dim), []),
         "keys": (torch.zeros(1, MATCH_HEADS, MATCH_DIM, _PROMPT_FRAMES), [3]),
