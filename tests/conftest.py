@@ -7,7 +7,7 @@ from antiphon import samples
 from antiphon.audio.files import read_audio
 from antiphon.models.store import converted
 from antiphon.recognition.whisper import Whisper
-from antiphon.voice.folder import Voice
+from antiphon.voice.folder import VoiceFolder
 
 settings.register_profile(
     "seeded",
@@ -40,7 +40,7 @@ def _own_environment(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def voice():
-    return Voice("ljspeech")
+    return VoiceFolder("ljspeech")
 
 
 @pytest.fixture(scope="session")

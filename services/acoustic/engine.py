@@ -11,14 +11,14 @@ from antiphon.core.errors import InvalidInputError
 from antiphon.core.settings import Device
 from antiphon.v1.lm_pb2 import SpeechToken, WordSpan
 from antiphon.voice import tracks
-from antiphon.voice.folder import CloningVoice, Voice
+from antiphon.voice.folder import CloningFolder, VoiceFolder
 from antiphon.voice.shape import CONV_CONTEXT
 
 
 class AcousticModel:
     """Stateless, and shared by every stream of a voice."""
 
-    def __init__(self, voice: Voice, device: Device = "cpu") -> None:
+    def __init__(self, voice: VoiceFolder, device: Device = "cpu") -> None:
         self.shape = voice.manifest.shape
         self.frame_seconds = voice.frame_seconds
         self.mean_flow = voice.manifest.mean_flow
@@ -37,9 +37,9 @@ class AcousticModel:
 class PromptedAcousticModel(AcousticModel):
     """The cloning model, whose output is frames for the source and filter."""
 
-    voice: CloningVoice
+    voice: CloningFolder
 
-    def __init__(self, voice: CloningVoice, device: Device = "cpu") -> None:
+    def __init__(self, voice: CloningFolder, device: Device = "cpu") -> None:
         super().__init__(voice, device)
         self._listener = voice.session("acoustic_prompt", device)
 

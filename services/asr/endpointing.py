@@ -12,7 +12,7 @@ from antiphon.core.asr_settings import AsrSettings
 from antiphon.core.spacing import word_count
 from antiphon.recognition import end_of_turn
 from antiphon.recognition.prosody import SUREST
-from antiphon.recognition.turn_words import Verdict
+from antiphon.recognition.turn_words import TurnVerdict
 
 from .cue import Cue
 from .sentence_kinds import breaks_off, sentence_kind
@@ -55,7 +55,7 @@ class LearnedWaits:
         self,
         patience: float,
         cue: Cue,
-        words: Callable[[str, str], Verdict],
+        words: Callable[[str, str], TurnVerdict],
         sound: Callable[[Floats], Awaitable[float]],
     ) -> None:
         """`words` takes the question and the answer."""

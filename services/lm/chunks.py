@@ -8,7 +8,7 @@ import numpy as np
 
 from antiphon.v1.common_pb2 import WordTiming
 from antiphon.v1.lm_pb2 import GenerateResponse, WordSpan
-from antiphon.voice.folder import Voice
+from antiphon.voice.folder import VoiceFolder
 from antiphon.voice.tracks import ADVANCE, AHEAD, FRAMES_PER_TOKEN
 
 from .engine import SpeechToken, TokenStream
@@ -20,7 +20,7 @@ _LATER_CHUNKS = (4, 8, 12, 24)  # tokens; each is made while the ones before it 
 
 class Chunker:
     def __init__(
-        self, stream: TokenStream, voice: Voice, first_seconds: float, speed: float = 1
+        self, stream: TokenStream, voice: VoiceFolder, first_seconds: float, speed: float = 1
     ) -> None:
         """The first chunk is just long enough for `first_seconds` to leave the vocoder.
 

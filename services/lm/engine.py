@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from antiphon.text.frontend import Corrections, Word
+from antiphon.text.frontend import Corrections, PhonemizedWord
 from antiphon.text.multilingual import front_end_for
 from antiphon.voice import tracks
 
@@ -48,7 +48,7 @@ class TokenStream:
         self._place = self._shape.vocabulary, 0, 0  # previous token, pointer, frames held
         self._state = model.first_state(self._drafts)
 
-    def add_text(self, delta: str | None) -> list[Word]:
+    def add_text(self, delta: str | None) -> list[PhonemizedWord]:
         """None ends the text."""
         words = self.front_end.finish() if delta is None else self.front_end.push(delta)
         self._script.add(words)

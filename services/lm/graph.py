@@ -12,7 +12,7 @@ from onnx import TensorProto
 
 from antiphon.models.graph import GraphBuilder, build_graph
 from antiphon.voice import tracks
-from antiphon.voice.folder import Voice
+from antiphon.voice.folder import VoiceFolder
 
 _INT = TensorProto.INT64
 
@@ -29,7 +29,7 @@ class _Place:
 class _Writer:
     """Computes what `SpeechLM` and `Draft` do in training, with fixed sizes."""
 
-    def __init__(self, graph: GraphBuilder, voice: Voice, drafts: int) -> None:
+    def __init__(self, graph: GraphBuilder, voice: VoiceFolder, drafts: int) -> None:
         self._graph = graph
         self._op = graph.op
         self._voice = voice
@@ -175,6 +175,6 @@ class _Writer:
             graph.output(op("Concat", *column, axis=0))
 
 
-def write_graph(path: Path, voice: Voice, drafts: int) -> None:
+def write_graph(path: Path, voice: VoiceFolder, drafts: int) -> None:
     with build_graph(path) as graph:
         _Writer(graph, voice, drafts).write()

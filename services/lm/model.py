@@ -16,7 +16,7 @@ from antiphon.core.settings import Device
 from antiphon.models.onnx_runtime import Session, open_graph, session_options
 from antiphon.runtime.shared_graph import SharedGraph
 from antiphon.voice import tracks
-from antiphon.voice.folder import CloningVoice, Voice
+from antiphon.voice.folder import CloningFolder, VoiceFolder
 
 from .graph import write_graph
 
@@ -64,7 +64,7 @@ def _attention_bias(rows: int, skipped: int, cached: int, heads: int, window: in
     return np.insert(bias, [0] * skipped, 0, axis=1)
 
 
-def _open(voice: Voice, device: Device, drafts: int) -> Session | SharedGraph:
+def _open(voice: VoiceFolder, device: Device, drafts: int) -> Session | SharedGraph:
     """With no batch to wait for, a stream does not stop at each run: that costs a tenth more."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "lm.onnx")
@@ -82,7 +82,7 @@ class SpeechModel:
     longest_phoneme = LONGEST_PHONEME
     temperature_scale = 1.0
 
-    def __init__(self, voice: Voice, device: Device = "cpu") -> None:
+    def __init__(self, voice: VoiceFolder, device: Device = "cpu") -> None:
         self.voice = voice
         self.shape = voice.manifest.shape
         self._graph = functools.cache(functools.partial(_open, voice, device))
@@ -157,11 +157,11 @@ class SpeechModel:
 class PromptedSpeechModel(SpeechModel):
     """The cloning model. It speaks at the prompt's pace, and leaves the speed to the vocoder."""
 
-    voice: CloningVoice
+    voice: CloningFolder
     longest_phoneme = 26  # at any speed; its corpus has no pause much longer
     temperature_scale = 0.5  # it has heard less, and its unlikely tokens are more often wrong
 
-    def __init__(self, voice: CloningVoice, device: Device = "cpu") -> None:
+    def __init__(self, voice: CloningFolder, device: Device = "cpu") -> None:
         super().__init__(voice, device)
         self._prompt_encoder = voice.session("lm_prompt", device)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from antiphon.core.arrays import Floats, Ints
-from antiphon.text.frontend import Word
+from antiphon.text.frontend import PhonemizedWord
 from antiphon.voice import tracks
 
 from .model import Step
@@ -26,7 +26,7 @@ class Script:
         self.spoken_phonemes = 0  # in the sentences before the current one
         self._sentences = deque([_Sentence()])
 
-    def add(self, words: Iterable[Word]) -> None:
+    def add(self, words: Iterable[PhonemizedWord]) -> None:
         for word in words:
             sentence = self._sentences[-1]
             if word.perturbation is not None:

@@ -3,25 +3,27 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 
-from antiphon.text.frontend import Word
+from antiphon.text.frontend import PhonemizedWord
 from antiphon.text.visemes import STRESS_MARKS, VISEMES
 from antiphon.v1.common_pb2 import Viseme, WordTiming
-from antiphon.voice.folder import Voice
+from antiphon.voice.folder import VoiceFolder
 from antiphon.voice.tracks import TIMINGS
 
 
 class Timeline:
-    def __init__(self, voice: Voice, speed: float = 1) -> None:
+    def __init__(self, voice: VoiceFolder, speed: float = 1) -> None:
         self._symbols = {index: symbol for symbol, index in voice.manifest.phoneme_ids.items()}
         self._codes = voice.manifest.shape.codes
         self._frame_seconds = voice.frame_seconds / speed
-        self._phonemes: deque[tuple[str, Word, bool]] = deque()  # (symbol, its word, is last sound)
+        self._phonemes: deque[tuple[str, PhonemizedWord, bool]] = (
+            deque()
+        )  # (symbol, its word, is last sound)
         self._frames = 0
         self._word_start: float | None = None
         self._phoneme_start = 0.0
         self._shape = Viseme(name="sil")  # still open
 
-    def add(self, words: Iterable[Word]) -> None:
+    def add(self, words: Iterable[PhonemizedWord]) -> None:
         for word in words:
             symbols = [self._symbols[index] for index in word.phonemes]
             sounds = [i for i, symbol in enumerate(symbols) if VISEMES.get(symbol) != "sil"]

@@ -12,7 +12,7 @@ from antiphon.text.files import read_text
 from antiphon.tools.english import content_words
 from antiphon.tools.identity import DOCUMENT_SEARCH, NOTHING_FOUND
 
-from .tool import Arguments, Tool, search_signature
+from .tool import Arguments, RunnableTool, search_signature
 
 _SIGNATURE = search_signature(DOCUMENT_SEARCH, "Search this organisation's own documents.")
 _SUFFIXES = ".md", ".markdown", ".txt", ".rst"
@@ -82,13 +82,13 @@ class Documents:
             rows = passages(text, re.sub("[_-]", " ", path.stem))
             self._index.executemany("INSERT INTO passages VALUES (?, ?)", rows)
 
-    def tool(self) -> Tool:
+    def tool(self) -> RunnableTool:
         async def search(arguments: Arguments) -> str:
             hits = self._hits(arguments["query"])
             best = [text for share, text in hits if share == hits[0][0]]
             return "\n".join(best[:_PASSAGES]) or NOTHING_FOUND
 
-        return Tool(_SIGNATURE, search, self._digest.hexdigest())
+        return RunnableTool(_SIGNATURE, search, self._digest.hexdigest())
 
     def _hits(self, query: str) -> list[tuple[float, str]]:
         """(share of the query's terms, passage): most terms first, then by BM25."""

@@ -16,7 +16,7 @@ from antiphon.tools.specs import Signature
 from antiphon.v1.tools_pb2 import Caller, ToolSpec
 
 from .mcp_connection import Connection, cause
-from .tool import Arguments, Tool, ToolError
+from .tool import Arguments, RunnableTool, ToolError
 
 log = logging.getLogger(__name__)
 
@@ -77,7 +77,7 @@ class McpServer:
         if holders:
             await asyncio.wait(holders)
 
-    async def tools(self) -> list[Tool]:
+    async def tools(self) -> list[RunnableTool]:
         key = f"tools.mcp.{self._name}"
         connection = self._connection()
         try:
@@ -107,7 +107,7 @@ class McpServer:
             return "its properties must be an object, and required a list"
         return None
 
-    def _tool(self, offered: types.Tool, settings: McpToolSettings) -> Tool:
+    def _tool(self, offered: types.Tool, settings: McpToolSettings) -> RunnableTool:
         schema, hidden = dict(offered.input_schema), settings.context
         properties = schema.get("properties") or {}
         if unknown := sorted(hidden.keys() - properties.keys()):
@@ -126,7 +126,9 @@ class McpServer:
             timeout_s=settings.timeout_s,
         )
         run = partial(self._call, offered.name)
-        return Tool(Signature(spec), run, f"mcp {self._name}", partial(_from_context, hidden))
+        return RunnableTool(
+            Signature(spec), run, f"mcp {self._name}", partial(_from_context, hidden)
+        )
 
     async def _call(self, tool: str, arguments: Arguments, may_retry: bool = True) -> str:
         connection = self._connection()

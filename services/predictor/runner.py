@@ -14,7 +14,7 @@ from antiphon.v1.predictor_pb2 import RunConfig
 from antiphon.v1.tools_pb2 import ToolResult
 
 from .cache import ResultCache, cache_key
-from .tool import Tool, ToolError
+from .tool import RunnableTool, ToolError
 
 _RUNS = Counter("antiphon_tool_runs", "Tool calls, by how they ended", ["outcome"])
 _SECONDS = latency_histogram("antiphon_tool_seconds", "Time to a tool's result", "cached")
@@ -28,7 +28,7 @@ class Runner:
     def __init__(self, settings: ToolSettings, cache: ResultCache) -> None:
         self._settings, self._cache = settings, cache
 
-    async def run(self, tool: Tool | None, config: RunConfig) -> ToolResult:
+    async def run(self, tool: RunnableTool | None, config: RunConfig) -> ToolResult:
         started, limit = time.monotonic(), self._settings.result_chars
         timeout = (tool and tool.signature.spec.timeout_s) or self._settings.timeout_s
         try:
@@ -44,7 +44,7 @@ class Runner:
         _SECONDS.labels(str(cached).lower()).observe(time.monotonic() - started)
         return ToolResult(text=text, cached=cached)
 
-    async def _fetch(self, tool: Tool | None, config: RunConfig) -> tuple[str, bool]:
+    async def _fetch(self, tool: RunnableTool | None, config: RunConfig) -> tuple[str, bool]:
         if tool is None:
             raise ToolError(f"there is no tool {config.call.tool}")
         spec, caller = tool.signature.spec, config.caller

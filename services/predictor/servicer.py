@@ -26,7 +26,7 @@ from .documents import Documents
 from .router import Routing
 from .routers import Routers
 from .runner import Runner
-from .tool import Arguments, Tool, ToolError
+from .tool import Arguments, RunnableTool, ToolError
 from .triggers import Triggers
 
 _PREDICT_SECONDS = latency_histogram("antiphon_predict_seconds", "Time to read one transcript")
@@ -138,7 +138,7 @@ class PredictorService(Service):
     @staticmethod
     def _client_tool(
         signature: Signature, requests: Requests[pb.RunRequest], responses: Outbox[pb.RunResponse]
-    ) -> Tool:
+    ) -> RunnableTool:
         spec = signature.spec
 
         async def run(arguments: Arguments) -> str:
@@ -150,7 +150,7 @@ class PredictorService(Service):
                 return request.client_result.text
             raise ToolError("the client left without answering")
 
-        return Tool(signature, run, f"client {spec.description} {spec.parameters}")
+        return RunnableTool(signature, run, f"client {spec.description} {spec.parameters}")
 
     async def run(
         self, requests: Requests[pb.RunRequest], responses: Outbox[pb.RunResponse]

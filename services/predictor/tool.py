@@ -19,7 +19,7 @@ class ToolError(AntiphonError):
 
 
 @dataclass(frozen=True)
-class Tool:
+class RunnableTool:
     signature: Signature
     run: Callable[[Arguments], Awaitable[str]]
     source: str  # where its answers come from; part of their cache keys

@@ -17,7 +17,7 @@ from antiphon.tools.topics import Classifier
 from antiphon.v1.tools_pb2 import Caller
 
 from .hedging import Hedger
-from .tool import Arguments, Tool, ToolError, search_signature
+from .tool import Arguments, RunnableTool, ToolError, search_signature
 
 SIGNATURE = search_signature(
     WEB_SEARCH,
@@ -74,8 +74,8 @@ class WebSearch:
         self._url = f"{(settings.url or _EXA_URL).rstrip('/').removesuffix('/search')}/search"
         self.http = aiohttp.ClientSession(trust_env=True, cookie_jar=aiohttp.DummyCookieJar())
 
-    def tool(self) -> Tool:
-        return Tool(SIGNATURE, self._hedged, self._url, self._near_caller, self._expiry)
+    def tool(self) -> RunnableTool:
+        return RunnableTool(SIGNATURE, self._hedged, self._url, self._near_caller, self._expiry)
 
     async def _hedged(self, arguments: Arguments) -> str:
         search = partial(self._search, arguments)

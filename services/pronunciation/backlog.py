@@ -9,7 +9,7 @@ from antiphon.core.errors import AntiphonError, InvalidInputError
 from antiphon.pronunciation.replica import Replica
 from antiphon.pronunciation.store import Store
 from antiphon.v1.pronunciation_pb2 import Perturbation, PronunciationEntry
-from antiphon.voice.folder import Voice
+from antiphon.voice.folder import VoiceFolder
 
 from .learner_thread import LearnerThread
 from .task import Task
@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 
 class Backlog:
-    def __init__(self, store: Store, learner: LearnerThread, voices: Sequence[Voice]) -> None:
+    def __init__(self, store: Store, learner: LearnerThread, voices: Sequence[VoiceFolder]) -> None:
         self._store = store
         self._learner = learner
         self._voices = voices
@@ -51,7 +51,7 @@ class Backlog:
             self._lessons -= 1
             self._add([])
 
-    def _lacking(self, entry: PronunciationEntry | None) -> list[Voice]:
+    def _lacking(self, entry: PronunciationEntry | None) -> list[VoiceFolder]:
         if not (entry and entry.lesson.HasField("recording")):
             return []
         return [voice for voice in self._voices if voice.fingerprint not in entry.voices]

@@ -8,9 +8,9 @@ import numpy as np
 from antiphon.core.arrays import Floats
 from antiphon.pronunciation.entries import MAX_CHOICES
 from antiphon.pronunciation.phones import PRIMARY, phones_of
-from antiphon.pronunciation.second_ear import SecondEar
+from antiphon.pronunciation.second_ear import WhisperVerifier
 from antiphon.pronunciation.spelling import folded
-from antiphon.voice.folder import Voice
+from antiphon.voice.folder import VoiceFolder
 
 from .candidates import Sound, ranked, sound_of
 from .g2p import default_slots
@@ -32,7 +32,9 @@ class Consulted:
     spelled: dict[Sound, str]  # the slots of what Whisper wrote
 
 
-def consulting(recording: LessonRecording, verifier: SecondEar, voice: Voice) -> Consulted:
+def consulting(
+    recording: LessonRecording, verifier: WhisperVerifier, voice: VoiceFolder
+) -> Consulted:
     """Adds Whisper's spellings to the recording's evidence."""
     clip = recording.clip(recording.evidence.best)
     spelled = {}

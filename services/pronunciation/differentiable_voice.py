@@ -16,7 +16,7 @@ from antiphon.core.voice_settings import VoiceSettings
 from antiphon.pronunciation.endings import said_ending
 from antiphon.text.frontend import FrontEnd
 from antiphon.voice import tracks
-from antiphon.voice.folder import Voice
+from antiphon.voice.folder import VoiceFolder
 from antiphon.voice.networks.bundle import VoiceNetworks
 from antiphon.voice.vocoding import AudioStream, VocoderModel
 
@@ -75,7 +75,7 @@ def _perturbed(table: torch.nn.Embedding, ids: Tensor, slots: Tensor, shift: Ten
 
 
 class DifferentiableVoice:
-    def __init__(self, voice: Voice, settings: VoiceSettings) -> None:
+    def __init__(self, voice: VoiceFolder, settings: VoiceSettings) -> None:
         self.voice = voice
         self.shape = voice.manifest.shape
         self._settings = settings

@@ -5,10 +5,10 @@ from antiphon.pronunciation.entries import MAX_SLOTS
 from antiphon.pronunciation.phones import from_ipa, phones_of
 from antiphon.text.frontend import FrontEnd
 from antiphon.v1.pronunciation_pb2 import Lesson
-from antiphon.voice.folder import Voice
+from antiphon.voice.folder import VoiceFolder
 
 
-def default_slots(text: str, voice: Voice) -> str:
+def default_slots(text: str, voice: VoiceFolder) -> str:
     ids = voice.manifest.phoneme_ids
     symbols = {index: symbol for symbol, index in ids.items()}
     front_end = FrontEnd(ids, voice.manifest.espeak_voice)
@@ -17,7 +17,7 @@ def default_slots(text: str, voice: Voice) -> str:
     return " ".join(said.translate(dict.fromkeys(map(ord, "^$.,;:?!"), " ")).split())
 
 
-def spelled_slots(lesson: Lesson, voice: Voice) -> str:
+def spelled_slots(lesson: Lesson, voice: VoiceFolder) -> str:
     """Of a lesson with no recording. In "shiv-AWN", capitals are not letters to spell out."""
     if lesson.ipa:
         slots = from_ipa(lesson.ipa)

@@ -10,10 +10,10 @@ import torch
 from antiphon.core.errors import InvalidInputError
 from antiphon.core.settings import Settings
 from antiphon.models.store import cache_dir
-from antiphon.pronunciation.listener import Listener
-from antiphon.pronunciation.second_ear import SecondEar
+from antiphon.pronunciation.listener import PhonemeRecognizer
+from antiphon.pronunciation.second_ear import WhisperVerifier
 from antiphon.v1.pronunciation_pb2 import LearningProgress, Perturbation
-from antiphon.voice.folder import Voice
+from antiphon.voice.folder import VoiceFolder
 
 from .candidates import agree, is_known, sound_of
 from .choosing import best_pronunciations, consulting, sounds_alike
@@ -45,11 +45,11 @@ class _VoiceModels:
 class Learner:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._recognizer = Listener()
-        self._verifier = SecondEar()
+        self._recognizer = PhonemeRecognizer()
+        self._verifier = WhisperVerifier()
         self._models: dict[str, _VoiceModels] = {}
 
-    def _models_of(self, voice: Voice) -> _VoiceModels:
+    def _models_of(self, voice: VoiceFolder) -> _VoiceModels:
         if voice.fingerprint not in self._models:
             differentiable = DifferentiableVoice(voice, self._settings.voice)
             self._models[voice.fingerprint] = _VoiceModels(

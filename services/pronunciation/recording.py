@@ -11,7 +11,7 @@ from antiphon.core.arrays import Floats
 from antiphon.core.errors import InvalidInputError
 from antiphon.pronunciation.alignment import align, frames_of, with_blanks
 from antiphon.pronunciation.audible import BLOCK, WEAK_BLOCKS, check_audible, sounding
-from antiphon.pronunciation.listener import Heard, Listener
+from antiphon.pronunciation.listener import PhonemePosteriors, PhonemeRecognizer
 from antiphon.pronunciation.phones import (
     PHONES,
     PRIMARY,
@@ -22,7 +22,7 @@ from antiphon.pronunciation.phones import (
 )
 from antiphon.pronunciation.spelling import find, folded
 from antiphon.v1.pronunciation_pb2 import Lesson
-from antiphon.voice.folder import Voice
+from antiphon.voice.folder import VoiceFolder
 
 from .candidates import Evidence, Sound, sound_of
 from .g2p import default_slots
@@ -42,7 +42,7 @@ class Target:
     features: Tensor  # the encoder's, for each of its frames
 
 
-def _classes(text: str, voice: Voice) -> list[int]:
+def _classes(text: str, voice: VoiceFolder) -> list[int]:
     return list(sound_of(default_slots(text, voice)))
 
 
@@ -86,7 +86,7 @@ class LessonRecording:
     lesson: Lesson
     audio: Floats
     features: Tensor
-    heard: Heard
+    heard: PhonemePosteriors
     left: list[int]  # the phones of the sentence before the word
     right: list[int]
     evidence: Evidence
@@ -120,11 +120,11 @@ class LessonRecording:
 
 
 @torch.no_grad()
-def analyse(lesson: Lesson, recognizer: Listener, voice: Voice) -> LessonRecording:
+def analyse(lesson: Lesson, recognizer: PhonemeRecognizer, voice: VoiceFolder) -> LessonRecording:
     """Raises InvalidInputError if the recording does not hold the word."""
     audio = _trimmed(lesson.recording)
     features = recognizer.encode(torch.from_numpy(audio))
-    heard: Heard = recognizer.head(features)
+    heard: PhonemePosteriors = recognizer.head(features)
     name = folded(lesson.word)
     sentence = folded(lesson.sentence)
     spikes = heard.spikes.numpy()

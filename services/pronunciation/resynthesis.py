@@ -10,7 +10,7 @@ from torch import Tensor
 from antiphon.audio.pcm import ASR_RATE
 from antiphon.core.arrays import Floats
 from antiphon.pronunciation.audible import WEAK_BLOCKS, sounding
-from antiphon.pronunciation.second_ear import SecondEar, apart
+from antiphon.pronunciation.second_ear import WhisperVerifier, apart
 
 from .differentiable_voice import DifferentiableVoice, Rollout
 
@@ -20,7 +20,7 @@ _EARLY_FRAMES, _LATE_FRAMES = 8, 6  # by which a word's sound may pass its slots
 
 
 class Resynthesis:
-    def __init__(self, voice: DifferentiableVoice, verifier: SecondEar) -> None:
+    def __init__(self, voice: DifferentiableVoice, verifier: WhisperVerifier) -> None:
         self._voice = voice
         self._verifier = verifier
 

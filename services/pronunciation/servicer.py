@@ -21,7 +21,7 @@ from antiphon.runtime.streams import Requests
 from antiphon.runtime.telemetry import span
 from antiphon.v1 import pronunciation_pb2 as pb
 from antiphon.v1.common_pb2 import End, SpeechOptions
-from antiphon.voice.folder import Voice
+from antiphon.voice.folder import VoiceFolder
 from antiphon.voice.library import VoiceLibrary
 
 from .backlog import Backlog
@@ -41,7 +41,7 @@ class PronunciationService(Service):
 
     async def load(self) -> None:
         settings = self.settings
-        self._voices: VoiceLibrary[Voice] = VoiceLibrary(settings, lambda voice, _: voice)
+        self._voices: VoiceLibrary[VoiceFolder] = VoiceLibrary(settings, lambda voice, _: voice)
         self._learner = LearnerThread(settings)
         self._redis = Store(settings.redis) if settings.redis else None
         self._backlog = None

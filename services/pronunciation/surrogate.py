@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from antiphon.core.atomic import atomically
-from antiphon.pronunciation.listener import FIRST_FRAME_SECONDS, FRAME_SECONDS, Listener
+from antiphon.pronunciation.listener import FIRST_FRAME_SECONDS, FRAME_SECONDS, PhonemeRecognizer
 from antiphon.pronunciation.phones import CONSONANTS, PRIMARY, VOWELS, Phone, written
 
 from .differentiable_voice import DifferentiableVoice
@@ -54,7 +54,7 @@ def _windows(latents: Tensor) -> Tensor:
 
 
 class SurrogateEncoder:
-    def __init__(self, voice: DifferentiableVoice, recognizer: Listener) -> None:
+    def __init__(self, voice: DifferentiableVoice, recognizer: PhonemeRecognizer) -> None:
         self._voice = voice
         self._recognizer = recognizer
         width = voice.shape.latent_dim * (2 * _REACH + 1)

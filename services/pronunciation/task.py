@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 
 from antiphon.v1.pronunciation_pb2 import Lesson, Perturbation
-from antiphon.voice.folder import Voice
+from antiphon.voice.folder import VoiceFolder
 
 
 @dataclass(frozen=True)
 class Task:
     lesson: Lesson
-    voice: Voice
+    voice: VoiceFolder
     must_improve: bool = False  # refuse what the voice already says as well
     earlier: Lesson | None = None  # a recording that this one may refine
     phonemes: str = ""  # if they are settled

@@ -16,7 +16,7 @@ from antiphon.net.rpc import Rpc
 from antiphon.runtime.streams import TENANT
 from antiphon.services.gateway.switchboard import Switchboard
 from antiphon.services.predictor.servicer import PredictorService
-from antiphon.services.predictor.tool import Tool
+from antiphon.services.predictor.tool import RunnableTool
 from antiphon.tools.specs import Signature
 from antiphon.v1.asr_pb2 import RecognizeResponse, SpeechStarted
 from antiphon.v1.common_pb2 import Transcript
@@ -116,7 +116,7 @@ class World(Client):
 
     def serve_tool(self, name, run, read_only=False):
         spec = ToolSpec(name=name, read_only=read_only)
-        self._predictor._tools[name] = Tool(Signature(spec), run, name)
+        self._predictor._tools[name] = RunnableTool(Signature(spec), run, name)
 
     def llm_does(self, *steps):
         """One for each request: words, or (words, tool, arguments, ...). The last is repeated."""

@@ -42,7 +42,7 @@ from antiphon.mesh.supervisor import Mesh
 from antiphon.pronunciation.export_file import read_export, write_export
 from antiphon.pronunciation.store import Store
 from antiphon.v1.pronunciation_pb2 import Lesson, PronunciationEntry
-from antiphon.voice.folder import Voice
+from antiphon.voice.folder import VoiceFolder
 
 KEYS = {"ours": "our-key", "theirs": "their-key"}
 
@@ -127,7 +127,7 @@ async def test_a_name_is_optimised_by_every_voice_and_kept_where_it_is_nearer(ou
 
     await until(both_have_learned, 180)
     (entry,) = read_export(tmp_path / "all.json")
-    assert entry.voices[Voice("john").fingerprint].phonemes == entry.phonemes
+    assert entry.voices[VoiceFolder("john").fingerprint].phonemes == entry.phonemes
     for network in ("lm", "acoustic"):
         rows = b"".join(getattr(learned, network) for learned in entry.voices.values())
         assert np.frombuffer(rows, "<f2").any()

@@ -8,7 +8,7 @@ from support import join, spoken, words
 
 from antiphon import InvalidInputError, Transcript, TurnEnded, TurnStarted
 from antiphon.audio.pcm import encode
-from antiphon.bench.calls.dialogues import Agent, summary
+from antiphon.bench.calls.dialogues import AgentUnderTest, summary
 from antiphon.bench.calls.phone import dial
 from antiphon.bench.figures import metric
 from antiphon.sdk.recording import Replay
@@ -35,7 +35,7 @@ async def test_an_answer_over_the_end_of_a_question_is_a_turn(url, llm, answer):
 async def test_a_date_with_a_pause_is_one_turn_and_its_requests_are_counted(mesh, url, llm):
     before = metric(mesh, "gateway", "antiphon_llm_requests_total")
     date = join("The fourth of May.", 0.9, "Nineteen eighty two.")
-    report = summary(await Agent(url, llm).replies_to([("Your date of birth?", date)]))
+    report = summary(await AgentUnderTest(url, llm).replies_to([("Your date of birth?", date)]))
     assert (report["cut_in"], report["lost"]) == (0, 0)
     assert words(llm.requests[-1]["messages"][-1]["content"])[-2:] == ["may", "1982"]
     assert len(llm.requests) <= metric(mesh, "gateway", "antiphon_llm_requests_total") - before <= 4

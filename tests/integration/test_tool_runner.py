@@ -20,7 +20,7 @@ from antiphon.services.predictor.cache import ResultCache
 from antiphon.services.predictor.documents import Documents
 from antiphon.services.predictor.mcp_server import McpServer
 from antiphon.services.predictor.runner import Runner
-from antiphon.services.predictor.tool import Tool, ToolError
+from antiphon.services.predictor.tool import RunnableTool, ToolError
 from antiphon.services.predictor.web import WebSearch
 from antiphon.testing.loopback import serving
 from antiphon.tools.results import bounded
@@ -57,7 +57,7 @@ class Counting:
     def __init__(self, seconds=0, fails=0, **spec):
         self.runs, self.seconds, self.fails = 0, seconds, fails
         spec = {"name": "t", "read_only": True, "expiry_s": 60, "shared": True} | spec
-        self.tool = Tool(Signature(ToolSpec(**spec)), self.run, "test")
+        self.tool = RunnableTool(Signature(ToolSpec(**spec)), self.run, "test")
 
     async def run(self, _):
         self.runs += 1

@@ -16,7 +16,7 @@ from antiphon.services.lm.engine import TokenStream
 from antiphon.services.lm.model import PromptedSpeechModel, SpeechModel
 from antiphon.voice.cloning.clones import packed
 from antiphon.voice.cloning.recording import measure
-from antiphon.voice.folder import CloningVoice, Voice
+from antiphon.voice.folder import CloningFolder, VoiceFolder
 from antiphon.voice.vocoding import AudioStream, VocoderModel
 
 TEXTS = "Yes.", "Your table is ready now.", "Shall I keep you a seat?", "It opens at nine, I think."
@@ -129,7 +129,7 @@ async def same_together_as_alone(stage, models, inputs):
 
 
 async def test_speech_is_the_same_among_neighbours(batches):
-    voice = Voice("ljspeech", batch=4)
+    voice = VoiceFolder("ljspeech", batch=4)
     tokens = await same_together_as_alone(chunks, [SpeechModel(voice)] * 4, TEXTS)
     frames = await same_together_as_alone(latents, [AcousticModel(voice)] * 4, tokens)
     for light in (True, False):
@@ -138,7 +138,7 @@ async def test_speech_is_the_same_among_neighbours(batches):
 
 
 async def test_so_are_clones_with_prompts_of_different_lengths(batches, question):
-    voice = CloningVoice(batch=2)
+    voice = CloningFolder(batch=2)
     prompts = [packed(measure(np.tile(question, times))[0]) for times in (2, 3)]
     inputs = TEXTS[:2]
     for stage, model in (chunks, PromptedSpeechModel), (latents, PromptedAcousticModel):

@@ -28,7 +28,7 @@ from antiphon.voice.cloning.analysis import analyse
 from antiphon.voice.cloning.frames import ENVELOPE, HOP, PITCH, power
 from antiphon.voice.cloning.recording import measure
 from antiphon.voice.cloning.source_filter import SourceFilter
-from antiphon.voice.folder import CloningVoice, Voice
+from antiphon.voice.folder import CloningFolder, VoiceFolder
 from antiphon.voice.networks.prompted import CloningNetworks
 
 SENTENCE = "Please bring the yellow folder to the meeting."
@@ -42,12 +42,12 @@ def frames():
 
 @pytest.fixture(scope="module")
 def lm():
-    return PromptedSpeechModel(CloningVoice())
+    return PromptedSpeechModel(CloningFolder())
 
 
 @pytest.fixture(scope="module")
 def acoustic():
-    return PromptedAcousticModel(CloningVoice())
+    return PromptedAcousticModel(CloningFolder())
 
 
 @pytest.fixture(scope="module")
@@ -267,9 +267,9 @@ def test_which_engine_speaks_a_clone_or_a_language(given, asked, engine, voice):
 
 def test_each_kind_of_folder_is_told_where_it_belongs(voice):
     with pytest.raises(ModelError, match=r"voice\.cloning_model"):
-        Voice(str(shipped.MODEL))
+        VoiceFolder(str(shipped.MODEL))
     with pytest.raises(ModelError, match=r"voice\.default"):
-        CloningVoice(voice.folder)
+        CloningFolder(voice.folder)
 
 
 def test_an_export_is_written_through_a_link(tmp_path):

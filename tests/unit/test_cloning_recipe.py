@@ -21,7 +21,7 @@ from antiphon.training.cloning.utterances import SYMBOLS, CloningUtterance, phon
 from antiphon.training.config import Schedule
 from antiphon.voice.cloning.analysis import analyse
 from antiphon.voice.cloning.frames import CHANNELS, PERIODICITY
-from antiphon.voice.folder import CloningVoice
+from antiphon.voice.folder import CloningFolder
 from antiphon.voice.tracks import BEHIND
 
 TEXT = "The library opens at nine, and closes just before supper. Shall I keep a seat for you by the fire?"  # noqa: E501
@@ -133,7 +133,7 @@ def test_a_users_recordings_tune_the_shipped_model_and_the_run_resumes(tmp_path)
 
     assert run(["lm"]) == {"recordings", "aligner", "lm"}
     assert run(["export"]) == {"drafts", "flow", "meanflow", "export"}
-    mine, shipped = CloningVoice(tmp_path / "mine"), CloningVoice()
+    mine, shipped = CloningFolder(tmp_path / "mine"), CloningFolder()
     assert mine.manifest.languages == shipped.manifest.languages
     (tuned,), (before,) = (voice.weights("lm.head.weight") for voice in (mine, shipped))
     assert 0 < np.abs(tuned - before).max() < 0.01

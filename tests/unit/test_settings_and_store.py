@@ -14,7 +14,7 @@ from antiphon import InvalidInputError, ModelError
 from antiphon.core.settings import load_settings
 from antiphon.models.store import cached, checkpoint, converted
 from antiphon.runtime.worker import Worker
-from antiphon.voice.folder import Voice
+from antiphon.voice.folder import VoiceFolder
 
 
 def test_flags_beat_the_environment_which_beats_the_file(tmp_path, monkeypatch):
@@ -111,14 +111,14 @@ def test_one_copy_of_the_weights_is_downloaded(tmp_path, monkeypatch, needed, co
 
 def test_a_missing_damaged_or_newer_voice(tmp_path, voice):
     with pytest.raises(ModelError, match="no voice"):
-        Voice(str(tmp_path))
+        VoiceFolder(str(tmp_path))
     shutil.copytree(voice.folder, tmp_path, dirs_exist_ok=True)
     (tmp_path / "weights.safetensors").write_bytes(b"cut short")
     with pytest.raises(ModelError, match="cannot read"):
-        Voice(str(tmp_path)).session("encoder")
+        VoiceFolder(str(tmp_path)).session("encoder")
     (tmp_path / "voice.json").write_text(json.dumps({"format_version": 2}))
     with pytest.raises(ModelError, match="format 2"):
-        Voice(str(tmp_path))
+        VoiceFolder(str(tmp_path))
 
 
 async def test_the_worker_runs_urgent_jobs_first_and_cancelled_ones_never():

@@ -13,7 +13,7 @@ from antiphon.services.lm.engine import TokenStream
 from antiphon.services.lm.model import SpeechModel
 from antiphon.services.lm.sampling import Sampler
 from antiphon.voice import tracks
-from antiphon.voice.folder import Voice
+from antiphon.voice.folder import VoiceFolder
 from antiphon.voice.networks.bundle import VoiceNetworks
 
 TEXT = "Sure, the last train leaves at 9:40 from the north platform. Shall I book a seat?"
@@ -117,7 +117,7 @@ def test_speech_starts_after_a_few_words_of_an_unfinished_sentence(model, voice)
 
 
 def test_a_reply_opens_with_the_token_in_which_its_silence_ends():
-    voice = Voice("john")  # its teacher opens with a long silence
+    voice = VoiceFolder("john")  # its teacher opens with a long silence
     model = SpeechModel(voice)
     tokens, _ = generate(model, [TEXT])
     opening = max(at for at, token in enumerate(tokens) if token.phoneme == 0)

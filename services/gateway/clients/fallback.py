@@ -8,7 +8,7 @@ from antiphon.net.rpc import Outbox
 from antiphon.v1.gateway_pb2 import Alignment, AudioChunk
 from antiphon.voice.timing import delay
 
-from .speech_listener import Listener
+from .speech_listener import SpeechListener
 
 
 class SharedText:
@@ -37,7 +37,7 @@ class SharedText:
 class Handover:
     """A listener that makes two engines' speech into one: one clock, and each word once."""
 
-    def __init__(self, to: Listener, output: AudioFormat) -> None:
+    def __init__(self, to: SpeechListener, output: AudioFormat) -> None:
         self.clause_offset = 0  # in the text, of the clause being spoken
         self.sample_rate = 0  # of the audio so far
         self._to = to

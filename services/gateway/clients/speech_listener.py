@@ -6,7 +6,7 @@ from antiphon.core.errors import AntiphonError
 from antiphon.v1.gateway_pb2 import Alignment, AudioChunk
 
 
-class Listener(Protocol):
+class SpeechListener(Protocol):
     """Takes a synthesis's output. Waiting in any of these holds the stages back."""
 
     async def tokens(self, seconds: float, alignment: Alignment, text_read: int = 0) -> None:

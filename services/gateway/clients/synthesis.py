@@ -27,7 +27,7 @@ from antiphon.v1.pronunciation_pb2 import PronunciationEntry
 from antiphon.v1.vocoder_pb2 import RenderRequest, RenderResponse, VocodeConfig, VocodeRequest
 
 from .fallback import Handover, SharedText
-from .speech_listener import Listener
+from .speech_listener import SpeechListener
 from .stages import StageCalls
 
 _FALLBACKS = Counter("antiphon_tts_fallbacks", "Passages that a local engine had to take over")
@@ -201,7 +201,9 @@ class Synthesizer:
 
             await together(send(), receive())
 
-    async def speak(self, context: StreamContext, text: AsyncIterable[str], to: Listener) -> None:
+    async def speak(
+        self, context: StreamContext, text: AsyncIterable[str], to: SpeechListener
+    ) -> None:
         """Each language is said by a voice that has it. Cancelling this cancels every stage."""
         parts: Outbox[_Part] = Outbox()
         handover = Handover(to, self.output)
@@ -227,7 +229,7 @@ class Synthesizer:
         self,
         text: AsyncIterable[str],
         parts: Outbox[_Part],
-        to: Listener,
+        to: SpeechListener,
         unsaid: list[AntiphonError],
     ) -> None:
         """The first part is posted at once, so that its streams open while the LLM thinks."""
@@ -268,7 +270,7 @@ class Synthesizer:
         return in_language(asked, language, self.voices)
 
     async def _in_one_voice(
-        self, context: StreamContext, text: AsyncIterable[str], to: Listener
+        self, context: StreamContext, text: AsyncIterable[str], to: SpeechListener
     ) -> None:
         if self.options.engine == "antiphon":
             await self._by_stages(context, text, to)
@@ -279,7 +281,7 @@ class Synthesizer:
             await self._by_clause(context, text, Handover(to, self.output))
 
     async def _with_stand_in(
-        self, context: StreamContext, text: SharedText, to: Listener, options: SpeechOptions
+        self, context: StreamContext, text: SharedText, to: SpeechListener, options: SpeechOptions
     ) -> None:
         """The stand-in says again the clause that was broken off, at the rate already in use."""
         handover = Handover(to, self.output)
@@ -299,7 +301,7 @@ class Synthesizer:
         return remote.sample_rate if remote and self.options.engine == "remote" else 0
 
     async def _by_stages(
-        self, context: StreamContext, text: AsyncIterable[str], to: Listener
+        self, context: StreamContext, text: AsyncIterable[str], to: SpeechListener
     ) -> None:
         common: dict[str, Any] = {"context": context, "options": self.options}
         vocode = VocodeRequest(config=VocodeConfig(format=self.output.to_proto(), **common))

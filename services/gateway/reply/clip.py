@@ -10,7 +10,7 @@ from antiphon.core.settings import MAX_CLIP_SECONDS
 from antiphon.v1.common_pb2 import StreamContext, WordTiming
 from antiphon.v1.gateway_pb2 import Alignment, AudioChunk
 
-from ..clients.speech_listener import Listener
+from ..clients.speech_listener import SpeechListener
 
 _CHUNKS_A_SECOND = 5
 
@@ -48,7 +48,9 @@ class Clip:
             for word in re.finditer(r"\S+", text)
         ]
 
-    async def speak(self, context: StreamContext, text: AsyncIterable[str], to: Listener) -> None:
+    async def speak(
+        self, context: StreamContext, text: AsyncIterable[str], to: SpeechListener
+    ) -> None:
         said = "".join([delta async for delta in text])
         await to.tokens(0, Alignment(words=self._words(said)))
         rate = self.output.sample_rate

@@ -10,14 +10,14 @@ from antiphon.v1.gateway_pb2 import AudioChunk, ConverseResponse, ToolEvent, Usa
 from antiphon.v1.tools_pb2 import ToolCall, ToolResult
 
 from ..clock import Clock
-from .recordings import Part
+from .recordings import RecordingPart
 from .tracks import Tracks
 
 FORMAT_VERSION = 1
 
 
 class Recorder:
-    def __init__(self, part: Part, encoding: Encoding, clock: Clock) -> None:
+    def __init__(self, part: RecordingPart, encoding: Encoding, clock: Clock) -> None:
         """`encoding` is that of the agent's audio."""
         self._part = part
         self._encoding = encoding

@@ -59,7 +59,7 @@ def _write_at(path: Path, offset: int, data: bytes) -> None:
         raise
 
 
-class Part:
+class RecordingPart:
     """One stream's two files. They are whole after each write, whether or not it worked.
 
     While the disk is full, lines wait for room. Audio is dropped: it becomes silence, so that what
@@ -125,7 +125,7 @@ class Recordings:
     def __init__(self, settings: Settings) -> None:
         self._folder = settings.gateway.recordings or settings.data_dir / "recordings"
 
-    def new_part(self, tenant: str, session_id: str) -> Part:
+    def new_part(self, tenant: str, session_id: str) -> RecordingPart:
         folder = self._folder / tenant / session_id
         try:
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -137,7 +137,7 @@ class Recordings:
             raise UnavailableError(
                 f"cannot record: gateway.recordings is not writable ({error.strerror})"
             ) from None
-        return Part(path)
+        return RecordingPart(path)
 
     async def read(self, tenant: str, session_id: str, transcript: bool) -> AsyncIterator[bytes]:
         """The parts as one file."""

@@ -19,7 +19,7 @@ from ..sdk import events
 from ..sdk.client import Client
 from ..sdk.conversation import Conversation
 from ..sdk.results import Speech
-from ..testing.caller import Microphone
+from ..testing.caller import PacedMicrophone
 from .figures import percentiles
 
 Kind = TypeVar("Kind")
@@ -66,7 +66,9 @@ class TimedCaller:
     def __init__(self, conversation: Conversation) -> None:
         self.conversation = conversation
         self.events: list[tuple[float, events.Event]] = []  # with their arrival times
-        self.microphone = Microphone(lambda frame: conversation.send_audio(encode(frame)), SILENCE)
+        self.microphone = PacedMicrophone(
+            lambda frame: conversation.send_audio(encode(frame)), SILENCE
+        )
         self._news = asyncio.Event()
 
     async def listen(self) -> None:

@@ -13,7 +13,7 @@ from ..audio.pcm import ASR_RATE, Resampler, Samples, decode, encode
 from ..core.errors import InvalidInputError
 from ..core.settings import Settings
 from ..pronunciation.audible import WEAK_BLOCKS, sounding
-from ..pronunciation.second_ear import SecondEar, apart
+from ..pronunciation.second_ear import WhisperVerifier, apart
 from ..pronunciation.spelling import folded
 from ..sdk.results import Speech
 from .figures import percentiles
@@ -35,18 +35,22 @@ def _audio(speech: Speech) -> Samples:
     return Resampler(speech.sample_rate, ASR_RATE).push(decode(bytes(speech.pcm)), last=True)
 
 
-def _writes(judge: SecondEar, audio: Samples, word: str) -> bool:
+def _writes(judge: WhisperVerifier, audio: Samples, word: str) -> bool:
     return word in folded(judge.whisper.transcribe(np.pad(audio, ASR_RATE // 4)).text)
 
 
-async def _understood(trial: Trial, judge: SecondEar, words: Sequence[Recorded]) -> list[bool]:
+async def _understood(
+    trial: Trial, judge: WhisperVerifier, words: Sequence[Recorded]
+) -> list[bool]:
     return [
         _writes(judge, _audio(await trial.speak(_SENTENCES[n % 3].format(w.spelling), n)), w.word)
         for n, w in enumerate(words)
     ]
 
 
-async def _distances(trial: Trial, judge: SecondEar, names: Sequence[ForeignName]) -> list[float]:
+async def _distances(
+    trial: Trial, judge: WhisperVerifier, names: Sequence[ForeignName]
+) -> list[float]:
     """From another native speaker's recording of each."""
     means = []
     for name in names:
@@ -66,7 +70,7 @@ def _percent(outcomes: Sequence[bool]) -> int:
 
 
 def _until_enough(
-    judge: SecondEar, recordings: Iterable[Recorded], count: int
+    judge: WhisperVerifier, recordings: Iterable[Recorded], count: int
 ) -> tuple[list[Recorded], list[bool]]:
     """As many as it takes for `count` to be clear: the judge writes the word from the recording."""
     words, clear = [], list[bool]()
@@ -79,7 +83,7 @@ def _until_enough(
 
 
 async def _ordinary(
-    trial: Trial, judge: SecondEar, words: Sequence[Recorded], clear: Sequence[bool]
+    trial: Trial, judge: WhisperVerifier, words: Sequence[Recorded], clear: Sequence[bool]
 ) -> dict[str, Any]:
     seconds, refused = await trial.teach([Case(w.spelling, "", w.recording, "") for w in words])
     right = {"taught": await _understood(trial, judge, words)}
@@ -104,7 +108,9 @@ async def _ordinary(
     }
 
 
-async def _foreign(trial: Trial, judge: SecondEar, names: Sequence[ForeignName]) -> dict[str, Any]:
+async def _foreign(
+    trial: Trial, judge: WhisperVerifier, names: Sequence[ForeignName]
+) -> dict[str, Any]:
     """The range holds the middle 95% of 1,000 resamplings of the names."""
     distances = {"default": await _distances(trial, judge, names)}
     seconds, refused = await trial.teach([Case(n.word, "", encode(n.taught), "") for n in names])
@@ -135,7 +141,7 @@ async def measure(
     report: dict[str, Any] = {}
     if not (groups or names):
         return report
-    judge = SecondEar(_JUDGE, threads=2)
+    judge = WhisperVerifier(_JUDGE, threads=2)
     chosen = {group: _until_enough(judge, *wanted) for group, wanted in groups.items()}
     if empty := [group for group, (words, _) in chosen.items() if not words]:
         raise InvalidInputError(f"the input has no word that is fit to be a {empty[0]} one")

@@ -29,7 +29,7 @@ from ..sdk.client import Client
 from ..sdk.results import Speech
 from ..text.reader import Reading
 from ..v1.pronunciation_pb2 import Lesson, PronunciationEntry
-from ..voice.folder import Voice
+from ..voice.folder import VoiceFolder
 from . import meshes
 from .figures import percentiles
 from .phone_judge import PhoneJudge, arpabet
@@ -145,7 +145,7 @@ def _scores(errors: Mapping[str, Sequence[float]]) -> dict[str, Any]:
     return scores
 
 
-def retrieval(known: Mapping[str, str], voice: Voice) -> dict[str, Any]:
+def retrieval(known: Mapping[str, str], voice: VoiceFolder) -> dict[str, Any]:
     """Taught words must find their own entry, and the same words with one letter changed none."""
     rng, report = random.Random(0), {}
     pool = list({name.casefold(): name for name in known}.values())
@@ -212,5 +212,5 @@ async def measure(
         "first_word_seconds": {"cold": round(seconds[0], 1)},
         "untaught_sentences": {"entries": held, "bit_identical": [identical, len(sentences)]},
         "recalled_forms": recalled_forms(sorted(known)),
-        "retrieval": retrieval(known, Voice(settings.voice.default)),
+        "retrieval": retrieval(known, VoiceFolder(settings.voice.default)),
     }

@@ -27,7 +27,7 @@ from ..text.espeak import load_piper
 from ..v1.common_pb2 import SpeechOptions
 from ..v1.lm_pb2 import GenerateConfig, GenerateRequest, GenerateResponse
 from ..v1.lm_pb2_grpc import LmServiceStub
-from ..voice.folder import Voice
+from ..voice.folder import VoiceFolder
 from .figures import cpu_seconds, metric, percentiles
 
 TOKENS_PER_SECOND = 25
@@ -152,7 +152,7 @@ def measure(
     settings: Settings, sentences: list[str], teacher: str | None, judged: bool
 ) -> dict[str, Any]:
     settings = changed(settings, voice={"others": ()})
-    manifest, drafts = Voice(settings.voice.default).manifest, settings.voice.draft_modules
+    manifest, drafts = VoiceFolder(settings.voice.default).manifest, settings.voice.draft_modules
     model, rate = piper_voice(teacher or manifest.teacher), manifest.sample_rate
     timed, report = sentences[:_TIMED_SENTENCES], dict[str, Any](sentences=len(sentences))
     rates = token_rates(settings, timed, sorted({0, drafts}))

@@ -10,7 +10,7 @@ from safetensors.numpy import load_file, save_file
 from ..audio.pcm import ASR_RATE
 from ..core.settings import SPEECH_STAGES, Settings, changed
 from ..mesh.access import private_mesh
-from ..voice.folder import FLOW_PREFIX, MANIFEST, WEIGHTS, Voice
+from ..voice.folder import FLOW_PREFIX, MANIFEST, WEIGHTS, VoiceFolder
 from .clarity import clarity
 from .figures import metric
 from .voice import spoken, token_rates
@@ -18,7 +18,7 @@ from .voice import spoken, token_rates
 _MODULES, _MEANFLOW_STEPS, _FLOW_STEPS = (0, 3, 5), (1, 2, 3), (2, 10)
 
 
-def _undistilled(voice: Voice, folder: Path) -> bool:
+def _undistilled(voice: VoiceFolder, folder: Path) -> bool:
     """Writes the voice as it was before MeanFlow, if it kept those weights."""
     weights = load_file(voice.weights_path)
     flow = {
@@ -37,7 +37,7 @@ def _undistilled(voice: Voice, folder: Path) -> bool:
 
 def measure(settings: Settings, sentences: list[str]) -> dict[str, Any]:
     """Leaves out what the voice has no weights for."""
-    voice, clips, costs = Voice(settings.voice.default), {}, {}
+    voice, clips, costs = VoiceFolder(settings.voice.default), {}, {}
     counts = [count for count in _MODULES if count <= voice.manifest.shape.draft_modules]
     rates = token_rates(settings, sentences, counts)
     with tempfile.TemporaryDirectory() as flow:

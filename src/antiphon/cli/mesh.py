@@ -150,7 +150,7 @@ def health(
 def pull(config: Config = None, llm: Llm = None) -> None:
     """Download and convert the configured models, so that the mesh can start offline."""
     from ..models.kokoro import kokoro_files
-    from ..models.store import SECOND_EAR, SPEECH_ENCODER, converted, piper_voice
+    from ..models.store import SPEECH_ENCODER, VERIFIER_MODEL, converted, piper_voice
     from ..tools.classifier import ENCODER
 
     settings = settings_from(config, llm)
@@ -163,6 +163,6 @@ def pull(config: Config = None, llm: Llm = None) -> None:
         log.info("%s", converted("bert", ENCODER))
     if importlib.util.find_spec("torch"):  # without it, no recording can be learned from
         log.info("%s", converted("wav2vec2", SPEECH_ENCODER))
-        log.info("%s", converted("whisper", SECOND_EAR))
+        log.info("%s", converted("whisper", VERIFIER_MODEL))
     if settings.llm.enabled and not settings.llm.url:
         log.info("%s", converted("llama", settings.llm.model or DEFAULT_LLM))

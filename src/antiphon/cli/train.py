@@ -156,7 +156,7 @@ def train_listener(
 ) -> None:
     """Train the phone recogniser that hears the recordings of taught words."""
     require_extra("train", "torch")
-    from ..pronunciation.listener import Listener
+    from ..pronunciation.listener import PhonemeRecognizer
     from ..training.listener import fit, gather, save
     from ..training.listener_tuning import gather_speech, recordings_in, tune
 
@@ -165,7 +165,7 @@ def train_listener(
     with _progress() as report:
         save(fit(gather(lines, shards, work, report), report), output)
         if recordings:
-            first = Listener(output)
+            first = PhonemeRecognizer(output)
             corpus = gather_speech(lines, recordings, first, shards, work, report)
             save(first.head, output, tune(first.head, corpus, steps, report))
     print(f"wrote {output}")

@@ -17,7 +17,7 @@ from ..core.errors import ModelError
 Kind = Literal["whisper", "llama", "bert", "wav2vec2"]
 
 SPEECH_ENCODER = "facebook/wav2vec2-base-960h"  # hears the recordings of taught words
-SECOND_EAR = "openai/whisper-base"  # and checks what is learned from them
+VERIFIER_MODEL = "openai/whisper-base"  # and checks what is learned from them
 DEFAULT_PIPER_VOICE = "en_US-ljspeech-medium"
 
 # Our own weights and thresholds were fitted to these commits. Any other model comes from `main`.

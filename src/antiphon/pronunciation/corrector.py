@@ -9,7 +9,7 @@ import numpy as np
 
 from ..text.espeak import phonemize
 from ..text.reader import SENTENCE_MARKS, Reading, Sound
-from ..voice.folder import Voice
+from ..voice.folder import VoiceFolder
 from .endings import Ending, with_ending
 from .entries import CONTEXT_WORDS, MAX_WORDS
 from .memory import Memory, Name, Pattern, attend
@@ -58,7 +58,7 @@ class Corrector:
     def __init__(
         self,
         memory: Memory,
-        voice: Voice | None,
+        voice: VoiceFolder | None,
         on_use: Callable[[str], None] = lambda _: None,
         english: bool = True,
     ) -> None:

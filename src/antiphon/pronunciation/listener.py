@@ -105,7 +105,7 @@ class SpeechEncoder:
         return "".join(_LETTERS[index] for index in classes).replace("_", "")
 
 
-class Heard(NamedTuple):
+class PhonemePosteriors(NamedTuple):
     """Log probabilities for each frame."""
 
     spikes: Tensor  # of PHONES, by CTC: tells which phones were said
@@ -125,7 +125,7 @@ class PhoneHead(nn.Module):
         )
         self.output = nn.Sequential(nn.GELU(), nn.Linear(_DIM, 2 * len(PHONES) + len(STRESSES)))
 
-    def forward(self, features: Tensor) -> Heard:
+    def forward(self, features: Tensor) -> PhonemePosteriors:
         """[..., frames, FEATURE_DIM]."""
         x = self.input((features - self.mean) / self.scale).transpose(-1, -2)
         for block in self.blocks:
@@ -133,10 +133,10 @@ class PhoneHead(nn.Module):
         parts = self.output(x.transpose(-1, -2)).split(
             [len(PHONES), len(PHONES), len(STRESSES)], -1
         )
-        return Heard(*(part.log_softmax(-1) for part in parts))
+        return PhonemePosteriors(*(part.log_softmax(-1) for part in parts))
 
 
-class Listener:
+class PhonemeRecognizer:
     """`antiphon train-listener` makes its weights."""
 
     def __init__(self, weights: Path = WEIGHTS) -> None:
@@ -152,6 +152,6 @@ class Listener:
         self.head.load_state_dict({name: saved[name] for name in self.head.state_dict()})
         self.encode.adapt({name.removeprefix(ADAPTER): weight for name, weight in saved.items()})
 
-    def __call__(self, audio: Tensor) -> Heard:
-        heard: Heard = self.head(self.encode(audio))
+    def __call__(self, audio: Tensor) -> PhonemePosteriors:
+        heard: PhonemePosteriors = self.head(self.encode(audio))
         return heard

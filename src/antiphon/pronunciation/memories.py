@@ -9,7 +9,7 @@ from prometheus_client import Gauge
 
 from ..core.settings import DEFAULT_TENANT
 from ..v1.pronunciation_pb2 import PronunciationEntry
-from ..voice.folder import Voice
+from ..voice.folder import VoiceFolder
 from .corrector import Corrector
 from .memory import Memory, Pattern
 from .replica import Replica
@@ -43,7 +43,7 @@ class Memories:
     def tenants_corrector(
         self,
         tenant: str,
-        voice: Voice | None,
+        voice: VoiceFolder | None,
         english: bool = True,
         own: Sequence[PronunciationEntry] = (),
     ) -> Corrector | None:

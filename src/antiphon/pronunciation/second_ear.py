@@ -6,7 +6,7 @@ from .. import samples
 from ..audio.files import read_audio
 from ..audio.pcm import ASR_RATE
 from ..core.arrays import Floats
-from ..models.store import SECOND_EAR, converted
+from ..models.store import VERIFIER_MODEL, converted
 from ..recognition.whisper import Whisper
 from .alignment import warp
 
@@ -17,8 +17,8 @@ _BEAMS, _MOST_TOKENS = 8, 10
 _DETOUR = 0.05
 
 
-class SecondEar:
-    def __init__(self, model: str = SECOND_EAR, threads: int = 1) -> None:
+class WhisperVerifier:
+    def __init__(self, model: str = VERIFIER_MODEL, threads: int = 1) -> None:
         sample = read_audio(samples.QUESTION)
         self.whisper = Whisper(converted("whisper", model), sample, "en", threads)
         states = self.whisper.encode(sample).states()

@@ -7,7 +7,7 @@ import numpy as np
 from ..core.spacing import pieces
 from .expectation import Expect, characters
 from .turn_text import CLOSING_QUOTES, FULL_STOPS, PAUSE_MARKS, QUESTION_MARKS
-from .turn_words import Verdict
+from .turn_words import TurnVerdict
 
 # Weights of log odds, set by trial on the pauses of the development clips.
 _WORDS, _SOUND = 0.8, 0.2
@@ -42,7 +42,7 @@ def as_expected(text: str, expect: Expect) -> bool | None:
 
 
 def chance_finished(
-    text: str, words: Verdict | None, sound: float, expect: Expect, asked: bool = False
+    text: str, words: TurnVerdict | None, sound: float, expect: Expect, asked: bool = False
 ) -> float:
     """`words` is None in a language that their model does not read. `sound` is log odds."""
     if not text:

@@ -19,7 +19,7 @@ _FOLDER = SHIPPED / "turn_model"
 _REMEMBERED = 256  # a pause mostly repeats the words of the hypothesis before it
 
 
-class Verdict(NamedTuple):
+class TurnVerdict(NamedTuple):
     finished: float  # log odds
     dictating: bool  # a name, number or address is being given piece by piece
     asked_for: str  # one of EXPECTED
@@ -43,12 +43,12 @@ class TurnWords:
         self._tokenizer = BertWordPieceTokenizer(str(_FOLDER / "vocab.txt"))
         self._judge = functools.lru_cache(_REMEMBERED)(self._run)
 
-    def _run(self, question: str, answer: str) -> Verdict:
+    def _run(self, question: str, answer: str) -> TurnVerdict:
         ids = token_ids(self._tokenizer, question, answer)
         embedded = self._words[ids] + self._positions[: len(ids)]
         state = self._session.run(None, {"embedded": embedded[None]})[0][0, -1]
         finished, dictating, *expected = (self._head[0] @ state + self._head[1]).tolist()
-        return Verdict(finished, dictating > 0, EXPECTED[int(np.argmax(expected))])
+        return TurnVerdict(finished, dictating > 0, EXPECTED[int(np.argmax(expected))])
 
-    def __call__(self, question: str, answer: str = "") -> Verdict:
+    def __call__(self, question: str, answer: str = "") -> TurnVerdict:
         return self._judge(plain_question(question), plain(answer))

@@ -20,7 +20,7 @@ from ..v1.tools_pb2 import ToolCall
 from . import events
 from .arguments import each, packets, sendable, terms, tool_specs
 from .history import Item, ItemLike, ToolUse, Usage, items_from, items_to_wire, usage_from, use_from
-from .inbox import Inbox
+from .inbox import EventQueue
 from .link import Link
 from .pronunciations import Pronunciation, pronunciation_from
 from .tool_runs import ToolRuns
@@ -44,7 +44,7 @@ class Conversation:
         self.on_phone = on_phone
         self._link = link
         self._runs = runs
-        self._inbox = Inbox(self._link, self._runs)
+        self._inbox = EventQueue(self._link, self._runs)
         self._reader: asyncio.Task[None] | None = None
         self._observers: list[Callable[[events.Event], None]] = []
         self._ended = False

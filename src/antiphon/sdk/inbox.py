@@ -15,7 +15,7 @@ from .tool_runs import ToolRuns
 _READ_AHEAD = 32  # events; an application that reads no more holds the server back
 
 
-class Inbox:
+class EventQueue:
     def __init__(self, link: Link, runs: ToolRuns) -> None:
         self.usage = Usage()  # as last told
         self.last: events.CallEnded | None = None

@@ -22,7 +22,7 @@ Packet = TypeVar("Packet")
 _PACKET_SECONDS = 0.02
 
 
-class Microphone(Generic[Packet]):
+class PacedMicrophone(Generic[Packet]):
     """An open one. Every 20 ms it sends a packet: of speech if any is waiting, or else silence."""
 
     def __init__(self, send: Callable[[Packet], Awaitable[None]], silence: Packet) -> None:
@@ -95,7 +95,7 @@ class ScriptedCaller:
         self._looked_at = 0  # events
         quiet = np.zeros(round(call.input_format.sample_rate * _PACKET_SECONDS), np.float32)
         self._silence = encode(quiet, call.input_format.encoding)
-        self._microphone = Microphone(call.send_audio, self._silence)
+        self._microphone = PacedMicrophone(call.send_audio, self._silence)
         self._news = asyncio.Event()
         call.observe(self._see)
 

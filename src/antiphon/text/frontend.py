@@ -27,7 +27,7 @@ _LETTERED = frozenset(
 
 
 @dataclass(frozen=True)
-class Word:
+class PhonemizedWord:
     """A written token with its sound. A pause or a sentence end on its own has no text."""
 
     text: str
@@ -81,17 +81,17 @@ class FrontEnd:
         self._clause: deque[str] = deque(maxlen=_CLAUSE_WORDS)  # in lower case
         self._in_sentence = False
 
-    def push(self, delta: str) -> list[Word]:
+    def push(self, delta: str) -> list[PhonemizedWord]:
         return self._words(self._reader.push(delta), False)
 
-    def finish(self) -> list[Word]:
+    def finish(self) -> list[PhonemizedWord]:
         return self._words(self._reader.finish(), True)
 
-    def _words(self, readings: list[Reading], last: bool) -> list[Word]:
+    def _words(self, readings: list[Reading], last: bool) -> list[PhonemizedWord]:
         corrected = self._taught.push(readings, last) if self._taught else readings
         return [word for reading in corrected for word in self._read(reading)]
 
-    def _read(self, reading: Reading) -> list[Word]:
+    def _read(self, reading: Reading) -> list[PhonemizedWord]:
         if not reading.spoken:
             return [*self._release(""), *self._pause(reading)]
         words = []
@@ -106,19 +106,19 @@ class FrontEnd:
             return words
         return [*words, self._say(reading, "" if reading.mark else _BEFORE_CONSONANT)]
 
-    def _pause(self, reading: Reading) -> list[Word]:
+    def _pause(self, reading: Reading) -> list[PhonemizedWord]:
         """A long one is made of sentence ends with nothing in them, which are silent."""
         if not reading.pause:
             return [self._word(reading, "")]
         words = [self._word(reading, "")] if self._in_sentence else []
         count = round((reading.pause - _SENTENCE_GAP) / _EMPTY_SENTENCE)
-        return words + [Word("", 0, "", (self._ids[SENTENCE_END],), True)] * count
+        return words + [PhonemizedWord("", 0, "", (self._ids[SENTENCE_END],), True)] * count
 
-    def _release(self, after: str) -> list[Word]:
+    def _release(self, after: str) -> list[PhonemizedWord]:
         held, self._held = self._held, None
         return [self._say(held, after)] if held else []
 
-    def _say(self, reading: Reading, after: str) -> Word:
+    def _say(self, reading: Reading, after: str) -> PhonemizedWord:
         spoken = _with_letter_a(reading, self._before)
         *groups, last = spoken.split(", ")  # a phone number has pauses inside it
         ipa = [pronounce("", group, "", self._voice) for group in groups]
@@ -129,7 +129,7 @@ class FrontEnd:
         self._in_sentence = True
         return self._word(reading, opening + ", ".join(ipa))
 
-    def _say_as_taught(self, reading: Reading) -> Word:
+    def _say_as_taught(self, reading: Reading) -> PhonemizedWord:
         ipa, rows = "", {}  # rows by the index of their phoneme
         for sound in reading.sounds:
             ipa += SENTENCE_START if not self._in_sentence else "" if sound.continues else " "
@@ -146,7 +146,7 @@ class FrontEnd:
         perturbation = np.stack([rows.get(at, blank) for at in range(len(word.phonemes))])
         return replace(word, perturbation=perturbation)
 
-    def _word(self, reading: Reading, ipa: str) -> Word:
+    def _word(self, reading: Reading, ipa: str) -> PhonemizedWord:
         ends_sentence = reading.mark in SENTENCE_MARKS
         symbols = ipa + reading.mark + (SENTENCE_END if ends_sentence else "")
         ids = tuple(self._ids[symbol] for symbol in symbols if symbol in self._ids)
@@ -156,4 +156,4 @@ class FrontEnd:
             self._clause.clear()
             self._before, self._in_sentence = "", not ends_sentence
         spoken = reading.spoken and reading.spoken.removesuffix(reading.mark) + reading.mark
-        return Word(reading.text, reading.start, spoken, ids, ends_sentence)
+        return PhonemizedWord(reading.text, reading.start, spoken, ids, ends_sentence)

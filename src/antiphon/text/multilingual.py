@@ -10,7 +10,7 @@ import regex
 from ..core.errors import ModelError
 from . import mandarin
 from .espeak import phonemize
-from .frontend import SENTENCE_START, Corrections, FrontEnd, Word, pronounce
+from .frontend import SENTENCE_START, Corrections, FrontEnd, PhonemizedWord, pronounce
 from .languages import has_japanese, primary_language
 from .reader import Reading
 
@@ -86,7 +86,7 @@ class _ForeignFrontEnd(FrontEnd):
         self._said: list[str] = []  # lately, in this clause
         self._waiting: list[Reading] = []
 
-    def _read(self, reading: Reading) -> list[Word]:
+    def _read(self, reading: Reading) -> list[PhonemizedWord]:
         if reading.spoken:
             self._waiting.append(reading)
         ends_clause = bool(reading.mark) or not reading.spoken
@@ -102,7 +102,7 @@ class _ForeignFrontEnd(FrontEnd):
             self._said = []
         return words if reading.spoken else [*words, *self._pause(reading)]
 
-    def _say_next(self, reading: Reading) -> Word:
+    def _say_next(self, reading: Reading) -> PhonemizedWord:
         *groups, last = reading.spoken.split(", ")  # a phone number has pauses inside it
         after = [waiting.spoken for waiting in self._waiting]
         if not (after or reading.mark):

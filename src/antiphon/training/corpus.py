@@ -12,7 +12,7 @@ import numpy as np
 
 from ..core.atomic import atomically
 from ..core.errors import InvalidInputError
-from ..text.frontend import FrontEnd, Word
+from ..text.frontend import FrontEnd, PhonemizedWord
 from ..voice.tracks import FRAMES_PER_TOKEN
 from .config import TrainConfig
 from .teacher import Teacher
@@ -27,7 +27,7 @@ _LENGTH_SCALES = (0.33, 2.4)  # gives speeds from 0.5 to 2
 Sentence = list[list[int]]  # phoneme ids, word by word
 
 
-def _split_sentences(words: list[Word]) -> Iterator[Sentence]:
+def _split_sentences(words: list[PhonemizedWord]) -> Iterator[Sentence]:
     sentence: Sentence = []
     for word in words:
         if word.phonemes:

@@ -12,7 +12,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from ..core.atomic import atomically
 from ..models.store import piper_voice
-from ..pronunciation.listener import ADAPTER, WEIGHTS_VERSION, Heard, PhoneHead
+from ..pronunciation.listener import ADAPTER, WEIGHTS_VERSION, PhoneHead, PhonemePosteriors
 from .listener_corpus import UNLABELLED, LabelledClip, Words, clips
 from .trainer import Progress, descend, save_halved
 
@@ -44,7 +44,7 @@ def _loss(head: PhoneHead, batch: Sequence[LabelledClip]) -> Tensor:
 
 
 def misheard(
-    heard: Heard, phones: list[Tensor], frames: list[Tensor], stress: list[Tensor]
+    heard: PhonemePosteriors, phones: list[Tensor], frames: list[Tensor], stress: list[Tensor]
 ) -> Tensor:
     """The loss, for a batch with the labels of a LabelledClip."""
     heard_lengths, lengths = (torch.tensor([*map(len, rows)]) for rows in (frames, phones))

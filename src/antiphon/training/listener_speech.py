@@ -19,7 +19,7 @@ from ..audio.files import read_audio
 from ..audio.pcm import ASR_RATE, Resampler, Samples
 from ..models.store import piper_voice
 from ..pronunciation.alignment import frames_of
-from ..pronunciation.listener import FIRST_FRAME_SECONDS, FRAME_SECONDS, Listener
+from ..pronunciation.listener import FIRST_FRAME_SECONDS, FRAME_SECONDS, PhonemeRecognizer
 from ..pronunciation.phones import PHONES, STRESSES, phone_at_slots, phones_of
 from ..text.espeak import phonemize
 from ..tts.kokoro_english import English, from_espeak
@@ -100,7 +100,7 @@ def _aligned(audio: Samples, words: Sequence[str], odds: Tensor) -> AlignedSpeec
     return AlignedSpeech(torch.from_numpy(audio).half(), labels, times)
 
 
-def by_kokoro(words: Words, aligner: Listener, seed: int) -> Iterator[AlignedSpeech]:
+def by_kokoro(words: Words, aligner: PhonemeRecognizer, seed: int) -> Iterator[AlignedSpeech]:
     """Endless. A real word is said in the voice's own accent, and labelled in espeak-ng's."""
     rng = random.Random(seed)
     teacher = KokoroTeacher("cpu", TEST_KOKORO_VOICES)
@@ -129,7 +129,7 @@ def _cut(whole: AlignedSpeech, first: int, count: int) -> AlignedSpeech:
     )
 
 
-def by_people(files: Sequence[Path], aligner: Listener) -> Iterator[AlignedSpeech]:
+def by_people(files: Sequence[Path], aligner: PhonemeRecognizer) -> Iterator[AlignedSpeech]:
     """The runs of words that Whisper and wav2vec 2.0 both write, so no transcript is needed."""
     whisper = open_whisper()
     for file in files:

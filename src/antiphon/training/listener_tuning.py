@@ -19,8 +19,8 @@ from ..core.errors import InvalidInputError
 from ..pronunciation.listener import (
     FIRST_FRAME_SECONDS,
     FRAME_SECONDS,
-    Listener,
     PhoneHead,
+    PhonemeRecognizer,
     SpeechEncoder,
 )
 from ..pronunciation.phones import VOWELS
@@ -58,7 +58,7 @@ def recordings_in(folders: Sequence[Path]) -> list[Path]:
 def gather_speech(
     lines: Sequence[str],
     recordings: Sequence[Path],
-    aligner: Listener,
+    aligner: PhonemeRecognizer,
     shards: int,
     work: Path,
     progress: Progress,

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from ..core.errors import InvalidInputError
-from ..voice.folder import Voice
+from ..voice.folder import VoiceFolder
 from ..voice.networks.acoustic import PhonemePrior
 from ..voice.networks.bundle import VoiceNetworks
 from . import light_vocoder, objectives
@@ -24,7 +24,7 @@ from .trainer import Loss, Progress, fit, half_precision
 _K_MEANS_TOKENS = 100_000
 
 
-def _borrow_weights(networks: VoiceNetworks, voice: Voice) -> None:
+def _borrow_weights(networks: VoiceNetworks, voice: VoiceFolder) -> None:
     """Another speaker has another latent space, but timing and phoneme context carry over."""
     free = {"draft_modules", "draft_dim"}
     theirs, ours = (
@@ -63,7 +63,7 @@ class Recipe:
         torch.manual_seed(config.seed)
         self._networks = VoiceNetworks(config.shape)
         if config.start_from:
-            _borrow_weights(self._networks, Voice(config.start_from))
+            _borrow_weights(self._networks, VoiceFolder(config.start_from))
         self._networks.to(self._device)
         self._check_same_run()
 

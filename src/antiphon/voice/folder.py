@@ -56,7 +56,7 @@ def _advice(version: object) -> str:
     return "upgrade Antiphon to use it"
 
 
-class Voice:
+class VoiceFolder:
     """Opens a shipped voice by name, or any voice by its folder."""
 
     _format = FORMAT_VERSION
@@ -126,7 +126,7 @@ class Voice:
         return open_graph(path, options, device, streams, time_axis)
 
 
-class CloningVoice(Voice):
+class CloningFolder(VoiceFolder):
     """The model that speaks as a prompt does. It is the shipped one, unless a folder is named."""
 
     _format = CLONING_FORMAT

@@ -10,18 +10,18 @@ from ..core.voice_settings import MAX_SPEED, MIN_SPEED, VoiceSettings
 from ..models.onnx_runtime import batch_size
 from ..text.languages import primary_language
 from ..v1.common_pb2 import SpeechOptions
-from .folder import CloningVoice, Voice
+from .folder import CloningFolder, VoiceFolder
 
 Model = TypeVar("Model")
 
 
 class VoiceLibrary(Generic[Model]):
-    def __init__(self, settings: Settings, load: Callable[[Voice, Device], Model]) -> None:
+    def __init__(self, settings: Settings, load: Callable[[VoiceFolder, Device], Model]) -> None:
         self._default = settings.voice.default
         self._models: dict[str, Model] = {}
         batch = batch_size(settings.batch, settings.device)
         for name in dict.fromkeys((self._default, *settings.voice.others)):
-            voice = Voice(name, settings.voice.threads, batch)
+            voice = VoiceFolder(name, settings.voice.threads, batch)
             self._models[name] = model = load(voice, settings.device)
             self._models.setdefault(voice.folder.resolve().name, model)
 
@@ -49,9 +49,9 @@ class VoiceLibrary(Generic[Model]):
         return self._models[name]
 
 
-def cloning_voice(settings: Settings) -> CloningVoice:
+def cloning_voice(settings: Settings) -> CloningFolder:
     batch = batch_size(settings.batch, settings.device)
-    return CloningVoice(settings.voice.cloning_model, settings.voice.threads, batch)
+    return CloningFolder(settings.voice.cloning_model, settings.voice.threads, batch)
 
 
 def speed_of(options: SpeechOptions, settings: VoiceSettings) -> float:

@@ -4,13 +4,13 @@ import numpy as np
 
 from ..core.arrays import Floats
 from ..core.settings import Device
-from .folder import LIGHT_VOCODER, Voice
+from .folder import LIGHT_VOCODER, VoiceFolder
 
 
 class VocoderModel:
     """Stateless, and shared by every stream of a voice."""
 
-    def __init__(self, voice: Voice, device: Device = "cpu", light: bool = False) -> None:
+    def __init__(self, voice: VoiceFolder, device: Device = "cpu", light: bool = False) -> None:
         self.voice = voice
         _ = voice.fingerprint  # now, and not on the way to a reply's first audio
         self.sample_rate = voice.manifest.sample_rate

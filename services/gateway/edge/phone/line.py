@@ -11,7 +11,7 @@ from antiphon.v1.phone_pb2 import IncomingCall, PhoneEvent
 
 from ...reply.hops import BufferDelay
 from .keypad import KEYS, tones
-from .speaker import Speaker
+from .speaker import LineSpeaker
 
 _MAX_REQUESTS = 500  # about 10 s. A line cannot be slowed down, so audio past this is lost
 _MAX_EVENTS = 256
@@ -45,7 +45,7 @@ class PhoneLine(ABC):
         self.details = details
         self.requests: Outbox[ConverseRequest] = Outbox()  # for the conversation
         self.events: Outbox[PhoneEvent] = Outbox()  # closed when the line has ended
-        self.speaker = Speaker(self.requests)
+        self.speaker = LineSpeaker(self.requests)
         self.buffer_delay: BufferDelay | None = None  # if it has a jitter buffer
         self.ended = asyncio.Event()
         self.reason = ""  # why, if it was not our doing: "caller", "transferred" or "lost"

@@ -23,7 +23,7 @@ class Piece:
         return self.start + len(self.pcm)
 
 
-class Speaker:
+class LineSpeaker:
     """A line takes pieces from it, and says when each has played."""
 
     def __init__(self, reports: Outbox[ConverseRequest]) -> None:

@@ -11,7 +11,7 @@ from antiphon.v1.tools_pb2 import ClientResult, ToolCall, ToolResult, ToolUse
 
 from ...reply.turn import UNANSWERED_CALL, new_call_id
 from .outline import Entry, Outline, call_json, message_json, output_json
-from .schema import Item, ItemCreate, ItemTruncate, OfItem
+from .schema import ConversationItem, ItemCreate, ItemTruncate, OfItem
 from .wire import Commands, Events, Json, RefusedError, new_id
 
 Value = TypeVar("Value")
@@ -81,7 +81,7 @@ class Items:
         tell = partial(self._events.emit, "conversation.item.truncated", **echo)
         await self._commands.control("audio_end_ms", tell, truncate=cut)
 
-    async def context(self, items: Sequence[Item]) -> list[ChatMessage]:
+    async def context(self, items: Sequence[ConversationItem]) -> list[ChatMessage]:
         """A response's own input. A reference to a call brings its output along."""
         messages: list[ChatMessage] = []
         for number, item in enumerate(items):
@@ -106,7 +106,7 @@ class Items:
             return self._outline.after(None)
         return self._outline.after(self._outline.require(previous_id, "previous_item_id"))
 
-    async def _message(self, item: Item, param: str) -> ChatMessage:
+    async def _message(self, item: ConversationItem, param: str) -> ChatMessage:
         message = ChatMessage(id=item.id or new_id("item"))
         if item.type == "function_call":
             call = ToolCall(tool=_required(item.name, f"{param}.name"), arguments=item.arguments)
@@ -126,7 +126,7 @@ class Items:
         message.content = "\n".join(filter(None, texts))
         return message
 
-    def _shown(self, item: Item, message: ChatMessage) -> tuple[Entry, Json]:
+    def _shown(self, item: ConversationItem, message: ChatMessage) -> tuple[Entry, Json]:
         if message.tools:
             use = message.tools[0]
             entry = Entry(message.id, "function_call", use.id)
@@ -135,7 +135,7 @@ class Items:
         entry = Entry(message.id, "audio" if spoken else "text")
         return entry, message_json(entry, message.role, message.content)
 
-    async def _add_output(self, item: Item, following: Sequence[Entry]) -> None:
+    async def _add_output(self, item: ConversationItem, following: Sequence[Entry]) -> None:
         output = _required(item.output, "item.output")
         if not (call := self._outline.call(_required(item.call_id, "item.call_id"))):
             raise RefusedError(

@@ -10,7 +10,15 @@ from antiphon.v1.stepwise_pb2 import ReplyStyle, Respond, Stepwise
 from antiphon.v1.tools_pb2 import ToolSpec
 
 from ..openai_names import own_voice, vocabulary_of
-from .schema import Format, Function, NamedFunction, ResponseOptions, Session, Transcription, parsed
+from .schema import (
+    Format,
+    Function,
+    NamedFunction,
+    ResponseOptions,
+    SessionOptions,
+    Transcription,
+    parsed,
+)
 from .wire import Json, RefusedError
 
 FORMATS = {
@@ -41,9 +49,9 @@ def checked_format(given: Format, param: str) -> AudioFormat:
     return known
 
 
-def changed(session: Session, fields: Json) -> Session:
+def changed(session: SessionOptions, fields: Json) -> SessionOptions:
     given = {key: value for key, value in fields.items() if key not in _READ_ONLY}
-    new = parsed(Session, _merged(session.model_dump(), given), "session")
+    new = parsed(SessionOptions, _merged(session.model_dump(), given), "session")
     checked_format(new.audio.input.format, "session.audio.input.format")
     checked_format(new.audio.output.format, "session.audio.output.format")
     return new
@@ -62,7 +70,7 @@ def _specs(functions: Sequence[Function]) -> list[ToolSpec]:
     ]
 
 
-def _style(session: Session, own: ResponseOptions) -> ReplyStyle:
+def _style(session: SessionOptions, own: ResponseOptions) -> ReplyStyle:
     limit = own.max_output_tokens or session.max_output_tokens
     choice = "none" if own.tools == [] else own.tool_choice or session.tool_choice
     parallel = own.parallel_tool_calls
@@ -81,7 +89,7 @@ def _style(session: Session, own: ResponseOptions) -> ReplyStyle:
     return style
 
 
-def respond(session: Session, own: ResponseOptions) -> Respond:
+def respond(session: SessionOptions, own: ResponseOptions) -> Respond:
     """All but its input."""
     asked = Respond(style=_style(session, own), tools=_specs(own.tools or []))
     asked.outside = own.conversation == "none"
@@ -90,7 +98,7 @@ def respond(session: Session, own: ResponseOptions) -> Respond:
     return asked
 
 
-def _stepwise(session: Session) -> Stepwise:
+def _stepwise(session: SessionOptions) -> Stepwise:
     detection = session.audio.input.turn_detection
     mode = Stepwise(style=_style(session, ResponseOptions()))
     if session.type == "transcription":
@@ -104,7 +112,7 @@ def _stepwise(session: Session) -> Stepwise:
     return mode
 
 
-def listening(session: Session) -> ListenOptions:
+def listening(session: SessionOptions) -> ListenOptions:
     hints = session.audio.input.transcription or Transcription()
     detection = session.audio.input.turn_detection
     languages = [hints.language] if hints.language else hints.languages or []
@@ -121,7 +129,7 @@ def listening(session: Session) -> ListenOptions:
     return options
 
 
-def updates(session: Session, usual_speed: float) -> dict[str, pb.Update]:
+def updates(session: SessionOptions, usual_speed: float) -> dict[str, pb.Update]:
     """By the field that a refusal of each would name."""
     output = session.audio.output
     detection = session.audio.input.turn_detection
@@ -136,7 +144,7 @@ def updates(session: Session, usual_speed: float) -> dict[str, pb.Update]:
     }
 
 
-def opening(session: Session) -> pb.ConverseConfig:
+def opening(session: SessionOptions) -> pb.ConverseConfig:
     """For a session that has only its defaults. The conversation's two formats never change."""
     return pb.ConverseConfig(
         input=AudioFormat().to_proto(),
@@ -150,7 +158,7 @@ def format_json(given: Format) -> Json:
     return {"type": given.type} | ({"rate": 24_000} if given.type == "audio/pcm" else {})
 
 
-def session_json(session: Session, session_id: str) -> Json:
+def session_json(session: SessionOptions, session_id: str) -> Json:
     """Some clients read a missing switch as off, so the defaults are written out."""
     fields = session.model_dump(exclude_none=True)
     heard = fields["audio"]["input"]

@@ -8,7 +8,7 @@ from antiphon.v1.tools_pb2 import ToolCall
 
 from .options import FORMATS, format_json
 from .outline import Entry, Outline, call_json, message_json
-from .schema import Format, ResponseOptions, Session
+from .schema import Format, ResponseOptions, SessionOptions
 from .wire import Events, Json, new_id
 
 
@@ -39,12 +39,12 @@ class _Transcoder:
         return encode(self._resampler.push(decode(data), last), self._target.encoding)
 
 
-class Response:
+class RealtimeResponse:
     def __init__(
         self,
         events: Events,
         outline: Outline,
-        session: Session,
+        session: SessionOptions,
         own: ResponseOptions,
         conversation_id: str,
         started: TurnStarted,

@@ -7,8 +7,8 @@ from antiphon.v1.tools_pb2 import ClientCall
 from ...call.turn_taking import REPLY_UNDER_WAY
 from .options import checked_format, respond
 from .outline import Outline
-from .response import Response, usage_json
-from .schema import ResponseOptions, Session
+from .response import RealtimeResponse, usage_json
+from .schema import ResponseOptions, SessionOptions
 from .wire import Commands, Events, Json, RefusedError, new_id
 
 _EARLY = ResponseOptions(conversation="none", metadata={"early": "true"})
@@ -34,7 +34,7 @@ class Responses:
         self._events = events
         self._conversation_id = new_id("conv")
         self._asked: dict[int, ResponseOptions] = {}  # by request id, until each turn starts
-        self._open: dict[int, Response] = {}  # by turn id
+        self._open: dict[int, RealtimeResponse] = {}  # by turn id
         self._counted = pb.Usage()  # the call's tokens that responses have reported
 
     @property
@@ -42,7 +42,10 @@ class Responses:
         return any(response.spoken for response in self._open.values())
 
     async def create(
-        self, session: Session, own: ResponseOptions, context: list[ChatMessage] | None = None
+        self,
+        session: SessionOptions,
+        own: ResponseOptions,
+        context: list[ChatMessage] | None = None,
     ) -> None:
         if session.type == "transcription":
             raise RefusedError("a transcription session has no responses", "type")
@@ -72,7 +75,7 @@ class Responses:
         message = "Cancellation failed: no such response is under way"  # LiveKit looks for this
         raise RefusedError(message, None, "response_cancel_not_active")
 
-    def take(self, event: pb.ConverseResponse, session: Session) -> None:
+    def take(self, event: pb.ConverseResponse, session: SessionOptions) -> None:
         if event.HasField("turn_started"):
             own = self._asked.pop(event.turn_started.request_id, ResponseOptions())
             self._open[event.turn_id] = self._start(session, own, event.turn_started)
@@ -83,20 +86,22 @@ class Responses:
         elif event.HasField("turn_ended"):
             self._end(self._open.pop(event.turn_id), event.turn_ended)
 
-    def call_early(self, asked: ClientCall, session: Session) -> None:
+    def call_early(self, asked: ClientCall, session: SessionOptions) -> None:
         """In a response outside the conversation, so that the client's usual handler runs it."""
         response = self._start(session, _EARLY, pb.TurnStarted(text_only=True))
         response.call(asked.id, asked.call, early=True)
         response.finish("completed", None, usage_json(0, 0))
 
-    def _start(self, session: Session, own: ResponseOptions, started: pb.TurnStarted) -> Response:
-        response = Response(
+    def _start(
+        self, session: SessionOptions, own: ResponseOptions, started: pb.TurnStarted
+    ) -> RealtimeResponse:
+        response = RealtimeResponse(
             self._events, self._outline, session, own, self._conversation_id, started
         )
         response.start()
         return response
 
-    def _end(self, response: Response, ended: pb.TurnEnded) -> None:
+    def _end(self, response: RealtimeResponse, ended: pb.TurnEnded) -> None:
         response.close_message(whole=not (ended.interrupted or ended.cut_short))
         for use in ended.calls:
             response.call(use.id, use.call)

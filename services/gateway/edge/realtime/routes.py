@@ -80,7 +80,7 @@ def _first_options(request: web.Request) -> Json:
     if request.query.get("intent") == "transcription":
         fields["type"] = "transcription"
     fields |= session_in(credential(request))
-    options.changed(schema.Session(), fields)
+    options.changed(schema.SessionOptions(), fields)
     return fields
 
 
@@ -114,7 +114,7 @@ class RealtimeRoutes:
     async def client_secret(self, request: web.Request) -> web.Response:
         try:
             wanted = schema.parsed(schema.SecretRequest, await _body(request))
-            usual = schema.Session(instructions=self._settings.llm.system_prompt)
+            usual = schema.SessionOptions(instructions=self._settings.llm.system_prompt)
             session = options.changed(usual, wanted.session)
             seconds = min(wanted.expires_after.seconds, _LONGEST_SECONDS)
             given = wanted.session.get("instructions") and session.instructions

@@ -79,7 +79,7 @@ class AudioOut(Strict):
     speed: Annotated[float, Field(ge=MIN_SPEED, le=MAX_SPEED)] | None = None
 
 
-class Audio(Strict):
+class AudioOptions(Strict):
     input: AudioIn = AudioIn()
     output: AudioOut = AudioOut()
 
@@ -124,12 +124,12 @@ class Reasoning(Strict):
     effort: Literal["minimal", "low", "medium", "high", "xhigh"] | None = None
 
 
-class Session(Strict):
+class SessionOptions(Strict):
     type: Literal["realtime", "transcription"] = "realtime"
     model: Name = "antiphon"
     instructions: Text = ""
     output_modalities: Modalities = ["audio"]
-    audio: Audio = Audio()
+    audio: AudioOptions = AudioOptions()
     tools: Tools = []
     tool_choice: ToolChoice = "auto"
     parallel_tool_calls: bool = True
@@ -141,20 +141,20 @@ class Session(Strict):
     include: Annotated[None, _unsupported("transcripts have no log probabilities")] = None
 
 
-class Part(Strict):
+class ContentPart(Strict):
     type: Literal["input_text", "output_text", "text", "input_audio", "output_audio", "audio"]
     text: Text | None = None
     transcript: Text | None = None
     audio: str | None = None
 
 
-class Item(Strict):
+class ConversationItem(Strict):
     type: Literal["message", "function_call", "function_call_output", "item_reference"]
     id: Id | None = None
     object: Name | None = None
     status: Name | None = None
     role: Literal["user", "assistant", "system"] | None = None
-    content: Annotated[list[Part], Field(max_length=64)] = []
+    content: Annotated[list[ContentPart], Field(max_length=64)] = []
     call_id: Id | None = None
     name: Name | None = None
     arguments: Text | None = None
@@ -172,7 +172,7 @@ class ResponseAudio(Strict):
 
 class ResponseOptions(Strict):
     conversation: Literal["auto", "none"] | None = None
-    input: Annotated[list[Item], Field(max_length=1000)] | None = None
+    input: Annotated[list[ConversationItem], Field(max_length=1000)] | None = None
     instructions: Text | None = None
     output_modalities: Modalities | None = None
     audio: ResponseAudio | None = None
@@ -199,7 +199,7 @@ class Append(Event):
 
 
 class ItemCreate(Event):
-    item: Item
+    item: ConversationItem
     previous_item_id: Id | None = None
 
 

@@ -50,7 +50,7 @@ class Session:
         self._settings = settings
         self._first = first
         self._transcribe = transcribe
-        self._options = schema.Session(instructions=settings.llm.system_prompt)
+        self._options = schema.SessionOptions(instructions=settings.llm.system_prompt)
         self._id = ""
         self._calls_due = 0.0  # on the loop's clock
         self._ready = asyncio.Event()

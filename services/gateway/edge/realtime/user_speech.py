@@ -6,7 +6,7 @@ from antiphon.v1 import gateway_pb2 as pb
 from antiphon.v1.common_pb2 import Transcript
 
 from .outline import Entry, Outline, message_json
-from .schema import Session
+from .schema import SessionOptions
 from .wire import Events, new_id
 
 _TRANSCRIPTION = "conversation.item.input_audio_transcription"
@@ -33,7 +33,9 @@ class UserSpeech:
         self._events = events
         self._utterance: _Utterance | None = None
 
-    def take(self, event: pb.ConverseResponse, session: Session, agent_speaking: bool) -> None:
+    def take(
+        self, event: pb.ConverseResponse, session: SessionOptions, agent_speaking: bool
+    ) -> None:
         detection = session.audio.input.turn_detection
         utterance = self._utterance
         match event.WhichOneof("kind"):
@@ -56,7 +58,7 @@ class UserSpeech:
     def forget(self) -> None:
         self._utterance = None
 
-    def _tell_start(self, session: Session) -> None:
+    def _tell_start(self, session: SessionOptions) -> None:
         if not (utterance := self._utterance) or utterance.told or utterance.heard.final:
             return
         utterance.told = True
@@ -65,13 +67,13 @@ class UserSpeech:
                 "speech_started", utterance, audio_start_ms=round(utterance.start * 1000)
             )
 
-    def _tell_stop(self, utterance: _Utterance, session: Session) -> None:
+    def _tell_stop(self, utterance: _Utterance, session: SessionOptions) -> None:
         if session.audio.input.turn_detection:
             self._of_buffer(
                 "speech_stopped", utterance, audio_end_ms=round(utterance.heard.end * 1000)
             )
 
-    def _hear(self, utterance: _Utterance, heard: Transcript, session: Session) -> None:
+    def _hear(self, utterance: _Utterance, heard: Transcript, session: SessionOptions) -> None:
         utterance.heard = heard
         if not utterance.told:
             return
@@ -89,7 +91,7 @@ class UserSpeech:
             self._of_transcript("delta", utterance, delta=text.removeprefix(utterance.sent))
             utterance.sent = text
 
-    def _commit(self, item_id: str, words: str, session: Session) -> None:
+    def _commit(self, item_id: str, words: str, session: SessionOptions) -> None:
         utterance = self._utterance
         if not utterance or utterance.item_id != item_id:  # the client has committed silence
             utterance = _Utterance(item_id, 0, told=True)
@@ -126,5 +128,5 @@ class UserSpeech:
         self._events.emit(f"{_TRANSCRIPTION}.{kind}", **where, **fields)
 
 
-def _wants_transcripts(session: Session) -> bool:
+def _wants_transcripts(session: SessionOptions) -> bool:
     return session.type == "transcription" or session.audio.input.transcription is not None

@@ -15,7 +15,7 @@ from ...models.store import converted
 from ...recognition import end_of_turn
 from ...recognition.expectation import Expect
 from ...recognition.prosody import Prosody
-from ...recognition.turn_words import TurnWords, Verdict
+from ...recognition.turn_words import TurnVerdict, TurnWords
 from ...recognition.vad import FRAME, PAUSE_FRAMES, VadStream, is_speech, load_vad
 from ...recognition.whisper import Hypothesis, Whisper
 from ...text.languages import primary_language
@@ -30,7 +30,7 @@ class Pause:
     length_ms: float  # infinite at the end of the turn
     hesitation_ms: float  # the longest pause before it
     text: str
-    words: Verdict | None
+    words: TurnVerdict | None
     sound: float
 
 

@@ -65,7 +65,7 @@ async def _after_the_agent(phone: Phone) -> None:
 
 
 @dataclass(frozen=True)
-class Agent:
+class AgentUnderTest:
     """Antiphon or the baseline, with the LLM that is behind it."""
 
     url: str

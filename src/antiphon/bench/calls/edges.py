@@ -15,7 +15,7 @@ from ...core.phone_settings import PhoneSettings
 from ...core.settings import DEFAULT_TENANT, STAGES, GatewaySettings, Settings, changed, validated
 from ...mesh.supervisor import LOOPBACK, Mesh
 from ...net.rpc import meanwhile
-from ...testing.caller import Microphone
+from ...testing.caller import PacedMicrophone
 from ...testing.llm import ScriptedLlm
 from ...training.rooms import PHONE
 from ..figures import metric_of, percentiles
@@ -64,7 +64,7 @@ async def _ttfa_ms(server: EdgeAddresses, arm: _Arm, question: Samples) -> float
     speech, silence = _packets(question, arm.format)
     speaker = Loudspeaker(arm.format)
     async with getattr(edge_clients, arm.edge)(server, speaker) as send:
-        microphone = Microphone(send, silence)
+        microphone = PacedMicrophone(send, silence)
         async with meanwhile(microphone.run()):
             spoke_at = await microphone.speak(speech)
             if speaker.audible_at.done():

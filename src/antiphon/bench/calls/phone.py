@@ -16,7 +16,7 @@ from ...audio.levels import FRAME, first_audible
 from ...audio.pcm import ASR_RATE, Resampler, Samples, decode, encode
 from ...core.errors import UnavailableError
 from ...net.rpc import meanwhile
-from ...testing.caller import Microphone
+from ...testing.caller import PacedMicrophone
 from ...training.rooms import in_room
 from ..caller import SILENCE, frames
 
@@ -42,7 +42,7 @@ class Phone:
         self.events: list[dict[str, Any]] = []
         self.audible: list[float] = []  # when each packet with any sound in it would sound
         self.played_out_at = 0.0
-        self.microphone = Microphone(self._send_frame, SILENCE)
+        self.microphone = PacedMicrophone(self._send_frame, SILENCE)
         self._socket = socket
         self._room = room
         self._samples_sent = 0

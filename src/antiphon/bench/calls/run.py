@@ -16,7 +16,7 @@ from ..figures import audio_files
 from ..meshes import started
 from . import curve, edges, spelling
 from .baseline import pipecat
-from .dialogues import Agent, ratio, summary
+from .dialogues import AgentUnderTest, ratio, summary
 from .speech import Cast, calls_of, recorded_speaker
 
 PARTS = "orders noise clatter answers dictation overlap echo spelling curve".split()
@@ -72,15 +72,15 @@ async def _in_calls(settings: Settings, plan: Plan) -> AsyncGenerator[dict[str, 
     noise = read_audio(plan.noise) if plan.noise else None
     async with llm.serving() as url, started(settings, STAGES, page=True, llm={"url": url}) as mesh:
         page = mesh.children["gateway"].facts["page"].rstrip("/")
-        ours = Agent(f"{page}/v1/converse", llm)
+        ours = AgentUnderTest(f"{page}/v1/converse", llm)
         if {"orders", "noise"} & {*plan.parts}:
             await ours.orders([calls[0][:1]])  # a warm-up, not counted
             quiet = summary(await ours.orders(calls))
             yield {"orders": quiet}
         if "orders" in plan.parts and plan.baseline:
             async with pipecat(plan.baseline, f"{page}/v1", url) as address:
-                await Agent(address, llm).orders([calls[0][:1]])
-                theirs = summary(await Agent(address, llm).orders(calls))
+                await AgentUnderTest(address, llm).orders([calls[0][:1]])
+                theirs = summary(await AgentUnderTest(address, llm).orders(calls))
             yield {"pipecat": theirs, "ratio": ratio(quiet, theirs)}
         if "noise" in plan.parts and noise is not None:
             noisy = summary(await ours.orders(calls, noise))

@@ -11,7 +11,7 @@ from torch import nn
 
 from ...core.errors import InvalidInputError
 from ...text.languages import primary_language
-from ...voice.folder import CloningVoice
+from ...voice.folder import CloningFolder
 from ...voice.networks.prompted import CloningNetworks
 from ..stages import check_same_run, finish_stage, needed_stages, training_device
 from ..trainer import Loss, fit
@@ -88,7 +88,7 @@ class CloningRecipe:
         check_same_run(work, run)
 
     def _borrow_weights(self, name: str) -> None:
-        donor = CloningVoice(None if name == "shipped" else Path(name))
+        donor = CloningFolder(None if name == "shipped" else Path(name))
         if donor.manifest.shape != self._config.shape:
             raise InvalidInputError("start_from: that model has another shape")
         weights = load_file(donor.weights_path)

@@ -3,7 +3,7 @@
 from safetensors.torch import load_file
 from torch import nn
 
-from ..folder import Voice
+from ..folder import VoiceFolder
 from ..shape import Shape
 from .acoustic import AcousticDecoder, PhonemePrior
 from .speech_lm import SpeechLM, draft_modules
@@ -18,7 +18,7 @@ class VoiceNetworks(nn.Module):
         self.acoustic = AcousticDecoder(shape)
 
     @classmethod
-    def load(cls, voice: Voice) -> "VoiceNetworks":
+    def load(cls, voice: VoiceFolder) -> "VoiceNetworks":
         networks = cls(voice.manifest.shape)
         weights = load_file(voice.weights_path)
         networks.load_state_dict({name: weights[name] for name in networks.state_dict()})
