@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, settings
 from antiphon import samples
 from antiphon.audio.files import read_audio
 from antiphon.models.store import converted
-from antiphon.recognition.whisper import Whisper
+from antiphon.recognition.whisper.model import Whisper
 from antiphon.voice.folder import VoiceFolder
 
 settings.register_profile(

@@ -20,7 +20,7 @@ from hypothesis import strategies as st
 from antiphon.audio.pcm import decode
 from antiphon.models.onnx_runtime import open_session
 from antiphon.models.store import piper_voice
-from antiphon.text.frontend import FrontEnd
+from antiphon.text.phonemes.frontend import FrontEnd
 from antiphon.training.teacher import Teacher
 from antiphon.voice.cloning.analysis import analyse
 from antiphon.voice.cloning.frames import PITCH, VOICING

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from antiphon.recognition.end_of_turn.text import QUESTION_MARKS, last_sentences
 from antiphon.recognition.expectation import Expect
-from antiphon.recognition.turn_text import QUESTION_MARKS, last_sentences
 from antiphon.v1.asr_pb2 import Situation
 
 

@@ -7,11 +7,11 @@ from functools import partial
 from onnxruntime import RunOptions
 
 from antiphon.core.arrays import Floats
-from antiphon.recognition.choices import chosen
-from antiphon.recognition.detection import HeldLanguage
-from antiphon.recognition.dictation import Dictation
-from antiphon.recognition.languages import style_prompt
-from antiphon.recognition.whisper import Hypothesis, Whisper
+from antiphon.recognition.dictation.choices import chosen
+from antiphon.recognition.dictation.decoder import Dictation
+from antiphon.recognition.whisper.language_detection import HeldLanguage
+from antiphon.recognition.whisper.languages import style_prompt
+from antiphon.recognition.whisper.model import Hypothesis, Whisper
 
 from .cue import Cue
 

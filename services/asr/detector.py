@@ -6,8 +6,8 @@ import numpy as np
 
 from antiphon.core.arrays import Floats
 from antiphon.recognition.features import RATE
-from antiphon.recognition.foreground import Foreground, voiced_level
-from antiphon.recognition.vad import FRAME, VadStream, is_speech
+from antiphon.recognition.vad.foreground import Foreground, voiced_level
+from antiphon.recognition.vad.silero import FRAME, VadStream, is_speech
 
 from .dips import Dips
 

@@ -10,9 +10,9 @@ from collections.abc import Awaitable, Callable
 from antiphon.core.arrays import Floats
 from antiphon.core.asr_settings import AsrSettings
 from antiphon.core.spacing import word_count
-from antiphon.recognition import end_of_turn
-from antiphon.recognition.prosody import SUREST
-from antiphon.recognition.turn_words import TurnVerdict
+from antiphon.recognition.end_of_turn import decision as end_of_turn
+from antiphon.recognition.end_of_turn.prosody import SUREST
+from antiphon.recognition.end_of_turn.words import TurnVerdict
 
 from .cue import Cue
 from .sentence_kinds import breaks_off, sentence_kind

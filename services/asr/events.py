@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from antiphon.recognition.alignment import TimedWord
 from antiphon.recognition.features import RATE
+from antiphon.recognition.whisper.word_times import TimedWord
 from antiphon.v1.asr_pb2 import RecognizeResponse, SpeechStarted
 from antiphon.v1.common_pb2 import Transcript, WordTiming
 

@@ -12,12 +12,12 @@ from antiphon.core.arrays import Floats
 from antiphon.core.settings import Settings
 from antiphon.models.onnx_runtime import batch_size
 from antiphon.models.store import converted
-from antiphon.recognition.dictation import Dictation
-from antiphon.recognition.dictation_head import DictationHead
-from antiphon.recognition.prosody import Prosody
-from antiphon.recognition.turn_words import TurnWords
-from antiphon.recognition.vad import load_vad
-from antiphon.recognition.whisper import Whisper
+from antiphon.recognition.dictation.decoder import Dictation
+from antiphon.recognition.dictation.head import DictationHead
+from antiphon.recognition.end_of_turn.prosody import Prosody
+from antiphon.recognition.end_of_turn.words import TurnWords
+from antiphon.recognition.vad.silero import load_vad
+from antiphon.recognition.whisper.model import Whisper
 from antiphon.runtime.batching import BatchWorker
 from antiphon.runtime.load import LOAD, SHEDDABLE_LOAD
 from antiphon.runtime.worker import SPARE_TIME_NICENESS, Worker

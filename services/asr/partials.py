@@ -6,8 +6,8 @@ from typing import Any
 
 from onnxruntime import RunOptions
 
-from antiphon.recognition.vad import FRAME_MS
-from antiphon.recognition.whisper import Hypothesis
+from antiphon.recognition.vad.silero import FRAME_MS
+from antiphon.recognition.whisper.model import Hypothesis
 
 from .events import EventWriter
 from .transcriber import Transcriber

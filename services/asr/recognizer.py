@@ -17,8 +17,8 @@ from dataclasses import dataclass
 
 from antiphon.core.arrays import Floats
 from antiphon.core.asr_settings import AsrSettings
-from antiphon.recognition.alignment import TimedWord
-from antiphon.recognition.vad import FRAME_MS, PAUSE_FRAMES, SPEECH, is_speech
+from antiphon.recognition.vad.silero import FRAME_MS, PAUSE_FRAMES, SPEECH, is_speech
+from antiphon.recognition.whisper.word_times import TimedWord
 from antiphon.v1.asr_pb2 import RecognizeConfig, RecognizeResponse
 
 from .detector import SpeechDetector

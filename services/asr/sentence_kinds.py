@@ -5,7 +5,7 @@ import re
 from typing import Literal
 
 from antiphon.core.spacing import word_count
-from antiphon.recognition.turn_text import (
+from antiphon.recognition.end_of_turn.text import (
     CLOSING_QUOTES,
     FULL_STOPS,
     PAUSE_MARKS,

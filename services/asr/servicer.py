@@ -4,8 +4,8 @@ from antiphon.audio.pcm import AudioFormat, StreamDecoder
 from antiphon.net.rpc import Outbox, together
 from antiphon.recognition.expectation import Expect, patience_of
 from antiphon.recognition.features import RATE
-from antiphon.recognition.foreground import Foreground
-from antiphon.recognition.vad import KeenVadStream, VadStream
+from antiphon.recognition.vad.foreground import Foreground
+from antiphon.recognition.vad.silero import KeenVadStream, VadStream
 from antiphon.runtime.serving import Service
 from antiphon.runtime.streams import Requests
 from antiphon.runtime.telemetry import span

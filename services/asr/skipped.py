@@ -14,10 +14,10 @@ import numpy as np
 
 from antiphon.core.arrays import Floats
 from antiphon.core.spacing import joined, word_count
-from antiphon.recognition.alignment import TimedWord
 from antiphon.recognition.features import RATE
-from antiphon.recognition.vad import FRAME, SPEECH
-from antiphon.recognition.whisper import Hypothesis
+from antiphon.recognition.vad.silero import FRAME, SPEECH
+from antiphon.recognition.whisper.model import Hypothesis
+from antiphon.recognition.whisper.word_times import TimedWord
 
 Span = tuple[int, int]  # frames
 

@@ -13,15 +13,20 @@ from onnxruntime import RunOptions
 from antiphon.core.arrays import Floats
 from antiphon.core.asr_settings import AsrSettings
 from antiphon.core.errors import UnavailableError
-from antiphon.recognition.alignment import TimedWord
-from antiphon.recognition.detection import HeldLanguage
-from antiphon.recognition.end_of_turn import as_expected
+from antiphon.recognition.end_of_turn.decision import as_expected
 from antiphon.recognition.engine import Speech
 from antiphon.recognition.expectation import Expect, check_listening
 from antiphon.recognition.features import RATE
-from antiphon.recognition.languages import AUTO, is_subtitle_credit, style_prompt, whisper_code
-from antiphon.recognition.vad import FRAME, SPEECH
-from antiphon.recognition.whisper import Hypothesis, Whisper
+from antiphon.recognition.vad.silero import FRAME, SPEECH
+from antiphon.recognition.whisper.language_detection import HeldLanguage
+from antiphon.recognition.whisper.languages import (
+    AUTO,
+    is_subtitle_credit,
+    style_prompt,
+    whisper_code,
+)
+from antiphon.recognition.whisper.model import Hypothesis, Whisper
+from antiphon.recognition.whisper.word_times import TimedWord
 from antiphon.runtime.telemetry import derived_traceparent, span
 from antiphon.v1.asr_pb2 import RecognizeConfig
 from antiphon.v1.common_pb2 import ListenOptions

@@ -8,11 +8,11 @@ import numpy as np
 from antiphon.core.arrays import Floats
 from antiphon.core.sequences import shared_prefix
 from antiphon.core.spacing import joined, pieces
-from antiphon.recognition.alignment import TimedWord
 from antiphon.recognition.features import RATE
-from antiphon.recognition.languages import longest_segment_seconds
-from antiphon.recognition.vad import FRAME, PAUSE_FRAMES
-from antiphon.recognition.whisper import Hypothesis
+from antiphon.recognition.vad.silero import FRAME, PAUSE_FRAMES
+from antiphon.recognition.whisper.languages import longest_segment_seconds
+from antiphon.recognition.whisper.model import Hypothesis
+from antiphon.recognition.whisper.word_times import TimedWord
 
 from .skipped import quietest
 

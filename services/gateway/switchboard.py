@@ -14,7 +14,7 @@ from prometheus_client import Counter, Gauge
 from antiphon.core.errors import BusyError, InvalidInputError
 from antiphon.core.settings import Settings
 from antiphon.net.rpc import Outbox
-from antiphon.recognition.languages import AUTO
+from antiphon.recognition.whisper.languages import AUTO
 from antiphon.runtime.streams import TENANT, Requests
 from antiphon.text.languages import primary_language
 from antiphon.text.word_evidence import load_lists

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from antiphon.text.frontend import Corrections, PhonemizedWord
-from antiphon.text.multilingual import front_end_for
+from antiphon.text.phonemes.frontend import Corrections, PhonemizedWord
+from antiphon.text.phonemes.multilingual import front_end_for
 from antiphon.voice import tracks
 
 from .model import Speculation, SpeechModel, Step

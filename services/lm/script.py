@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from antiphon.core.arrays import Floats, Ints
-from antiphon.text.frontend import PhonemizedWord
+from antiphon.text.phonemes.frontend import PhonemizedWord
 from antiphon.voice import tracks
 
 from .model import Step

@@ -14,7 +14,7 @@ from antiphon.runtime.streams import Requests
 from antiphon.runtime.telemetry import span
 from antiphon.runtime.worker import PlayoutDeadline
 from antiphon.text.languages import primary_language
-from antiphon.text.multilingual import load_language
+from antiphon.text.phonemes.multilingual import load_language
 from antiphon.v1 import lm_pb2
 from antiphon.voice.library import VoiceLibrary, cloning_voice, seed_of, speed_of
 

@@ -3,8 +3,8 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 
-from antiphon.text.frontend import PhonemizedWord
-from antiphon.text.visemes import STRESS_MARKS, VISEMES
+from antiphon.text.phonemes.frontend import PhonemizedWord
+from antiphon.text.phonemes.visemes import STRESS_MARKS, VISEMES
 from antiphon.v1.common_pb2 import Viseme, WordTiming
 from antiphon.voice.folder import VoiceFolder
 from antiphon.voice.tracks import TIMINGS

@@ -20,14 +20,14 @@ from antiphon.tools.topics import Classifier, by_rules
 from antiphon.v1 import predictor_pb2 as pb
 from antiphon.v1.tools_pb2 import ToolCall
 
-from . import web
-from .cache import ResultCache
-from .documents import Documents
-from .router import Routing
-from .routers import Routers
-from .runner import Runner
-from .tool import Arguments, RunnableTool, ToolError
-from .triggers import Triggers
+from .routing.router import Routing
+from .routing.routers import Routers
+from .routing.triggers import Triggers
+from .running import web
+from .running.cache import ResultCache
+from .running.documents import Documents
+from .running.runner import Runner
+from .running.tool import Arguments, RunnableTool, ToolError
 
 _PREDICT_SECONDS = latency_histogram("antiphon_predict_seconds", "Time to read one transcript")
 
@@ -57,7 +57,7 @@ class PredictorService(Service):
             self._documents = await asyncio.to_thread(Documents, settings.documents)
             tools.append(self._documents.tool())
         for name, server_settings in settings.mcp.items():
-            from .mcp_server import McpServer
+            from .running.mcp_server import McpServer
 
             server = McpServer(name, server_settings)
             self.cleanup.push_async_callback(server.close)

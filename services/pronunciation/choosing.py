@@ -8,8 +8,8 @@ import numpy as np
 from antiphon.core.arrays import Floats
 from antiphon.pronunciation.entries import MAX_CHOICES
 from antiphon.pronunciation.phones import PRIMARY, phones_of
-from antiphon.pronunciation.second_ear import WhisperVerifier
 from antiphon.pronunciation.spelling import folded
+from antiphon.pronunciation.verifier import WhisperVerifier
 from antiphon.voice.folder import VoiceFolder
 
 from .candidates import Sound, ranked, sound_of

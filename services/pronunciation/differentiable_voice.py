@@ -14,7 +14,7 @@ from antiphon.audio.pcm import ASR_RATE, Resampler, Samples
 from antiphon.core.arrays import Ints
 from antiphon.core.voice_settings import VoiceSettings
 from antiphon.pronunciation.endings import said_ending
-from antiphon.text.frontend import FrontEnd
+from antiphon.text.phonemes.frontend import FrontEnd
 from antiphon.voice import tracks
 from antiphon.voice.folder import VoiceFolder
 from antiphon.voice.networks.bundle import VoiceNetworks

@@ -3,7 +3,7 @@
 from antiphon.core.errors import InvalidInputError, LimitError
 from antiphon.pronunciation.entries import MAX_SLOTS
 from antiphon.pronunciation.phones import from_ipa, phones_of
-from antiphon.text.frontend import FrontEnd
+from antiphon.text.phonemes.frontend import FrontEnd
 from antiphon.v1.pronunciation_pb2 import Lesson
 from antiphon.voice.folder import VoiceFolder
 

@@ -10,8 +10,8 @@ import torch
 from antiphon.core.errors import InvalidInputError
 from antiphon.core.settings import Settings
 from antiphon.models.store import cache_dir
-from antiphon.pronunciation.listener import PhonemeRecognizer
-from antiphon.pronunciation.second_ear import WhisperVerifier
+from antiphon.pronunciation.phoneme_recognizer import PhonemeRecognizer
+from antiphon.pronunciation.verifier import WhisperVerifier
 from antiphon.v1.pronunciation_pb2 import LearningProgress, Perturbation
 from antiphon.voice.folder import VoiceFolder
 

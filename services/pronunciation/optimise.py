@@ -14,7 +14,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from antiphon.core.arrays import Ints
 from antiphon.pronunciation.alignment import warp
-from antiphon.pronunciation.listener import FRAME_SECONDS
+from antiphon.pronunciation.phoneme_recognizer import FRAME_SECONDS
 from antiphon.voice import tracks
 
 from .differentiable_voice import DifferentiableVoice, Rollout

@@ -11,7 +11,7 @@ from antiphon.core.arrays import Floats
 from antiphon.core.errors import InvalidInputError
 from antiphon.pronunciation.alignment import align, frames_of, with_blanks
 from antiphon.pronunciation.audible import BLOCK, WEAK_BLOCKS, check_audible, sounding
-from antiphon.pronunciation.listener import PhonemePosteriors, PhonemeRecognizer
+from antiphon.pronunciation.phoneme_recognizer import PhonemePosteriors, PhonemeRecognizer
 from antiphon.pronunciation.phones import (
     PHONES,
     PRIMARY,

@@ -10,7 +10,7 @@ from torch import Tensor
 from antiphon.audio.pcm import ASR_RATE
 from antiphon.core.arrays import Floats
 from antiphon.pronunciation.audible import WEAK_BLOCKS, sounding
-from antiphon.pronunciation.second_ear import WhisperVerifier, apart
+from antiphon.pronunciation.verifier import WhisperVerifier, apart
 
 from .differentiable_voice import DifferentiableVoice, Rollout
 

@@ -15,7 +15,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from antiphon.core.atomic import atomically
-from antiphon.pronunciation.listener import FIRST_FRAME_SECONDS, FRAME_SECONDS, PhonemeRecognizer
+from antiphon.pronunciation.phoneme_recognizer import (
+    FIRST_FRAME_SECONDS,
+    FRAME_SECONDS,
+    PhonemeRecognizer,
+)
 from antiphon.pronunciation.phones import CONSONANTS, PRIMARY, VOWELS, Phone, written
 
 from .differentiable_voice import DifferentiableVoice

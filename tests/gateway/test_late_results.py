@@ -7,8 +7,8 @@ from fakes import now
 from world import virtual
 
 from antiphon import Audio, ToolEvent, TurnEnded, tool
-from antiphon.services.predictor.hedging import Hedger
-from antiphon.services.predictor.tool import ToolError
+from antiphon.services.predictor.running.hedging import Hedger
+from antiphon.services.predictor.running.tool import ToolError
 
 SLOW = 6
 BOTH = "Read my balance. Read my list."

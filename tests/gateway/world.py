@@ -15,8 +15,8 @@ from antiphon.core.settings import Settings, validated
 from antiphon.net.rpc import Rpc
 from antiphon.runtime.streams import TENANT
 from antiphon.services.gateway.switchboard import Switchboard
+from antiphon.services.predictor.running.tool import RunnableTool
 from antiphon.services.predictor.servicer import PredictorService
-from antiphon.services.predictor.tool import RunnableTool
 from antiphon.tools.specs import Signature
 from antiphon.v1.asr_pb2 import RecognizeResponse, SpeechStarted
 from antiphon.v1.common_pb2 import Transcript

@@ -16,12 +16,12 @@ from support import eventually
 from antiphon import InvalidInputError, UnavailableError
 from antiphon.core.settings import McpSettings, ToolSettings, WebSettings
 from antiphon.net.ports import claim_port
-from antiphon.services.predictor.cache import ResultCache
-from antiphon.services.predictor.documents import Documents
-from antiphon.services.predictor.mcp_server import McpServer
-from antiphon.services.predictor.runner import Runner
-from antiphon.services.predictor.tool import RunnableTool, ToolError
-from antiphon.services.predictor.web import WebSearch
+from antiphon.services.predictor.running.cache import ResultCache
+from antiphon.services.predictor.running.documents import Documents
+from antiphon.services.predictor.running.mcp_server import McpServer
+from antiphon.services.predictor.running.runner import Runner
+from antiphon.services.predictor.running.tool import RunnableTool, ToolError
+from antiphon.services.predictor.running.web import WebSearch
 from antiphon.testing.loopback import serving
 from antiphon.tools.results import bounded
 from antiphon.tools.specs import Signature

@@ -13,7 +13,7 @@ from antiphon.audio.pcm import encode
 from antiphon.core.settings import load_settings
 from antiphon.runtime.streams import respond
 from antiphon.services.asr.servicer import AsrService
-from antiphon.text.frontend import FrontEnd
+from antiphon.text.phonemes.frontend import FrontEnd
 from antiphon.v1.asr_pb2 import RecognizeConfig, RecognizeRequest, Situation
 from antiphon.v1.common_pb2 import Commit, End, ListenOptions
 

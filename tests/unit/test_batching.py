@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from antiphon.models.store import converted
-from antiphon.recognition.whisper import Whisper
+from antiphon.recognition.whisper.model import Whisper
 from antiphon.runtime.batching import BatchWorker, take_step
 from antiphon.runtime.shared_graph import SharedGraph
 from antiphon.services.acoustic.engine import AcousticModel, LatentStream, PromptedAcousticModel

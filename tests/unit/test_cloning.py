@@ -18,7 +18,7 @@ from antiphon.services.gateway.clients.synthesis import with_engine
 from antiphon.services.lm.chunks import Chunker
 from antiphon.services.lm.engine import TokenStream
 from antiphon.services.lm.model import PromptedSpeechModel
-from antiphon.text.multilingual import front_end_for
+from antiphon.text.phonemes.multilingual import front_end_for
 from antiphon.training.cloning.dataset import LANGUAGES
 from antiphon.training.cloning.utterances import SYMBOL_IDS, phonemized
 from antiphon.v1.common_pb2 import SpeechOptions

@@ -3,7 +3,7 @@
 import pytest
 
 from antiphon.text.joining import spoken_text
-from antiphon.text.locales import codes
+from antiphon.text.locales.shared import codes
 from antiphon.text.reader import Reader
 
 PHONE = "four one five five five five zero one three two"

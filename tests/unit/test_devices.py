@@ -12,7 +12,7 @@ from antiphon.models import onnx_runtime
 from antiphon.models.half_precision import halved
 from antiphon.models.onnx_runtime import open_session, uses_cuda
 from antiphon.models.store import converted
-from antiphon.recognition.whisper import Whisper
+from antiphon.recognition.whisper.model import Whisper
 from antiphon.services.llm.llama import KvCache, Llama
 
 pytestmark = pytest.mark.filterwarnings("ignore:Specified provider")

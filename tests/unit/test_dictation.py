@@ -8,12 +8,12 @@ from support import join, words
 
 from antiphon import Expect, InvalidInputError, LimitError
 from antiphon.cli.options import expect_from
-from antiphon.recognition.choices import chosen
 from antiphon.recognition.ctc import prefix_search
-from antiphon.recognition.dictation import Dictation
-from antiphon.recognition.dictation_head import DictationHead, best_path
-from antiphon.recognition.symbols import SYMBOLS
-from antiphon.recognition.whisper import Hypothesis
+from antiphon.recognition.dictation.choices import chosen
+from antiphon.recognition.dictation.decoder import Dictation
+from antiphon.recognition.dictation.head import DictationHead, best_path
+from antiphon.recognition.dictation.symbols import SYMBOLS
+from antiphon.recognition.whisper.model import Hypothesis
 from antiphon.services.asr.cue import Cue
 from antiphon.services.asr.decoding import DecodeOptions, decode
 from antiphon.training.rooms import over_the_phone

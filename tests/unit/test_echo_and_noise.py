@@ -7,8 +7,8 @@ from support import RATE, cut, cut_sizes, join, noise, silence, spoken
 
 from antiphon import AudioFormat
 from antiphon.audio.pcm import encode
-from antiphon.recognition.foreground import Foreground, voiced_level
-from antiphon.recognition.vad import FRAME, VadStream, load_vad
+from antiphon.recognition.vad.foreground import Foreground, voiced_level
+from antiphon.recognition.vad.silero import FRAME, VadStream, load_vad
 from antiphon.services.gateway.input.echo import EchoSuppressor
 from antiphon.training.rooms import in_room, room_response
 

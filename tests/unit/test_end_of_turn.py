@@ -8,10 +8,10 @@ from support import join
 
 from antiphon import Expect
 from antiphon.core.settings import load_settings
-from antiphon.recognition.end_of_turn import LONGEST_WAIT_MS, SHORTEST_WAIT_MS
-from antiphon.recognition.prosody import SUREST, Prosody
-from antiphon.recognition.turn_text import plain
-from antiphon.recognition.turn_words import TurnWords
+from antiphon.recognition.end_of_turn.decision import LONGEST_WAIT_MS, SHORTEST_WAIT_MS
+from antiphon.recognition.end_of_turn.prosody import SUREST, Prosody
+from antiphon.recognition.end_of_turn.text import plain
+from antiphon.recognition.end_of_turn.words import TurnWords
 from antiphon.services.asr.cue import Cue
 from antiphon.services.asr.endpointing import LearnedWaits
 from antiphon.services.asr.servicer import AsrService

@@ -18,7 +18,7 @@ from antiphon.core.settings import load_settings
 from antiphon.core.voice_settings import SupertonicSettings, VoiceSettings
 from antiphon.models.store import piper_voice
 from antiphon.services.gateway.clients.synthesis import with_engine
-from antiphon.text.espeak import phonemize_with_marks
+from antiphon.text.phonemes.espeak import phonemize_with_marks
 from antiphon.text.reader import Sound
 from antiphon.tts.alignment import phonemes_by_reading
 from antiphon.tts.choice import stand_in

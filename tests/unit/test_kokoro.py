@@ -11,7 +11,7 @@ from antiphon import InvalidInputError, ModelError
 from antiphon.audio.levels import first_audible
 from antiphon.core.voice_settings import KokoroSettings
 from antiphon.models.kokoro import kokoro_files
-from antiphon.text.espeak import phonemize
+from antiphon.text.phonemes.espeak import phonemize
 from antiphon.tts.alignment import phonemes_by_reading
 from antiphon.tts.clauses import ClauseCutter, text_of
 from antiphon.tts.kokoro_engine import KokoroEngine

@@ -4,7 +4,7 @@ import pytest
 import torch
 from support import RATE
 
-from antiphon.training.listener_speech import AlignedSpeech
+from antiphon.training.pronunciation.aligned_speech import AlignedSpeech
 
 # Three words of two phones each. Only the second follows the one before it with no pause.
 TIMES = [(0.05, 0.2), (0.2, 0.4), (0.4, 0.5), (0.5, 0.7), (1.5, 1.7), (1.7, 1.95)]

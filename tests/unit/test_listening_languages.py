@@ -14,14 +14,14 @@ from support import RATE, join, spoken
 from antiphon import InvalidInputError
 from antiphon.core.spacing import joined, pieces, word_count
 from antiphon.models.store import converted
-from antiphon.recognition.beams import search
-from antiphon.recognition.choices import chosen
-from antiphon.recognition.detection import HeldLanguage
-from antiphon.recognition.end_of_turn import as_expected
+from antiphon.recognition.dictation.choices import chosen
+from antiphon.recognition.end_of_turn.decision import as_expected
 from antiphon.recognition.expectation import Expect
-from antiphon.recognition.languages import is_subtitle_credit
-from antiphon.recognition.vad import FRAME
-from antiphon.recognition.whisper import Hypothesis, Whisper, cut_loop
+from antiphon.recognition.vad.silero import FRAME
+from antiphon.recognition.whisper.beams import search
+from antiphon.recognition.whisper.language_detection import HeldLanguage
+from antiphon.recognition.whisper.languages import is_subtitle_credit
+from antiphon.recognition.whisper.model import Hypothesis, Whisper, cut_loop
 from antiphon.services.asr.cue import Cue
 from antiphon.services.asr.endpointing import LearnedWaits
 from antiphon.services.asr.sentence_kinds import sentence_kind

@@ -7,7 +7,7 @@ import pytest
 
 from antiphon.bench.normalization import measure
 from antiphon.text.joining import spoken_length, spoken_pieces, spoken_text
-from antiphon.text.locales.scanner import TOKENS_AHEAD, WORDS_AHEAD
+from antiphon.text.locales.shared.scanner import TOKENS_AHEAD, WORDS_AHEAD
 from antiphon.text.reader import LONGEST_SENTENCE, LOST_THOUGHT, Reader
 from antiphon.text.rules import LANGUAGES
 

@@ -7,9 +7,9 @@ import pytest
 from asr_in_process import COMMIT, finals, spoken_by_a_woman, text_of
 from support import RATE, join, spoken, words
 
-from antiphon.recognition.alignment import TimedWord, timed_words
-from antiphon.recognition.vad import FRAME
-from antiphon.recognition.whisper import Hypothesis
+from antiphon.recognition.vad.silero import FRAME
+from antiphon.recognition.whisper.model import Hypothesis
+from antiphon.recognition.whisper.word_times import TimedWord, timed_words
 from antiphon.services.asr.skipped import transcribe_fully
 
 BAKER = "The baker opened his shop before the sun came up, and lit the ovens"

@@ -9,8 +9,8 @@ from aiohttp import web
 
 from antiphon import InvalidInputError
 from antiphon.core.settings import McpSettings
-from antiphon.services.predictor.mcp_server import McpServer
-from antiphon.services.predictor.tool import ToolError
+from antiphon.services.predictor.running.mcp_server import McpServer
+from antiphon.services.predictor.running.tool import ToolError
 from antiphon.testing.loopback import serving
 
 GOOD = {"name": "good", "inputSchema": {"type": "object"}}

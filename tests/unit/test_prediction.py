@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from antiphon import Caller, InvalidInputError, LimitError, tool
 from antiphon.core.settings import SpeculationSettings
-from antiphon.services.predictor import web
-from antiphon.services.predictor.router import Router
-from antiphon.services.predictor.triggers import Triggers
+from antiphon.services.predictor.routing.router import Router
+from antiphon.services.predictor.routing.triggers import Triggers
+from antiphon.services.predictor.running import web
 from antiphon.tools.classifier import SentenceEncoder, load_classifier
 from antiphon.tools.corrections import load_tagger
 from antiphon.tools.identity import call_key, reworded_key

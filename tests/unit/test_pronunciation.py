@@ -20,7 +20,7 @@ from antiphon.recognition.ctc import prefix_search
 from antiphon.services.lm.chunks import Chunker
 from antiphon.services.lm.engine import TokenStream
 from antiphon.services.lm.model import SpeechModel
-from antiphon.text.frontend import FrontEnd
+from antiphon.text.phonemes.frontend import FrontEnd
 from antiphon.v1.pronunciation_pb2 import Lesson, Perturbation, PronunciationEntry
 
 EXPORT_1 = Path(__file__).parents[1] / "data/pronunciations-1.json"

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from support import cut, cut_sizes
 
 from antiphon.bench.normalization import measure
-from antiphon.text import cldr
-from antiphon.text.currencies import SIGNS
+from antiphon.text.locales import cldr
+from antiphon.text.locales.english.currencies import SIGNS
 from antiphon.text.reader import LONGEST_BREAK, LONGEST_SENTENCE, Reader
 
 READINGS = """

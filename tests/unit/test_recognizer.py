@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from support import cut, cut_sizes
 
 from antiphon.core.asr_settings import AsrSettings
-from antiphon.recognition.vad import FRAME, VadStream
-from antiphon.recognition.whisper import Hypothesis
+from antiphon.recognition.vad.silero import FRAME, VadStream
+from antiphon.recognition.whisper.model import Hypothesis
 from antiphon.services.asr.detector import SpeechDetector
 from antiphon.services.asr.endpointing import FixedWaits
 from antiphon.services.asr.recognizer import Recognizer

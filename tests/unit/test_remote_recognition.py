@@ -18,7 +18,7 @@ from antiphon import InvalidInputError, ModelError, UnavailableError
 from antiphon.core.asr_settings import AsrSettings
 from antiphon.core.settings import load_settings
 from antiphon.recognition.engine import Engine, Speech
-from antiphon.recognition.whisper import Hypothesis
+from antiphon.recognition.whisper.model import Hypothesis
 from antiphon.services.asr import engines
 from antiphon.services.asr.engines import CircuitBreaker, load_engine
 from antiphon.v1.asr_pb2 import RecognizeConfig

@@ -12,7 +12,7 @@ from antiphon.core.settings import GatewaySettings, SpeculationSettings
 from antiphon.services.gateway.call.overlaps import Overlap, is_echo, is_listening_noise
 from antiphon.services.gateway.edge.openai_audio.transcripts import verbose
 from antiphon.services.gateway.reply import fixed_lines
-from antiphon.services.predictor.routers import Routers
+from antiphon.services.predictor.routing.routers import Routers
 from antiphon.text.lexicon import lexicons
 from antiphon.tools.identity import exact_key
 from antiphon.tools.keywords import plain_language

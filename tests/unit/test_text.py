@@ -9,8 +9,8 @@ from support import cut, cut_sizes
 from antiphon.services.lm.chunks import Chunker
 from antiphon.services.lm.engine import TokenStream
 from antiphon.services.lm.model import SpeechModel
-from antiphon.text.espeak import phonemize
-from antiphon.text.frontend import FrontEnd
+from antiphon.text.phonemes.espeak import phonemize
+from antiphon.text.phonemes.frontend import FrontEnd
 
 FRAGMENTS = (
     "the to a Dr. $1,204.75 7:05 1. ** * - ## … 👍 東京 café U.S. 42 ? , egg [[x]] \0".split()

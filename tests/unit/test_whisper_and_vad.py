@@ -7,10 +7,10 @@ from transformers import WhisperFeatureExtractor
 
 from antiphon import InvalidInputError
 from antiphon.models.store import converted
-from antiphon.recognition.alignment import alignment_heads
 from antiphon.recognition.features import log_mel
-from antiphon.recognition.vad import FRAME, KeenVadStream, VadStream, load_vad
-from antiphon.recognition.whisper import Whisper, cut_loop
+from antiphon.recognition.vad.silero import FRAME, KeenVadStream, VadStream, load_vad
+from antiphon.recognition.whisper.model import Whisper, cut_loop
+from antiphon.recognition.whisper.word_times import alignment_heads
 from antiphon.training.rooms import over_the_phone
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import regex
 
 from antiphon.core.spacing import UNSPACED, word_count
-from antiphon.recognition.turn_text import QUESTION_MARKS, last_sentences
+from antiphon.recognition.end_of_turn.text import QUESTION_MARKS, last_sentences
 from antiphon.text.languages import primary_language
 from antiphon.text.lexicon import Phrases, lexicon_of, lower_words
 

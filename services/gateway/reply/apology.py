@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from antiphon.audio.pcm import AudioFormat
 from antiphon.core.errors import AntiphonError
 from antiphon.core.settings import Settings
-from antiphon.recognition.languages import AUTO
+from antiphon.recognition.whisper.languages import AUTO
 from antiphon.text.languages import primary_language
 from antiphon.v1.common_pb2 import SpeechOptions, StreamContext
 

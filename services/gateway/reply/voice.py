@@ -6,7 +6,7 @@ from dataclasses import replace
 from antiphon.audio.pcm import AudioFormat
 from antiphon.core.errors import InvalidInputError
 from antiphon.pronunciation.entries import entry_id
-from antiphon.recognition.languages import AUTO
+from antiphon.recognition.whisper.languages import AUTO
 from antiphon.text.languages import primary_language
 from antiphon.text.word_evidence import load_lists
 from antiphon.v1.common_pb2 import SpeechOptions

@@ -18,8 +18,8 @@ from ..core.errors import InvalidInputError
 from ..core.settings import Settings
 from ..core.spacing import joined
 from ..mesh.access import private_mesh
-from ..recognition.languages import AUTO, whisper_code
 from ..recognition.transcripts import main_language
+from ..recognition.whisper.languages import AUTO, whisper_code
 from ..sdk.client import Client
 from ..text.lexicon import lower_words
 from ..tools.intents import read_rows

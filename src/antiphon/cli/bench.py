@@ -57,7 +57,7 @@ def ttfa(
     as_json: Json = False,
 ) -> None:
     """Time to first audio, cut-ins, start-up time and memory."""
-    from ..bench.ttfa import measure
+    from ..bench.serving.ttfa import measure
 
     if turns and turns < 3:
         raise InvalidInputError("--turns must be at least 3")
@@ -77,7 +77,7 @@ def cloning(
     require_extra("bench", *_JUDGE_MODULES, "speechmos", "webrtcvad")
     if find_spec("resemblyzer") is None:
         raise InvalidInputError("the judge is missing: run `pip install --no-deps resemblyzer`")
-    from ..bench.cloning import measure
+    from ..bench.voice.cloning import measure
 
     _print(measure(settings_from(config), people, read_lines([text]), each, language), as_json)
 
@@ -165,11 +165,11 @@ def voice(
     """Word error rate, DNSMOS, first audible sample and CPU time, against Piper."""
     if wer or ablation:
         require_extra("bench", *_JUDGE_MODULES, "speechmos", "librosa")
-    from ..bench.voice import measure
+    from ..bench.voice.against_teacher import measure
 
     sentences = read_lines([text])[:count]
     if engine or language:
-        from ..bench.engines import measure as compare
+        from ..bench.voice.engines import measure as compare
 
         engines = engine.split(",") if engine else []
         for report in compare(settings_from(config), sentences, engines, language, voice, wer):
@@ -177,7 +177,7 @@ def voice(
         return
     settings = settings_from(config, voice={"default": voice} if voice else None)
     if ablation:
-        from ..bench.voice_ablation import measure as ablate
+        from ..bench.voice.ablation import measure as ablate
 
         _print(ablate(settings, sentences), as_json)
     else:
@@ -206,9 +206,9 @@ def pronunciation(
 ) -> None:
     """How often a taught word is understood, learning time and retrieval. About 45 minutes."""
     require_extra("bench", "torch", "pocketsphinx")
-    from ..bench import first_try, ordinary_words, taught_words
-    from ..bench.foreign_names import foreign_names
-    from ..bench.pronunciation import measure
+    from ..bench.pronunciation import first_try, ordinary_words, taught_words
+    from ..bench.pronunciation.foreign_names import foreign_names
+    from ..bench.pronunciation.trial import measure
 
     settings = settings_from(config, voice={"default": voice} if voice else None)
     known = taught_words.dictionary(min(names.glob("*.tsv"), default=names))
@@ -275,7 +275,7 @@ def load(
     ] = 0,
 ) -> None:
     """How many callers are answered about as soon as one is, and with no playback gap."""
-    from ..bench.load import measure
+    from ..bench.serving.load import measure
 
     counts = callers or [1, 2, 3, 4, 6, 8, 12]
     settings = settings_from(config, llm)
@@ -302,8 +302,8 @@ def speculation(
     as_json: Json = False,
 ) -> None:
     """Time to first audio with tools, with and without speculation. It takes about an hour."""
-    from ..bench.speculation import measure, score_predictors
-    from ..bench.spoken_requests import OWN_REQUESTS, own_requests, public_requests
+    from ..bench.speculation.run import measure, score_predictors
+    from ..bench.speculation.spoken_requests import OWN_REQUESTS, own_requests, public_requests
 
     settings, report = settings_from(config, llm), dict[str, Any]()
     chosen = own_requests(requests or OWN_REQUESTS)
@@ -329,8 +329,8 @@ def operations(
     as_json: Json = False,
 ) -> None:
     """What telemetry costs, ten times too many callers, and growth with an input's length."""
-    from ..bench import operations
     from ..bench.caller import trimmed
+    from ..bench.serving import operations
 
     settings, speech = settings_from(config), [trimmed(file) for file in _files(clips)]
     parts = {

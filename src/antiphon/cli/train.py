@@ -70,7 +70,7 @@ def train(
     require_extra("train", "torch")
     from ..models.store import piper_voice
     from ..training.config import TrainConfig
-    from ..training.recipe import Recipe
+    from ..training.voice.recipe import Recipe
 
     recipe, lines = validated(TrainConfig, read_toml(config)), read_lines(texts)
     model, work = piper_voice(teacher), work or output / "work"
@@ -122,7 +122,7 @@ def train_predictor(
 ) -> None:
     """Train the classifier that tells which requests need a web search."""
     require_extra("train", "torch")
-    from ..training.predictor import examples, fit, save
+    from ..training.predictor.topics import examples, fit, save
 
     check_writable(output)
     save(fit(examples(intents, read_lines([statements]) if statements else [])), output)
@@ -135,7 +135,7 @@ def train_corrections(
 ) -> None:
     """Train the tagger that tells which words a speaker took back."""
     require_extra("train", "torch")
-    from ..training.corrections import examples, fit, save
+    from ..training.predictor.corrections import examples, fit, save
 
     check_writable(output)
     save(fit(examples(intents)), output)
@@ -156,9 +156,9 @@ def train_listener(
 ) -> None:
     """Train the phone recogniser that hears the recordings of taught words."""
     require_extra("train", "torch")
-    from ..pronunciation.listener import PhonemeRecognizer
-    from ..training.listener import fit, gather, save
-    from ..training.listener_tuning import gather_speech, recordings_in, tune
+    from ..pronunciation.phoneme_recognizer import PhonemeRecognizer
+    from ..training.pronunciation.adapters import gather_speech, recordings_in, tune
+    from ..training.pronunciation.head import fit, gather, save
 
     check_writable(output)
     lines, recordings = read_lines(texts), recordings_in(speech or [])
@@ -183,9 +183,9 @@ def train_turns(
     require_extra("bench", "torch", "transformers")
     from ..models.store import checkpoint
     from ..tools.classifier import ENCODER
-    from ..training import turns
-    from ..training.names import read_names
-    from ..training.turn_corpus import examples
+    from ..training.dictation.names import read_names
+    from ..training.end_of_turn import recipe as turns
+    from ..training.end_of_turn.corpus import examples
 
     output.mkdir(parents=True, exist_ok=True)
     training, held_out = examples(dialogues, intents, read_lines([text]), read_names(names))
@@ -209,8 +209,8 @@ def train_dictation(
 ) -> None:
     """Train the head that hears spelled names and strings of digits."""
     require_extra("train", "torch")
-    from ..training.dictation import fit, gather, save
-    from ..training.names import read_names
+    from ..training.dictation.names import read_names
+    from ..training.dictation.recipe import fit, gather, save
 
     check_writable(output)
     voices = sorted(kokoro.glob("*.bin")) if kokoro else []
@@ -228,7 +228,7 @@ def train_names(
     output: Annotated[Path, Option("--output", "-o", help="The table to write.")],
 ) -> None:
     """Count which letters follow which in names, for hearing them spelled."""
-    from ..training.names import letter_odds, save
+    from ..training.dictation.names import letter_odds, save
 
     check_writable(output)
     words = (line.split()[0] for line in read_lines(lists))
@@ -243,7 +243,7 @@ def train_lexicon(
     output: Annotated[Path, Option("--output", "-o", help="The JSON file to write.")],
 ) -> None:
     """List known words and endings, which tell a taught name's forms from its look-alikes."""
-    from ..training.lexicon import write_lexicon
+    from ..training.pronunciation.lexicon import write_lexicon
 
     check_writable(output)
     write_lexicon(read_lines(texts), output)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..text.espeak import phonemize
+from ..text.phonemes.espeak import phonemize
 from ..text.reader import SENTENCE_MARKS, Reading, Sound
 from ..voice.folder import VoiceFolder
 from .endings import Ending, with_ending

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..core.errors import ModelError
-from ..text.espeak import phonemize
+from ..text.phonemes.espeak import phonemize
 from ..tools.english import FUNCTION_WORDS
 from .phones import VOWELS, phone_at_slots, phones_of
 

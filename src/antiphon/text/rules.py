@@ -7,11 +7,11 @@ from typing import Protocol
 
 from babel import Locale
 
-from . import cldr
 from .context import Context, Said
 from .languages import primary_language
-from .normalize import EnglishRules
-from .plain import PlainRules
+from .locales import cldr
+from .locales.english.rules import EnglishRules
+from .locales.plain import PlainRules
 from .ssml import Directive
 from .tokens import Token, TokenSplitter
 
@@ -52,7 +52,7 @@ class Rules(Protocol):
 
 @functools.cache
 def _locale_rules(locale: Locale) -> Rules:
-    from .locales.scanner import Scanner
+    from .locales.shared.scanner import Scanner
 
     name = LANGUAGES[locale.language]
     module = importlib.import_module(f".locales.{name.lower()}", __package__)

@@ -11,7 +11,7 @@ from onnxruntime import RunOptions
 from ..audio.pcm import ASR_RATE, Resampler, Samples
 from ..core.errors import InvalidInputError
 from ..models.store import hub_file, piper_voice
-from ..text.espeak import phonemize_with_marks
+from ..text.phonemes.espeak import phonemize_with_marks
 from ..tts.kokoro_model import RATE, KokoroModel, load_styles
 from .teacher import Teacher
 

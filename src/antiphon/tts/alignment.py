@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from ..text.joining import spoken_pieces
-from ..text.visemes import STRESS_MARKS, VISEMES
+from ..text.phonemes.visemes import STRESS_MARKS, VISEMES
 from ..v1.common_pb2 import Viseme, WordTiming
 from .clauses import timed
 from .engine import Clause

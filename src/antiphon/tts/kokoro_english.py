@@ -10,8 +10,8 @@ import sys
 from types import ModuleType
 from typing import Any
 
-from ..text.espeak import phonemize_tied
-from ..text.homographs import homograph_sound
+from ..text.phonemes.espeak import phonemize_tied
+from ..text.phonemes.homographs import homograph_sound
 
 _TOKEN = re.compile(r"[.,;:!?](?= |$)|[^\s.,;:!?]+(?:[.,;:!?][^\s.,;:!?]+)*")
 _MARKS = ".,;:!?"

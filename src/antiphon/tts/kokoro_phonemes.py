@@ -10,7 +10,7 @@ from typing import Any
 import regex
 
 from ..core.errors import ModelError
-from ..text.espeak import phonemize_tied
+from ..text.phonemes.espeak import phonemize_tied
 from .kokoro_english import English
 from .kokoro_voices import LANGUAGES, KokoroLanguage
 

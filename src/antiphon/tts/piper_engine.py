@@ -13,8 +13,8 @@ from ..core.errors import InvalidInputError, ModelError
 from ..core.settings import Device
 from ..models.onnx_runtime import open_session, session_options
 from ..models.store import piper_voice
-from ..text.espeak import phonemize_with_marks
 from ..text.languages import primary_language
+from ..text.phonemes.espeak import phonemize_with_marks
 from ..v1.common_pb2 import SpeechOptions
 from .alignment import mouth_shapes, phonemes_by_reading, word_times
 from .choice import best_for, cannot_speak, reading_tag

@@ -12,12 +12,12 @@ from ...audio.files import read_audio
 from ...audio.pcm import ASR_RATE, Samples
 from ...core.settings import Settings
 from ...models.store import converted
-from ...recognition import end_of_turn
+from ...recognition.end_of_turn import decision as end_of_turn
+from ...recognition.end_of_turn.prosody import Prosody
+from ...recognition.end_of_turn.words import TurnVerdict, TurnWords
 from ...recognition.expectation import Expect
-from ...recognition.prosody import Prosody
-from ...recognition.turn_words import TurnVerdict, TurnWords
-from ...recognition.vad import FRAME, PAUSE_FRAMES, VadStream, is_speech, load_vad
-from ...recognition.whisper import Hypothesis, Whisper
+from ...recognition.vad.silero import FRAME, PAUSE_FRAMES, VadStream, is_speech, load_vad
+from ...recognition.whisper.model import Hypothesis, Whisper
 from ...text.languages import primary_language
 
 _FRAME_MS = 1000 * FRAME / ASR_RATE

@@ -13,7 +13,7 @@ from ...audio.files import read_audio, write_wav
 from ...audio.pcm import ASR_RATE, Samples, encode
 from ...core.atomic import atomically
 from ...core.errors import InvalidInputError
-from ...recognition.symbols import DIGIT_NAMES
+from ...recognition.dictation.symbols import DIGIT_NAMES
 from ...tools.intents import read_rows
 from ...training.speakers import (
     PIPER_VOICES,

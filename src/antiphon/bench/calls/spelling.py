@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from ...audio.pcm import ASR_RATE, Samples
+from ...recognition.dictation.symbols import DIGIT_NAMES
 from ...recognition.expectation import characters
-from ...recognition.symbols import DIGIT_NAMES
 from ...sdk.client import Client
 from ...sdk.events import Transcript, TurnEnded
 from ...training.rooms import PHONE, as_phone_bytes

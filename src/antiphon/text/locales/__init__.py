@@ -1,1 +1,1 @@
-"""Reading rules outside English: shared ones, and one module for each language."""
+"""Reading rules: a module or a folder for each language, and plain rules for any other."""

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 import regex
 
 from ..context import word_set
-from ..roman import is_numeral, numeral_value
-from .gender import Gender
-from .language import Clock, table
-from .matching import BOUNDARY, Found, Place
-from .romance import Romance
+from .english.roman import is_numeral, numeral_value
+from .shared.gender import Gender
+from .shared.language import Clock, table
+from .shared.matching import BOUNDARY, Found, Place
+from .shared.romance import Romance
 
 
 class French(Romance):

@@ -4,11 +4,11 @@ import regex
 from babel import Locale
 
 from ..context import word_set
-from .calendar import written_date
-from .gender import Gender
-from .language import Clock, Language, table
-from .matching import Found, Place
-from .numerals import Number
+from .shared.calendar import written_date
+from .shared.gender import Gender
+from .shared.language import Clock, Language, table
+from .shared.matching import Found, Place
+from .shared.numerals import Number
 
 _FEMININE = Gender(
     "e|ung|heit|keit|schaft|ion|tät|ik|ei|enz|erin|zahl|zeit|nacht|fahrt",

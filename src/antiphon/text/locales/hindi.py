@@ -1,9 +1,9 @@
 """Hindi."""
 
 from ..context import word_set
-from .language import Clock, Language, table
-from .matching import BOUNDARY, Found, Place
-from .numerals import Number
+from .shared.language import Clock, Language, table
+from .shared.matching import BOUNDARY, Found, Place
+from .shared.numerals import Number
 
 _IRREGULAR = table("1ल पहल; 2र दूसर; 3र तीसर; 4थ चौथ; 6ठ छठ")  # ordinals, less their last vowel
 

@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from ..tokens import Token
-from .language import ENGLISH_TITLES, Clock, Language, table
-from .matching import Found, Place
-from .numerals import MAX_DIGITS, Number
+from .shared.language import ENGLISH_TITLES, Clock, Language, table
+from .shared.matching import Found, Place
+from .shared.numerals import MAX_DIGITS, Number
 
 _DIGITS = "ゼロ イチ ニー サン ヨン ゴー ロク ナナ ハチ キュー".split()  # as in a phone number
 _DAYS = table(  # 二十日 stays in kanji: ハツカ is taken for ハッカ

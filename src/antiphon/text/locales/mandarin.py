@@ -6,10 +6,10 @@ from dataclasses import replace
 import regex
 from babel import Locale
 
-from ..cldr import Noun
-from .language import ENGLISH_TITLES, Clock, Language, table
-from .matching import Found, Place
-from .numerals import Number
+from .cldr import Noun
+from .shared.language import ENGLISH_TITLES, Clock, Language, table
+from .shared.matching import Found, Place
+from .shared.numerals import Number
 
 # This module is in simplified characters. These are the ones that it says and that differ.
 _TRADITIONAL = str.maketrans("点两于约杠线刚乱划减", "點兩於約槓線剛亂劃減")

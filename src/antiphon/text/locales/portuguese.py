@@ -1,10 +1,10 @@
 """Portuguese."""
 
 from ..context import word_set
-from .gender import Gender
-from .language import Clock, table
-from .matching import Place
-from .romance import Romance
+from .shared.gender import Gender
+from .shared.language import Clock, table
+from .shared.matching import Place
+from .shared.romance import Romance
 
 
 class Portuguese(Romance):

@@ -3,11 +3,11 @@
 import regex
 
 from ..context import word_set
-from .gender import Gender
-from .language import Clock, table
-from .matching import Place
-from .numerals import Number
-from .romance import Romance
+from .shared.gender import Gender
+from .shared.language import Clock, table
+from .shared.matching import Place
+from .shared.numerals import Number
+from .shared.romance import Romance
 
 
 class Spanish(Romance):

@@ -16,7 +16,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ...core.arrays import Floats, Ints
-from ...text.visemes import STRESS_MARKS
+from ...text.phonemes.visemes import STRESS_MARKS
 from ...voice.cloning.frames import BANDS, ENVELOPE, VOICING
 from ...voice.cloning.prompt import is_speech, levelled
 from ..config import Schedule

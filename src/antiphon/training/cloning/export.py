@@ -11,7 +11,7 @@ from ...voice.cloning.source_filter import LOOKAHEAD
 from ...voice.folder import CLONING_FORMAT, Manifest
 from ...voice.networks.prompted import MATCH_DIM, MATCH_HEADS, CloningNetworks
 from ...voice.shape import Shape
-from ..export import Inputs, signatures, trace, write_folder
+from ..voice.export import Inputs, signatures, trace, write_folder
 from .dataset import LANGUAGES
 from .utterances import SYMBOL_IDS
 

@@ -10,8 +10,8 @@ from ...voice.cloning.frames import BANDS, CHANNELS, ENVELOPE, PITCH
 from ...voice.networks.prompted import Basis, CloningNetworks, PromptedDecoder
 from ...voice.networks.speech_lm import token_loss
 from ...voice.tracks import attention_bias
-from ..objectives import draft_error, flow_error, k_means, meanflow_error
 from ..trainer import Loss
+from ..voice.objectives import draft_error, flow_error, k_means, meanflow_error
 from .dataset import LONGEST_CROP, Dataset
 
 _ACOUSTIC_CROP = 48

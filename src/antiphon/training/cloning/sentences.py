@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.arrays import Ints
-from ...text.frontend import SENTENCE_END, SENTENCE_START
+from ...text.phonemes.frontend import SENTENCE_END, SENTENCE_START
 from ...voice import tracks
 from ...voice.cloning.prompt import is_speech, levelled, with_pace
 from .aligner import Aligned

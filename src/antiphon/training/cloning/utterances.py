@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.atomic import atomically
-from ...text.multilingual import front_end_for
+from ...text.phonemes.multilingual import front_end_for
 
 # Every language's phonemes. Only append: a symbol's place is its id in trained models.
 SYMBOLS = (

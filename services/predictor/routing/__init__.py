@@ -1,0 +1,1 @@
+"""Words to calls: which tools a request needs, and when to guess."""

@@ -1,0 +1,1 @@
+"""Calls to results: the tools, and the cache in front of them."""

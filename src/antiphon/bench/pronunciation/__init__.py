@@ -1,0 +1,1 @@
+"""`bench pronunciation`: whether a taught word is said rightly."""

@@ -1,0 +1,103 @@
+"""How many callers a mesh of our own holds: with no gap in playback, and as promptly as one."""
+
+import asyncio
+import json
+import logging
+import math
+import random
+import time
+from collections.abc import Sequence
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
+
+from ...audio.pcm import Samples
+from ...core.settings import STAGES, Settings
+from ...mesh.supervisor import Mesh
+from ...sdk.client import Client
+from ...testing.llm import ScriptedLlm
+from ..caller import TimedAnswer, call, scores, trimmed
+from ..figures import cpu_seconds, metric
+from ..meshes import started
+
+_THINKING_SECONDS = 0.3, 1.5  # between an answer and the next question
+_PERIOD_SPREAD = 0.75, 1.25  # so that the same callers do not collide each time
+_PROMPT_RATIO = 1.5  # of p95 TTFA to a lone caller's median
+
+log = logging.getLogger(__name__)
+
+
+async def _caller(
+    address: str, clips: list[Samples], seed: int, until: float, every: float
+) -> list[TimedAnswer]:
+    rng = random.Random(seed)
+    exchanges: list[TimedAnswer] = []
+    async with Client(address) as client, call(client, greeting="") as caller:
+        due = time.monotonic() + (every and rng.uniform(0, every))
+        while not exchanges or max(due, time.monotonic()) < until:
+            await asyncio.sleep(max(due - time.monotonic(), rng.uniform(*_THINKING_SECONDS)))
+            due = time.monotonic() + (every and every * rng.uniform(*_PERIOD_SPREAD))
+            exchanges.append(await caller.ask(rng.choice(clips)))
+    return exchanges
+
+
+async def _loads(mesh: Mesh, after_seconds: float) -> dict[str, float]:
+    def read() -> dict[str, float]:
+        return {stage: round(metric(mesh, stage, "antiphon_load"), 2) for stage in STAGES}
+
+    await asyncio.sleep(after_seconds)
+    return await asyncio.to_thread(read)
+
+
+async def _level(
+    mesh: Mesh, clips: list[Samples], callers: int, seconds: float, every: float = 0
+) -> dict[str, Any]:
+    before, opened = cpu_seconds(mesh), time.monotonic()
+    calls = (_caller(mesh.address, clips, seed, opened + seconds, every) for seed in range(callers))
+    loads, made = await asyncio.gather(_loads(mesh, seconds), asyncio.gather(*calls))
+    exchanges = [exchange for one in made for exchange in one]
+    elapsed = time.monotonic() - opened
+    return {
+        "callers": callers,
+        "load": loads,
+        **scores(exchanges),
+        "cores": {n: round((s - before[n]) / elapsed, 3) for n, s in cpu_seconds(mesh).items()},
+    }
+
+
+async def measure(
+    settings: Settings,
+    files: list[Path],
+    counts: Sequence[int],
+    seconds: float,
+    scripted: bool,
+    every: float = 0,
+) -> dict[str, Any]:
+    """Tries each count of callers in turn, and stops at the first with a gap or a failure.
+
+    Each caller asks about once in `every` seconds, or with 0 as soon as it has been answered.
+    """
+    clips = [trimmed(file) for file in files]
+    levels = []
+    held = 0
+    llm = ScriptedLlm() if scripted else None
+    gateway = {"max_conversations": 2 * max(counts), "max_load": 0}
+    async with started(settings, STAGES, scripted=llm, gateway=gateway) as mesh:
+        alone = await _level(mesh, clips, 1, seconds)
+        for count in sorted(counts):
+            levels.append(level := await _level(mesh, clips, count, seconds, every))
+            if level["ttfa_ms"] and alone["ttfa_ms"]:
+                level["p95_ratio"] = round(level["ttfa_ms"]["p95"] / alone["ttfa_ms"]["p50"], 2)
+            log.info("%s", json.dumps(level))
+            if level["turns_with_a_gap"] or level["failed"]:
+                break
+            held = count
+    kind = "scripted" if scripted else "remote" if settings.llm.url else "embedded"
+    prompt = takewhile(lambda level: level.get("p95_ratio", math.inf) <= _PROMPT_RATIO, levels)
+    return {
+        "llm": kind,
+        "callers": min(held, max((level["callers"] for level in prompt), default=0)),
+        "callers_held": held,
+        "alone": alone,
+        "levels": levels,
+    }

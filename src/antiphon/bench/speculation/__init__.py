@@ -1,0 +1,1 @@
+"""`bench speculation`: turns that need a tool, with and without early calls."""

@@ -1,0 +1,1 @@
+"""`bench voice` and `cloning`: speed, clarity and likeness."""

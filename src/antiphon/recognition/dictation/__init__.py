@@ -1,0 +1,1 @@
+"""Spelled names, digits and listed answers, which Whisper alone mishears."""

@@ -1,0 +1,1 @@
+"""Whether a pause ends a turn, judged by its words and by its sound."""

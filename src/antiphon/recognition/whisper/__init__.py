@@ -1,0 +1,1 @@
+"""Whisper: its encoder, its decoding, its word times and its languages."""

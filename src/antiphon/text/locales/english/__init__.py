@@ -1,0 +1,1 @@
+"""English, whose rules read a token at a time."""

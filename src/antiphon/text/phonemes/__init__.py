@@ -1,0 +1,1 @@
+"""The reader's words to phonemes and mouth shapes."""

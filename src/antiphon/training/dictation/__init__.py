@@ -1,0 +1,1 @@
+"""Trains the head that hears letters and digits, and counts the letters of names."""

@@ -1,0 +1,1 @@
+"""Trains the topic classifier and the correction tagger."""

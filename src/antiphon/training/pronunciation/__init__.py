@@ -1,0 +1,1 @@
+"""Trains the phone recogniser, and lists known words and endings."""

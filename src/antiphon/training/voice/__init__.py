@@ -1,0 +1,1 @@
+"""Distils a streaming voice from a Piper teacher."""
