@@ -99,4 +99,4 @@ async def test_on_the_socket_a_bad_control_is_refused_and_the_call_goes_on(mesh,
         assert (caller.any(), agent.any()) == (False, True)
         transcript = await (await http.get(f"/v1/recordings/{session_id}.jsonl")).text()
         assert json.loads(transcript.splitlines()[1])["text"] == "Hello."
-        assert (await http.get("/v1/recordings/0123456789abcdef.wav")).status == 400
+        assert (await http.get("/v1/recordings/0123456789abcdef.wav")).status == 404
