@@ -31,6 +31,15 @@ TEACHER = "en_US-ljspeech-medium"
 CHROMIUM = next(
     filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
 )
+# The flag replaces Playwright's own, so the list starts with what Playwright turns off.
+_UNUSED_FEATURES = """
+    AimEnabled AvoidCorsURLLoaderRestartOnRedirect AvoidUnnecessaryBeforeUnloadCheckSync
+    DestroyProfileOnBrowserClose HttpsFirstBalancedModeAutoEnable HttpsUpgrades LensOverlay
+    MediaRouter NetworkTimeServiceQuerying OptimizationHints PaintHolding PreconnectToSearch
+    SuppressFullscreenFromUnfocusedView ThirdPartyStoragePartitioning
+    BackForwardCache InitialWebUI RenderDocument Translate WebUIOmniboxAimPopup WebUIOmniboxPopup
+    WebUIReloadButton
+""".split()
 needs_chromium = pytest.mark.skipif(
     not CHROMIUM and not os.environ.get("CI"), reason="needs Chromium"
 )
@@ -118,13 +127,19 @@ def heard_in(speech, whisper):
     return words(whisper.transcribe(join(0.2, samples)).text)
 
 
+def launch_chromium(playwright, flags):
+    """With no GPU to emulate and no toolbar to draw, a page loads in half the time."""
+    flags = ["--disable-gpu", f"--disable-features={','.join(_UNUSED_FEATURES)}", *flags]
+    return playwright.chromium.launch(executable_path=CHROMIUM, args=flags)
+
+
 def chromium(playwright, microphone=None):
     flags = [
         "--use-fake-ui-for-media-stream",
         "--use-fake-device-for-media-stream",
         f"--use-file-for-fake-audio-capture={microphone}%noloop",
     ]
-    return playwright.chromium.launch(executable_path=CHROMIUM, args=flags if microphone else [])
+    return launch_chromium(playwright, flags if microphone else [])
 
 
 def serving(address):

@@ -4,7 +4,7 @@ import pytest
 from aiohttp.test_utils import TestServer
 from playwright.async_api import async_playwright, expect
 from stand_in import StandIn
-from support import CHROMIUM
+from support import launch_chromium
 
 expect.set_options(timeout=20_000)
 
@@ -26,7 +26,7 @@ async def browser():
     flags = ["--use-fake-device-for-media-stream", "--deny-permission-prompts"]
     async with (
         async_playwright() as playwright,
-        await playwright.chromium.launch(executable_path=CHROMIUM, args=flags) as launched,
+        await launch_chromium(playwright, flags) as launched,
     ):
         yield launched
 
