@@ -1,7 +1,4 @@
-import asyncio
 import os
-import threading
-from contextlib import AsyncExitStack
 
 import pytest
 from model_volume import ModelVolume
@@ -9,21 +6,14 @@ from model_volume import ModelVolume
 from antiphon.core.settings import SERVICES, load_settings
 from antiphon.runtime.exposure import check_exposure
 from antiphon.testing.llm import ScriptedLlm
+from antiphon.testing.server import in_background
 
 
 @pytest.fixture(scope="module")
 def remote_llm():
     """The server and its URL. It has its own thread, since these tests block while they wait."""
-    server, loop, stack = (
-        ScriptedLlm("It is mild and dry."),
-        asyncio.new_event_loop(),
-        AsyncExitStack(),
-    )
-    threading.Thread(target=loop.run_forever, daemon=True).start()
-    started = asyncio.run_coroutine_threadsafe(stack.enter_async_context(server.serving()), loop)
-    yield server, started.result()
-    asyncio.run_coroutine_threadsafe(stack.aclose(), loop).result()
-    loop.call_soon_threadsafe(loop.stop)
+    with in_background(server := ScriptedLlm("It is mild and dry.")) as url:
+        yield server, url
 
 
 @pytest.fixture(scope="module")
