@@ -3,6 +3,8 @@ BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check
 # uv is minutes quicker, but does not read pip's settings, so pip takes over if uv fails.
 INSTALL = $(BIN)/uv pip install --quiet --python $(BIN)/python --editable $(1) || $(PIP) --editable $(1)
+# tests/conftest.py groups the tests, and puts the longest groups first.
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
 # PyPI's torch is a CUDA build of several GB on Linux, so a machine with no GPU takes the CPU one.
 TORCH := torch==2.13.0
 TORCH_CPU_INDEX ?= https://download.pytorch.org/whl/cpu
@@ -10,7 +12,7 @@ TORCH_CPU_INDEX ?= https://download.pytorch.org/whl/cpu
 # The tests start hundreds of processes, and with no bytecode each compiles all that it imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup serving demo test pytest test-llama-cpp test-realtime-clients test-programs lint protos
+.PHONY: setup serving demo test test-slow pytest test-llama-cpp test-realtime-clients test-programs lint protos
 
 # Everything: serving, and also torch and what training, the benchmarks and the tests need.
 setup: serving .venv/installed-dev
@@ -27,7 +29,12 @@ test:
 	@$(MAKE) --no-print-directory --jobs 2 lint pytest
 
 pytest: .venv/installed-dev
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(PYTEST) -m "not slow"
+
+# Training, soaks, installs, deployments, killed services, examples, and meshes of a test's own.
+test-slow:
+	@$(MAKE) --no-print-directory --jobs 2 .venv/installed-dev test-programs
+	$(PYTEST) -m slow
 
 test-llama-cpp: .venv/installed-dev
 	test -x .tools/llama/bin/llama-server || micromamba create --quiet --yes --override-channels \

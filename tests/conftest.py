@@ -19,6 +19,23 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# The workers take groups in this order. The run ends on short ones, so neither is left waiting.
+LONGEST_FIRST = "mesh", "test_cli", "test_compose_mesh", "page"
+
+
+def _group(item):
+    """One worker runs all of a group, so the mesh and the page's browser start once in a run."""
+    return next((name for name in ("mesh", "page") if name in item.fixturenames), item.path.stem)
+
+
+@pytest.hookimpl(tryfirst=True)  # before `-m` and xdist read the marks
+def pytest_collection_modifyitems(config, items):
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(_group(item)))
+        if item.path.is_relative_to(config.rootpath / "examples"):  # they start their own mesh
+            item.add_marker(pytest.mark.slow)
+    items.sort(key=lambda item: [_group(item) != name for name in LONGEST_FIRST])
+
 
 @pytest.fixture(scope="session", autouse=True)
 def _own_environment(tmp_path_factory):

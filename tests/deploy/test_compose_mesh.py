@@ -20,6 +20,7 @@ from antiphon.audio.levels import speech_end
 from antiphon.bench.caller import call
 from antiphon.core.settings import SERVICES, STAGES
 
+pytestmark = pytest.mark.slow
 needs_proc = pytest.mark.skipif(sys.platform != "linux", reason="process metrics come from /proc")
 
 

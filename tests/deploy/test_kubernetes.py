@@ -42,6 +42,7 @@ def as_pod(name, template):
     return json.dumps(template | {"apiVersion": "v1", "kind": "Pod", "metadata": metadata})
 
 
+@pytest.mark.slow
 def test_a_real_api_server_accepts_both_under_restricted_pod_security(base, example, tmp_path):
     with Processes(tmp_path) as processes:
         server = ApiServer(processes)
@@ -134,6 +135,7 @@ def test_ports_and_grace_periods_fit_the_settings(example, check_settings, tmp_p
         assert name == "gateway" or pause(name) >= pause("gateway") + settings.drain_s
 
 
+@pytest.mark.slow
 async def test_the_examples_pods_pass_their_probes_and_hold_a_conversation(
     example, remote_llm, models, tmp_path
 ):

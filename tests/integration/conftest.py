@@ -1,5 +1,10 @@
-"""One real mesh for the whole run. Its LLM is a scripted server, so that replies are known."""
+"""One real mesh for the whole run. Its LLM is a scripted server, so that replies are known.
 
+Its tests run one at a time, so a test may read a stage's metrics, or break a service and
+bring it back. For other settings, start only what they change: see gateways.py.
+"""
+
+import contextlib
 import json
 from concurrent import futures
 from pathlib import Path
@@ -38,11 +43,17 @@ def llm(_llm_server):
     return server
 
 
+@contextlib.contextmanager
+def _redis_in(folder):
+    with hold(folder) as lock, redis_url(load_settings(data_dir=folder), lock) as url:
+        assert url, "the tests need redis-server"
+        yield url
+
+
 @pytest.fixture(scope="session")
 def redis(tmp_path_factory):
-    settings = load_settings(data_dir=tmp_path_factory.mktemp("redis"))
-    with hold(settings.data_dir) as lock, redis_url(settings, lock) as url:
-        assert url, "the tests need redis-server"
+    """Not the mesh's, so a test may empty it or fill it."""
+    with _redis_in(tmp_path_factory.mktemp("redis")) as url:
         yield url
 
 
@@ -85,16 +96,21 @@ def steady_piper(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def mesh(_llm_server, collector, steady_piper):
+def mesh(_llm_server, collector, steady_piper, tmp_path_factory):
     remote = {"url": _llm_server[1], "languages": ["en"]}  # which has no such route, so it fails
     settings = load_settings(
         port=0,
+        data_dir=tmp_path_factory.mktemp("mesh"),
         llm={"url": _llm_server[1]},
         gateway={"max_conversations": 4, "max_load": 0},  # other tests share the cores
         voice={"piper": [steady_piper], "kokoro": {"preload": []}, "remote": remote, "seed": 0},
+        pronunciation={"capacity": 4, "steps": 10},
         otlp_endpoint=collector.url,
     )
-    with Mesh(settings, ALL_STAGES) as running:
+    with (
+        _redis_in(settings.data_dir) as url,
+        Mesh(settings.model_copy(update={"redis": url}), ALL_STAGES) as running,
+    ):
         yield running
 
 

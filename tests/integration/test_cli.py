@@ -13,10 +13,11 @@ from pathlib import Path
 import psutil
 import pytest
 import redis
-from support import RATE, SMALL_LLM, TEACHER, heard_in, words
+from support import RATE, SMALL_LLM, TEACHER, eventually, heard_in, words
 
 from antiphon import Speech, samples
 from antiphon.audio.files import write_wav
+from antiphon.testing.sip_phone import SipPhone
 
 ANTIPHON = str(Path(sys.executable).with_name("antiphon"))
 README = (Path(__file__).parents[2] / "README.md").read_text()
@@ -79,7 +80,7 @@ def private_redis(folder):
 def up(tmp_path_factory):
     config = tmp_path_factory.mktemp("up") / "seeded.toml"
     config.write_text("voice.seed = 0")
-    with running("up", "--llm", SMALL_LLM, "--config", config) as process:
+    with running("up", "--llm", SMALL_LLM, "--config", config, "--sip-port", 0) as process:
         yield process
 
 
@@ -132,6 +133,7 @@ def test_say_streams_stdin(up, tmp_path):
     assert summary["seconds"] == pytest.approx(load(tmp_path / "a.wav").seconds, abs=0.001)
 
 
+@pytest.mark.slow
 def test_the_documented_examples_run(up, tmp_path):
     docs = README + "".join(map(Path.read_text, Path(__file__).parents[2].glob("docs/*.md")))
     examples = re.findall(r"```python\n(.*?)```", docs, re.DOTALL)
@@ -141,6 +143,14 @@ def test_the_documented_examples_run(up, tmp_path):
         code = example.replace("127.0.0.1:7710", up.address)
         code = code.replace("127.0.0.1:7711", up.http_address)
         assert subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, timeout=60)
+
+
+async def test_up_names_the_sip_port_that_it_answers(up):
+    called = re.fullmatch(r"call it at sip:agent@([\d.]+):(\d+)\n", up.stdout.readline())
+    async with SipPhone((called[1], int(called[2]))) as phone:
+        assert (await phone.invite()).status_code == 200
+        await eventually(lambda: phone.packets)
+        assert (await phone.ask("BYE")).status_code == 200
 
 
 def test_a_taken_port_and_a_held_data_folder(up, tmp_path):
@@ -163,7 +173,6 @@ def test_a_taken_port_and_a_held_data_folder(up, tmp_path):
         ("up --host 0.0.0.0 --data-dir d", "--insecure"),
         ("pronounce add Cain", "give one of"),
         ("pronounce import missing.json", "missing.json"),
-        ("up --port 0 --data-dir d --llm ./no/such/model", "no/such/model"),
         ("up --config missing.toml", "missing.toml"),
     ],
 )
@@ -171,22 +180,38 @@ def test_a_mistake_gets_one_line(up, tmp_path, arguments, cause):
     assert_one_line(run(*arguments.split(), cwd=tmp_path), cause)
 
 
-def test_a_server_that_does_not_answer(tmp_path):
-    with socket.socket() as unheard:
-        unheard.bind(("127.0.0.1", 0))
-        address = f"127.0.0.1:{unheard.getsockname()[1]}"
-        assert_one_line(run("say", "Hi", "-o", tmp_path / "a.wav", "--server", address), address)
-        options = "--port", 0, "--data-dir", tmp_path
-        asked = run("ask", samples.QUESTION, *options[2:], "--llm", f"http://{address}/v1")
-        assert_one_line(asked, "cannot reach")
-        with running("up", *options, "--llm", "none", "--redis", f"redis://{address}") as process:
-            assert lines(
-                run("say", "Hi", "-o", tmp_path / "a.wav", "--json", "--server", process.address)
-            )
-            process.terminate()
-            assert process.stderr.read().count("memory are off") == 1
+@pytest.fixture
+def unheard():
+    """An address that is ours, and at which nothing listens."""
+    with socket.socket() as bound:
+        bound.bind(("127.0.0.1", 0))
+        yield f"127.0.0.1:{bound.getsockname()[1]}"
 
 
+def test_a_server_that_does_not_answer(unheard, tmp_path):
+    assert_one_line(run("say", "Hi", "-o", tmp_path / "a.wav", "--server", unheard), unheard)
+
+
+@pytest.mark.slow
+def test_a_mesh_does_not_start_without_its_llm(unheard, tmp_path):
+    asked = run("ask", samples.QUESTION, "--data-dir", tmp_path, "--llm", f"http://{unheard}/v1")
+    assert_one_line(asked, "cannot reach")
+    started = run("up", "--port", 0, "--data-dir", "d", "--llm", "./no/such/model", cwd=tmp_path)
+    assert_one_line(started, "no/such/model")
+
+
+@pytest.mark.slow
+def test_a_mesh_speaks_without_its_redis(unheard, tmp_path):
+    options = "--data-dir", tmp_path, "--llm", "none", "--redis", f"redis://{unheard}"
+    with running("up", *options) as process:
+        assert lines(
+            run("say", "Hi", "-o", tmp_path / "a.wav", "--json", "--server", process.address)
+        )
+        process.terminate()
+        assert process.stderr.read().count("memory are off") == 1
+
+
+@pytest.mark.slow
 def test_kill_9_leaves_no_orphan_and_a_rerun_keeps_the_data(tmp_path):
     arguments = "up", "--llm", "none", "--data-dir", tmp_path
     with running(*arguments) as process:
@@ -202,22 +227,24 @@ def test_kill_9_leaves_no_orphan_and_a_rerun_keeps_the_data(tmp_path):
     assert_all_end(children)
 
 
-def test_pronunciations_are_kept_and_used_with_no_mesh_running(tmp_path):
-    def say():
-        assert lines(run("say", "Ask Cain.", "-o", tmp_path / "a.wav", "--seed", 1, *options))
+@pytest.mark.slow
+def test_pronunciations_are_kept_and_used_with_no_mesh_running_and_move_to_a_server(up, tmp_path):
+    def say(*where):
+        assert lines(run("say", "Ask Cain.", "-o", tmp_path / "a.wav", "--seed", 1, *where))
         return load(tmp_path / "a.wav").pcm
 
-    options, file = ("--data-dir", tmp_path / "data", "--json"), tmp_path / "all.json"
-    plain = say()
-    assert (
-        lines(run("pronounce", "add", "Cain", "--respelling", "keen", *options))[0]["phonemes"]
-        == "kˈiːn"
-    )
-    assert say() != plain
-    assert lines(run("pronounce", "export", file, *options)) == [{"exported": 1}]
-    options = "--data-dir", tmp_path / "other", "--json"
-    assert lines(run("pronounce", "import", file, *options)) == [{"imported": 1}]
-    assert [entry["word"] for entry in lines(run("pronounce", "list", *options))] == ["Cain"]
+    private = "--data-dir", tmp_path / "data", "--json"
+    server = "--server", up.address, "--json"
+    file = tmp_path / "all.json"
+    plain = say(*server)
+    (added,) = lines(run("pronounce", "add", "Cain", "--respelling", "keen", *private))
+    assert added["phonemes"] == "kˈiːn"
+    taught = say(*private)
+    assert taught != plain
+    assert lines(run("pronounce", "export", file, *private)) == [{"exported": 1}]
+    assert lines(run("pronounce", "import", file, *server)) == [{"imported": 1}]
+    assert [entry["word"] for entry in lines(run("pronounce", "list", *server))] == ["Cain"]
+    assert say(*server) == taught
 
 
 def test_serve_runs_one_service():
@@ -226,6 +253,7 @@ def test_serve_runs_one_service():
     assert process.returncode == 0
 
 
+@pytest.mark.slow
 def test_training_resumes_after_a_kill_and_makes_a_voice_that_speaks(tmp_path):
     text = "The cat sat on a mat.\nWhere is the nearest bank?\nPlease call me back, if you can.\n"
     (tmp_path / "text.txt").write_text(text)
@@ -259,6 +287,7 @@ def test_training_resumes_after_a_kill_and_makes_a_voice_that_speaks(tmp_path):
     assert_one_line(run(*command, cwd=tmp_path), "different text")
 
 
+@pytest.mark.slow
 def test_the_benchmarks_report(tmp_path, monkeypatch):
     monkeypatch.setenv("ANTIPHON_LLM__MAX_TOKENS", "8")  # replies are heard out in real time
     monkeypatch.setenv("ANTIPHON_VOICE__SPEED", "2")

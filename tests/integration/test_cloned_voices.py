@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from gateways import gateway
 from openai import AsyncOpenAI
 from playwright.async_api import async_playwright, expect
 from support import RATE, chromium, heard_in, kill_redis, needs_chromium, pitch_of, six_seconds
@@ -22,10 +23,7 @@ from antiphon import (
 )
 from antiphon.audio.files import write_wav
 from antiphon.audio.pcm import decode, encode
-from antiphon.core.settings import SPEECH_STAGES, load_settings
-from antiphon.mesh.data_dir import hold
-from antiphon.mesh.redis_server import redis_url
-from antiphon.mesh.supervisor import Mesh
+from antiphon.core.settings import load_settings
 from antiphon.services.gateway.clients.cloning import Cloning
 from antiphon.services.gateway.clients.stages import Stages
 from antiphon.services.lm.prompts import Prompts
@@ -41,19 +39,10 @@ AT_16K = AudioFormat(RATE)
 
 
 @pytest.fixture(scope="module")
-def cloning(tmp_path_factory, _llm_server):
-    settings = load_settings(
-        port=0,
-        data_dir=tmp_path_factory.mktemp("voices"),
-        llm={"url": _llm_server[1]},
-        gateway={"api_keys": KEYS},
-        voice={"max_clones": 2, "seed": 0},
-    )
-    with hold(settings.data_dir) as lock, redis_url(settings, lock) as url:
-        stages = ("asr", "llm", *SPEECH_STAGES, "pronunciation")
-        with Mesh(settings.model_copy(update={"redis": url}), stages) as mesh:
-            mesh.settings = mesh.children["lm"].settings
-            yield mesh
+async def cloning(mesh):
+    voice = {"max_clones": 2, "seed": 0}
+    async with gateway(mesh, gateway={"api_keys": KEYS}, voice=voice) as running:
+        yield running
 
 
 @pytest.fixture
@@ -111,7 +100,7 @@ async def test_a_clone_answers_a_call_and_an_openai_client(cloning, ours, llm):
             if isinstance(event, TurnEnded):
                 break
     assert sounds_like_ben(pcm)
-    url = cloning.children["gateway"].facts["page"] + "v1"
+    url = cloning.page + "v1"
     async with AsyncOpenAI(base_url=url, api_key=KEYS["ours"]) as api:
         made = await api.audio.speech.create(model="tts-1", voice="Ben", input=TEXT)
     assert len(made.content) > 2000
@@ -194,6 +183,7 @@ async def test_a_stage_refuses_what_other_weights_made(cloning, stage, opening, 
             await anext(aiter(call))
 
 
+@pytest.mark.slow
 def test_the_command_line_keeps_a_clone_with_no_mesh_running(tmp_path):
     def run(*arguments):
         program = Path(sys.executable).with_name("antiphon")
@@ -214,7 +204,7 @@ async def test_the_page_clones_chooses_exports_and_removes(cloning, ours, llm, t
     async with async_playwright() as playwright, await chromium(playwright) as browser:
         page = await browser.new_page()
         page.on("dialog", lambda dialog: dialog.accept())
-        await page.goto(cloning.children["gateway"].facts["page"])
+        await page.goto(cloning.page)
         await page.fill("#key", KEYS["ours"])
         await page.press("#key", "Enter")
         await page.click("#voices-open")

@@ -1,4 +1,4 @@
-"""Kills, freezes, replicas, draining and slow peers, on a mesh of this file's own."""
+"""Kills, freezes, replicas, draining and slow peers, with each service brought back after."""
 
 import asyncio
 import contextlib
@@ -6,6 +6,7 @@ import re
 import signal
 
 import pytest
+from gateways import replica
 from support import eventually, heard_in, kill_redis, serving, spoken, words
 
 from antiphon import (
@@ -30,55 +31,17 @@ from antiphon.core.settings import (
     SPEECH_STAGES,
     STAGES,
     GatewaySettings,
-    Settings,
-    load_settings,
-    validated,
 )
-from antiphon.mesh.data_dir import hold
-from antiphon.mesh.redis_server import redis_url
-from antiphon.mesh.supervisor import Child, Mesh
 from antiphon.sdk.tools import tool
 from antiphon.testing import ScriptedCaller
 from antiphon.testing.llm import ScriptedLlm
+
+pytestmark = pytest.mark.slow
 
 LONG = "This answer goes on for a while, so that there is time to break something. " * 4
 PATIENCE = 25  # seconds; anything longer is a hang
 DELAY = 1.2  # seconds
 ONLY_KILLED = "acoustic", "vocoder", "pronunciation"  # frozen, they are given up just as lm is
-
-
-@pytest.fixture(scope="module")
-def fragile(tmp_path_factory, _llm_server):
-    folder = tmp_path_factory.mktemp("faults")
-    settings = load_settings(
-        port=0, data_dir=folder, llm={"url": _llm_server[1]}, voice={"others": []}
-    )
-    with (
-        hold(folder) as lock,
-        redis_url(settings, lock) as url,
-        Mesh(settings.model_copy(update={"redis": url}), ALL_STAGES) as mesh,
-    ):
-        yield mesh
-
-
-@contextlib.asynccontextmanager
-async def replica(mesh, name, **over):
-    fields = mesh.children[name].settings.model_dump()
-    child = Child(
-        name,
-        validated(
-            Settings, fields, {"port": 0, "metrics_port": 0, "gateway": {"page": False}}, over
-        ),
-    )
-    try:
-        await eventually(lambda: "ready" in child.facts or child.failure(), 90)
-        assert not child.failure()
-        child.keep_ports()
-        yield child
-    finally:
-        child.process.kill()
-        child.process.wait()
-        child.ask_to_stop()
 
 
 @tool(read_only=True, expiry_s=60, shared=True, examples=["what time do you close"])
@@ -123,9 +86,9 @@ async def broken(mesh, name, freeze):
 
 
 @pytest.mark.parametrize("name", [*ALL_STAGES, "redis"])
-async def test_chaos_costs_at_most_the_turn_in_progress(fragile, llm, name):
+async def test_chaos_costs_at_most_the_turn_in_progress(mesh, llm, name):
     async with (
-        Client(fragile.address) as client,
+        Client(mesh.address) as client,
         call(client, tools=[hours], barge_in=False) as caller,
     ):
         for freeze in (False,) if name in ONLY_KILLED else (False, True):
@@ -139,7 +102,7 @@ async def test_chaos_costs_at_most_the_turn_in_progress(fragile, llm, name):
                 await caller.conversation.send_text("What time do you close?")
                 if name not in ("predictor", "redis"):
                     await next_event(caller, start, Audio)
-            async with broken(fragile, name, freeze):
+            async with broken(mesh, name, freeze):
                 outcome = await next_event(caller, start, Fault if name == "asr" else TurnEnded)
                 if name == "asr":
                     await speaking
@@ -166,13 +129,13 @@ async def test_chaos_costs_at_most_the_turn_in_progress(fragile, llm, name):
         assert await client.pronunciations.list() == []
 
 
-async def test_a_call_outlives_a_frozen_gateway_and_resumes_after_a_killed_one(fragile, llm):
-    async with Client(fragile.address) as client:
+async def test_a_call_outlives_a_frozen_gateway_and_resumes_after_a_killed_one(mesh, llm):
+    async with Client(mesh.address) as client:
         async with call(client, tools=[hours], barge_in=False) as caller:
             llm.reply = LONG
             await caller.conversation.send_text("Hello.")
             await next_event(caller, 0, Audio)
-            async with broken(fragile, "gateway", freeze=True):
+            async with broken(mesh, "gateway", freeze=True):
                 await asyncio.sleep(2)
             await next_event(caller, 0, TurnEnded)
             await works(caller, llm, by_voice=False)
@@ -182,7 +145,7 @@ async def test_a_call_outlives_a_frozen_gateway_and_resumes_after_a_killed_one(f
         ):
             await caller.conversation.update(system_prompt="Be a pirate.")
             await works(caller, llm, by_voice=False)
-            async with broken(fragile, "gateway", freeze=False):
+            async with broken(mesh, "gateway", freeze=False):
                 with pytest.raises(UnavailableError):
                     await anext(aiter(unwilling))
             await next_event(caller, 0, Reconnected)
@@ -195,11 +158,11 @@ async def test_a_call_outlives_a_frozen_gateway_and_resumes_after_a_killed_one(f
         )
 
 
-async def test_replicas_share_the_work_and_one_takes_over_an_utterance(fragile, llm):
-    async with replica(fragile, "lm") as lm, replica(fragile, "asr") as asr:
-        both = {c.name: f"{fragile.children[c.name].address},{c.address}" for c in (lm, asr)}
+async def test_replicas_share_the_work_and_one_takes_over_an_utterance(mesh, llm):
+    async with replica(mesh, "lm") as lm, replica(mesh, "asr") as asr:
+        both = {c.name: f"{mesh.children[c.name].address},{c.address}" for c in (lm, asr)}
         async with (
-            replica(fragile, "gateway", addresses=both) as gateway,
+            replica(mesh, "gateway", addresses=both) as gateway,
             Client(gateway.address) as client,
         ):
             for _ in range(4):
@@ -220,8 +183,8 @@ async def test_replicas_share_the_work_and_one_takes_over_an_utterance(fragile, 
     pytest.fail("no conversation reached the second replica")
 
 
-async def test_sigterm_refuses_new_calls_and_lets_open_ones_finish(fragile, llm):
-    async with replica(fragile, "gateway", drain_s=5) as gateway, Client(gateway.address) as client:
+async def test_sigterm_refuses_new_calls_and_lets_open_ones_finish(mesh, llm):
+    async with replica(mesh, "gateway", drain_s=5) as gateway, Client(gateway.address) as client:
         async with (
             client.converse(reconnect_s=0) as lingering,
             call(client, tools=[hours]) as caller,
@@ -237,10 +200,10 @@ async def test_sigterm_refuses_new_calls_and_lets_open_ones_finish(fragile, llm)
         await eventually(lambda: gateway.process.poll() == 0)
 
 
-async def test_a_client_that_stops_reading_or_sending_loses_its_seat(fragile):
+async def test_a_client_that_stops_reading_or_sending_loses_its_seat(mesh):
     limits = {"max_conversations": 1, "max_requests": 1, "idle_s": 3, "slow_reader_s": 1}
     async with (
-        replica(fragile, "gateway", gateway=limits) as gateway,
+        replica(mesh, "gateway", gateway=limits) as gateway,
         Client(gateway.address) as client,
     ):
         async with client.converse() as conversation:
@@ -255,13 +218,13 @@ async def test_a_client_that_stops_reading_or_sending_loses_its_seat(fragile):
 
 
 async def test_a_fallback_answers_for_a_killed_llm_and_an_apology_for_a_stalled_one(
-    fragile, llm_url, llm, whisper
+    mesh, llm_url, llm, whisper
 ):
     async with contextlib.AsyncExitStack() as stack, contextlib.AsyncExitStack() as first:
         url = await first.enter_async_context(ScriptedLlm("First.", 0).serving())
         servers = {"url": url, "fallbacks": [{"url": llm_url}], "timeout_s": 1}
-        stage = await stack.enter_async_context(replica(fragile, "llm", llm=servers))
-        gateway = replica(fragile, "gateway", addresses={"llm": stage.address})
+        stage = await stack.enter_async_context(replica(mesh, "llm", llm=servers))
+        gateway = replica(mesh, "gateway", addresses={"llm": stage.address})
         client = Client((await stack.enter_async_context(gateway)).address)
         await stack.enter_async_context(client)
         conversation = await stack.enter_async_context(client.converse(barge_in=False, seed=0))
@@ -279,9 +242,9 @@ async def test_a_fallback_answers_for_a_killed_llm_and_an_apology_for_a_stalled_
         assert (await caller.send_text("Hello.")).text == llm.reply
 
 
-async def test_transcripts_reach_a_trace_when_the_operator_asks(fragile, llm, collector):
+async def test_transcripts_reach_a_trace_when_the_operator_asks(mesh, llm, collector):
     asked = {"record_transcripts": True, "otlp_endpoint": collector.url}
-    async with replica(fragile, "gateway", **asked) as gateway, Client(gateway.address) as client:
+    async with replica(mesh, "gateway", **asked) as gateway, Client(gateway.address) as client:
         async with call(client, tools=[hours]) as caller:
             await works(caller, llm, by_voice=False)
         gateway.process.terminate()  # which flushes its spans
@@ -312,7 +275,7 @@ class SlowLink:
         await asyncio.gather(pump(client_reader, server, False), pump(reader, client, True))
 
 
-async def test_a_delay_in_one_service_appears_in_its_hop_alone(fragile, llm):
+async def test_a_delay_in_one_service_appears_in_its_hop_alone(mesh, llm):
     async def slow_hops(client):
         async with call(client, tools=[hours], push_to_talk=True) as caller:
             await caller.conversation.send_audio(encode(spoken("Hello there.")))
@@ -321,11 +284,9 @@ async def test_a_delay_in_one_service_appears_in_its_hop_alone(fragile, llm):
         return {hop for hop, ms in hops.items() if ms > 1000 * DELAY * 0.9}
 
     llm.reply, links = LONG, {name: SlowLink() for name in STAGES}
-    addresses = {
-        name: await link.open(fragile.children[name].address) for name, link in links.items()
-    }
+    addresses = {name: await link.open(mesh.children[name].address) for name, link in links.items()}
     async with (
-        replica(fragile, "gateway", addresses=addresses) as gateway,
+        replica(mesh, "gateway", addresses=addresses) as gateway,
         Client(gateway.address) as client,
     ):
         await slow_hops(client)

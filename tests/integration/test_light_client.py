@@ -2,6 +2,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from antiphon import samples
 
 ROOT = Path(__file__).parents[2]
@@ -16,6 +18,7 @@ except antiphon.ModelError as error:
 """
 
 
+@pytest.mark.slow
 def test_the_light_client_is_small_and_talks_to_a_server(mesh, llm, tmp_path):
     python = tmp_path / "venv/bin/python"
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv"], check=True)

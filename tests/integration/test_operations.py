@@ -66,6 +66,7 @@ async def test_a_turn_is_one_trace_and_shows_in_the_metrics(client, mesh, collec
     assert not any(b"France" in span.SerializeToString() for _, span in collector.spans)
 
 
+@pytest.mark.slow
 async def test_sessions_and_silence_leave_nothing_behind(client, mesh, llm):
     llm.first_word_seconds = 0
 

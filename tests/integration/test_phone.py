@@ -1,4 +1,4 @@
-"""`antiphon up --sip-port`, called by baresip."""
+"""A gateway with a SIP port and a Twilio route, called by baresip and by a stand-in for Twilio."""
 
 import asyncio
 import contextlib
@@ -6,54 +6,46 @@ import re
 import subprocess
 import sys
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 import soxr
+from gateways import gateway
 from softphone import bad_network, baresip, needs_baresip
 from support import eventually, join, words
 
 from antiphon import CallEnded, Client, Digit, Hold
 from antiphon.audio.pcm import encode
 from antiphon.testing.llm import ScriptedLlm
-from antiphon.testing.server import in_background
 from antiphon.testing.sip_phone import SipPhone
 from antiphon.testing.twilio import twilio_call
 
 ROOT = Path(__file__).parents[2]
 QUESTION = "What is the capital of France?"
-CONFIG = """
-[phone]
-destinations = ["sip:desk@127.0.0.1:*"]
-twilio.auth_token = "for-tests"
-[gateway]
-api_keys.default = "a-key-for-tests"
-[voice]
-seed = 0
-"""
+PHONE = {
+    "sip_port": 0,
+    "destinations": ["sip:desk@127.0.0.1:*"],
+    "twilio": {"auth_token": "for-tests"},
+}
 
 
 @pytest.fixture(scope="module")
-def up(tmp_path_factory):
-    llm = ScriptedLlm("Sorry?", first_word_seconds=0)
-    llm.on(
+async def line(mesh):
+    keys = {"api_keys": {"default": "a-key-for-tests"}}
+    async with gateway(mesh, gateway=keys, phone=PHONE, voice={"seed": 0}) as running:
+        running.uri = running.children["gateway"].facts["sip"]
+        running.sip = "127.0.0.1", int(running.uri.rpartition(":")[2])
+        yield running
+
+
+@pytest.fixture(autouse=True)
+def _script(llm):
+    rules = ScriptedLlm("Sorry?")
+    rules.on(
         "capital of France", "The capital of France is Paris.", calls=[("end_call", {})], then=""
     )
     booking = {"name": "Ana", "time": "19:00", "people": 2}
-    llm.on("table", calls=[("book_table", booking), ("end_call", {})], then="Booked.")
-    folder = tmp_path_factory.mktemp("phone")
-    (folder / "phone.toml").write_text(CONFIG)
-    with in_background(llm) as url:
-        flags = f"--port 0 --sip-port 0 --data-dir data --config phone.toml --llm {url}".split()
-        command = [Path(sys.executable).with_name("antiphon"), "up", *flags]
-        with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as process:
-            try:
-                address, page = re.findall(r"\S*127\S*[\d/]", process.stdout.readline())
-                uri = process.stdout.readline().split()[-1]
-                sip = "127.0.0.1", int(uri.rpartition(":")[2])
-                yield SimpleNamespace(address=address, page=page, uri=uri, sip=sip, llm=llm)
-            finally:
-                process.terminate()
+    rules.on("table", calls=[("book_table", booking), ("end_call", {})], then="Booked.")
+    llm.script = rules.script
 
 
 @pytest.fixture(autouse=True)
@@ -82,33 +74,33 @@ def last_question(llm):
 @needs_baresip
 @pytest.mark.parametrize(("codec", "loss", "jitter_s"), [("PCMA", 0, 0), ("PCMU", 0.05, 0.06)])
 async def test_baresip_is_understood_hears_the_answer_and_is_hung_up_on(
-    up, whisper, tmp_path, codec, loss, jitter_s
+    line, llm, whisper, tmp_path, codec, loss, jitter_s
 ):
     async with (
-        bad_network(up.sip, loss, jitter_s) as (uri, lost),
+        bad_network(line.sip, loss, jitter_s) as (uri, lost),
         baresip(tmp_path, 0.4, QUESTION, codec=codec) as phone,
     ):
-        phone.command("dial", uri if loss else up.uri)
+        phone.command("dial", uri if loss else line.uri)
         await phone.next("CALL_CLOSED")
         phone.command("about")  # so that it has closed its recording
         await phone.next(None)
-    assert last_question(up.llm) == words(QUESTION)
+    assert last_question(llm) == words(QUESTION)
     assert {"capital", "france", "paris"} <= {*words(whisper.transcribe(phone.heard()).text)}
     assert bool(lost) == bool(loss)
 
 
 @needs_baresip
-async def test_baresip_trades_digits_holds_and_is_transferred(up, tmp_path):
+async def test_baresip_trades_digits_holds_and_is_transferred(line, tmp_path):
     waiting = asyncio.Event()
     async with (
-        Client(up.address) as client,
+        Client(line.address) as client,
         contextlib.aclosing(client.incoming_calls(on_waiting=waiting.set)) as calls,
         baresip(tmp_path) as phone,
-        SipPhone(up.sip, "desk") as desk,
+        SipPhone(line.sip, "desk") as desk,
     ):
         ringing = asyncio.ensure_future(anext(calls))
         await waiting.wait()
-        phone.command("dial", up.uri)
+        phone.command("dial", line.uri)
         assert (await ringing).number == "+15550100"
         async with client.answer(await ringing, keypad_turns=False) as call:
             events = aiter(call)
@@ -133,31 +125,32 @@ async def test_baresip_trades_digits_holds_and_is_transferred(up, tmp_path):
 
 
 @needs_baresip
-async def test_the_booking_example_answers_the_phone(up, tmp_path):
+@pytest.mark.slow
+async def test_the_booking_example_answers_the_phone(line, llm, tmp_path):
     async with (
-        application(ROOT / "examples/booking_phone.py", up.address) as printed,
+        application(ROOT / "examples/booking_phone.py", line.address) as printed,
         baresip(tmp_path, 1.5, "Please book a table for two.") as phone,
     ):
-        phone.command("dial", up.uri)
+        phone.command("dial", line.uri)
         await phone.next("CALL_CLOSED")
         lines = [await printed.readline()]
         while b"tool calls" not in lines[-1]:
             lines.append(await printed.readline())
     assert lines[0] == b"agent: This call is recorded.\n"
-    assert "Booked for 19:00." in str(up.llm.requests[-1]["messages"])
+    assert "Booked for 19:00." in str(llm.requests[-1]["messages"])
 
 
-async def test_the_documented_application_answers_a_twilio_call(up):
+async def test_the_documented_application_answers_a_twilio_call(line, llm):
     (example,) = re.findall(r"```python3\n(.*?)```", (ROOT / "docs/phone.md").read_text(), re.S)
     async with (
-        application("-c", example.replace("127.0.0.1:7710", up.address)) as printed,
-        twilio_call(f"{up.page}twilio/voice", "for-tests") as twilio,
+        application("-c", example.replace("127.0.0.1:7710", line.address)) as printed,
+        twilio_call(f"{line.page}twilio/voice", "for-tests") as twilio,
     ):
         assert b"+15550100" in await printed.readline()
         await eventually(lambda: twilio.played)
         await twilio.send_audio(
             encode(soxr.resample(join(0.2, QUESTION, 2), 16_000, 8000), "mulaw")
         )
-        await eventually(lambda: last_question(up.llm) == words(QUESTION) and len(up.llm.requests))
+        await eventually(lambda: llm.requests and last_question(llm) == words(QUESTION))
         await twilio.press("9")
         await twilio.closed.wait()

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import soxr
+from gateways import gateway
 from playwright.async_api import async_playwright, expect
 from support import (
     RATE,
@@ -34,11 +35,7 @@ from antiphon import (
 )
 from antiphon.audio.files import write_wav
 from antiphon.audio.pcm import encode
-from antiphon.bench.meshes import started
-from antiphon.core.settings import SPEECH_STAGES, PronunciationSettings, load_settings
-from antiphon.mesh.data_dir import hold
-from antiphon.mesh.redis_server import redis_url
-from antiphon.mesh.supervisor import Mesh
+from antiphon.core.settings import SPEECH_STAGES, PronunciationSettings
 from antiphon.pronunciation.export_file import read_export, write_export
 from antiphon.pronunciation.store import Store
 from antiphon.v1.pronunciation_pb2 import Lesson, PronunciationEntry
@@ -48,19 +45,9 @@ KEYS = {"ours": "our-key", "theirs": "their-key"}
 
 
 @pytest.fixture(scope="module")
-def taught(tmp_path_factory, _llm_server):
-    settings = load_settings(
-        port=0,
-        data_dir=tmp_path_factory.mktemp("memory"),
-        llm={"url": _llm_server[1]},
-        gateway={"api_keys": KEYS},
-        pronunciation={"capacity": 4, "steps": 10, "threads": 1},
-    )
-    with hold(settings.data_dir) as lock, redis_url(settings, lock) as url:
-        stages = ("asr", "llm", *SPEECH_STAGES, "pronunciation")
-        with Mesh(settings.model_copy(update={"redis": url}), stages) as mesh:
-            mesh.settings = mesh.children["lm"].settings
-            yield mesh
+async def taught(mesh):
+    async with gateway(mesh, gateway={"api_keys": KEYS}) as running:
+        yield running
 
 
 @pytest.fixture
@@ -89,6 +76,7 @@ async def until(condition, seconds=90):
             await asyncio.sleep(0.2)
 
 
+@pytest.mark.slow
 async def test_one_recording_teaches_every_voice_and_changes_nothing_else(
     ours, taught, whisper, tmp_path
 ):
@@ -113,6 +101,7 @@ async def test_one_recording_teaches_every_voice_and_changes_nothing_else(
         assert "turtle" not in heard_in(await say(theirs, text), whisper)
 
 
+@pytest.mark.slow
 async def test_a_name_is_optimised_by_every_voice_and_kept_where_it_is_nearer(ours, tmp_path):
     stages = []
     recording = encode(join(0.3, spoken("Baloosha.", length_scale=1.5), 0.3))
@@ -133,12 +122,14 @@ async def test_a_name_is_optimised_by_every_voice_and_kept_where_it_is_nearer(ou
         assert np.frombuffer(rows, "<f2").any()
 
 
+@pytest.mark.slow
 async def test_a_recording_of_another_sound_replaces_the_first(ours):
     await ours.pronunciations.add("Tadhg", encode(join(0.3, "Turtle.", 0.3)))
     result = await ours.pronunciations.add("Tadhg", encode(join(0.3, "Jacket.", 0.3)))
     assert result.entry.phonemes.startswith("dʒˈak")
 
 
+@pytest.mark.slow
 async def test_a_word_is_found_in_its_sentence(ours):
     recording = encode(join(0.5, "Please bring the jacket with you tonight.", 0.5))
     result = await ours.pronunciations.add(
@@ -157,6 +148,7 @@ async def test_a_word_is_found_in_its_sentence(ours):
         (lambda: spoken("Please bring your coat."), "Many years ago Cain was lost.", "not in it"),
     ],
 )
+@pytest.mark.slow
 async def test_a_useless_recording_is_refused_and_the_entry_stays(ours, recording, sentence, cause):
     entry = (await ours.pronunciations.add("Cain", respelling="keen")).entry
     with pytest.raises(InvalidInputError, match=cause):
@@ -164,6 +156,7 @@ async def test_a_useless_recording_is_refused_and_the_entry_stays(ours, recordin
     assert await ours.pronunciations.list() == [entry]
 
 
+@pytest.mark.slow
 async def test_a_choice_is_heard_settled_and_kept_for_every_voice(ours, tmp_path, whisper):
     lesson = Lesson(word="Tadhg", recording=encode(join(0.3, "Table.", 0.3)))
     choices = ["lˈeɪbəl", "tˈeɪbəl"]
@@ -202,6 +195,7 @@ async def tell(call, text, rate=RATE, encoding="pcm16"):
             return
 
 
+@pytest.mark.slow
 async def test_a_caller_teaches_a_name_for_the_call_or_for_good(ours, whisper):
     text = "I saw a Tadhg in the forest."
     async with ours.converse(barge_in=False, push_to_talk=True) as call:
@@ -219,6 +213,7 @@ async def test_a_caller_teaches_a_name_for_the_call_or_for_good(ours, whisper):
     ]
 
 
+@pytest.mark.slow
 async def test_a_name_from_a_phone_line_outlasts_a_resume(ours, whisper):
     line = AudioFormat(sample_rate=8000, encoding="mulaw")
     async with ours.converse(input_format=line, barge_in=False, push_to_talk=True) as call:
@@ -291,6 +286,7 @@ async def test_eviction_takes_the_entry_that_was_said_longest_ago(ours, taught):
     assert [entry.word for entry in await ours.pronunciations.list()] == ["Aab", "Ccd"]
 
 
+@pytest.mark.slow
 async def test_an_entry_survives_kill_9_and_a_late_redis_switches_the_memory_on(ours, taught):
     plain = await say(ours, "Ask Cain.")
     entry = (await ours.pronunciations.add("Cain", respelling="keen")).entry
@@ -301,10 +297,9 @@ async def test_an_entry_survives_kill_9_and_a_late_redis_switches_the_memory_on(
     assert corrected.pcm != plain.pcm
     with kill_redis(taught.settings.redis, freeze=True):
         assert (await say(ours, "Ask Cain.")).pcm == corrected.pcm
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setenv("ANTIPHON_API_KEY", KEYS["ours"])
-            stack = contextlib.AsyncExitStack()
-            late = await stack.enter_async_context(started(taught.settings, SPEECH_STAGES))
+        stack = contextlib.AsyncExitStack()
+        starting = gateway(taught, SPEECH_STAGES, own=["lm"], gateway={"api_keys": KEYS})
+        late = await stack.enter_async_context(starting)
     async with stack, Client(late.address, api_key=KEYS["ours"]) as replica:
 
         async def knows_it():
@@ -314,6 +309,7 @@ async def test_an_entry_survives_kill_9_and_a_late_redis_switches_the_memory_on(
 
 
 @needs_chromium
+@pytest.mark.slow
 async def test_on_the_page_a_word_is_clicked_and_said(ours, taught, llm, tmp_path):
     llm.reply = "Tadhg"
     write_wav(tmp_path / "microphone.wav", encode(join(0.7, "Tiger.", 9)), RATE)
@@ -323,7 +319,7 @@ async def test_on_the_page_a_word_is_clicked_and_said(ours, taught, llm, tmp_pat
     ):
         page, errors = await browser.new_page(), []
         page.on("pageerror", lambda error: errors.append(error))
-        await page.goto(taught.children["gateway"].facts["page"])
+        await page.goto(taught.page)
         await page.fill("#key", KEYS["ours"])
         await page.press("#key", "Enter")
         await expect(page.locator("#sign-in")).to_be_hidden()

@@ -52,7 +52,7 @@ def in_own_environment(name):
     ("name", "python"),
     [
         pytest.param("openai", sys.executable, id="openai"),
-        pytest.param("agents", sys.executable, id="agents"),
+        pytest.param("agents", sys.executable, id="agents", marks=pytest.mark.slow),
         in_own_environment("pipecat"),
         in_own_environment("livekit"),
     ],

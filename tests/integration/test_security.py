@@ -14,6 +14,7 @@ import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
+from gateways import gateway
 from openai.types.realtime import ClientSecretCreateResponse
 from support import join, serving
 
@@ -26,7 +27,6 @@ from antiphon import (
 )
 from antiphon.audio.pcm import encode
 from antiphon.core.settings import SPEECH_STAGES, load_settings
-from antiphon.mesh.supervisor import Mesh
 from antiphon.net.ports import claim_port
 from antiphon.net.tls import client_credentials, mesh_credentials
 from antiphon.runtime.exposure import check_exposure
@@ -59,21 +59,22 @@ def self_signed(folder, name):
 
 
 @pytest.fixture(scope="module")
-def guarded(tmp_path_factory):
-    public, inner = (self_signed(tmp_path_factory.mktemp("tls"), n) for n in ("public", "antiphon"))
+async def guarded(mesh, tmp_path_factory):
+    public = self_signed(tmp_path_factory.mktemp("tls"), "public")
     with claim_port("127.0.0.1", 0) as probe:
         health_port = probe.getsockname()[1]
     limits = {"max_conversations_per_tenant": 1, "streams_per_minute": RATE, "max_utterance_s": 1}
-    settings = load_settings(
-        port=0,
-        health_port=health_port,
-        gateway={"api_keys": KEYS, "tls": public, **limits},
-        mesh_tls={**inner, "ca": inner["cert"]},
-        voice={"others": []},
-    )
-    with Mesh(settings, ("asr", *SPEECH_STAGES)) as mesh:
-        mesh.settings, mesh.ca = settings, public["cert"]
-        yield mesh
+    guards = {"api_keys": KEYS, "tls": public, **limits}
+    stages = "asr", *SPEECH_STAGES
+    async with gateway(mesh, stages, health_port=health_port, gateway=guards) as running:
+        running.ca = public["cert"]
+        yield running
+
+
+@pytest.fixture
+def mesh_tls(tmp_path):
+    files = self_signed(tmp_path, "antiphon")
+    return {**files, "ca": files["cert"]}
 
 
 def connect(mesh, key):
@@ -103,7 +104,7 @@ async def test_grpc_needs_tls_and_a_known_key(guarded):
 
 
 async def test_a_browser_token_opens_conversations_and_nothing_else_until_it_expires(guarded):
-    url = guarded.children["gateway"].facts["page"]
+    url = guarded.page
     connector = aiohttp.TCPConnector(ssl=ssl.create_default_context(cafile=guarded.ca))
     async with connect(guarded, "rival-key") as backend:
         brief = await backend.browser_token(1)
@@ -135,7 +136,7 @@ async def test_a_browser_token_opens_conversations_and_nothing_else_until_it_exp
 
 
 async def test_realtime_takes_a_key_or_a_client_secret_that_carries_its_session(guarded):
-    url = guarded.children["gateway"].facts["page"]
+    url = guarded.page
     connector = aiohttp.TCPConnector(ssl=ssl.create_default_context(cafile=guarded.ca))
     key = {"Authorization": "Bearer old-key"}
     session = {"type": "realtime", "instructions": secrets.token_hex(9000)}
@@ -164,7 +165,7 @@ async def test_realtime_takes_a_key_or_a_client_secret_that_carries_its_session(
 
 async def test_http_and_the_socket_take_the_same_keys(guarded):
     url, trust = (
-        guarded.children["gateway"].facts["page"],
+        guarded.page,
         ssl.create_default_context(cafile=guarded.ca),
     )
     async with aiohttp.ClientSession(url, connector=aiohttp.TCPConnector(ssl=trust)) as http:
@@ -189,15 +190,17 @@ async def test_http_and_the_socket_take_the_same_keys(guarded):
                     assert conversation.session_id
 
 
-def test_a_stage_answers_only_to_the_meshs_certificate(guarded):
+async def test_a_stage_answers_only_to_the_meshs_certificate(mesh, mesh_tls):
     def generate(credentials):
-        with grpc.secure_channel(guarded.children["lm"].address, credentials) as channel:
+        with grpc.secure_channel(secured.children["lm"].address, credentials) as channel:
             requests = [lm_pb2.GenerateRequest(config={}), lm_pb2.GenerateRequest(text="Hi.")]
             return list(lm_pb2_grpc.LmServiceStub(channel).Generate(iter(requests), timeout=20))
 
-    assert generate(mesh_credentials(guarded.settings.mesh_tls))
-    with pytest.raises(grpc.RpcError):
-        generate(client_credentials(guarded.settings.mesh_tls.ca))
+    # The gateway is ready only once the stage has answered it.
+    async with gateway(mesh, (), own=["lm"], mesh_tls=mesh_tls, voice={"others": []}) as secured:
+        assert generate(mesh_credentials(secured.settings.mesh_tls))
+        with pytest.raises(grpc.RpcError):
+            generate(client_credentials(mesh_tls["ca"]))
 
 
 async def test_one_tenants_rate_is_not_anothers(guarded):
@@ -235,15 +238,16 @@ async def test_a_long_utterance_and_a_large_message_are_refused(guarded):
 
 
 @pytest.mark.parametrize(("service", "setting"), [("gateway", "api_keys"), ("lm", "mesh_tls")])
-def test_listening_beyond_loopback_needs_a_guard_or_the_flag(guarded, service, setting):
+def test_listening_beyond_loopback_needs_a_guard_or_the_flag(mesh_tls, service, setting):
     with pytest.raises(InvalidInputError, match=f"{setting}, or pass --insecure"):
         check_exposure(service, load_settings(host="0.0.0.0"))
     check_exposure(service, load_settings(host="0.0.0.0", insecure=True))
-    check_exposure(service, guarded.settings.model_copy(update={"host": "0.0.0.0"}))
+    guards = {"gateway": {"api_keys": KEYS}, "mesh_tls": mesh_tls}
+    check_exposure(service, load_settings(host="0.0.0.0", **guards))
 
 
 @pytest.mark.parametrize(
-    ("gateway", "cause"),
+    ("section", "cause"),
     [
         ({"api_keys": {"a": "secret", "b": "secret"}}, "gateway.api_keys: two tenants"),
         ({"api_keys": {"a": "a secret"}}, r"gateway.api_keys.a"),
@@ -251,7 +255,7 @@ def test_listening_beyond_loopback_needs_a_guard_or_the_flag(guarded, service, s
         ({"tls": {"cert": "x"}}, "gateway.tls.key"),
     ],
 )
-def test_a_mistake_names_its_key_and_shows_no_secret(gateway, cause):
+def test_a_mistake_names_its_key_and_shows_no_secret(section, cause):
     with pytest.raises(InvalidInputError, match=cause) as raised:
-        load_settings(gateway=gateway)
+        load_settings(gateway=section)
     assert "secret" not in str(raised.value)

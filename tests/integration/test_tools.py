@@ -5,6 +5,7 @@ import contextlib
 
 import pytest
 from aiohttp import web
+from gateways import gateway
 from support import SMALL_LLM, eventually, heard_in, join, noise, silence, spoken
 
 from antiphon import (
@@ -19,8 +20,6 @@ from antiphon import (
 )
 from antiphon.audio.pcm import encode
 from antiphon.bench.caller import call
-from antiphon.core.settings import STAGES, load_settings
-from antiphon.mesh.supervisor import Mesh
 from antiphon.sdk.recording import Replay
 from antiphon.testing.loopback import serving
 
@@ -54,7 +53,8 @@ class App:
 
 
 @pytest.fixture
-def app():
+def app(llm):
+    llm.reply = "All right."  # each is heard out in real time
     return App()
 
 
@@ -208,7 +208,7 @@ async def test_a_bad_declaration_is_refused_on_connect(client, app):
 
 
 @pytest.fixture(scope="module")
-async def small(redis, tmp_path_factory):
+async def small(mesh, tmp_path_factory):
     """The embedded LLM, which calls no tools, with speculation off, documents and a web search."""
 
     async def search(request):
@@ -223,15 +223,15 @@ async def small(redis, tmp_path_factory):
     async with contextlib.AsyncExitStack() as stack:
         url = await stack.enter_async_context(serving("/search", search))
         tools = {"web": {"provider": "searxng", "url": url}, "documents": folder, "timeout_s": 1}
-        settings = load_settings(
-            port=0,
-            redis=redis,
+        starting = gateway(
+            mesh,
+            own=["predictor", "llm"],
             llm={"model": SMALL_LLM, "max_tokens": 24},
             tools=tools,
             speculation={"enabled": False},
         )
-        mesh = stack.enter_context(Mesh(settings, STAGES))
-        yield await stack.enter_async_context(Client(mesh.address))
+        running = await stack.enter_async_context(starting)
+        yield await stack.enter_async_context(Client(running.address))
 
 
 async def test_with_speculation_off_nothing_is_early_and_the_fact_is_spoken(small, whisper):

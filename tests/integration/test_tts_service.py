@@ -5,13 +5,13 @@ import itertools
 
 import numpy as np
 import pytest
+from gateways import gateway
 from speech_server import LEVEL, RATE, SpeechServer
 from support import heard_in
 
 from antiphon import Client, Fault, InvalidInputError, Speech, TurnEnded
 from antiphon.audio.pcm import AudioFormat, decode
 from antiphon.bench.caller import call
-from antiphon.bench.meshes import started
 from antiphon.core.settings import SPEECH_STAGES, PronunciationSettings, load_settings
 from antiphon.core.voice_settings import RemoteVoiceSettings
 from antiphon.mesh.supervisor import Mesh
@@ -46,14 +46,14 @@ async def server():
 
 
 @pytest.fixture(scope="module")
-async def voices(server, redis):
+async def voices(mesh, server):
     lesson = Lesson(word="Niamh", ipa="nˈiːv")
     entry = PronunciationEntry(version=1, lesson=lesson, phonemes=lesson.ipa)
-    Store(redis).put(TENANT, [entry], PronunciationSettings())
+    Store(mesh.children["tts"].settings.redis).put(TENANT, [entry], PronunciationSettings())
     remote = {"url": server.url, "timeout_s": 60}
     voice = {"kokoro": {"preload": ["es"]}, "remote": remote, "others": []}
-    async with started(load_settings(redis=redis, voice=voice), SPEECH_STAGES) as mesh:
-        yield mesh
+    async with gateway(mesh, SPEECH_STAGES, own=["tts"], voice=voice) as running:
+        yield running
 
 
 async def speak(mesh, pieces, without="", tenant="", **options):
