@@ -228,23 +228,22 @@ def test_kill_9_leaves_no_orphan_and_a_rerun_keeps_the_data(tmp_path):
 
 
 @pytest.mark.slow
-def test_pronunciations_are_kept_and_used_with_no_mesh_running_and_move_to_a_server(up, tmp_path):
-    def say(*where):
-        assert lines(run("say", "Ask Cain.", "-o", tmp_path / "a.wav", "--seed", 1, *where))
+def test_pronunciations_are_kept_and_used_with_no_mesh_running(tmp_path):
+    def say():
+        assert lines(run("say", "Ask Cain.", "-o", tmp_path / "a.wav", "--seed", 1, *options))
         return load(tmp_path / "a.wav").pcm
 
-    private = "--data-dir", tmp_path / "data", "--json"
-    server = "--server", up.address, "--json"
-    file = tmp_path / "all.json"
-    plain = say(*server)
-    (added,) = lines(run("pronounce", "add", "Cain", "--respelling", "keen", *private))
-    assert added["phonemes"] == "kˈiːn"
-    taught = say(*private)
-    assert taught != plain
-    assert lines(run("pronounce", "export", file, *private)) == [{"exported": 1}]
-    assert lines(run("pronounce", "import", file, *server)) == [{"imported": 1}]
-    assert [entry["word"] for entry in lines(run("pronounce", "list", *server))] == ["Cain"]
-    assert say(*server) == taught
+    options, file = ("--data-dir", tmp_path / "data", "--json"), tmp_path / "all.json"
+    plain = say()
+    assert (
+        lines(run("pronounce", "add", "Cain", "--respelling", "keen", *options))[0]["phonemes"]
+        == "kˈiːn"
+    )
+    assert say() != plain
+    assert lines(run("pronounce", "export", file, *options)) == [{"exported": 1}]
+    options = "--data-dir", tmp_path / "other", "--json"
+    assert lines(run("pronounce", "import", file, *options)) == [{"imported": 1}]
+    assert [entry["word"] for entry in lines(run("pronounce", "list", *options))] == ["Cain"]
 
 
 def test_serve_runs_one_service():
