@@ -249,6 +249,7 @@ async def test_malformed_packets_disturb_no_call(rig):
     assert (await phone.ask("BYE")).status_code == 200
 
 
+@pytest.mark.slow
 async def test_200_calls_leave_nothing_behind(rig):
     await rig.serve({"max_conversations": 200}, media_timeout_s=1)
 

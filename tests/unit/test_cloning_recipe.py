@@ -116,6 +116,7 @@ def test_a_prompt_never_holds_the_speech_that_follows_it():
         assert len(heard & said) <= 2  # a faded frame at each end can have any mark
 
 
+@pytest.mark.slow
 def test_a_users_recordings_tune_the_shipped_model_and_the_run_resumes(tmp_path):
     write_wav(tmp_path / "a.wav", encode(six_seconds()), RATE)
     (tmp_path / "me.tsv").write_text("file\ttranscript\n" + f"a.wav\t{TEXT}\n" * 2)
