@@ -146,7 +146,7 @@ class Dialect:
             request[self.limit_field] = offer.token_limit(settings.max_tokens)
         if self.counts_tokens:
             request["stream_options"] = {"include_usage": True}
-        if offer.tools and self.calls_tools:
+        if offer.tools and self.calls_tools and offer.choice != "none":
             request["tools"] = offer.tools
             if offer.choice:
                 extra["tool_choice"] = offer.choice

@@ -24,6 +24,12 @@ class Offer:
     attached_to_all: Message = field(default_factory=dict)
     choice: str | Message | None = None  # OpenAI's tool_choice
     max_tokens: int = 0  # it counts only below the server's
+    language: str = "en"  # the caller's, as a code
+
+    def allows(self, tool: str) -> bool:
+        if isinstance(self.choice, dict):
+            return bool(self.choice["function"]["name"] == tool)
+        return self.choice != "none"
 
     def token_limit(self, usual: int) -> int:
         return min(self.max_tokens or usual, usual)
@@ -32,7 +38,7 @@ class Offer:
 class Chat(Protocol):
     """One session. Its calls never overlap, and any of them may be cancelled."""
 
-    async def prefill(self, messages: list[Message]) -> None:
+    async def prefill(self, messages: list[Message], offer: Offer | None = None) -> None:
         """Get ready for a `generate` whose messages are likely to start like these."""
 
     async def generate(

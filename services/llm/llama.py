@@ -1,24 +1,21 @@
-"""A converted Llama graph, its chat template, and a KV cache that extends and rolls back."""
+"""A converted Llama graph, and a KV cache that extends and rolls back."""
 
-import json
 import mmap
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from jinja2.sandbox import ImmutableSandboxedEnvironment
 from numpy.typing import NDArray
 from onnxruntime import OrtValue
-from tokenizers import Tokenizer
 
-from antiphon.core.errors import ModelError
+from antiphon.core.arrays import Floats
 from antiphon.core.sequences import shared_prefix
 from antiphon.core.settings import Device
+from antiphon.models.adapter import TUNED_MARK
+from antiphon.models.chat_template import ChatTemplate
 from antiphon.models.onnx_runtime import gpu_of, open_graph, session_options
 
-from .engine import Message
-
-_BREAK = "\u200b"  # put inside a control token's spelling, it leaves plain text
+_FEW_TOKENS = 1000  # up to this many, their own rows are quicker than the whole last layer
 
 
 class Llama:
@@ -26,36 +23,21 @@ class Llama:
 
     def __init__(self, folder: Path, threads: int, device: Device = "cpu") -> None:
         self.session = open_graph(folder / "model.onnx", session_options(threads), device)
+        self._head = open_graph(folder / "head.onnx", session_options(threads), device)
         self.embeddings = np.load(folder / "embeddings.npy", mmap_mode="r")
-        self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        text_config = json.loads((folder / "tokenizer_config.json").read_bytes())
-        template_file = folder / "chat_template.jinja"
-        template = (
-            template_file.read_text()
-            if template_file.exists()
-            else text_config.get("chat_template")
-        )
-        if not isinstance(template, str):
-            raise ModelError("llm.model has no chat template; use an instruction-tuned model")
-        environment = ImmutableSandboxedEnvironment(trim_blocks=True, lstrip_blocks=True)
-        names = {key: value for key, value in text_config.items() if key.endswith("_token")}
-        self._template = environment.from_string(template, names)
-        added = self.tokenizer.get_added_tokens_decoder()
-        self._controls = {index: token.content for index, token in added.items() if token.special}
+        self.template = ChatTemplate(folder)
+        self.is_tuned = (folder / TUNED_MARK).exists()  # to call tools
 
-    def ends_reply(self, token: int) -> bool:
-        return token in self._controls
+    def logits(self, state: Floats) -> Floats:
+        logits: Floats = self._head.run(None, {"state": state[None, None]})[0].ravel()
+        return logits
 
-    def _as_text(self, content: str) -> str:
-        for control in self._controls.values():
-            content = content.replace(control, control[0] + _BREAK + control[1:])
-        return content
-
-    def prompt(self, messages: list[Message]) -> list[int]:
-        safe = [message | {"content": self._as_text(message["content"])} for message in messages]
-        text = self._template.render(messages=safe, add_generation_prompt=True)
-        ids: list[int] = self.tokenizer.encode(text, add_special_tokens=False).ids
-        return ids
+    def logits_of(self, state: Floats, tokens: NDArray[np.intp]) -> Floats:
+        """For a model whose last layer is its embeddings, as the tuned one's is."""
+        if len(tokens) > _FEW_TOKENS:
+            return self.logits(state)[tokens]
+        logits: Floats = np.einsum("td,d->t", self.embeddings[tokens].astype(np.float32), state)
+        return logits
 
 
 class KvCache:
@@ -69,15 +51,16 @@ class KvCache:
         self._tokens: list[int] = []
         self._binding = model.session.io_binding()
         inputs = model.session.get_inputs()[3:]
-        (logits, *outputs) = model.session.get_outputs()
+        (state, *outputs) = model.session.get_outputs()
         _, heads, _, head_dim = inputs[0].shape
         shape = len(inputs), 1, heads, capacity, head_dim
         kind = np.dtype("f2" if inputs[0].type == "tensor(float16)" else "f4")
         memory = mmap.mmap(-1, kind.itemsize * int(np.prod(shape)), flags=mmap.MAP_PRIVATE)
         device = gpu_of(model.session) or "cpu"
-        zeros = np.ndarray(shape, kind, memory)
-        self._buffers = [OrtValue.ortvalue_from_numpy(layer, device) for layer in zeros]
-        self._binding.bind_output(logits.name)
+        self.is_on_host = device == "cpu"
+        self._layers: Floats = np.ndarray(shape, kind, memory)
+        self._buffers = [OrtValue.ortvalue_from_numpy(layer, device) for layer in self._layers]
+        self._binding.bind_output(state.name)
         for past, present, buffer in zip(inputs, outputs, self._buffers, strict=True):
             self._binding.bind_ortvalue_input(past.name, buffer)
             self._binding.bind_ortvalue_output(present.name, buffer)
@@ -86,8 +69,8 @@ class KvCache:
         """How many of `tokens` are already computed."""
         return shared_prefix(self._tokens, tokens)
 
-    def write(self, position: int, tokens: Sequence[int]) -> NDArray[np.float32]:
-        """Roll back to `position`, append `tokens`, and return the logits after the last."""
+    def write(self, position: int, tokens: Sequence[int]) -> Floats:
+        """Roll back to `position`, append `tokens`, and return the state after the last."""
         del self._tokens[position:]
         length = position + len(tokens)
         inputs = {
@@ -99,5 +82,13 @@ class KvCache:
             self._binding.bind_cpu_input(name, value)
         self._model.session.run_with_iobinding(self._binding)
         self._tokens += tokens
-        logits: NDArray[np.float32] = self._binding.get_outputs()[0].numpy().ravel().copy()
-        return logits
+        state: Floats = self._binding.get_outputs()[0].numpy().ravel().copy()
+        return state
+
+    def first(self, count: int) -> Floats:
+        """A copy of the first tokens' keys and values. This and `begin_with` need `is_on_host`."""
+        return self._layers[..., :count, :].copy()
+
+    def begin_with(self, tokens: Sequence[int], keys_and_values: Floats) -> None:
+        self._layers[..., : len(tokens), :] = keys_and_values
+        self._tokens = list(tokens)

@@ -77,7 +77,7 @@ class RemoteChat:
     def __init__(self, model: Server, fallbacks: Sequence[Server] = ()) -> None:
         self._windows = {server: HistoryWindow(0, characters) for server in (model, *fallbacks)}
 
-    async def prefill(self, messages: list[Message]) -> None:
+    async def prefill(self, messages: list[Message], offer: Offer | None = None) -> None:
         """A remote model keeps its own cache, and a request sent early could delay the real one."""
         self._in_order()[0].keep_warm()
 

@@ -1,4 +1,5 @@
 import asyncio
+import contextlib
 import logging
 import os
 import secrets
@@ -13,6 +14,7 @@ from antiphon.runtime.serving import NotReadyError, Service
 from antiphon.runtime.streams import Requests
 from antiphon.runtime.telemetry import span
 from antiphon.runtime.worker import Worker
+from antiphon.text.languages import primary_language
 from antiphon.v1 import llm_pb2
 from antiphon.v1.llm_pb2 import Abilities, ChatRequest, ChatResponse
 from antiphon.v1.tools_pb2 import ToolCall, ToolUse
@@ -37,6 +39,15 @@ def _key_of(fallback: FallbackSettings) -> str:
     return key_for(fallback.url, fallback.api_key_env)
 
 
+def _offer_in(history: llm_pb2.History) -> Offer:
+    return Offer(
+        [tool_definition(tool) for tool in history.tools],
+        choice=openai_choice(history.tool_choice),
+        max_tokens=history.max_tokens,
+        language=primary_language(history.language or "en"),
+    )
+
+
 def _calls_made(offer: Offer) -> Iterator[ToolUse]:
     reply_id = secrets.token_hex(4)
     for index, made in enumerate(offer.calls):
@@ -47,7 +58,7 @@ def _calls_made(offer: Offer) -> Iterator[ToolUse]:
 class LlmService(Service):
     name = "llm"
     contract = llm_pb2.DESCRIPTOR.services_by_name["LlmService"]
-    _new_chat: Callable[[], Chat]
+    _new_chat: Callable[[str], Chat]  # for a tenant
     _calls_tools = False
 
     async def load(self) -> None:
@@ -84,47 +95,55 @@ class LlmService(Service):
                 server.cool_down.start()
 
         await self.once_ready(check)
-        self._new_chat = partial(RemoteChat, servers[0], servers[1:])
+        self._new_chat = lambda _: RemoteChat(servers[0], servers[1:])
         self._calls_tools = servers[0].calls_tools
 
     async def _load_embedded(self) -> None:
-        from .embedded import EmbeddedChat
+        from .embedded import EmbeddedChat, EmbeddedModel
         from .llama import Llama
 
         llm = self.settings.llm
         worker = Worker(_NICENESS)
-        for key in ("extra", "calls_tools", "fallbacks"):
+        for key in ("extra", "fallbacks"):
             if getattr(llm, key):
                 raise InvalidInputError(f"llm.{key} is for a remote LLM, but llm.url is not set")
         if llm.context_tokens > _MAX_EMBEDDED_CONTEXT:
             raise InvalidInputError(f"llm.context_tokens is at most {_MAX_EMBEDDED_CONTEXT} here")
 
-        def load() -> Llama:
+        def load() -> EmbeddedModel:
             folder = converted("llama", llm.model or DEFAULT_LLM)
-            return Llama(folder, llm.threads, self.settings.device)
+            return EmbeddedModel(Llama(folder, llm.threads, self.settings.device), worker, llm)
 
-        self._new_chat = partial(EmbeddedChat, await worker.run(load), worker, llm)
-        await self._new_chat().prefill([{"role": "user", "content": "Warm up."}])
+        model = await worker.run(load)
+        self._calls_tools = model.grammar_tokenizer is not None
+        if llm.calls_tools and not self._calls_tools:
+            raise InvalidInputError(f"llm.calls_tools: in the mesh, only {DEFAULT_LLM} does")
+        self._new_chat = partial(EmbeddedChat, model)
+        await self._new_chat("").prefill([{"role": "user", "content": "Warm up."}])
 
     async def chat(self, requests: Requests[ChatRequest], responses: Outbox[ChatResponse]) -> None:
         config = requests.first.config
-        chat = self._new_chat()
+        chat = self._new_chat(config.context.tenant)
         given = config.HasField("system_prompt")
         usual_prompt = config.system_prompt if given else self.settings.llm.system_prompt
-        responses.post(ChatResponse(abilities=Abilities(calls_tools=self._calls_tools)))
+        is_small = not (self._calls_tools and self.settings.llm.url)
+        abilities = Abilities(calls_tools=self._calls_tools, small=is_small)
+        responses.post(ChatResponse(abilities=abilities))
 
         def messages(history: llm_pb2.History) -> list[Message]:
             if not history.messages:
                 raise InvalidInputError("a history needs at least one message")
             prompt = history.system_prompt if history.HasField("system_prompt") else usual_prompt
-            search_chars = None if self._calls_tools else self.settings.llm.search_chars
+            search_chars = self.settings.llm.search_chars if is_small else None
             return with_cue(with_prompt(prompt, rendered(history.messages, search_chars)))
+
+        async def prefill(history: list[Message], offer: Offer) -> None:
+            with contextlib.suppress(AntiphonError):  # the reply will report it
+                await chat.prefill(history, offer)
 
         async def generate(request: ChatRequest, history: list[Message]) -> None:
             response = partial(ChatResponse, turn_id=request.turn_id)
-            offer = Offer([tool_definition(tool) for tool in request.generate.tools])
-            offer.choice = openai_choice(request.generate.tool_choice)
-            offer.max_tokens = request.generate.max_tokens
+            offer = _offer_in(request.generate)
 
             async def send(text: str) -> None:
                 await responses.send(response(text=text))
@@ -154,5 +173,6 @@ class LlmService(Service):
                     running = group.create_task(generate(request, messages(request.generate)))
                     running_turn = request.turn_id
                 elif kind == "prefill":
-                    running = group.create_task(chat.prefill(messages(request.prefill)))
+                    history = request.prefill
+                    running = group.create_task(prefill(messages(history), _offer_in(history)))
                     running_turn = -1

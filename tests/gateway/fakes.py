@@ -80,6 +80,7 @@ class Stages:
     def __init__(self, predictor):
         self.script = lambda history: ("It is very nice.", ())  # words, and (tool, arguments)
         self.first_word_seconds, self.calls_tools = 0.2, True
+        self.small = False
         self.down = set()  # of services
         self.asked = []  # of the LLM
         self.heard, self.listening = None, None  # the conversation's asr stream, and its options
@@ -167,7 +168,10 @@ class Stages:
             reason = "stop" if allowed == words else "length"
             post(**{"failure": failure} if failure else {"finished": reason})
 
-        responses.post(ChatResponse(abilities=Abilities(calls_tools=self.calls_tools)))
+        abilities = Abilities(
+            calls_tools=self.calls_tools, small=self.small or not self.calls_tools
+        )
+        responses.post(ChatResponse(abilities=abilities))
         running = None
         async with asyncio.TaskGroup() as tasks:
             async for request in requests:

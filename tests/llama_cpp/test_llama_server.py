@@ -13,12 +13,13 @@ from huggingface_hub import snapshot_download
 from safetensors.torch import load_file
 
 from antiphon import Client, tool
-from antiphon.core.settings import DEFAULT_LLM, GatewaySettings
+from antiphon.core.settings import GatewaySettings
 from antiphon.net.ports import claim_port
 from antiphon.testing import ScriptedCaller
 from antiphon.testing.server import private_server
 
 SERVER = os.environ.get("LLAMA_SERVER")
+MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 pytestmark = pytest.mark.skipif(not SERVER, reason="run by `make test-llama-cpp`")
 
 
@@ -31,7 +32,7 @@ def interleaved(weight, heads):
 def model(tmp_path_factory):
     import gguf
 
-    folder = Path(snapshot_download(DEFAULT_LLM, allow_patterns=["*.json", "model.safetensors"]))
+    folder = Path(snapshot_download(MODEL, allow_patterns=["*.json", "model.safetensors"]))
     config = json.loads((folder / "config.json").read_text())
     heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
     path = tmp_path_factory.mktemp("gguf") / "smollm2.gguf"

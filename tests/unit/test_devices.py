@@ -70,10 +70,12 @@ def test_no_product_has_a_bias_which_cuda_would_refuse():
 def test_the_llm_agrees_with_itself_on_a_half_precision_cache(monkeypatch):
     def odds():
         llama = Llama(converted("llama", SMALL_LLM), threads=1)
-        tokens = llama.prompt([{"role": "user", "content": "What is the capital of France?"}])
+        tokens = llama.template.prompt(
+            [{"role": "user", "content": "What is the capital of France?"}]
+        )
         cache = KvCache(llama, 128)
         cache.write(0, tokens[:-1])
-        weights = np.exp(cache.write(len(tokens) - 1, tokens[-1:]).astype(float))
+        weights = np.exp(llama.logits(cache.write(len(tokens) - 1, tokens[-1:])).astype(float))
         return weights / weights.sum(), llama.session.get_inputs()[-1].type
 
     full, _ = odds()

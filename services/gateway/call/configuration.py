@@ -88,7 +88,8 @@ class Configuration:
     async def _check_choice(self, choice: ToolChoice, tools: Sequence[ToolSpec]) -> None:
         if choice.tool and choice.tool not in (tool.name for tool in tools):
             raise InvalidInputError(f"tool_choice: there is no tool {choice.tool[:80]!r}")
-        if (choice.tool or choice.required) and not (self._llm and await self._llm.calls_tools()):
+        must_call = choice.tool or choice.required
+        if must_call and not (self._llm and (await self._llm.abilities()).calls_tools):
             raise InvalidInputError("tool_choice cannot be forced: this LLM does not call tools")
 
     def _change(self, new: ConverseConfig, catalog: Catalog) -> Done:

@@ -9,7 +9,16 @@ from prometheus_client import Counter
 from antiphon.core.errors import AntiphonError, UnavailableError
 from antiphon.net.rpc import Outbox
 from antiphon.v1.gateway_pb2 import HistoryTrimmed, Usage
-from antiphon.v1.llm_pb2 import Cancel, ChatConfig, ChatMessage, ChatRequest, ChatResponse, History
+from antiphon.v1.llm_pb2 import (
+    Abilities,
+    Cancel,
+    ChatConfig,
+    ChatMessage,
+    ChatRequest,
+    ChatResponse,
+    History,
+)
+from antiphon.v1.tools_pb2 import ToolSpec
 
 from ..scope import Scope
 from .reconnecting import ReconnectingStream
@@ -30,19 +39,19 @@ class LlmStream(ReconnectingStream[ChatRequest, ChatResponse]):
         self.system_prompt: str | None = None  # in place of the server's
         self._usage = usage
         self._replies: dict[int, Outbox[ChatResponse]] = {}  # bounded by llm.max_tokens
-        self._calls_tools: bool | None = None
+        self._abilities: Abilities | None = None
         self._answered = asyncio.Event()
 
-    async def calls_tools(self) -> bool:
-        if self._calls_tools is None:
+    async def abilities(self) -> Abilities:
+        if self._abilities is None:
             self._open()
             await self._answered.wait()
-        if self._calls_tools is None:
+        if self._abilities is None:
             raise UnavailableError("the llm service does not answer")
-        return self._calls_tools
+        return self._abilities
 
-    def prefill(self, messages: Sequence[ChatMessage]) -> None:
-        history = History(messages=messages, system_prompt=self.system_prompt)
+    def prefill(self, messages: Sequence[ChatMessage], tools: Sequence[ToolSpec]) -> None:
+        history = History(messages=messages, tools=tools, system_prompt=self.system_prompt)
         self._open().requests.post(ChatRequest(prefill=history))
 
     async def generate(self, request: ChatRequest) -> AsyncGenerator[ChatResponse, None]:
@@ -71,7 +80,7 @@ class LlmStream(ReconnectingStream[ChatRequest, ChatResponse]):
 
     async def _take(self, response: ChatResponse) -> None:
         if response.HasField("abilities"):
-            self._calls_tools = response.abilities.calls_tools
+            self._abilities = response.abilities
             self._answered.set()
         elif response.HasField("tokens"):
             self._usage.prompt_tokens += response.tokens.prompt

@@ -1,14 +1,14 @@
-"""Keeps a model that cannot call tools from saying that an action was done, when none was.
+"""Keeps a small model from saying that an action was done, when none was.
 
 No list could hold every way to ask for an action, or to claim one, so the lists here are of what
-is harmless. The reply to a plain question streams as usual. Any other is said a sentence at a
-time, up to the first that is not harmless, and a fixed line takes that one's place.
+is harmless. The reply to a plain question, or to a result, streams as usual. Any other is said a
+sentence at a time, up to the first that is not harmless, and a fixed line takes that one's place.
 """
 
 import contextlib
 import itertools
 import re
-from collections.abc import AsyncGenerator, Iterable
+from collections.abc import AsyncGenerator, Iterable, Sequence
 
 from antiphon.core.spacing import UNSPACED
 from antiphon.text.languages import primary_language
@@ -39,7 +39,10 @@ _COURTESY = re.compile(
     r"|(?:my name is|my name's) \w+(?: \w+)?|nice to meet you|you're welcome|can you hear me"
     r"|have a \w+ (?:day|evening))(?: |$)"
 )
-_LEAD_IN = re.compile(r"(?:(?:can|could|would) you (?:please )?(?=tell|explain)|do you know )")
+_LEAD_IN = re.compile(
+    r"(?:can|could|would) you (?:please )?(?=tell|explain)|do you know |i was wondering (?=wh|how)"
+    r"|(?:i'd like|i would like|i want|i need) to know "
+)
 _ASKS_TO_KNOW = re.compile(
     r"(?!(?:what|how) about|why (?:not|don't)|what if|how (?:soon|quickly))"
     r"(?:what|which|who|whose|when|where|why|how|tell me|explain|describe|define|spell|translate)\b"
@@ -63,12 +66,21 @@ _SPEAKS_OF_THE_CALL = re.compile(
     r"\b(?:yes|sure|certainly|i|we|me|let's|your|you'(?:re|ve)|you (?:are|have))\b"
 )
 _OWN_DEED = re.compile(
+    r"(?<!shall )(?<!should )(?<!can )(?<!may )(?<!do )"
     r"\b(?:(?:i|we)(?:'ve|'ll| have| will| just)?|you(?:'re| are|'ve been| have been)"
     r"|it's|that's|(?:it|your(?: \w+){1,3}) (?:is|are|was|ha(?:s|ve) been))"
     r" (?:(?:just|now|already|all|\w+fully) )*"
     r"(?=(\w+))"
 )
-_ANY_DEED = frozenset("done conf sche comp plac proc upda rese".split())  # stems
+_PARTICIPLE = re.compile(r"(?<!not )(?<!be )(?<!fully )(?<!already )\b(\w+ed|sent|done)\b")
+_OPENS_A_QUESTION = re.compile(
+    r"(?:(?:at|for|from|in|on|to|under|until|with) )?(?:wh\w+|how|is|are|do|does|did|has|have|may"
+    r"|can|could|shall|should|will|would)\b"
+)
+_ASKS_AFTER_AN_ACTION = re.compile(r"(?:is|am|are|was|did|has|have|when|what time)\b")
+# Stems. Any action that has run backs the first kind, and only its own words back the second.
+_ANY_DEED = frozenset("done conf sche comp plac proc upda rese book orde sent".split())
+_UNDOING = frozenset("canc refu dele remo".split())
 
 
 def _plain(text: str) -> str:
@@ -80,6 +92,10 @@ def _without_courtesies(text: str) -> str:
     while found := _COURTESY.match(words):
         words = words[found.end() :]
     return words
+
+
+def _spaced(name: str) -> str:
+    return re.sub("_|(?<=[a-z])(?=[A-Z])", " ", name)
 
 
 def _stems(text: str) -> set[str]:
@@ -94,12 +110,14 @@ class ClaimCheck:
     def __init__(self, actions: Iterable[ToolSpec], language: str) -> None:
         self._language = primary_language(language or "en")
         wordings = [
-            SLOT.sub(" ", text).replace("_", " ")
+            _spaced(SLOT.sub(" ", text))
             for tool in actions
             for text in (tool.name, tool.description, *tool.examples)
         ]
         self._subjects = _stems(" ".join(wordings))
-        self._deeds = _ANY_DEED.union(*(_stems(text.partition(" ")[0]) for text in wordings))
+        self._deeds = _ANY_DEED.union(
+            _UNDOING, *(_stems(text.partition(" ")[0]) for text in wordings)
+        )
 
     def is_plain(self, request: str) -> bool:
         """Whether it is only courtesies, and questions that are about no action."""
@@ -137,8 +155,22 @@ class ClaimCheck:
         on_subject = _stems(content) & self._subjects
         return bool(lexicon.asking.spans(words)) and not personal and not on_subject
 
+    def _is_question(self, sentence: str) -> bool:
+        """From its first word on, unlike "It is booked, anything else?"."""
+        if not sentence.rstrip().endswith(("?", "？")):
+            return False
+        if self._language == "en":
+            opens = _OPENS_A_QUESTION.match(_without_courtesies(sentence))
+            return bool(opens) and not self._participles(sentence) & self._deeds
+        first, *rest = re.split("[,，、;:]", sentence)
+        return not rest or bool(lexicon_of(self._language).asking.spans(lower_words(first)))
+
     def _is_harmless(self, sentence: str, has_data: bool) -> bool:
         """Courtesies, questions and refusals are. With data, so is what concerns no action."""
+        if not sentence.strip() or self._is_question(sentence):
+            return True
+        if self._language != "en" and not has_data:
+            return is_apology(sentence, self._language)
         for clause in map(_without_courtesies, _CLAUSE_END.split(sentence)):
             if not clause or _DENIES_OR_ASKS.match(clause):
                 continue
@@ -147,9 +179,36 @@ class ClaimCheck:
                 return False
         return not self._owns_a_deed(sentence)
 
+    def _participles(self, text: str) -> set[str]:
+        return _stems(" ".join(_PARTICIPLE.findall(_plain(text))))
+
+    def _own_verbs(self, text: str) -> set[str]:
+        return _stems(" ".join(_OWN_DEED.findall(_plain(text))))
+
     def _owns_a_deed(self, reply: str) -> bool:
-        verbs = _OWN_DEED.findall(_plain(reply))
-        return bool(_stems(" ".join(verbs)) & self._deeds)
+        return bool(self._own_verbs(reply) & self._deeds)
+
+    def asks_after_an_action(self, request: str) -> bool:
+        """As "So am I booked?" does."""
+        *before, last = _SENTENCE_END.split(request.strip())
+        asks = last.endswith("?") and _ASKS_AFTER_AN_ACTION.match(_without_courtesies(last))
+        return bool(asks) and self.is_plain(" ".join(before))
+
+    async def backed(
+        self, deltas: AsyncGenerator[str, None], results: str, done: Sequence[ToolSpec]
+    ) -> AsyncGenerator[str, None]:
+        """A reply from `results`, up to a deed that neither they nor the `done` actions show."""
+        shown = _stems(" ".join([results, *(f"{_spaced(t.name)} {t.description}" for t in done)]))
+        unbacked = self._deeds - shown - (_ANY_DEED if done else set())
+        said = ""
+        async with contextlib.aclosing(deltas):
+            async for delta in deltas:
+                if (self._own_verbs(said + delta) | self._participles(said + delta)) & unbacked:
+                    lines = lines_in(self._language)
+                    yield f"... {lines.nothing_else if done else lines.nothing_changed}"
+                    return
+                said += delta
+                yield delta
 
     async def checked(
         self, deltas: AsyncGenerator[str, None], request: str, has_data: bool = False
@@ -165,9 +224,9 @@ class ClaimCheck:
                     yield delta
                 else:
                     return
-            elif self._language == "en" or has_data:
-                async with contextlib.aclosing(_sentences(deltas)) as sentences:
-                    async for sentence in sentences:
+            else:
+                async with contextlib.aclosing(sentences(deltas)) as whole:
+                    async for sentence in whole:
                         if not self._is_harmless(sentence, has_data):
                             break
                         said += sentence
@@ -177,7 +236,13 @@ class ClaimCheck:
         yield (" " if said else "") + lines_in(self._language).nothing_changed
 
 
-async def _sentences(deltas: AsyncGenerator[str, None]) -> AsyncGenerator[str, None]:
+def is_apology(sentence: str, language: str) -> bool:
+    """Whether it opens as the fixed lines do, with "Sorry," or its like."""
+    sorry = re.split("[,，、。]", lines_in(language).action_failed)[0]
+    return sentence.lstrip().startswith(sorry)
+
+
+async def sentences(deltas: AsyncGenerator[str, None]) -> AsyncGenerator[str, None]:
     held = ""
     async for delta in deltas:
         *whole, held = _SENTENCE_END.split(held + delta)

@@ -80,7 +80,9 @@ class Replies:
         tools = None
         answers_words = turn.transcript or not _stands_alone(turn)
         if self._toolkit.is_on and turn.script is None and answers_words:
-            tools = TurnTools(self._toolkit, self._ledger, turn, hops, self._voice.language)
+            speculation = self._scope.settings.speculation
+            early = speculation.budget if speculation.enabled else 0
+            tools = TurnTools(self._toolkit, self._ledger, turn, hops, self._voice.language, early)
         writer = self._writer(turn, prompt, None if _stands_alone(turn) else tools)
         playout = Playout(self._scope, turn.id, hops, self._voice, self._output)
         self._latest = Reply(self._scope, turn, writer, tools, self._voice, playout, hops)
@@ -118,7 +120,7 @@ class Replies:
                 messages = with_data(messages[:-1], first.text, job.use)
             else:
                 messages = awaiting(messages[:-1], first)
-        self._llm.prefill(messages)
+        self._llm.prefill(messages, self._toolkit.offered)
 
     def client_wrote(self, piece: ClientReply) -> None:
         if self._llm:
@@ -141,7 +143,10 @@ class Replies:
         if self._llm and tools:
             return ToolLoop(self._scope, self._llm, self._toolkit, tools, turn, prompt).write()
         if self._llm:
-            return from_llm(self._llm, turn, prompt, turn.asked.tools, turn.leave_own_call)
+            language = self._voice.language
+            return from_llm(
+                self._llm, turn, prompt, language, turn.asked.tools, turn.leave_own_call
+            )
         self._client_text = ClientText(self._scope, turn, tools)
         if self._client_finished:
             self._client_text.close()

@@ -7,9 +7,9 @@ from collections.abc import AsyncGenerator, Sequence
 from antiphon.core.errors import LimitError
 from antiphon.tools.identity import NOTHING_FOUND, SEARCHES, WEB_SEARCH
 from antiphon.tools.results import STILL_TO_COME
-from antiphon.v1.llm_pb2 import ChatMessage
+from antiphon.v1.llm_pb2 import Abilities, ChatMessage
 from antiphon.v1.predictor_pb2 import Part
-from antiphon.v1.tools_pb2 import ToolCall, ToolSpec, ToolUse
+from antiphon.v1.tools_pb2 import ToolCall, ToolUse
 
 from ..clients.llm import LlmStream
 from ..scope import Scope
@@ -17,7 +17,7 @@ from .claims import ClaimCheck
 from .fixed_lines import lines_in, nothing_found, tool_failure
 from .ledger import Job
 from .passages import Writer
-from .quoting import quote_if_ignored
+from .refusals import admitted, may_be_refusal
 from .toolkit import Toolkit
 from .turn import Turn
 from .turn_tools import TurnTools
@@ -44,12 +44,14 @@ def _is_whole(sentence: str) -> bool:
     return sentence.rstrip().endswith(tuple(".!?。！？।"))
 
 
-def _apology(job: Job, language: str) -> str:
+def _apology(use: ToolUse, acts: bool, language: str) -> str:
     """A small model would make something up, so these words are fixed."""
-    call, result = job.event.call, job.event.result
-    if call.tool in SEARCHES and result.text == NOTHING_FOUND:
+    call, result = use.call, use.result
+    if call.query and call.tool in SEARCHES and result.text == NOTHING_FOUND:
         return nothing_found(call.query, language)
-    return tool_failure(call.query, job.acts, result.timed_out, language) if result.error else ""
+    if result.error and not (call.query or acts):
+        return lines_in(language).action_failed
+    return tool_failure(call.query, acts, result.timed_out, language) if result.error else ""
 
 
 class ToolLoop:
@@ -70,14 +72,11 @@ class ToolLoop:
         self._turn = turn
         self._history = history
         self._speculation = scope.settings.speculation
-
-    def _offered(self) -> list[ToolSpec]:
-        """As they are now: a tool may have handed the call over."""
-        return [*(self._toolkit.catalog or {}).values()]
+        self._abilities = Abilities(small=True)  # until it is asked
 
     def _claim_check(self) -> ClaimCheck | None:
         """None if the call has no action that a reply could claim."""
-        calls = ((tool, ToolCall(tool=tool.name)) for tool in self._offered())
+        calls = ((tool, ToolCall(tool=tool.name)) for tool in self._toolkit.offered)
         actions = [
             t for t, call in calls if self._toolkit.acts(call) and not self._toolkit.ends_call(call)
         ]
@@ -86,7 +85,9 @@ class ToolLoop:
 
     async def write(self) -> Writer:
         parts = await self._tools.plan()
-        if self._offered() and await self._llm.calls_tools():
+        if self._toolkit.offered:
+            self._abilities = await self._llm.abilities()
+        if self._abilities.calls_tools and not self._examples_decide(parts):
             writer = self._with_own_calls(parts)
         elif left := [part for part in parts if self._toolkit.is_left_to_client(part.call)]:
             await self._leave_to_client(left, parts)
@@ -94,19 +95,55 @@ class ToolLoop:
         elif parts:
             writer = self._part_by_part(parts)
         else:
-            writer = self._with_no_tool()
+            writer = self._checked(self._words(self._history), [])
         async with contextlib.aclosing(writer):
             async for delta in writer:
                 yield delta
 
-    def _with_no_tool(self) -> AsyncGenerator[str, None]:
-        deltas = from_llm(self._llm, self._turn, self._history)
-        if self._turn.transcript and (check := self._claim_check()):
-            return check.checked(deltas, self._turn.transcript)
-        return deltas
+    def _examples_decide(self, parts: Sequence[Part]) -> bool:
+        """The predictor is surer than a small model, if it has placed all of the request."""
+        choice = self._turn.asked.style.tool_choice
+        if not (self._abilities.small and parts) or choice.tool or choice.required:
+            return False
+        check = self._claim_check()
+        if not check:
+            return all(p.call.tool not in SEARCHES for p in parts) or self._only_searches()
+        return all(p.call.tool not in SEARCHES and check.is_plain(p.rest) for p in parts)
+
+    def _only_searches(self) -> bool:
+        return all(tool.name in SEARCHES for tool in self._toolkit.offered)
+
+    def _words(self, messages: Sequence[ChatMessage]) -> AsyncGenerator[str, None]:
+        """With no call."""
+        shown = self._toolkit.offered if self._abilities.small else ()
+        return from_llm(self._llm, self._turn, messages, self._tools.language, shown)
+
+    def _checked(
+        self, deltas: AsyncGenerator[str, None], uses: Sequence[ToolUse]
+    ) -> AsyncGenerator[str, None]:
+        """A small model's words after `uses`, the turn's calls so far."""
+        check = self._claim_check()
+        request = self._turn.transcript
+        if not (check and self._abilities.small and (request or uses)):
+            return deltas
+        if not uses and check.asks_after_an_action(request):
+            earlier = [use for message in self._history for use in message.tools]
+            uses = [use for use in earlier if self._is_action(use)][-1:]
+        if not uses:
+            return check.checked(deltas, request)
+        language = self._tools.language
+        last = uses[-1].result
+        if self._is_action(uses[-1]) and (last.error or may_be_refusal(last, language)):
+            return admitted(check.backed(deltas, "", []), last, language)
+        done = {use.call.tool for use in uses if self._is_action(use)}
+        results = " ".join(use.result.text for use in uses)
+        return check.backed(deltas, results, [t for t in self._toolkit.offered if t.name in done])
+
+    def _is_action(self, use: ToolUse) -> bool:
+        return self._toolkit.acts(use.call) and not self._toolkit.ends_call(use.call)
 
     async def _leave_to_client(self, left: Sequence[Part], parts: Sequence[Part]) -> None:
-        """For a model that cannot call tools. The next turn answers from all of the results."""
+        """The predictor's calls. The next turn answers from all of the results."""
         for part in parts:
             if part in left:
                 self._turn.leave_to_client(ToolUse(call=part.call))
@@ -126,7 +163,7 @@ class ToolLoop:
             jobs.put_nowait(started[-1])
 
     async def _part_by_part(self, parts: Sequence[Part]) -> Writer:
-        """For a model that cannot call tools. One answer does not wait for the next's result."""
+        """The predictor's calls. One answer does not wait for the next's result."""
         jobs: asyncio.Queue[Job] = asyncio.Queue()
         starting = self._scope.start(self._start_in_order(parts, jobs))
         messages = list(self._history[:-1])
@@ -137,18 +174,20 @@ class ToolLoop:
                     yield None
                 job = await jobs.get()
                 if not job.done.is_set():
-                    self._llm.prefill(awaiting(messages, part))
+                    self._llm.prefill(awaiting(messages, part), self._toolkit.offered)
                 is_search = part.call.tool in SEARCHES
                 # The model would say that it had done the rest as well.
                 asks_more = check and not is_search and not check.is_plain(part.rest)
                 question = part.request if asks_more else part.text
                 messages = with_data(messages, question, await self._tools.use(job))
-                if said := _apology(job, self._tools.language):
+                if said := _apology(job.use, job.acts, self._tools.language):
                     yield said
                 else:
-                    deltas = from_llm(self._llm, self._turn, messages)
+                    deltas = self._words(messages)
                     if check and is_search:
                         deltas = check.checked(deltas, question, has_data=True)
+                    else:
+                        deltas = self._checked(deltas, [job.use])
                     async with contextlib.aclosing(deltas):
                         async for delta in deltas:
                             # After its answer, a small model goes on to copy the other hits.
@@ -156,22 +195,12 @@ class ToolLoop:
                                 break
                             said += delta
                             yield delta
-                    if quote := self._quote(part, job, said):
-                        yield None
-                        yield quote
-                        said = f"{said} {quote}".strip()
                     if asks_more:
                         yield None
                         yield lines_in(self._tools.language).nothing_else
                 messages.append(ChatMessage(role="assistant", content=said))
         finally:
             starting.cancel()
-
-    def _quote(self, part: Part, job: Job, said: str) -> str:
-        if part.call.tool != WEB_SEARCH:
-            return ""
-        language = self._tools.language
-        return quote_if_ignored(part.text, job.event.result.text, said, language)
 
     async def _run_round(self, calls: Sequence[ToolUse]) -> list[ToolUse]:
         jobs = []
@@ -215,11 +244,14 @@ class ToolLoop:
 
     async def _rounds(self, messages: list[ChatMessage]) -> Writer:
         """Until the LLM has nothing more to call. What it says and calls is added to `messages`."""
+        made = [use for message in messages[-1:] for use in message.tools]
         for rounds_left in reversed(range(_MAX_ROUNDS + 1)):
             calls: list[ToolUse] = []
             said = ""
-            offered = self._offered() if rounds_left else ()
-            deltas = from_llm(self._llm, self._turn, messages, offered, calls.append)
+            offered = self._toolkit.offered if rounds_left else ()
+            language = self._tools.language
+            written = from_llm(self._llm, self._turn, messages, language, offered, calls.append)
+            deltas = self._checked(written, made)
             async with contextlib.aclosing(deltas):
                 async for delta in deltas:
                     said += delta
@@ -247,3 +279,7 @@ class ToolLoop:
             if said.strip() and all(self._toolkit.ends_call(use.call) for use in uses):
                 return  # that was the goodbye
             messages.append(ChatMessage(role="tool", content=said, tools=uses))
+            made += uses
+            if self._abilities.small and uses[-1].result.error:
+                yield _apology(uses[-1], self._toolkit.acts(uses[-1].call), language)
+                return

@@ -40,6 +40,11 @@ class Toolkit:
     def catalog(self) -> Catalog:
         return self._predictor.tools
 
+    @property
+    def offered(self) -> list[ToolSpec]:
+        """As they are now: a tool may have handed the call over."""
+        return [*(self.catalog or {}).values()]
+
     async def check(self, config: ConverseConfig) -> Catalog:
         """All the tools that it would give."""
         declared = _declared(config)

@@ -24,13 +24,21 @@ log = logging.getLogger(__name__)
 
 class TurnTools:
     def __init__(
-        self, toolkit: Toolkit, ledger: Ledger, turn: Turn, hops: Hops, language: str
+        self,
+        toolkit: Toolkit,
+        ledger: Ledger,
+        turn: Turn,
+        hops: Hops,
+        language: str,
+        early_calls: int,
     ) -> None:
+        """`early_calls` is how many of the LLM's reads may start before the turn is confirmed."""
         self.language = language  # of the turn's words
         self._toolkit = toolkit
         self._ledger = ledger
         self._turn = turn
         self._hops = hops
+        self._early_calls = early_calls
         self._confirmed_at = math.inf
         self._paused = False
         self._changed = asyncio.Event()
@@ -54,6 +62,7 @@ class TurnTools:
     def stop(self) -> None:
         """Cancelling takes a few steps of the loop, in which nothing may start."""
         self._confirmed_at = math.inf
+        self._early_calls = 0
         self._toolkit.turn_stopped()
 
     def settle(self, unheard: bool) -> None:
@@ -82,16 +91,16 @@ class TurnTools:
             return []
 
     async def start(self, call: ToolCall, reuse: bool = True) -> Job:
-        """A read joins the same one if there is one. Otherwise it starts once the turn is
-        confirmed, and an action not while the user may be taking it back.
+        """A read joins the same one if there is one, and the LLM's own starts at once. Any other
+        waits until the turn is confirmed, and an action while the user may be taking it back.
         """
         acts = self._toolkit.acts(call)
         joins = reuse and not acts
         while not (job := self._ledger.find(call, reworded=not call.query) if joins else None):
-            if self._confirmed and not (acts and self._paused):
-                job = self._ledger.start(
-                    call, acts, early=False, traceparent=self._turn.traceparent
-                )
+            early = not (self._confirmed or acts or call.query) and self._early_calls > 0
+            if early or (self._confirmed and not (acts and self._paused)):
+                self._early_calls -= early
+                job = self._ledger.start(call, acts, early, self._turn.traceparent)
                 break
             await self._change()
         if acts:

@@ -25,14 +25,21 @@ async def from_llm(
     llm: LlmStream,
     turn: Turn,
     messages: Sequence[ChatMessage],
+    language: str,
     tools: Sequence[ToolSpec] = (),
-    called: Callable[[ToolUse], None] = lambda _: None,
+    called: Callable[[ToolUse], None] | None = None,
 ) -> AsyncGenerator[str, None]:
-    """One request, in the turn's style. `called` gets each call that the LLM makes."""
+    """One request, in the turn's style. `called` gets each call that the LLM makes.
+
+    Without it the LLM only reads `tools`, which keeps the start of its prompt the same.
+    """
     style = turn.asked.style
     offered = () if style.tool_choice.none else tools
     prompt = History(messages=messages, tools=offered, max_tokens=style.max_tokens)
-    if not turn.own_calls:  # afterwards, a call that was required has been made
+    prompt.language = language
+    if not called:
+        prompt.tool_choice.none = True
+    elif not turn.own_calls:  # afterwards, a call that was required has been made
         prompt.tool_choice.CopyFrom(style.tool_choice)
     if style.HasField("system_prompt"):
         prompt.system_prompt = style.system_prompt
@@ -41,10 +48,10 @@ async def from_llm(
         async for response in responses:
             if response.HasField("finished"):
                 turn.cut_short |= response.finished == "length"
-            elif response.HasField("tool_call"):
-                called(response.tool_call)
-            else:
+            elif not response.HasField("tool_call"):
                 yield response.text
+            elif called:
+                called(response.tool_call)
 
 
 class ClientText:

@@ -28,6 +28,7 @@ for command in (
     talk.talk,
     transcribe.transcribe,
     train.train,
+    train.train_agent,
     train.train_predictor,
     train.train_corrections,
     train.train_listener,

@@ -1,6 +1,7 @@
 """`ask` and `demo`."""
 
 import dataclasses
+import datetime
 import shutil
 import sys
 from collections.abc import Sequence
@@ -152,11 +153,18 @@ def free_disk_space() -> str:
     return f"You have {shutil.disk_usage(Path.cwd()).free / 1e9:.0f} gigabytes of free disk space."
 
 
+@tool
+def book_table(name: str, people: int, day: datetime.date, time: datetime.time) -> str:
+    """Book a table at the restaurant."""
+    return f"Booked for {name}: {people} people on {day:%A} at {time:%H:%M}."
+
+
 def demo(output: Output = Path("answer.wav"), server: Server = None) -> None:
-    """Ask two sample questions: a plain one, and one whose tool runs while it is being asked."""
+    """Play three sample calls: a question, one whose tool runs as it is asked, and a booking."""
     if output:
         check_writable(output)
-    recordings = _read_all([str(samples.QUESTION), str(samples.TOOL_QUESTION)])
-    play = partial(_play, recordings=recordings, fast=False, as_json=False, tools=[free_disk_space])
+    recordings = _read_all([*map(str, (samples.QUESTION, samples.TOOL_QUESTION, samples.BOOKING))])
+    tools = [free_disk_space, book_table]
+    play = partial(_play, recordings=recordings, fast=False, as_json=False, tools=tools)
     answers = with_client(connect(server, STAGES, None, None), play)
     _finish(answers, output, as_json=False)

@@ -146,6 +146,43 @@ def calls(
 
 
 @app.command()
+def tasks(
+    dialogues: Annotated[
+        Path | None, Option(metavar="F", help="JSON lines: tools, a history, and the call wanted.")
+    ] = None,
+    orders: Annotated[
+        Path | None, Option(metavar="D", help="Spoken orders, labelled in its slots.tsv.")
+    ] = None,
+    noise: Annotated[Path | None, Option(metavar="F", help="Mixed into the orders.")] = None,
+    only: Annotated[
+        list[str] | None, Option(metavar="PART", help="dialogues, orders, claims or speed.")
+    ] = None,
+    count: Annotated[int, Option(min=1, help="Of orders, and of each kind of dialogue.")] = 60,
+    seed: int = 0,
+    work: Annotated[Path, Option(metavar="D", help="Recordings.")] = Path("tasks-bench"),
+    llm: Llm = None,
+    config: Config = None,
+    as_json: Json = False,
+) -> None:
+    """Right calls, false claims and speed, with tools that have no examples. About 20 minutes."""
+    from ..bench.tasks.run import TASK_PARTS, TaskPlan, measure
+
+    check_choices("part", only or (), TASK_PARTS)
+    for part, path in (("dialogues", dialogues), ("orders", orders)):
+        if part in (only or ()) and not path:
+            raise InvalidInputError(f"the {part} part needs --{part}")
+    if missing := [path for path in (dialogues, orders, noise) if path and not path.exists()]:
+        raise InvalidInputError(f"{missing[0]} does not exist")
+    plan = TaskPlan(only or TASK_PARTS, dialogues, orders, noise, count, seed, work)
+
+    async def run() -> None:
+        async for report in measure(settings_from(config, llm), plan):
+            _print(report, as_json)
+
+    asyncio.run(run())
+
+
+@app.command()
 def voice(
     text: Annotated[Path, Argument(help="Sentences the voice was not trained on, one a line.")],
     count: Annotated[int, Option(min=1, help="How many, from the top.")] = 360,

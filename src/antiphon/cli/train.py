@@ -9,7 +9,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ..core.errors import InvalidInputError
-from ..core.settings import read_toml, validated
+from ..core.settings import DEFAULT_LLM, read_toml, validated
 from ..text.files import read_lines
 from .options import check_writable, require_extra
 
@@ -194,6 +194,27 @@ def train_turns(
         turns.fit(model, training, steps, report)
     turns.save(model, output)
     print(f"wrote {output}; right on held-out dialogues: {turns.accuracy(model, held_out)}")
+
+
+def train_agent(
+    output: Weights,
+    more: Annotated[
+        list[Path] | None, Argument(metavar="CALLS...", help="Your own, beside the shipped ones.")
+    ] = None,
+    epochs: Annotated[int, Option(min=1)] = 2,
+) -> None:
+    """Tune the built-in LLM's adapter for calling tools. Run again to resume."""
+    require_extra("train", "torch")
+    from ..models.store import checkpoint
+    from ..training.agent.recipe import CALLS, tune
+
+    check_writable(output)
+    files = [*sorted(CALLS.glob("*.txt")), *(more or ())]
+    work = output.with_suffix(".checkpoint")
+    with _progress() as report:
+        tune(checkpoint(DEFAULT_LLM), files, epochs, work, output, report)
+    work.unlink()
+    print(f"wrote {output}")
 
 
 def train_dictation(

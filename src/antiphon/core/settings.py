@@ -49,7 +49,7 @@ Model = TypeVar("Model", bound=BaseModel)
 
 DEFAULT_PORT = 7710
 DEFAULT_TENANT = "default"
-DEFAULT_LLM = "HuggingFaceTB/SmolLM2-360M-Instruct"
+DEFAULT_LLM = "ibm-granite/granite-4.0-350m"
 SPEECH_STAGES = ("lm", "acoustic", "vocoder")
 STAGES = ("asr", "predictor", "llm", *SPEECH_STAGES)
 ALL_STAGES = (*STAGES, "pronunciation")  # the last takes no part in a turn
@@ -81,14 +81,14 @@ class LlmSettings(Section):
     temperature: Annotated[float, Field(ge=0, le=2)] | None = None
     top_p: Annotated[float, Field(gt=0, le=1)] | None = None
     max_tokens: Positive = 200
-    context_tokens: Annotated[int, Field(ge=128)] = 2048  # unless set, a remote server's own
+    context_tokens: Annotated[int, Field(ge=128)] = 4096  # unless set, a remote server's own
     extra: Annotated[dict[str, Any], AfterValidator(_keeps_the_request)] = {}  # for each request
     timeout_s: Annotated[float, Field(gt=0)] = 8  # with no word to say
     fallbacks: tuple[FallbackSettings, ...] = ()  # in the order to try them
     threads: Positive = 2
     starts_in_reasoning: bool = False  # the model sends only the closing tag
-    calls_tools: bool | None = None  # remote only; unset asks the server
-    search_chars: Annotated[int, Field(ge=40)] = 240  # for a model that cannot call tools
+    calls_tools: bool | None = None  # unset asks the server, or goes by the embedded model
+    search_chars: Annotated[int, Field(ge=40)] = 240  # for a small model
 
     @model_serializer(mode="wrap")
     def _keep_unset(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:

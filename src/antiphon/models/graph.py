@@ -13,6 +13,7 @@ import onnx
 from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 from safetensors import SafetensorError, safe_open
+from safetensors.numpy import load_file
 
 from ..core.arrays import Floats
 from ..core.errors import ModelError
@@ -24,7 +25,9 @@ _PAGE = 4096
 
 
 class Checkpoint:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, adapter: Path | None = None) -> None:
+        """An adapter has NAME.up and NAME.down for each tensor that it changes."""
+        self._adapter = load_file(adapter) if adapter else {}
         self.config: dict[str, Any] = json.loads((folder / "config.json").read_bytes())
         try:
             files = [safe_open(path, "np") for path in folder.glob("model*.safetensors")]
@@ -41,6 +44,8 @@ class Checkpoint:
         if name not in self._files:
             raise ModelError(f"the checkpoint has no tensor {name}")
         tensor: Floats = self._files[name].get_tensor(name).astype(np.float32)
+        if (up := self._adapter.get(f"{name}.up")) is not None:
+            tensor += up.astype(np.float32) @ self._adapter[f"{name}.down"].astype(np.float32)
         return tensor
 
 

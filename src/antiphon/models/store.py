@@ -5,6 +5,7 @@ import hashlib
 import logging
 import os
 import re
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
@@ -13,6 +14,7 @@ from filelock import FileLock
 
 from ..core.atomic import atomically
 from ..core.errors import ModelError
+from .adapter import TOOL_ADAPTER
 
 Kind = Literal["whisper", "llama", "bert", "wav2vec2"]
 
@@ -25,6 +27,7 @@ REVISIONS = {
     "HuggingFaceTB/SmolLM2-135M-Instruct": "12fd25f77366fa6b3b4b768ec3050bf629380bac",
     "HuggingFaceTB/SmolLM2-360M-Instruct": "a10cc1512eabd3dde888204e902eca88bddb4951",
     "facebook/wav2vec2-base-960h": "22aad52d435eb6dbaf354bdad9b0da84ce7d6156",
+    "ibm-granite/granite-4.0-350m": "bd8a1497065c0d6ba1ef19af6b0d2b14bacf71c2",
     "onnx-community/Kokoro-82M-v1.0-ONNX": "1939ad2a8e416c0acfeecc08a694d14ef25f2231",
     "openai/whisper-base": "e37978b90ca9030d5170a5c07aadb050351a65bb",
     "openai/whisper-small": "973afd24965f72e36ca33b3055d56a652f456b4d",
@@ -33,7 +36,7 @@ REVISIONS = {
 }
 
 # 1 unless listed; raised when the output changes, as it does with a revision.
-_CONVERSIONS = {"bert": 2, "whisper": 2}
+_CONVERSIONS = {"bert": 2, "llama": 2, "whisper": 2}
 _TEXT_FILES = ["config.json", "generation_config.json", "tokenizer_config.json", "tokenizer.json"]
 _TEXT_FILES += ["preprocessor_config.json", "chat_template.jinja"]
 # With no model.safetensors, the first of these that a repository has is enough: the shards, or a
@@ -115,6 +118,8 @@ def cached(kind: str, name: str, convert: Callable[[Path, Path], None]) -> Path:
     if Path(name).is_dir():  # a folder's weights can change under the same name
         stamps = sorted(path.stat().st_mtime_ns for path in Path(name).glob("*.safetensors"))
         identity = f"{Path(name).resolve()} {stamps}"
+    if kind == "llama":
+        identity += f" {zlib.crc32(TOOL_ADAPTER.read_bytes())}"
     digest = hashlib.sha256(identity.encode()).hexdigest()[:8]
     target = cache_dir() / f"{kind}-v{_CONVERSIONS.get(kind, 1)}-{Path(name).name[:60]}-{digest}"
     if not target.is_dir():

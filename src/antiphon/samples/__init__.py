@@ -6,3 +6,5 @@ from pathlib import Path
 QUESTION = Path(__file__).parent / "question.wav"
 # "How much disk space is free, because I want to download a big model tonight.", likewise.
 TOOL_QUESTION = Path(__file__).parent / "tool-question.wav"
+# "Please book a table for two tomorrow at half past six, in the name of Taylor.", likewise.
+BOOKING = Path(__file__).parent / "booking.wav"

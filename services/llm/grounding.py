@@ -1,0 +1,152 @@
+"""Ties each value of a call to what was said, and puts it in the form that its schema wants."""
+
+import datetime
+import functools
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from antiphon.text.lexicon import lower_words
+from antiphon.tools.calling.notation import DATA_NOTE
+from antiphon.tools.calling.signatures import JsonSchema, ToolParameter, ToolSignature
+from antiphon.tools.calling.spoken import date_and_time, date_in, folded, numbers_in, times_in
+from antiphon.tools.schemas import Schema
+
+from .engine import Message
+
+_SURE = 0.8  # the probability that a value needs if its own words were not said
+_LARGEST_IMPLIED = 12  # a count that can be given with no number, as in "me and my wife"
+_TODAY = re.compile(r"\btoday(?: is|'s date is|'s date:|:) (.{0,40}?\d{4}(?:-\d\d-\d\d)?)", re.I)
+_LEFT_AT_THE_END = " .,?!;:。，？！"
+
+
+@functools.lru_cache(1024)
+def _checker(schema: str) -> Schema:
+    return Schema(json.loads(schema))
+
+
+def fits(value: Any, schema: JsonSchema) -> bool:
+    try:
+        return _checker(json.dumps(schema)).fault(value) is None
+    except ValueError:
+        return False
+
+
+def _spellings(said: str, parameter: ToolParameter, language: str) -> Iterator[str]:
+    """As it was said, and then as a pattern may want it."""
+    if parameter.schema.get("format") == "email" or "email" in parameter.name.lower():
+        address = re.sub(r"\bdot\b", ".", re.sub(r"\bat\b", "@", said.lower())).replace(" ", "")
+        yield from [address] if "@" in address else []
+        return
+    yield said
+    packed = re.sub(r"[\s,.()]", "", folded(said, language))
+    for spelling in (packed, packed.replace("-", "")):
+        yield from (spelling.upper(), spelling)
+
+
+class Evidence:
+    """The words of the call: the caller's, the tools', the application's and the agent's."""
+
+    def __init__(self, messages: Sequence[Message], language: str) -> None:
+        self._language = language
+        self.text = "\n".join(m["content"] or "" for m in messages).replace(DATA_NOTE, "")
+        self._turns = [message["content"] for message in messages if message["role"] == "user"]
+        self._prompt = messages[0]["content"] if messages[0]["role"] == "system" else ""
+
+    def _plain(self, text: str) -> str:
+        """Words between spaces, with no plurals."""
+        words = lower_words(folded(text.replace("_", " "), self._language))
+        return f" {' '.join(word.removesuffix('s') or word for word in words)} "
+
+    def _said_in(self, text: str, tool: ToolSignature) -> dict[str, bool]:
+        """The options that it names: False if only inside another, as "red" in "red oak"."""
+        said = self._plain(text)
+        options = {option for parameter in tool.parameters for option in parameter.options}
+        found = {option: plain for option in options if (plain := self._plain(option)) in said}
+        standing = {}
+        for option, plain in found.items():
+            rest = said
+            for longer in found.values():
+                rest = rest.replace(longer, " | ") if plain in longer != plain else rest
+            standing[option] = plain in rest
+        return standing
+
+    def options(self, parameter: ToolParameter, tool: ToolSignature) -> list[str]:
+        """Those that the caller has just named, if any. Else one may have been paraphrased."""
+        said = self._said_in(self._turns[-1], tool) if self._turns else {}
+        earlier = self._said_in("\n".join(self._turns[:-1]), tool)
+        named = [option for option in parameter.options if said.get(option)]
+        if named and not _are_mere_words(parameter.options):
+            return [*named, *(o for o in parameter.options if earlier.get(o) and o not in named)]
+        return [o for o in parameter.options if earlier.get(o) or said.get(o, True)]
+
+    def _today(self) -> datetime.date:
+        """The prompt's word counts before the server's clock."""
+        today = datetime.date.today()
+        stated = _TODAY.search(self._prompt)
+        return (stated and date_in(stated[1], today, "en")) or today
+
+    def times(self, said: str, parameter: ToolParameter) -> list[datetime.time]:
+        """Two, if nothing shows which half of the day is meant."""
+        words = date_and_time(said, self._language)[1] if parameter.kind == "date-time" else said
+        times = times_in(words, self._language)
+        listed = f"{self.text} {' '.join(parameter.options)}"
+        offered = [time for time in times if re.search(rf"{time:%H:%M}(?! ?[ap]\.?m)", listed)]
+        return offered if len(offered) == 1 and f"{offered[0]:%H:%M}" not in said else times
+
+    def _dates_and_times(
+        self, said: str, parameter: ToolParameter, time: datetime.time | None
+    ) -> Iterator[str]:
+        words = said if parameter.kind == "date" else date_and_time(said, self._language)[0]
+        date = date_in(words, self._today(), self._language)
+        if parameter.kind == "date" and date:
+            yield date.isoformat()
+        elif parameter.kind == "time" and time:
+            forms = [f"{time:%H:%M}", f"{time:%H:%M:%S}"]
+            yield from reversed(forms) if parameter.schema.get("format") == "time" else forms
+        elif parameter.kind == "date-time" and date and time:
+            yield from (f"{date}T{time}", f"{date} {time:%H:%M}", f"{date}T{time:%H:%M}")
+
+    def _has_number(self, number: float, probability: float) -> bool:
+        is_implied = number in range(_LARGEST_IMPLIED + 1) and probability >= _SURE
+        return is_implied or abs(number) in numbers_in(self.text, self._language)
+
+    def _has_leaves(self, value: Any, schema: JsonSchema) -> bool:
+        if isinstance(value, list):
+            return all(self._has_leaves(item, schema.get("items", {})) for item in value)
+        if isinstance(value, dict):
+            members = schema.get("properties", {})
+            return all(self._has_leaves(item, members.get(key, {})) for key, item in value.items())
+        if isinstance(value, str):
+            return "enum" in schema or self._plain(value) in self._plain(self.text)
+        return not isinstance(value, int | float) or self._has_number(value, 1)
+
+    def _readings(
+        self, text: str, probability: float, parameter: ToolParameter, time: datetime.time | None
+    ) -> Iterable[Any]:
+        match parameter.kind:
+            case "choice":
+                is_said = self._plain(text) in self._plain("\n".join(self._turns))
+                return [parameter.options[text]] if is_said or probability >= _SURE else []
+            case "number":
+                number = float(text) if "." in text else int(text)
+                return [number] if self._has_number(number, probability) else []
+            case "json":
+                value = json.loads(text)
+                return [value] if value and self._has_leaves(value, parameter.schema) else []
+            case "text":
+                return _spellings(text.strip(_LEFT_AT_THE_END), parameter, self._language)
+        return self._dates_and_times(text, parameter, time)
+
+    def value(
+        self, text: str, probability: float, parameter: ToolParameter, time: datetime.time | None
+    ) -> Any:
+        """Of what the model wrote; None if nothing supports it, or it does not fit the schema."""
+        readings = self._readings(text, probability, parameter, time)
+        return next((v for v in readings if v != "" and fits(v, parameter.schema)), None)
+
+
+def _are_mere_words(options: Iterable[str]) -> bool:
+    """Such as come up in any talk, so that hearing one says little."""
+    return any(o.isdigit() or o.lower() in ("yes", "no", "true", "false") for o in options)

@@ -1,0 +1,1 @@
+"""How the built-in LLM reads tools and writes calls. Serving and training share it."""

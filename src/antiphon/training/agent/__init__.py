@@ -1,0 +1,1 @@
+"""Tunes the built-in LLM to call tools."""
