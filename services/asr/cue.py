@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from antiphon.recognition.end_of_turn.text import QUESTION_MARKS, last_sentences
 from antiphon.recognition.expectation import Expect
+from antiphon.recognition.whisper.biasing import PhraseTrie
 from antiphon.v1.asr_pb2 import Situation
 
 
@@ -13,6 +14,7 @@ class Cue:
     expect: Expect = field(default_factory=Expect)  # the application's word
     asked_for: str = ""  # the kind of dictation that the question calls for
     spoken_over: bool = False  # the user did not wait for the agent to finish
+    phrases: PhraseTrie | None = None  # the values that the call's tools accept
 
     def update(self, situation: Situation, usual: Expect) -> None:
         still = self.spoken_over and situation.question == self.question

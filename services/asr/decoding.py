@@ -36,6 +36,7 @@ def decode(
     """A pass that can be stopped is greedy, and Whisper's alone."""
     language = options.language
     cue = options.cue
+    phrases = None if cue.listening_for.kind else cue.phrases  # dictation has no words
 
     def prompt_in(code: str) -> list[int]:
         if isinstance(language, str):
@@ -45,7 +46,7 @@ def decode(
         return whisper.prompt(options.vocabulary, style_prompt(language.tag(code)) + asked)
 
     def decode_as(code: str) -> Hypothesis:
-        return whisper.decode(encoded, prompt_in(code), guess, stop, code)
+        return whisper.decode(encoded, prompt_in(code), guess, stop, code, phrases)
 
     encoded = whisper.encode(audio, stop)
     if isinstance(language, str):

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import TypeVar
 
@@ -17,6 +17,7 @@ from antiphon.recognition.dictation.head import DictationHead
 from antiphon.recognition.end_of_turn.prosody import Prosody
 from antiphon.recognition.end_of_turn.words import TurnWords
 from antiphon.recognition.vad.silero import load_vad
+from antiphon.recognition.whisper.biasing import PhraseTrie
 from antiphon.recognition.whisper.model import Whisper
 from antiphon.runtime.batching import BatchWorker
 from antiphon.runtime.load import LOAD, SHEDDABLE_LOAD
@@ -99,6 +100,10 @@ class Models:
             return await worker.run(job_for(whisper), sheddable=early or not is_call)
         finally:
             self._jobs[worker] -= 1
+
+    async def phrase_trie(self, phrases: Sequence[str]) -> PhraseTrie | None:
+        """A long list would hold up the loop, or other calls' passes on a model thread."""
+        return await asyncio.to_thread(self.whisper.phrase_trie, phrases) if phrases else None
 
     async def sounds_finished(self, audio: Floats) -> float:
         """Log odds."""

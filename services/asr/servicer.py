@@ -99,6 +99,8 @@ class AsrService(Service):
         async def listen() -> None:
             async for request in waiting:
                 await responses.room()
+                if request.HasField("phrases"):
+                    cue.phrases = await models.phrase_trie(request.phrases.texts)
                 if request.HasField("situation"):
                     told(request.situation)
                 elif request.HasField("options"):

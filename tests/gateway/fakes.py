@@ -83,6 +83,7 @@ class Stages:
         self.down = set()  # of services
         self.asked = []  # of the LLM
         self.heard, self.listening = None, None  # the conversation's asr stream, and its options
+        self.phrases = []  # that it was last told to lean towards
         self.voices = []  # the options of each synthesis
         self.uncommitted = ""  # words that the next commit gives
         self.asr_delay = 0  # seconds that it takes over each second of audio
@@ -129,6 +130,8 @@ class Stages:
             position += len(request.audio) / 32_000
             if self.asr_delay:
                 await asyncio.sleep(self.asr_delay * len(request.audio) / 32_000)
+            if request.HasField("phrases"):
+                self.phrases = list(request.phrases.texts)
             if request.HasField("options"):
                 self.listening = request.options
             elif request.HasField("mark"):

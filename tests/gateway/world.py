@@ -114,8 +114,8 @@ class World(Client):
         self.drop_line()
         self.new_gateway()
 
-    def serve_tool(self, name, run, read_only=False):
-        spec = ToolSpec(name=name, read_only=read_only)
+    def serve_tool(self, name, run, read_only=False, parameters=""):
+        spec = ToolSpec(name=name, read_only=read_only, parameters=parameters)
         self._predictor._tools[name] = RunnableTool(Signature(spec), run, name)
 
     def llm_does(self, *steps):

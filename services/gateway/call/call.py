@@ -363,6 +363,7 @@ class Call:
         kind = heard.WhichOneof("kind") or "transcript"
         if kind == "speech_started":
             self._utterances.begin(self._asr.traceparent(heard.speech_started.utterance_id))
+            self._setup.listen_for_tools()  # the server's may have come late, or changed
             if self._turns.active and self._turns.active.sounded:
                 self._situations.spoken_over(self._overlap(0).question)
             self._turns.speech_started(heard.position)

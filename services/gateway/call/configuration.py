@@ -85,6 +85,11 @@ class Configuration:
         await self._check_choice(wanted.style.tool_choice, wanted.tools or self.config.tools)
         return synthesizer
 
+    def listen_for_tools(self) -> None:
+        """Until the predictor has answered, only the client's are known."""
+        catalog = self._toolkit.catalog
+        self._input.listen_for(self.config.tools if catalog is None else catalog.values())
+
     async def _check_choice(self, choice: ToolChoice, tools: Sequence[ToolSpec]) -> None:
         if choice.tool and choice.tool not in (tool.name for tool in tools):
             raise InvalidInputError(f"tool_choice: there is no tool {choice.tool[:80]!r}")
@@ -113,5 +118,6 @@ class Configuration:
     def _offer_tools(self, catalog: Catalog) -> None:
         """A client writes nothing before its turn, so its drafts serve only to start tools."""
         self._toolkit.offer(self.config, catalog)
+        self.listen_for_tools()
         has_use = self._llm or self._toolkit.is_on
         self._turns.most_drafts = self._scope.settings.speculation.drafts if has_use else 0

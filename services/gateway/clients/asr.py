@@ -11,7 +11,13 @@ import numpy as np
 from antiphon.audio.pcm import ASR_RATE, decode
 from antiphon.core.errors import AntiphonError, UnavailableError
 from antiphon.runtime.telemetry import derived_traceparent
-from antiphon.v1.asr_pb2 import RecognizeConfig, RecognizeRequest, RecognizeResponse, Situation
+from antiphon.v1.asr_pb2 import (
+    Phrases,
+    RecognizeConfig,
+    RecognizeRequest,
+    RecognizeResponse,
+    Situation,
+)
 from antiphon.v1.common_pb2 import End, ListenOptions
 
 from ..scope import Scope
@@ -53,6 +59,7 @@ class AsrStream(ReconnectingStream[RecognizeRequest, RecognizeResponse]):
         self._position = 0.0
         self._kept_from = 0.0
         self._situation: Situation | None = None
+        self._phrases = RecognizeRequest(audio=b"", phrases=Phrases())
         self._finished = False
         self._healthy = True  # it has answered since it last broke
         self._flowing = asyncio.Event()
@@ -90,6 +97,11 @@ class AsrStream(ReconnectingStream[RecognizeRequest, RecognizeResponse]):
         self._config.options.CopyFrom(options)
         self.post(RecognizeRequest(options=options))
 
+    def set_phrases(self, phrases: Phrases) -> None:
+        if phrases != self._phrases.phrases:
+            self._phrases = RecognizeRequest(audio=b"", phrases=phrases)
+            self.post(self._phrases)
+
     async def room(self) -> None:
         if self._rpc:
             await self._rpc.requests.room()
@@ -118,8 +130,9 @@ class AsrStream(ReconnectingStream[RecognizeRequest, RecognizeResponse]):
         self._offset = self._kept_from
         self._first_utterance = self.last_utterance_id
         situation = [RecognizeRequest(situation=self._situation)] if self._situation else []
+        phrases = [self._phrases] if self._phrases.phrases.texts else []
         unread = [request for _, request in self._kept]
-        return [RecognizeRequest(config=self._config), *situation, *unread]
+        return [RecognizeRequest(config=self._config), *situation, *phrases, *unread]
 
     async def _take(self, response: RecognizeResponse) -> None:
         self._healthy = True

@@ -2,15 +2,17 @@
 
 import asyncio
 import math
+from collections.abc import Iterable
 
 from prometheus_client import Counter
 
 from antiphon.audio.pcm import ASR_RATE, Samples, encode
 from antiphon.core.errors import InvalidInputError, LimitError, UnavailableError
-from antiphon.v1.asr_pb2 import RecognizeConfig, RecognizeRequest, RecognizeResponse
+from antiphon.v1.asr_pb2 import Phrases, RecognizeConfig, RecognizeRequest, RecognizeResponse
 from antiphon.v1.common_pb2 import Commit, ListenOptions, Transcript
 from antiphon.v1.gateway_pb2 import ConverseConfig
 from antiphon.v1.pronunciation_pb2 import Lesson
+from antiphon.v1.tools_pb2 import ToolSpec
 
 from ..clients.asr import AsrStream, InputEnded
 from ..clock import SHORTEST_WAIT
@@ -18,6 +20,7 @@ from ..scope import Scope
 from .echo import EchoSuppressor
 from .last_words import LastWords
 from .microphone import Microphone, by_the_second
+from .phrases import enum_phrases
 from .utterances import Utterance
 
 _FAULTS = Counter("antiphon_listening_faults", "Times that a conversation lost the asr service")
@@ -53,6 +56,7 @@ class Input:
         self._flushed: asyncio.Future[None] | None = None
         self._committed_at = math.inf  # while the asr service has yet to reach a client's commit
         self._discarding = False
+        self._tools: list[ToolSpec] = []  # whose enums the asr service has
 
     @property
     def position(self) -> float:
@@ -66,6 +70,12 @@ class Input:
     def set_options(self, options: ListenOptions) -> None:
         self._may_stall = options.push_to_talk
         self._asr.set_options(options)
+
+    def listen_for(self, tools: Iterable[ToolSpec]) -> None:
+        """Biases recognition towards the values in their enums."""
+        if self.is_on and (tools := list(tools)) != self._tools:
+            self._tools = tools
+            self._asr.set_phrases(Phrases(texts=enum_phrases(tools)))
 
     async def check_options(self, options: ListenOptions) -> None:
         """On a stream of their own, which a mistake can end."""

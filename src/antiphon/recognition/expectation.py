@@ -10,6 +10,7 @@ from ..v1 import common_pb2
 
 KINDS = ("digits", "letters", "code")
 MAX_LENGTH, MAX_CHOICES, MAX_CHOICE_CHARS = 40, 50, 80
+MAX_PHRASES, MAX_PHRASE_CHARS = 1000, 80  # that recognition leans towards
 
 
 @dataclass(frozen=True)

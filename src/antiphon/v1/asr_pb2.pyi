@@ -1,13 +1,14 @@
 from antiphon.v1 import common_pb2 as _common_pb2
+from google.protobuf.internal import containers as _containers
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
-from collections.abc import Mapping as _Mapping
+from collections.abc import Iterable as _Iterable, Mapping as _Mapping
 from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class RecognizeRequest(_message.Message):
-    __slots__ = ("config", "audio", "commit", "end", "situation", "options", "mark")
+    __slots__ = ("config", "audio", "commit", "end", "situation", "options", "mark", "phrases")
     CONFIG_FIELD_NUMBER: _ClassVar[int]
     AUDIO_FIELD_NUMBER: _ClassVar[int]
     COMMIT_FIELD_NUMBER: _ClassVar[int]
@@ -15,6 +16,7 @@ class RecognizeRequest(_message.Message):
     SITUATION_FIELD_NUMBER: _ClassVar[int]
     OPTIONS_FIELD_NUMBER: _ClassVar[int]
     MARK_FIELD_NUMBER: _ClassVar[int]
+    PHRASES_FIELD_NUMBER: _ClassVar[int]
     config: RecognizeConfig
     audio: bytes
     commit: _common_pb2.Commit
@@ -22,7 +24,14 @@ class RecognizeRequest(_message.Message):
     situation: Situation
     options: _common_pb2.ListenOptions
     mark: int
-    def __init__(self, config: _Optional[_Union[RecognizeConfig, _Mapping]] = ..., audio: _Optional[bytes] = ..., commit: _Optional[_Union[_common_pb2.Commit, _Mapping]] = ..., end: _Optional[_Union[_common_pb2.End, _Mapping]] = ..., situation: _Optional[_Union[Situation, _Mapping]] = ..., options: _Optional[_Union[_common_pb2.ListenOptions, _Mapping]] = ..., mark: _Optional[int] = ...) -> None: ...
+    phrases: Phrases
+    def __init__(self, config: _Optional[_Union[RecognizeConfig, _Mapping]] = ..., audio: _Optional[bytes] = ..., commit: _Optional[_Union[_common_pb2.Commit, _Mapping]] = ..., end: _Optional[_Union[_common_pb2.End, _Mapping]] = ..., situation: _Optional[_Union[Situation, _Mapping]] = ..., options: _Optional[_Union[_common_pb2.ListenOptions, _Mapping]] = ..., mark: _Optional[int] = ..., phrases: _Optional[_Union[Phrases, _Mapping]] = ...) -> None: ...
+
+class Phrases(_message.Message):
+    __slots__ = ("texts",)
+    TEXTS_FIELD_NUMBER: _ClassVar[int]
+    texts: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, texts: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Situation(_message.Message):
     __slots__ = ("question", "expect", "agent_speaking")

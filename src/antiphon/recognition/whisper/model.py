@@ -21,6 +21,7 @@ from ...models.onnx_runtime import on_host, shape_of
 from ..features import RATE
 from ..logits import log_softmax
 from .beams import Step, endings, search
+from .biasing import BiasedChoice, PhraseTrie
 from .encoder import Encoder, EncoderOutput, whisper_graph
 from .languages import AUTO, is_subtitle_credit, tokens_per_second, whisper_code
 from .word_times import POSITION, TimedWord, alignment_heads, timed_words
@@ -147,6 +148,10 @@ class Whisper:
             ids += self._tokens(cue)[-room:]
         return [self._previous, *ids] if ids else []
 
+    def phrase_trie(self, phrases: Sequence[str]) -> PhraseTrie:
+        """For `decode` to lean towards."""
+        return PhraseTrie(phrases, self._tokens, self._tokenizer.decode)
+
     def _inputs(
         self,
         tokens: Sequence[int],
@@ -212,6 +217,7 @@ class Whisper:
         guess: Sequence[int] = (),
         options: RunOptions | None = None,
         language: str = "",
+        phrases: PhraseTrie | None = None,
     ) -> Hypothesis:
         code = whisper_code(language or self._language)
         start = self.start_tokens(code)
@@ -229,11 +235,12 @@ class Whisper:
         tokens: list[int] = []
         log_probabilities: list[float] = []
         looped = False
+        biased = BiasedChoice(phrases) if phrases else None
         while len(tokens) < most and not looped:
             logits = rows[0, : self._end + 1]
             rows = rows[1:]
             logits[self._suppressed] = -np.inf
-            token = int(logits.argmax())
+            token = biased.choose(logits) if biased else int(logits.argmax())
             log_probabilities.append(float(log_softmax(logits)[token]))
             if token == self._end:
                 break
