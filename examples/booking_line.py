@@ -1,6 +1,6 @@
 """A restaurant's booking line.
 
-    antiphon up --llm URL    # of an LLM that calls tools
+    antiphon up
     python examples/booking_line.py
 
 You type the caller's side. booking_phone.py answers the phone with the same `BookingLine`.
@@ -14,6 +14,7 @@ from typing import Any
 from antiphon import CallEnded, Caller, Client, Conversation, Idle, Item, TurnEnded, tool
 
 TIMES = ("18:00", "19:00", "20:00")
+LARGEST_PARTY = 8
 NOTICE = "This call is recorded."
 HOST = (
     "You take table bookings for a restaurant, tonight only. Answer in one short sentence. "
@@ -71,6 +72,8 @@ class BookingLine:
         @tool
         async def book_table(name: str, time: str, people: int, caller: Caller) -> str:
             """Book a table tonight. The time is written like 19:00."""
+            if people > LARGEST_PARTY:  # a rule in the prompt alone may be ignored
+                return f"Sorry, only the events desk can take more than {LARGEST_PARTY}."
             await self.call.say("One moment.", at_once=True)
             booked = await self.diary.book(time, Booking(name, people, caller.id))
             return f"Booked for {time}." if booked else f"{time} is not free."

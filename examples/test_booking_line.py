@@ -1,31 +1,25 @@
 """Tests of the booking line, as you would write them for your own agent.
 
-The LLM is scripted, so they test the application. Leave it out of `private_server` to test a
-prompt against a real one.
+They run on the built-in LLM, so they check what was done, and little of how it was worded. To test
+the application alone, give `private_server` a `ScriptedLlm`.
 """
 
 import contextlib
 import json
+import re
 
 import pytest
 import soundfile
-from booking_line import EVENTS_DESK, NOTICE, Booking, BookingLine, Diary
+from booking_line import NOTICE, Booking, BookingLine, Diary
 
 from antiphon import Audio, CallEnded, Client
 from antiphon.testing import ScriptedCaller
-from antiphon.testing.llm import ScriptedLlm
 from antiphon.testing.server import private_server
-
-llm = ScriptedLlm(reply="Sorry?", first_word_seconds=0)
-llm.on("book", calls=[("book_table", {"name": "Ana", "time": "19:00", "people": 2})])
-llm.on("free", calls=[("free_times", {})], then="We have {result}.")
-llm.on("wedding", calls=[("hand_over_to_events", {})], then="Events here.")
-llm.on("that is all", "Goodbye.", calls=[("end_call", {})])
 
 
 @pytest.fixture(scope="module")
 def server():
-    with private_server(llm) as address:
+    with private_server() as address:
         yield address
 
 
@@ -50,8 +44,11 @@ async def test_a_table_is_booked_and_the_call_is_recorded(client, tmp_path):
     async with ring(client, diary) as (call, caller):
         await caller.listen()
         await caller.listen()
-        booked = await caller.say("Please book a table for two.")
-        assert booked.text == "One moment. Booked for 19:00."
+        asked = await caller.say("I would like to book a table for two people at seven.")
+        assert ("name" in asked.text, diary.bookings) == (True, {})
+        booked = await caller.send_text("It's Ana.")
+        assert booked.text.startswith("One moment.")
+        assert "booked" in booked.text.lower()
         await caller.send_text("That is all.")
         assert (await caller.wait_for(CallEnded)).reason == "agent"
     assert diary.bookings == {"19:00": Booking("Ana", 2, "+15550100")}
@@ -70,14 +67,21 @@ async def test_the_notice_cannot_be_talked_over(client):
     assert (notice.text, notice.interrupted) == (NOTICE, False)
 
 
+async def test_a_taken_time_is_not_said_to_be_booked(client):
+    diary = Diary({"19:00": Booking("Ben", 4, "+15550199")})
+    async with ring(client, diary, barge_in=False) as (_, caller):
+        refused = await caller.send_text("A table for two at 7 pm, please. This is Ana.")
+    assert re.search("Sorry|not free", refused.text)
+    assert [booking.name for booking in diary.bookings.values()] == ["Ben"]
+
+
 async def test_a_regular_is_known_and_a_large_party_is_handed_over(client):
     diary = Diary({"18:00": Booking("Ana", 2, "+15550100")})
-    async with ring(client, diary, barge_in=False) as (_, caller):
-        assert (await caller.send_text("What times are free?")).text == "We have 19:00, 20:00."
-        assert (await caller.send_text("It is for a wedding.")).text == "Events here."
-    messages = llm.requests[-1]["messages"]
-    assert messages[0]["content"].startswith(EVENTS_DESK)
-    assert "Ana, has a table at 18:00" in str(messages)
+    async with ring(client, diary, barge_in=False) as (call, caller):
+        assert "Ana, has a table at 18:00" in (await call.history())[0].content
+        assert "20:00" in (await caller.send_text("What times are free?")).text
+        handed_over = await caller.send_text("I need the events desk, for a wedding.")
+    assert [call.tool for call in handed_over.tools] == ["hand_over_to_events"]
 
 
 async def test_a_silent_caller_is_asked_once_and_then_hung_up_on(client):

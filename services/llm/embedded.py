@@ -19,6 +19,7 @@ from antiphon.core.settings import LlmSettings
 from antiphon.runtime.worker import Worker
 from antiphon.tools.calling import notation
 from antiphon.tools.calling.signatures import ToolSignature
+from antiphon.tools.identity import DOCUMENT_SEARCH
 
 from .context import ModelContext
 from .dialect import in_turns
@@ -54,6 +55,13 @@ def _is_repeat(call: WrittenCall, messages: Sequence[Message]) -> bool:
     return (call.tool, call.arguments) in [(f["name"], json.loads(f["arguments"])) for f in made]
 
 
+def _unsearched(tools: list[ToolSignature], messages: Sequence[Message]) -> list[ToolSignature]:
+    """The search of the documents, if the caller has asked a question and nothing has run."""
+    words = messages[-1]["content"] if messages[-1]["role"] == "user" else ""
+    is_open = words.rstrip().endswith("?") and not words.startswith(notation.DATA_NOTE)
+    return [tool for tool in tools if is_open and tool.name == DOCUMENT_SEARCH]
+
+
 class EmbeddedModel:
     """What its sessions share."""
 
@@ -78,6 +86,8 @@ class EmbeddedChat:
         self._budget = settings.context_tokens - settings.max_tokens
         self._window = HistoryWindow(self._budget, lambda messages: len(self._tokens(messages)))
         self._rng = np.random.default_rng()
+        self._call_start = self._template.tokens(notation.CALL_START)[0]
+        self._sorry = self._template.tokens("Sorry")[0]
         self._tools: list[ToolSignature] = []
         self._is_brief = False  # the tools are listed without their parameters
 
@@ -124,22 +134,22 @@ class EmbeddedChat:
         offer.tokens.prompt = len(tokens)
         first = None
         if tools := [tool for tool in self._tools if offer.allows(tool.name)]:
-            (call_start,) = self._template.tokens(notation.CALL_START)
-            first = call_start
             if not offer.choice:
                 first = await self._context.after(tokens, partial(self._sample, True), started)
-            if first == call_start:
+            if first == self._sorry and (documents := _unsearched(tools, messages)):
+                tools = documents  # it is about to give up, and they may have the answer
                 first = None
-                tokens = await self._call(tools, messages, [*tokens, call_start], offer)
+            if first in (None, self._call_start):
+                first = None
+                tokens = await self._call(tools, messages, [*tokens, self._call_start], offer)
         return "stop" if offer.calls else await self._say(tokens, first, send, offer, started)
 
     def _sample(self, may_call: bool, state: Floats) -> int:
         logits = self._model.llama.logits(state)
         if self._model.llama.is_tuned:
-            (call_start,) = self._template.tokens(notation.CALL_START)
-            if may_call and logits.argmax() == call_start:  # whatever the temperature
-                return call_start
-            logits[call_start] = -np.inf
+            if may_call and logits.argmax() == self._call_start:  # whatever the temperature
+                return self._call_start
+            logits[self._call_start] = -np.inf
         settings = self._settings
         return sample(logits, settings.temperature or 0, settings.top_p or 1, self._rng)
 

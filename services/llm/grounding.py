@@ -18,6 +18,10 @@ from .engine import Message
 _SURE = 0.8  # the probability that a value needs if its own words were not said
 _LARGEST_IMPLIED = 12  # a count that can be given with no number, as in "me and my wife"
 _TODAY = re.compile(r"\btoday(?: is|'s date is|'s date:|:) (.{0,40}?\d{4}(?:-\d\d-\d\d)?)", re.I)
+_REFUSED = r" (?:no|not|without|hold|skip|instead of)(?: the| any| a)?"
+_MORNING = re.compile(r"(?<!good )morning|breakfast|\bwake", re.IGNORECASE)
+_EVENING = re.compile(r"(?<!good )(?:evening|afternoon)|tonight|dinner", re.IGNORECASE)
+_LAST_SMALL_HOUR = 5  # "at three" is in the afternoon, unless the morning was spoken of
 _LEFT_AT_THE_END = " .,?!;:。，？！"
 
 
@@ -50,17 +54,26 @@ class Evidence:
 
     def __init__(self, messages: Sequence[Message], language: str) -> None:
         self._language = language
+        self._plains: dict[str, str] = {}
         self.text = "\n".join(m["content"] or "" for m in messages).replace(DATA_NOTE, "")
-        self._turns = [message["content"] for message in messages if message["role"] == "user"]
+        self._turns = [
+            message["content"].rpartition("</data>\nQuestion: ")[2]
+            for message in messages
+            if message["role"] == "user"
+        ]
         self._prompt = messages[0]["content"] if messages[0]["role"] == "system" else ""
 
     def _plain(self, text: str) -> str:
         """Words between spaces, with no plurals."""
-        words = lower_words(folded(text.replace("_", " "), self._language))
-        return f" {' '.join(word.removesuffix('s') or word for word in words)} "
+        if text not in self._plains:
+            words = lower_words(folded(re.sub("[_-]", " ", text), self._language))
+            self._plains[text] = f" {' '.join(word.removesuffix('s') or word for word in words)} "
+        return self._plains[text]
 
     def _said_in(self, text: str, tool: ToolSignature) -> dict[str, bool]:
-        """The options that it names: False if only inside another, as "red" in "red oak"."""
+        """The options whose words it has. False if they are refused, as in "no red", or are only
+        part of another option, as in "red oak".
+        """
         said = self._plain(text)
         options = {option for parameter in tool.parameters for option in parameter.options}
         found = {option: plain for option in options if (plain := self._plain(option)) in said}
@@ -69,17 +82,33 @@ class Evidence:
             rest = said
             for longer in found.values():
                 rest = rest.replace(longer, " | ") if plain in longer != plain else rest
-            standing[option] = plain in rest
+            standing[option] = plain in re.sub(_REFUSED + re.escape(plain), " | ", rest)
         return standing
 
+    def named(self, parameter: ToolParameter, tool: ToolSignature) -> list[str]:
+        """Its options that the caller has just said."""
+        if parameter.kind != "choice" or _are_mere_words(parameter.options) or not self._turns:
+            return []
+        said = self._said_in(self._turns[-1], tool)
+        return [option for option in parameter.options if said.get(option)]
+
     def options(self, parameter: ToolParameter, tool: ToolSignature) -> list[str]:
-        """Those that the caller has just named, if any. Else one may have been paraphrased."""
-        said = self._said_in(self._turns[-1], tool) if self._turns else {}
+        """Those that the caller has named, if any just now. Else one may have been paraphrased."""
         earlier = self._said_in("\n".join(self._turns[:-1]), tool)
-        named = [option for option in parameter.options if said.get(option)]
-        if named and not _are_mere_words(parameter.options):
-            return [*named, *(o for o in parameter.options if earlier.get(o) and o not in named)]
-        return [o for o in parameter.options if earlier.get(o) or said.get(o, True)]
+        if named := self.named(parameter, tool):
+            return [
+                option for option in parameter.options if option in named or earlier.get(option)
+            ]
+        if _are_mere_words(parameter.options):
+            return list(parameter.options)
+        # Words that name another parameter's option are no paraphrase of one of these.
+        said = self._said_in("".join(self._turns[-1:]), tool)
+        taken = [self._plain(option) for option in said]
+        return [
+            option
+            for option in parameter.options
+            if earlier.get(option) or not any(words in self._plain(option) for words in taken)
+        ]
 
     def _today(self) -> datetime.date:
         """The prompt's word counts before the server's clock."""
@@ -87,13 +116,21 @@ class Evidence:
         stated = _TODAY.search(self._prompt)
         return (stated and date_in(stated[1], today, "en")) or today
 
-    def times(self, said: str, parameter: ToolParameter) -> list[datetime.time]:
+    def times(
+        self, said: str, parameter: ToolParameter, tool: ToolSignature
+    ) -> list[datetime.time]:
         """Two, if nothing shows which half of the day is meant."""
-        words = date_and_time(said, self._language)[1] if parameter.kind == "date-time" else said
-        times = times_in(words, self._language)
-        listed = f"{self.text} {' '.join(parameter.options)}"
-        offered = [time for time in times if re.search(rf"{time:%H:%M}(?! ?[ap]\.?m)", listed)]
-        return offered if len(offered) == 1 and f"{offered[0]:%H:%M}" not in said else times
+        times = times_in(date_and_time(said, self._language)[1] or said, self._language)
+        if len(times) < 2:
+            return times
+        around = f"{tool.description} {' '.join(parameter.options)} {self.text.replace(said, '')}"
+        offered = [time for time in times if re.search(rf"{time:%H:%M}(?! ?[ap]\.?m)", around)]
+        if len(offered) == 1:
+            return offered
+        morning, evening = (bool(half.search(around)) for half in (_MORNING, _EVENING))
+        if morning == evening and times[0].hour > _LAST_SMALL_HOUR:
+            return times
+        return [times[0] if morning and not evening and times[0].hour else times[1]]
 
     def _dates_and_times(
         self, said: str, parameter: ToolParameter, time: datetime.time | None

@@ -12,7 +12,7 @@ from llguidance import LLMatcher, LLTokenizer
 from numpy.typing import NDArray
 
 from antiphon.core.arrays import Floats
-from antiphon.core.errors import InvalidInputError
+from antiphon.core.errors import InvalidInputError, LimitError, UnavailableError
 from antiphon.tools.calling import notation
 from antiphon.tools.calling.signatures import ToolParameter, ToolSignature, signature_of
 from antiphon.tools.schemas import Schema
@@ -23,6 +23,7 @@ from .grounding import Evidence, fits
 from .llama import Llama
 
 _MOST_TOKENS_A_LINE = 150
+_LEAN_TO_NAMED = 6.0  # the model often passes over an option that the caller has just named
 _ROOM_FOR_WORDS = 40  # tokens of the context that a call leaves for a question
 
 
@@ -50,7 +51,7 @@ def grammar_tokenizer(model: Llama) -> LLTokenizer:
 class WrittenCall:
     tool: str
     arguments: dict[str, Any]
-    missing: list[str]  # parameters to ask the caller for, before it can be made
+    missing: ToolParameter | None  # to ask the caller for, before it can be made
 
 
 class CallWriter:
@@ -70,16 +71,21 @@ class CallWriter:
         self._tokens = tokens
         self._evidence = evidence
         self._started = time.monotonic()
+        ends = (f" {notation.NOT_GIVEN}{end}" for end in ("", "\n"))
+        self._not_given = [model.template.tokens(line)[0] for line in ends]
 
     def _force(self, text: str) -> None:
         self._tokens += self._model.template.tokens(self._model.template.as_text(text))
 
-    def _likeliest(self, allowed: NDArray[np.intp], state: Floats) -> tuple[int, float]:
+    def _likeliest(
+        self, allowed: NDArray[np.intp], lean: float, state: Floats
+    ) -> tuple[int, float]:
         logits = self._model.logits_of(state, allowed)
+        logits[np.isin(allowed, self._not_given)] -= lean
         return int(allowed[logits.argmax()]), float(1 / np.exp(logits - logits.max()).sum())
 
-    async def _line(self, grammar: str) -> tuple[str, float]:
-        """Its text, and its probability among those allowed."""
+    async def _line(self, grammar: str, lean: float = 0) -> tuple[str, float]:
+        """Its text, and its probability among those allowed. `lean` is for a value, in nats."""
         matcher = LLMatcher(self._tokenizer, grammar, log_level=0)
         start = len(self._tokens)
         end = min(start + _MOST_TOKENS_A_LINE, self._context.capacity - _ROOM_FOR_WORDS)
@@ -90,7 +96,7 @@ class CallWriter:
                 mask[list(self._model.template.controls)] = 0
                 if not (allowed := np.flatnonzero(mask)).size:
                     break
-                choose = functools.partial(self._likeliest, allowed)
+                choose = functools.partial(self._likeliest, allowed, lean)
                 token, share = await self._context.after(self._tokens, choose, self._started)
                 ahead = [token]
                 probability *= share
@@ -114,10 +120,11 @@ class CallWriter:
         """None if it was not given."""
         self._force(f"{parameter.name}:")
         start = len(self._tokens)
-        text, probability = await self._line(self._grammar(parameter, tool))
+        lean = _LEAN_TO_NAMED if self._evidence.named(parameter, tool) else 0
+        text, probability = await self._line(self._grammar(parameter, tool), lean)
         value = None
         if text != notation.NOT_GIVEN:
-            times = self._evidence.times(text, parameter) if "time" in parameter.kind else []
+            times = self._evidence.times(text, parameter, tool) if "time" in parameter.kind else []
             if len(times) > 1:
                 self._force(f"{notation.HALF_OF_DAY}:")
                 half, _ = await self._line(grammars.one_of([" am", " pm"]))
@@ -128,23 +135,27 @@ class CallWriter:
             self._force(f" {notation.NOT_GIVEN}\n")
         return value
 
-    async def write(self, tools: Sequence[ToolSignature]) -> WrittenCall:
-        name, _ = await self._line(grammars.one_of(tool.name for tool in tools))
-        tool = next((tool for tool in tools if tool.name == name), tools[0])
-        arguments = {}
-        missing: list[str] = []
+    async def _arguments(self, tool: ToolSignature) -> WrittenCall:
+        arguments: dict[str, Any] = {}
         for parameter in tool.parameters:
-            if missing and not parameter.needed:
-                break
             value = await self._value(parameter, tool)
             if value is None and parameter.needed:
-                missing.append(parameter.name)
-            elif value is not None or parameter.required:
+                return WrittenCall(tool.name, arguments, parameter)
+            if value is not None or parameter.required:
                 arguments[parameter.name] = value
-        if not missing and not fits(arguments, tool.schema):  # a rule that spans parameters
-            names = [parameter.name for parameter in tool.parameters]
-            missing = [name for name in names if name not in arguments] or names or ["details"]
+        if fits(arguments, tool.schema):
+            return WrittenCall(tool.name, arguments, None)
+        # A rule that spans parameters, such as that one of two is required.
+        if not (absent := [one for one in tool.parameters if one.name not in arguments]):
+            raise UnavailableError(f"the built-in LLM cannot fit the schema of {tool.name}")
+        return WrittenCall(tool.name, arguments, absent[0])
+
+    async def write(self, tools: Sequence[ToolSignature]) -> WrittenCall:
+        name, _ = await self._line(grammars.one_of(tool.name for tool in tools))
+        if not (chosen := [tool for tool in tools if tool.name == name]):
+            raise LimitError("llm.context_tokens leaves no room for a call")
+        call = await self._arguments(chosen[0])
         self._tokens += self._model.template.tokens(notation.CALL_END)
-        if missing:
-            self._force(notation.asking_for(missing))
-        return WrittenCall(tool.name, arguments, missing)
+        if call.missing:
+            self._force(notation.asking_for(call.missing))
+        return call

@@ -166,3 +166,24 @@ async def test_with_its_own_llm_no_action_runs_unasked(world, with_tools):
         assert await person.call.tool_results((await person.next(TurnStarted)).turn_id) == []
         await asyncio.sleep(10)
     assert shop.items == []
+
+
+@pytest.mark.parametrize(("call", "early"), [(("read", {}), True), (TEA, False)])
+@virtual
+async def test_a_speculative_reply_starts_its_read_at_once_and_its_action_never(world, call, early):
+    world.llm_does(("", *call), "Done.")
+    async with world.dial(tools=Shop().tools) as person:
+        await person.speak("Go on.", silence=2)
+        await person.next(TurnEnded)
+    (used,) = [event for event in person.of(ToolEvent) if event.state == "used"]
+    assert (used.early, used.ready) == (early, early)
+
+
+@virtual
+async def test_examples_overrule_a_small_model_and_the_rest_is_left_to_it(world):
+    shop, world.stages.small = Shop(), True
+    world.llm_does("Added.", ("", *TEA), "Added.")
+    async with world.dial(tools=shop.tools) as person:
+        await person.ask("Add rice to my list.")
+        await person.ask("We are out of tea.")
+    assert shop.items == ["rice", "tea"]

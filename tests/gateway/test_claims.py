@@ -123,3 +123,116 @@ async def test_a_call_whose_only_action_is_hanging_up_is_not_checked(world):
     world.llm_does("Yes, I like them too.")
     async with world.dial(can_hang_up=True) as person:
         assert (await person.ask("I like turtles.")).reply == "Yes, I like them too."
+
+
+@pytest.mark.parametrize(
+    ("reply", "language"),
+    [
+        ("What name should I book it under?", "en"),
+        ("For which day, and at what time?", "en"),
+        ("¿A qué hora quiere la cita?", "es"),
+        ("Lo siento, no puedo hacer eso.", "es"),
+    ],
+)
+async def test_a_question_or_a_refusal_is_said(reply, language):
+    assert "".join(await pieces_said("Friday, then.", [reply], language)) == reply
+
+
+@pytest.mark.parametrize(
+    ("reply", "language"),
+    [
+        ("It is booked, anything else?", "en"),
+        ("What else, now that it is booked?", "en"),
+        ("Ya está reservada, ¿algo más?", "es"),
+    ],
+)
+async def test_a_claim_does_not_pass_as_a_question(reply, language):
+    said = await pieces_said("Friday, then.", [reply], language)
+    assert said == [lines_in(language).nothing_changed]
+
+
+def desk(result, runs):
+    @tool
+    async def book_visit(day: str) -> str:
+        """Book a visit."""
+        runs.append(day)
+        if isinstance(result, Exception):
+            raise result
+        return result
+
+    @tool(read_only=True)
+    async def free_days() -> str:
+        runs.append("read")
+        return "Monday, Friday"
+
+    return [book_visit, free_days]
+
+
+BOOKING = "", "book_visit", {"day": "Friday"}
+CLAIM = "You are booked for Friday."
+UNCONFIRMED = lines_in("en").action_unconfirmed
+
+
+@pytest.mark.parametrize(
+    ("result", "reply", "heard"),
+    [
+        *((ok, CLAIM, CLAIM) for ok in ("", "ok", "B-17", '{"error": null}', "Booked for Friday.")),
+        *(
+            (prose, CLAIM, prose)
+            for prose in ("Friday is not free.", "Dr Lee is away then.", "Booked. No fee is due.")
+        ),
+        *((code, CLAIM, UNCONFIRMED) for code in ('{"ok": false}', "error 409", "status=rejected")),
+        ("Friday is taken.", "Sorry, we are full on Friday.", "Sorry, we are full on Friday."),
+        ("Friday is taken.", "Sorry, but I've booked you.", "Friday is taken."),
+        ("Friday is taken.", "See you on Friday!", "Friday is taken."),
+        (OSError(), CLAIM, lines_in("en").action_failed),
+    ],
+)
+@virtual
+async def test_what_a_small_model_says_of_an_action_follows_from_its_result(
+    world, result, reply, heard
+):
+    world.stages.small = True
+    world.llm_does(BOOKING, reply)
+    async with world.dial(tools=desk(result, [])) as person:
+        assert (await person.ask("Friday, please.")).reply == heard
+
+
+@pytest.mark.parametrize(
+    ("call", "reply", "heard"),
+    [
+        (("", "free_days", {}), "Monday is free. Shall I book it?", None),
+        (("", "free_days", {}), "I've booked Monday.", f"I've... {NOTHING_CHANGED}"),
+        (
+            BOOKING,
+            "It is booked and cancelled.",
+            "It is booked and... That is all that I have done.",
+        ),
+    ],
+)
+@virtual
+async def test_a_result_backs_only_what_it_shows(world, call, reply, heard):
+    world.stages.small = True
+    world.llm_does(call, reply)
+    async with world.dial(tools=desk("ok", [])) as person:
+        said = (await person.ask("Friday, please.")).reply
+    assert said.replace(" ...", "...") == (heard or reply)
+
+
+@virtual
+async def test_an_earlier_action_answers_a_question_but_backs_no_new_request(world):
+    world.stages.small = True
+    world.llm_does(BOOKING, CLAIM)
+    async with world.dial(tools=desk("ok", [])) as person:
+        await person.ask("Friday, please.")
+        assert (await person.ask("So am I booked?")).reply == CLAIM
+        assert (await person.ask("Can you book Monday too?")).reply == NOTHING_CHANGED
+
+
+@virtual
+async def test_after_a_refusal_a_small_model_may_not_try_another_value(world):
+    world.stages.small = True
+    world.llm_does(BOOKING, "Sorry, Friday is taken.")
+    async with world.dial(tools=desk("Friday is taken. Try Monday.", [])) as person:
+        await person.ask("Friday, please.")
+    assert [asked.tool_choice.none for asked in world.stages.asked] == [False, True]

@@ -80,7 +80,7 @@ def private_redis(folder):
 def up(tmp_path_factory):
     config = tmp_path_factory.mktemp("up") / "seeded.toml"
     config.write_text("voice.seed = 0")
-    with running("up", "--llm", SMALL_LLM, "--config", config, "--sip-port", 0) as process:
+    with running("up", "--config", config, "--sip-port", 0) as process:
         yield process
 
 
@@ -120,10 +120,11 @@ def test_predict_needs_no_search_account(up):
     assert (empty, thanks["candidates"]) == ({"text": "", "candidates": []}, [])
 
 
-def test_the_demo_uses_a_tool_that_started_early(up, tmp_path):
+def test_the_demo_starts_a_tool_early_and_books_a_table(up, tmp_path):
     finished = run("demo", "-o", tmp_path / "a.wav")
     assert re.search(r"tool: +free_disk_space\(\) used", finished.stdout), finished.stderr
     assert "Paris" in finished.stdout
+    assert re.search(r"book_table\('Taylor', 2, '[\d-]{10}', '18:30:00'\) used", finished.stdout)
 
 
 def test_say_streams_stdin(up, tmp_path):

@@ -72,7 +72,7 @@ _OWN_DEED = re.compile(
     r" (?:(?:just|now|already|all|\w+fully) )*"
     r"(?=(\w+))"
 )
-_PARTICIPLE = re.compile(r"(?<!not )(?<!be )(?<!fully )(?<!already )\b(\w+ed|sent|done)\b")
+_PARTICIPLE = re.compile(r"(?<!not )(?<!n't )(?<!be )(?<!fully )(?<!already )\b(\w+ed|sent|done)\b")
 _OPENS_A_QUESTION = re.compile(
     r"(?:(?:at|for|from|in|on|to|under|until|with) )?(?:wh\w+|how|is|are|do|does|did|has|have|may"
     r"|can|could|shall|should|will|would)\b"
@@ -104,6 +104,16 @@ def _stems(text: str) -> set[str]:
     pairs = {a + b for a, b in itertools.pairwise(words) if _IS_UNSPACED.match(a)}
     content = (word for word in words if len(word) > 2 and word not in FUNCTION_WORDS)
     return pairs | {re.sub("(ed|ing|s)$", "", word)[:_STEM_LETTERS] for word in content}
+
+
+def _wording(tool: ToolSpec) -> str:
+    return f"{_spaced(tool.name)} {tool.description}"
+
+
+def names_the_deed(result: str, action: ToolSpec) -> bool:
+    """As "Booked for ten." does for book_table."""
+    verbs = " ".join(text.partition(" ")[0] for text in (_spaced(action.name), action.description))
+    return bool(_stems(" ".join(_PARTICIPLE.findall(_plain(result)))) & (_ANY_DEED | _stems(verbs)))
 
 
 class ClaimCheck:
@@ -194,20 +204,24 @@ class ClaimCheck:
         asks = last.endswith("?") and _ASKS_AFTER_AN_ACTION.match(_without_courtesies(last))
         return bool(asks) and self.is_plain(" ".join(before))
 
+    def claims_more(self, reply: str, results: str, done: Sequence[ToolSpec] = ()) -> bool:
+        """Whether it tells of a deed that neither `results` nor the `done` actions show."""
+        shown = _stems(" ".join([results, *map(_wording, done)]))
+        unbacked = self._deeds - shown - (_ANY_DEED if done else set())
+        return bool((self._own_verbs(reply) | self._participles(reply)) & unbacked)
+
     async def backed(
         self, deltas: AsyncGenerator[str, None], results: str, done: Sequence[ToolSpec]
     ) -> AsyncGenerator[str, None]:
-        """A reply from `results`, up to a deed that neither they nor the `done` actions show."""
-        shown = _stems(" ".join([results, *(f"{_spaced(t.name)} {t.description}" for t in done)]))
-        unbacked = self._deeds - shown - (_ANY_DEED if done else set())
+        """A reply from `results`, up to where it claims more."""
         said = ""
         async with contextlib.aclosing(deltas):
             async for delta in deltas:
-                if (self._own_verbs(said + delta) | self._participles(said + delta)) & unbacked:
+                said += delta
+                if self.claims_more(said, results, done):
                     lines = lines_in(self._language)
                     yield f"... {lines.nothing_else if done else lines.nothing_changed}"
                     return
-                said += delta
                 yield delta
 
     async def checked(
@@ -225,7 +239,7 @@ class ClaimCheck:
                 else:
                     return
             else:
-                async with contextlib.aclosing(sentences(deltas)) as whole:
+                async with contextlib.aclosing(_sentences(deltas)) as whole:
                     async for sentence in whole:
                         if not self._is_harmless(sentence, has_data):
                             break
@@ -233,16 +247,18 @@ class ClaimCheck:
                         yield sentence
                     else:
                         return
-        yield (" " if said else "") + lines_in(self._language).nothing_changed
+        is_whole = said.rstrip().endswith(tuple(".?。？"))
+        if not (is_whole and (is_apology(said, self._language) or self._is_question(said))):
+            yield (" " if said else "") + lines_in(self._language).nothing_changed
 
 
 def is_apology(sentence: str, language: str) -> bool:
     """Whether it opens as the fixed lines do, with "Sorry," or its like."""
-    sorry = re.split("[,，、。]", lines_in(language).action_failed)[0]
-    return sentence.lstrip().startswith(sorry)
+    sorry, comma, *_ = re.split("([,，、。])", lines_in(language).action_failed)
+    return sentence.lstrip().startswith(sorry + comma)
 
 
-async def sentences(deltas: AsyncGenerator[str, None]) -> AsyncGenerator[str, None]:
+async def _sentences(deltas: AsyncGenerator[str, None]) -> AsyncGenerator[str, None]:
     held = ""
     async for delta in deltas:
         *whole, held = _SENTENCE_END.split(held + delta)

@@ -16,8 +16,8 @@ from ..scope import Scope
 from .claims import ClaimCheck
 from .fixed_lines import lines_in, nothing_found, tool_failure
 from .ledger import Job
+from .outcomes import in_doubt, shows_success
 from .passages import Writer
-from .refusals import admitted, may_be_refusal
 from .toolkit import Toolkit
 from .turn import Turn
 from .turn_tools import TurnTools
@@ -131,13 +131,18 @@ class ToolLoop:
             uses = [use for use in earlier if self._is_action(use)][-1:]
         if not uses:
             return check.checked(deltas, request)
-        language = self._tools.language
-        last = uses[-1].result
-        if self._is_action(uses[-1]) and (last.error or may_be_refusal(last, language)):
-            return admitted(check.backed(deltas, "", []), last, language)
-        done = {use.call.tool for use in uses if self._is_action(use)}
+        if self._is_in_doubt(uses):
+            return in_doubt(deltas, uses[-1].result, check, self._tools.language)
+        done = {u.call.tool for u in uses if self._is_action(u) and not self._is_in_doubt([u])}
         results = " ".join(use.result.text for use in uses)
         return check.backed(deltas, results, [t for t in self._toolkit.offered if t.name in done])
+
+    def _is_in_doubt(self, uses: Sequence[ToolUse]) -> bool:
+        """Whether the last is an action that may not have been done."""
+        if not (uses and self._is_action(uses[-1])):
+            return False
+        action = next(tool for tool in self._toolkit.offered if tool.name == uses[-1].call.tool)
+        return not shows_success(uses[-1].result, action, self._tools.language)
 
     def _is_action(self, use: ToolUse) -> bool:
         return self._toolkit.acts(use.call) and not self._toolkit.ends_call(use.call)
@@ -250,7 +255,10 @@ class ToolLoop:
             said = ""
             offered = self._toolkit.offered if rounds_left else ()
             language = self._tools.language
-            written = from_llm(self._llm, self._turn, messages, language, offered, calls.append)
+            if self._abilities.small and self._is_in_doubt(made):
+                written = self._words(messages)  # it would try another value without asking
+            else:
+                written = from_llm(self._llm, self._turn, messages, language, offered, calls.append)
             deltas = self._checked(written, made)
             async with contextlib.aclosing(deltas):
                 async for delta in deltas:

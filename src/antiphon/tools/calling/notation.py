@@ -1,7 +1,7 @@
 """The text that the built-in LLM was tuned on. A change here needs a new adapter.
 
 A call has a line for each parameter, so the model decides each value apart, and copies it token
-for token. With a needed value missing, it ends after the needed ones, and a question follows:
+for token. It ends at the first needed value that is missing, and a question follows:
 
     <tool_call>book_checkup
     pet: Biscuit
@@ -27,7 +27,7 @@ DATA_NOTE = (  # a small model otherwise ignores the data, or answers with a bar
 )
 
 _MOST_OPTIONS = 40  # longer lists are left to the grammar
-_MOST_ASKED_FOR = 2
+_HINT_CHARS = 80
 _DESCRIPTION_CHARS = 300
 
 
@@ -62,8 +62,9 @@ def tool_list(tools: Sequence[ToolSignature], brief: bool = False) -> str:
     return "\n".join(lines) + "\n\n" if tools else ""
 
 
-def asking_for(missing: Sequence[str]) -> str:
-    return f"Ask for {' and '.join(missing[:_MOST_ASKED_FOR])}.\n"
+def asking_for(parameter: ToolParameter) -> str:
+    about = written(parameter.schema.get("description", ""))[:_HINT_CHARS]
+    return f"Ask for {parameter.name}: {about}\n" if about else f"Ask for {parameter.name}.\n"
 
 
 def data_block(tool: str, text: str) -> str:

@@ -48,6 +48,11 @@ class Business:
     tools: dict[str, dict[str, Any]] = field(default_factory=dict)  # as OpenAI's functions
     dialogues: list[list[DialogueLine]] = field(default_factory=list)
 
+    @property
+    def is_multilingual(self) -> bool:
+        lines = (line for dialogue in self.dialogues for line in dialogue)
+        return any(line.place.startswith("languages") for line in lines)
+
 
 def _schema(kind: str, options: str | None, description: str | None) -> dict[str, Any]:
     schema = json.loads(json.dumps(_TYPES[kind or "text"]))

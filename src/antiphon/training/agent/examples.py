@@ -6,12 +6,13 @@ import random
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Any
 
 from ...models.chat_template import ChatTemplate
 from ...tools.calling import notation
 from ...tools.calling.notation import ChatTurn
-from ...tools.calling.signatures import ToolSignature, signature_of
+from ...tools.calling.signatures import ToolParameter, ToolSignature, signature_of
 from ...tools.calling.spoken import times_in
 from ...tools.identity import SEARCHES
 from .dialogues import Business, DialogueLine
@@ -76,20 +77,36 @@ def _as_heard(text: str, style: str) -> str:
     return re.sub(r"[,?!]|\.(?= |$)", "", text.lower()) if style == "bare" else text
 
 
-def _call_pieces(tool: ToolSignature, values: dict[str, str]) -> tuple[list[Piece], list[str]]:
-    """Also the needed parameters that have no value."""
-    missing = [p.name for p in tool.parameters if p.needed and p.name not in values]
+def _missing(tool: ToolSignature, values: dict[str, str]) -> list[ToolParameter]:
+    return [p for p in tool.parameters if p.needed and p.name not in values]
+
+
+def _call_pieces(tool: ToolSignature, values: dict[str, str], whole: bool) -> list[Piece]:
+    """Unless `whole`, it ends at the first missing value, as it does in serving."""
+    missing = _missing(tool, values)
     pieces = [(notation.CALL_START, True), (f"{tool.name}\n", True)]
     for parameter in tool.parameters:
-        if missing and not parameter.needed:
-            break
         value = values.get(parameter.name, notation.NOT_GIVEN)
         bare = _HALF_OF_DAY.sub("", value)
         pieces += [(f"{parameter.name}:", False), (f" {bare}\n", True)]
         half = _HALF_OF_DAY.search(value)
         if half and parameter.kind == "time" and len(times_in(bare, "en")) > 1:
             pieces += [(f"{notation.HALF_OF_DAY}:", False), (f" {half[1]}\n", True)]
-    return [*pieces, (notation.CALL_END, False)], missing
+        if parameter in missing and not whole:
+            break
+    return [*pieces, (notation.CALL_END, False)]
+
+
+def _questions(business: Business) -> dict[tuple[str, str], str]:
+    """By tool and parameter, a question that asks for that value alone."""
+    questions = {}
+    for line, after in (pair for lines in business.dialogues for pair in pairwise(lines)):
+        if (line.kind, after.kind) == ("C", "A"):
+            name, values = line.call
+            missing = _missing(signature_of(business.tools[name]), values)
+            if len(missing) == 1:
+                questions[name, missing[0].name] = after.text
+    return questions
 
 
 class _Variant:
@@ -109,6 +126,7 @@ class _Variant:
             name: replace(_varied(functions[name], rng), name=_restyled(name, style))
             for name in names
         }
+        self._questions = {} if business.is_multilingual else _questions(business)
         self._prompt = business.prompt or _USUAL_PROMPT
 
     def _values(self, line: DialogueLine, style: str, heard: str) -> dict[str, str]:
@@ -148,11 +166,12 @@ class _Variant:
             elif line.kind == "C":
                 tool = self.tools[line.call[0]]
                 values = self._values(line, style, heard)
-                pieces, missing = _call_pieces(tool, values)
-                if missing and kinds.startswith("CA"):
-                    pieces += [(notation.asking_for(missing), False)]
-                    pieces += [(lines[at + 1].text + _END, True)]
-                yield list(history), pieces
+                missing = _missing(tool, values)
+                yield list(history), _call_pieces(tool, values, whole=True)
+                if missing and (question := self._question(lines[at : at + 2], missing)):
+                    unlearned = [(text, False) for text, _ in _call_pieces(tool, values, False)]
+                    hint = notation.asking_for(missing[0])
+                    yield list(history), [*unlearned, (hint, False), (question + _END, True)]
                 if not missing:
                     bare = {name: _HALF_OF_DAY.sub("", value) for name, value in values.items()}
                     call = {"function": {"name": tool.name, "arguments": json.dumps(bare)}}
@@ -163,6 +182,13 @@ class _Variant:
                 if line.kind == "A" and lines[at - 1].kind != "C":
                     yield list(history), [(line.text + _END, True)]
                 history.append({"role": "assistant", "content": line.text})
+
+    def _question(self, lines: Sequence[DialogueLine], missing: Sequence[ToolParameter]) -> str:
+        """For the first missing value. The one after the call may ask for several."""
+        call, *after = lines
+        if len(missing) == 1 and after and after[0].kind == "A":
+            return after[0].text
+        return self._questions.get((call.call[0], missing[0].name), "")
 
     def _share_predicted(self, call: DialogueLine) -> float:
         return 0.4 if call.call[0] in SEARCHES else 0.12
