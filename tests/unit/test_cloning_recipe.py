@@ -1,5 +1,6 @@
 """Training the cloning model: the table of recordings, the aligner, and a whole small run."""
 
+import contextlib
 import dataclasses
 
 import numpy as np
@@ -125,15 +126,20 @@ def test_a_users_recordings_tune_the_shipped_model_and_the_run_resumes(tmp_path)
     config = CloningConfig(start_from="shipped", threads=1, held_out_tokens=128, **stages)
     recordings = read_recordings(tmp_path / "me.tsv")
 
-    def run(targets):
-        seen = []
-        work = tmp_path / "work"
-        recipe = CloningRecipe({}, recordings, config, work, lambda stage, *_: seen.append(stage))
-        recipe.run(tmp_path / "mine", targets)
-        return set(seen)
+    def run(stop_at=None):
+        seen = set()
 
-    assert run(["lm"]) == {"recordings", "aligner", "lm"}
-    assert run(["export"]) == {"drafts", "flow", "meanflow", "export"}
+        def report(stage, *_):
+            if stage == stop_at:
+                raise InterruptedError
+            seen.add(stage)
+
+        with contextlib.suppress(InterruptedError):
+            CloningRecipe({}, recordings, config, tmp_path / "work", report).run(tmp_path / "mine")
+        return seen
+
+    assert run(stop_at="drafts") == {"recordings", "aligner", "lm"}
+    assert run() == {"drafts", "flow", "meanflow", "export"}
     mine, shipped = CloningFolder(tmp_path / "mine"), CloningFolder()
     assert mine.manifest.languages == shipped.manifest.languages
     (tuned,), (before,) = (voice.weights("lm.head.weight") for voice in (mine, shipped))

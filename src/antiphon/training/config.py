@@ -6,17 +6,6 @@ from pydantic import BaseModel, ConfigDict, NonNegativeFloat, PositiveFloat, Pos
 
 from ..voice.shape import Shape
 
-# Each stage, in order, with the stages it needs.
-STAGES = {
-    "corpus": (),
-    "tokenizer": ("corpus",),
-    "lm": ("tokenizer",),
-    "drafts": ("lm",),
-    "flow": ("tokenizer",),
-    "meanflow": ("flow",),
-    "export": ("drafts", "meanflow"),
-}
-
 
 class _Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)

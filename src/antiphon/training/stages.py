@@ -1,7 +1,7 @@
 """What the voices' recipes share. A finished stage is a file, so any run resumes."""
 
 import json
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import torch
@@ -27,15 +27,6 @@ def check_same_run(work: Path, run: Mapping[str, object]) -> None:
         raise InvalidInputError(
             f"{work} holds a run with a different {changed[0]}; use a new folder"
         )
-
-
-def needed_stages(targets: Collection[str], needs: Mapping[str, Collection[str]]) -> set[str]:
-    """`needs` is in the order of training."""
-    wanted = set(targets)
-    for stage in reversed(list(needs)):
-        if stage in wanted:
-            wanted.update(needs[stage])
-    return wanted
 
 
 def finish_stage(work: Path, stage: str, model: nn.Module, learn: Callable[[Path], float]) -> float:

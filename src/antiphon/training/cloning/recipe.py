@@ -1,7 +1,7 @@
 """The stages that make a cloning model, in order."""
 
 import hashlib
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from ...core.errors import InvalidInputError
 from ...text.languages import primary_language
 from ...voice.folder import CloningFolder
 from ...voice.networks.prompted import CloningNetworks
-from ..stages import check_same_run, finish_stage, needed_stages, training_device
+from ..stages import check_same_run, finish_stage, training_device
 from ..trainer import Loss, fit
 from . import objectives
 from .aligner import Aligner, alignable
@@ -25,15 +25,6 @@ from .kokoro_teacher import VOICE_LETTERS
 from .recordings import Recording
 from .script import Texts
 from .utterances import CloningUtterance, read_shard
-
-# Each stage, in order, with the stages it needs.
-STAGES = {
-    "lm": (),
-    "drafts": ("lm",),
-    "flow": (),
-    "meanflow": ("flow",),
-    "export": ("drafts", "meanflow"),
-}
 
 
 def _check_languages(texts: Texts, recordings: Sequence[Recording], config: CloningConfig) -> None:
@@ -128,21 +119,13 @@ class CloningRecipe:
 
         self._losses[stage] = finish_stage(self._work, stage, model, learn)
 
-    def run(self, folder: Path, targets: Collection[str] = ("export",)) -> None:
-        """Bring `targets`, and every stage they need, up to date."""
-        wanted = needed_stages(targets, STAGES)
+    def run(self, folder: Path) -> None:
         networks, acoustic = self._networks, self._networks.acoustic
         finish_stage(self._work, "basis", acoustic.basis, self._fit_basis)
-        stages: list[tuple[str, nn.Module, Callable[[], Loss]]] = [
-            ("lm", networks.lm, lambda: objectives.lm_loss(networks, self._data)),
-            ("drafts", networks.drafts, lambda: objectives.draft_loss(networks, self._data)),
-            ("flow", acoustic, lambda: objectives.flow_loss(acoustic, self._data)),
-            ("meanflow", acoustic, lambda: objectives.meanflow_loss(acoustic, self._data)),
-        ]
-        for stage, model, loss in stages:
-            if stage in wanted:
-                self._stage(stage, model, loss)
-        if "export" in wanted:
-            languages = list(dict.fromkeys([*self._languages, *self._data.languages]))
-            export_model(networks, languages, self._losses, folder)
-            self._progress("export", 1, 1, "")
+        self._stage("lm", networks.lm, lambda: objectives.lm_loss(networks, self._data))
+        self._stage("drafts", networks.drafts, lambda: objectives.draft_loss(networks, self._data))
+        self._stage("flow", acoustic, lambda: objectives.flow_loss(acoustic, self._data))
+        self._stage("meanflow", acoustic, lambda: objectives.meanflow_loss(acoustic, self._data))
+        languages = list(dict.fromkeys([*self._languages, *self._data.languages]))
+        export_model(networks, languages, self._losses, folder)
+        self._progress("export", 1, 1, "")

@@ -104,7 +104,7 @@ def build_corpus(
     lines: list[str],
     config: TrainConfig,
     folder: Path,
-    progress: Callable[[int, int], None],
+    report: Callable[[int, int, str], None],
 ) -> None:
     """Write the shards that `folder` lacks."""
     total = config.corpus.sentences
@@ -124,6 +124,6 @@ def build_corpus(
     try:
         finished = pool.map(speak, missing, [sentences[shards[path]] for path in missing])
         for done, _ in enumerate(finished, len(shards) - len(missing) + 1):
-            progress(done, len(shards))
+            report(done, len(shards), "")
     finally:
         pool.shutdown(cancel_futures=True)

@@ -1,7 +1,7 @@
 """The stages of training, in order. A finished stage is a file, so any run resumes."""
 
 import hashlib
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from functools import cache, cached_property, partial
 from pathlib import Path
 
@@ -12,8 +12,8 @@ from ...core.errors import InvalidInputError
 from ...voice.folder import VoiceFolder
 from ...voice.networks.acoustic import PhonemePrior
 from ...voice.networks.bundle import VoiceNetworks
-from ..config import STAGES, TrainConfig
-from ..stages import check_same_run, finish_stage, needed_stages, training_device
+from ..config import TrainConfig
+from ..stages import check_same_run, finish_stage, training_device
 from ..teacher import Teacher
 from ..trainer import Loss, Progress, fit, half_precision
 from . import light_vocoder, objectives
@@ -87,8 +87,8 @@ class Recipe:
         data.code = torch.cat([distance.argmin(1) for distance in distances])
         return data
 
-    def _stage(self, stage: str, model: nn.Module, loss: Callable[[], Loss], train: bool) -> None:
-        """Load the stage's result if it has one; else train it, if asked to."""
+    def _stage(self, stage: str, model: nn.Module, loss: Callable[[], Loss]) -> None:
+        """Load the stage's result if it has one; else train it."""
 
         def learn(checkpoint: Path) -> float:
             torch.manual_seed(self._config.seed)
@@ -98,8 +98,7 @@ class Recipe:
                 _fit_codebook(model, self._data)
             return held_out
 
-        if train or (self._work / f"{stage}.pt").exists():
-            self._losses[stage] = finish_stage(self._work, stage, model, learn)
+        self._losses[stage] = finish_stage(self._work, stage, model, learn)
 
     def _add_light_vocoder(self, teacher: Teacher, basis: LatentBasis, voice: Path) -> None:
         trunk = light_vocoder.VocoderTrunk(teacher)
@@ -114,41 +113,28 @@ class Recipe:
             features, audio = examples()
             return light_vocoder.head_loss(head, trunk, features, audio, polish)
 
-        self._stage("vocoder", head, partial(loss, polish=False), train=True)
-        self._stage("polish", head, partial(loss, polish=True), train=True)
+        self._stage("vocoder", head, partial(loss, polish=False))
+        self._stage("polish", head, partial(loss, polish=True))
         add_light_vocoder(voice, light_vocoder.joined(trunk, head), self._losses["polish"])
 
-    def run(self, voice: Path, targets: Collection[str] = ("export",)) -> None:
-        """Bring `targets`, and every stage they need, up to date."""
-        wanted = needed_stages(targets, STAGES)
-        corpus, networks = self._work / "corpus", self._networks
-        build_corpus(
-            self._teacher,
-            self._lines,
-            self._config,
-            corpus,
-            lambda done, total: self._progress("corpus", done, total, ""),
+    def run(self, voice: Path) -> None:
+        corpus = self._work / "corpus"
+        report = partial(self._progress, "corpus")
+        build_corpus(self._teacher, self._lines, self._config, corpus, report)
+        networks = self._networks
+        prior, lm, acoustic = networks.prior, networks.lm, networks.acoustic
+        drafts = networks.drafts
+        self._stage("tokenizer", prior, lambda: objectives.prior_loss(prior, self._data))
+        self._stage("lm", lm, lambda: objectives.lm_loss(lm, self._coded_data))
+        self._stage("drafts", drafts, lambda: objectives.draft_loss(drafts, lm, self._coded_data))
+        self._stage("flow", acoustic, lambda: objectives.flow_loss(acoustic, self._coded_data))
+        self._stage(
+            "meanflow", acoustic, lambda: objectives.meanflow_loss(acoustic, self._coded_data)
         )
-        prior, lm, drafts, acoustic = (
-            networks.prior,
-            networks.lm,
-            networks.drafts,
-            networks.acoustic,
-        )
-        stages: list[tuple[str, nn.Module, Callable[[], Loss]]] = [
-            ("tokenizer", prior, lambda: objectives.prior_loss(prior, self._data)),
-            ("lm", lm, lambda: objectives.lm_loss(lm, self._coded_data)),
-            ("drafts", drafts, lambda: objectives.draft_loss(drafts, lm, self._coded_data)),
-            ("flow", acoustic, lambda: objectives.flow_loss(acoustic, self._coded_data)),
-            ("meanflow", acoustic, lambda: objectives.meanflow_loss(acoustic, self._coded_data)),
-        ]
-        for stage, model, loss in stages:
-            self._stage(stage, model, loss, stage in wanted)
-        if "export" in wanted:
-            basis = LatentBasis.load(corpus, self._config.shape.latent_dim)
-            teacher = Teacher(self._teacher)
-            flow = torch.load(self._work / "flow.pt", map_location="cpu")["model"]
-            export_voice(networks, basis, teacher, self._teacher.stem, self._losses, voice, flow)
-            if self._config.vocoder:
-                self._add_light_vocoder(teacher, basis, voice)
-            self._progress("export", 1, 1, "")
+        basis = LatentBasis.load(corpus, self._config.shape.latent_dim)
+        teacher = Teacher(self._teacher)
+        flow = torch.load(self._work / "flow.pt", map_location="cpu")["model"]
+        export_voice(networks, basis, teacher, self._teacher.stem, self._losses, voice, flow)
+        if self._config.vocoder:
+            self._add_light_vocoder(teacher, basis, voice)
+        self._progress("export", 1, 1, "")
