@@ -14,6 +14,7 @@ from ..text.files import read_lines
 from .options import check_writable, require_extra
 
 Intents = Annotated[Path, Argument(help="A folder of CLINC150, SLURP and Snips as TSV files.")]
+Clips = Annotated[Path, Option(metavar="D", help="The clips. Run again to resume.")]
 Weights = Annotated[Path, Option("--output", "-o", help="The weights to write.")]
 Names = Annotated[Path, Argument(help="A TSV file with names in a column called word.")]
 RecipeFile = Annotated[Path | None, Option(metavar="F", help="Sizes, steps and device, in TOML.")]
@@ -122,23 +123,20 @@ def train_predictor(
 ) -> None:
     """Train the classifier that tells which requests need a web search."""
     require_extra("train", "torch")
-    from ..training.predictor.topics import examples, fit, save
+    from ..training.predictor import topics
 
     check_writable(output)
-    save(fit(examples(intents, read_lines([statements]) if statements else [])), output)
+    topics.train(intents, read_lines([statements]) if statements else [], output)
     print(f"wrote {output}")
 
 
-def train_corrections(
-    intents: Intents,
-    output: Weights,
-) -> None:
+def train_corrections(intents: Intents, output: Weights) -> None:
     """Train the tagger that tells which words a speaker took back."""
     require_extra("train", "torch")
-    from ..training.predictor.corrections import examples, fit, save
+    from ..training.predictor import corrections
 
     check_writable(output)
-    save(fit(examples(intents)), output)
+    corrections.train(intents, output)
     print(f"wrote {output}")
 
 
@@ -146,9 +144,7 @@ def train_listener(
     texts: Annotated[list[Path], Argument(metavar="TEXT...", help="UTF-8 English.")],
     output: Weights,
     shards: Annotated[int, Option(min=1, help="How much synthetic speech to make.")] = 12,
-    work: Annotated[Path, Option(metavar="D", help="The clips. Run again to resume.")] = Path(
-        "listener-work"
-    ),
+    work: Clips = Path("listener-work"),
     speech: Annotated[
         list[Path] | None, Option(metavar="D", help="English recordings, for the second stage.")
     ] = None,
@@ -224,23 +220,20 @@ def train_dictation(
     kokoro: Annotated[
         Path | None, Option(metavar="D", help="A folder of Kokoro's voices, beside Piper's six.")
     ] = None,
-    work: Annotated[Path, Option(metavar="D", help="The clips. Run again to resume.")] = Path(
-        "dictation-work"
-    ),
+    work: Clips = Path("dictation-work"),
 ) -> None:
     """Train the head that hears spelled names and strings of digits."""
     require_extra("train", "torch")
+    from ..training.dictation import recipe
     from ..training.dictation.names import read_names
-    from ..training.dictation.recipe import fit, gather, save
 
     check_writable(output)
     voices = sorted(kokoro.glob("*.bin")) if kokoro else []
     if kokoro and not voices:
         raise InvalidInputError(f"{kokoro} holds no Kokoro voice, such as af_heart.bin")
     with _progress() as report:
-        save(
-            fit(gather(read_names(names), read_lines([text]), voices, work, report), report), output
-        )
+        examples = recipe.gather(read_names(names), read_lines([text]), voices, work, report)
+        recipe.train(examples, output, report)
     print(f"wrote {output}")
 
 

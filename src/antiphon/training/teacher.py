@@ -105,6 +105,5 @@ class Teacher:
 
     def vocode(self, latents: NDArray[np.float32]) -> Samples:
         """[frames, channels] to audio at `sample_rate`."""
-        return self._vocoder.run(None, {self.decoder.graph.input[0].name: latents.T[None]})[
-            0
-        ].ravel()
+        inputs = {self.decoder.graph.input[0].name: latents.T[None]}
+        return self._vocoder.run(None, inputs)[0].ravel()

@@ -48,10 +48,9 @@ def _by_speaker(aligned: Sequence[Aligned]) -> dict[tuple[str, str], Columns]:
     worst = {tag: np.percentile(own, _WORST_FITS, method="lower") for tag, own in fits.items()}
     spoken: dict[tuple[str, str], list[Columns]] = defaultdict(list)
     for one in aligned:
-        if one.fit >= worst[one.utterance.language]:
-            spoken[one.utterance.speaker, primary_language(one.utterance.language)] += sentences(
-                one
-            )
+        said = one.utterance
+        if one.fit >= worst[said.language]:
+            spoken[said.speaker, primary_language(said.language)] += sentences(one)
     return {
         speaker: {name: np.concatenate([s[name] for s in own]) for name in own[0]}
         for speaker, own in spoken.items()

@@ -10,6 +10,7 @@ from ...core.arrays import Ints
 from ...text.phonemes.frontend import SENTENCE_END, SENTENCE_START
 from ...voice import tracks
 from ...voice.cloning.prompt import is_speech, levelled, with_pace
+from ..voice.dataset import token_tracks
 from .aligner import Aligned
 from .utterances import PAUSES, SYMBOL_IDS
 
@@ -85,15 +86,8 @@ def _sentence(words: list[list[Span]], frames: NDArray[Any], speech: NDArray[np.
     index = np.concatenate(pieces).clip(0, len(frames) - 1).reshape(-1, tracks.FRAMES_PER_TOKEN)
     silence = silence.reshape(index.shape)
     ids = np.array([SYMBOL_IDS[span[0]] for span in spans])
-    timing, pointers, held = tracks.align(np.array([len(piece) for piece in pieces]))
-    visible = tracks.horizons(pointers, np.cumsum([len(word) for word in words]))
-    window = tracks.windows(ids, pointers, visible, True)
-    return {
-        "timing": timing.astype(np.uint8),
-        "held": held.astype(np.uint8),
-        "window": window.astype(np.uint8),
-        "frame_window": tracks.frame_windows(window, timing).astype(np.uint8),
-        "opens": np.arange(len(timing)) == 0,
+    durations = np.array([len(piece) for piece in pieces])
+    return token_tracks(ids, durations, np.cumsum([len(word) for word in words])) | {
         "frames": frames[index],
         "silence": silence.astype(np.float16),
         "speech": speech[index] & (silence < 1),

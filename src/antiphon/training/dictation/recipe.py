@@ -104,7 +104,7 @@ def _loss(head: _SymbolHead, batch: Sequence[Example]) -> Tensor:
     return nn.functional.ctc_loss(heard, torch.cat(said), *lengths, zero_infinity=True)
 
 
-def fit(examples: Sequence[Example], report: Progress) -> dict[str, Tensor]:
+def train(examples: Sequence[Example], output: Path, report: Progress) -> None:
     torch.manual_seed(0)
     random.seed(0)
     head = _SymbolHead(torch.cat([states for states, _ in examples[::10]]).float())
@@ -115,8 +115,5 @@ def fit(examples: Sequence[Example], report: Progress) -> dict[str, Tensor]:
         loss = _loss(head, [examples[index] for index in batch.tolist()])
         descend(loss, schedule, 1.0)
         report("steps", step, len(batches), f"loss {loss.item():.3f}")
-    return head.state_dict()
-
-
-def save(weights: dict[str, Tensor], path: Path) -> None:
-    save_halved(weights, path, version=WEIGHTS_VERSION, whisper=open_whisper().fingerprint)
+    whisper = open_whisper().fingerprint
+    save_halved(head.state_dict(), output, version=WEIGHTS_VERSION, whisper=whisper)

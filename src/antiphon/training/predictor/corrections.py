@@ -173,7 +173,7 @@ class _TagHead(nn.Module):
         return logits
 
 
-def examples(intents: Path) -> list[tuple[Tensor, Tensor]]:
+def _examples(intents: Path) -> list[tuple[Tensor, Tensor]]:
     """People's own requests show what else a comma can mean."""
     texts = (request.text for request in read_intents(intents)[0])
     punctuated = [text for text in texts if any(word.mark for word in read_words(text)[:-1])]
@@ -182,7 +182,8 @@ def examples(intents: Path) -> list[tuple[Tensor, Tensor]]:
     return [(torch.from_numpy(word_features(encoder, w)), torch.tensor(t)) for w, t in made]
 
 
-def fit(tagged: Sequence[tuple[Tensor, Tensor]]) -> dict[str, Tensor]:
+def train(intents: Path, output: Path) -> None:
+    tagged = _examples(intents)
     torch.manual_seed(0)
     rng, head, batches = random.Random(0), _TagHead(tagged[0][0].shape[1]), []
     for _ in range(_EPOCHS):
@@ -195,8 +196,4 @@ def fit(tagged: Sequence[tuple[Tensor, Tensor]]) -> dict[str, Tensor]:
         tags = pad_sequence([tags for _, tags in batch], True, -100)
         logits = head(pad_sequence([features for features, _ in batch], True), tags < 0)
         descend(functional.cross_entropy(logits.flatten(0, 1), tags.flatten()), schedule, 1.0)
-    return head.state_dict()
-
-
-def save(weights: dict[str, Tensor], path: Path) -> None:
-    save_halved(weights, path, version=WEIGHTS_VERSION)
+    save_halved(head.state_dict(), output, version=WEIGHTS_VERSION)

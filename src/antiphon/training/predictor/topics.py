@@ -24,7 +24,7 @@ _STATEMENTS = 4000
 _EPOCHS, _BATCH, _HIDDEN, _DROPOUT = 8, 128, 256, 0.2
 
 
-def examples(intents: Path, statements: Sequence[str]) -> list[Labelled]:
+def _examples(intents: Path, statements: Sequence[str]) -> list[Labelled]:
     plain = [line for line in statements if "?" not in line]
     chosen = random.Random(0).sample(plain, min(_STATEMENTS, len(plain)))
     return [
@@ -73,7 +73,8 @@ def _starts(requests: Sequence[Labelled]) -> list[Labelled]:
     return starts
 
 
-def fit(whole: Sequence[Labelled]) -> dict[str, Tensor]:
+def train(intents: Path, statements: Sequence[str], output: Path) -> None:
+    whole = _examples(intents, statements)
     torch.manual_seed(0)
     requests = [*whole, *_starts(whole)]
     is_whole = (torch.arange(len(requests)) < len(whole)).float()
@@ -104,8 +105,4 @@ def fit(whole: Sequence[Labelled]) -> dict[str, Tensor]:
         (losses * importance[batch]).mean().backward()
         optimiser.step()
         schedule.step()
-    return head.state_dict()
-
-
-def save(weights: dict[str, Tensor], path: Path) -> None:
-    save_halved(weights, path, version=WEIGHTS_VERSION)
+    save_halved(head.state_dict(), output, version=WEIGHTS_VERSION)

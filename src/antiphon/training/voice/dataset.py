@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from ...core.arrays import Ints
 from ...core.errors import InvalidInputError
 from ...voice import tracks
 from ...voice.shape import Shape
@@ -37,6 +39,19 @@ class LatentBasis:
         return cls(basis["mean"].astype("f4"), axes[:latent_dim] * scale[:, None], rest, scale)
 
 
+def token_tracks(ids: Ints, durations: Ints, word_ends: Ints) -> dict[str, NDArray[Any]]:
+    """What the networks read of a sentence's phonemes. Each array's first axis is the token."""
+    timing, pointers, held = tracks.align(durations)
+    window = tracks.windows(ids, pointers, tracks.horizons(pointers, word_ends), True)
+    return {
+        "timing": timing.astype(np.uint8),
+        "held": held.astype(np.uint8),
+        "window": window.astype(np.uint8),
+        "frame_window": tracks.frame_windows(window, timing).astype(np.uint8),
+        "opens": np.arange(len(timing)) == 0,
+    }
+
+
 def _shard_tracks(path: Path) -> dict[str, NDArray[np.generic]]:
     shard = dict(np.load(path))
     word_lengths = np.split(shard["word_lengths"], shard["sentence_words"].cumsum()[:-1])
@@ -47,18 +62,9 @@ def _shard_tracks(path: Path) -> dict[str, NDArray[np.generic]]:
     for ids, frames, lengths, speed in zip(
         phonemes, durations, word_lengths, shard["speeds"], strict=True
     ):
-        timing, pointers, held = tracks.align(frames)
-        window = tracks.windows(ids, pointers, tracks.horizons(pointers, lengths.cumsum()), True)
-        sentences.append(
-            {
-                "timing": timing.astype(np.uint8),
-                "held": held.astype(np.uint8),
-                "window": window.astype(np.uint8),
-                "frame_window": tracks.frame_windows(window, timing).astype(np.uint8),
-                "opens": np.arange(len(timing)) == 0,
-                "log_speed": np.full(len(timing), np.log(speed), np.float32),
-            }
-        )
+        sentence = token_tracks(ids, frames, lengths.cumsum())
+        sentence["log_speed"] = np.full(len(sentence["timing"]), np.log(speed), np.float32)
+        sentences.append(sentence)
     joined = {name: np.concatenate([s[name] for s in sentences]) for name in sentences[0]}
     return joined | {"latent": shard["latents"].reshape(len(joined["timing"]), -1)}
 
