@@ -13,6 +13,7 @@ from ..mesh.access import private_mesh
 from ..mesh.data_dir import hold
 from ..mesh.redis_server import redis_url
 from ..mesh.supervisor import Mesh
+from ..sdk.client import Client
 from ..testing.llm import ScriptedLlm
 
 
@@ -34,6 +35,14 @@ async def started(
         await asyncio.to_thread(mesh.__enter__)  # its start-up check needs this loop's servers
         stack.push(mesh)
         yield mesh
+
+
+@contextlib.asynccontextmanager
+async def client_of(
+    settings: Settings, stages: Sequence[str], **over: Any
+) -> AsyncIterator[Client]:
+    async with started(settings, stages, **over) as mesh, Client(mesh.address) as client:
+        yield client
 
 
 @contextlib.contextmanager

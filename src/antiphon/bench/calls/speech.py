@@ -11,7 +11,6 @@ import numpy as np
 
 from ...audio.files import read_audio, write_wav
 from ...audio.pcm import ASR_RATE, Samples, encode
-from ...core.atomic import atomically
 from ...core.errors import InvalidInputError
 from ...recognition.dictation.symbols import DIGIT_NAMES
 from ...tools.intents import read_rows
@@ -83,6 +82,5 @@ class Cast:
         file = self._work / f"{voice}-{hashlib.sha256(text.encode()).hexdigest()[:12]}.wav"
         if not file.exists():
             audio = self._speaker(voice)(text, random.Random(text))
-            with atomically(file) as unfinished:
-                write_wav(unfinished, encode(audio), ASR_RATE)
+            write_wav(file, encode(audio), ASR_RATE)
         return read_audio(file)

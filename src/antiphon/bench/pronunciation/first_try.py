@@ -1,10 +1,8 @@
 """Whether one recording is enough, to Whisper small, which takes no part in learning."""
 
 import logging
-import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import compress
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,7 +18,7 @@ from ..figures import percentiles
 from .foreign_names import ForeignName
 from .ordinary_words import Recorded
 from .taught_words import Case
-from .trial import Trial, own_mesh, plain_entry
+from .trial import Trial, open_trial, plain_entry
 
 _JUDGE = "openai/whisper-small"
 # None hints at its word, and the learner rehearses in none.
@@ -145,12 +143,10 @@ async def measure(
     chosen = {group: _until_enough(judge, *wanted) for group, wanted in groups.items()}
     if empty := [group for group, (words, _) in chosen.items() if not words]:
         raise InvalidInputError(f"the input has no word that is fit to be a {empty[0]} one")
-    with tempfile.TemporaryDirectory() as work:
-        async with own_mesh(settings, Path(work)) as client:
-            trial = Trial(client, Path(work))
-            for group, (words, clear) in chosen.items():
-                report[group] = await _ordinary(trial, judge, words, clear)
-                log.info("%s: %s", group, report[group]["clear_percent"])
-            if names:
-                report["foreign"] = await _foreign(trial, judge, names)
+    async with open_trial(settings) as trial:
+        for group, (words, clear) in chosen.items():
+            report[group] = await _ordinary(trial, judge, words, clear)
+            log.info("%s: %s", group, report[group]["clear_percent"])
+        if names:
+            report["foreign"] = await _foreign(trial, judge, names)
     return report

@@ -30,8 +30,8 @@ from ...sdk.results import Speech
 from ...text.reader import Reading
 from ...v1.pronunciation_pb2 import Lesson, PronunciationEntry
 from ...voice.folder import VoiceFolder
-from .. import meshes
 from ..figures import percentiles
+from ..meshes import client_of, with_own_redis
 from .phone_judge import PhoneJudge, arpabet
 from .taught_forms import look_alikes, recalled_forms
 from .taught_words import Case
@@ -58,22 +58,8 @@ def plain_entry(word: str, slots: str) -> PronunciationEntry:
     return PronunciationEntry(version=FORMAT_VERSION, lesson=lesson, phonemes=slots)
 
 
-@contextlib.asynccontextmanager
-async def own_mesh(settings: Settings, folder: Path) -> AsyncIterator[Client]:
-    """With one voice, so that no other learns in the background."""
-    stages = (*SPEECH_STAGES, "pronunciation")
-    with meshes.with_own_redis(settings, folder) as private:
-        async with (
-            meshes.started(private, stages, voice={"others": ()}) as mesh,
-            Client(mesh.address) as client,
-        ):
-            yield client
-
-
 class Trial:
-    def __init__(
-        self, client: Client, folder: Path, judges: ProcessPoolExecutor | None = None
-    ) -> None:
+    def __init__(self, client: Client, folder: Path, judges: ProcessPoolExecutor | None) -> None:
         self.client, self._file, self._judges = client, folder / "entries.json", judges
         self.errors: dict[str, dict[str, list[float]]] = defaultdict(dict)  # by group, then arm
 
@@ -126,6 +112,17 @@ class Trial:
         return seconds, refused
 
 
+@contextlib.asynccontextmanager
+async def open_trial(
+    settings: Settings, judges: ProcessPoolExecutor | None = None
+) -> AsyncIterator[Trial]:
+    """On a mesh with one voice, so that no other learns in the background."""
+    stages = (*SPEECH_STAGES, "pronunciation")
+    with tempfile.TemporaryDirectory() as work, with_own_redis(settings, Path(work)) as private:
+        async with client_of(private, stages, voice={"others": ()}) as client:
+            yield Trial(client, Path(work), judges)
+
+
 def _scores(errors: Mapping[str, Sequence[float]]) -> dict[str, Any]:
     """The range holds the middle 90% of 1,000 resamplings of the words."""
     count = len(errors["default"])
@@ -176,12 +173,8 @@ async def measure(
 ) -> dict[str, Any]:
     cases = [*names, *human]
     groups = {n: c for n, c in (("names", names), ("inflected", names), ("human", human)) if c}
-    with (
-        tempfile.TemporaryDirectory() as work,
-        ProcessPoolExecutor(2, get_context("spawn")) as judges,
-    ):
-        async with own_mesh(settings, Path(work)) as client:
-            trial = Trial(client, Path(work), judges)
+    with ProcessPoolExecutor(2, get_context("spawn")) as judges:
+        async with open_trial(settings, judges) as trial:
             plain = [(await trial.speak(text, seed)).pcm for seed, text in enumerate(sentences)]
             await trial.judge("default", groups)
             seconds, refused = await trial.teach(cases)  # a refused word keeps its default reading
@@ -190,7 +183,7 @@ async def measure(
             alike = look_alikes(sentences, known.keys() - {case.word for case in cases})
             others = random.Random(0).sample(alike, min(len(alike), _OTHER_ENTRIES - len(learned)))
             await trial.remember([plain_entry(name, known[name]) for name in others])
-            held = len(await client.pronunciations.list())
+            held = len(await trial.client.pronunciations.list())
             again = [(await trial.speak(text, seed)).pcm for seed, text in enumerate(sentences)]
             await trial.remember(
                 [plain_entry(entry.lesson.word, entry.phonemes) for entry in learned]

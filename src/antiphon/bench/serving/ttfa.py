@@ -107,10 +107,9 @@ def measure(
         report: dict[str, Any] = {"ready_s": round(time.monotonic() - started, 1)}
         results = asyncio.run(_questions(mesh.address, clips))
         if turns:
-            report["conversation"] = asyncio.run(
-                _conversation(mesh.address, [*clips.values()], turns)
-            )
-            report["pause_on_barge_in_ms"] = asyncio.run(_barge_in(mesh.address, [*clips.values()]))
+            speech = [*clips.values()]
+            report["conversation"] = asyncio.run(_conversation(mesh.address, speech, turns))
+            report["pause_on_barge_in_ms"] = asyncio.run(_barge_in(mesh.address, speech))
         report["memory_mb"] = memory_mb(mesh)
     answered = [result for result in results if result["ttfa_ms"] is not None]
     in_turn = [result for result in answered if result["ttfa_ms"] > 0 and result["hops"]]

@@ -5,7 +5,7 @@ import contextlib
 import json
 import logging
 import time
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +24,7 @@ from ...tools.identity import WEB_SEARCH
 from ...tools.intents import read_intents
 from ..caller import trimmed
 from ..figures import percentiles
-from ..meshes import started, with_own_redis
+from ..meshes import client_of, with_own_redis
 from .scores import Record, arm_scores, f1_percent, ratios
 from .slow_web import SearchingLlm, SlowWeb
 from .spoken_requests import Request, record
@@ -103,12 +103,6 @@ async def _play(client: Client, world: SlowWeb, request: Request, recording: Pat
     }
 
 
-@contextlib.asynccontextmanager
-async def _client(settings: Settings, stages: Sequence[str], **over: Any) -> AsyncIterator[Client]:
-    async with started(settings, stages, **over) as mesh, Client(mesh.address) as client:
-        yield client
-
-
 class _Journal:
     """One line per finished request and arm, so that a run can be resumed."""
 
@@ -144,7 +138,7 @@ async def _run_arms(
     async with contextlib.AsyncExitStack() as stack:
         cache = await stack.enter_async_context(Redis.from_url(str(settings.redis)))
         clients = {
-            arm: await stack.enter_async_context(_client(settings, STAGES, speculation=arms[arm]))
+            arm: await stack.enter_async_context(client_of(settings, STAGES, speculation=arms[arm]))
             for arm in {arm for arm, _ in due}
         }
         for number, (arm, request) in enumerate(due, 1):
@@ -164,7 +158,7 @@ async def score_predictors(settings: Settings, intents: Path) -> dict[str, Any]:
     held_out, report = read_intents(intents)[1], {}
     for model in ("rules", "learned"):
         found, times = [], []
-        async with _client(settings, ["predictor"], speculation={"model": model}) as client:
+        async with client_of(settings, ["predictor"], speculation={"model": model}) as client:
             asked = time.perf_counter()
             async for _, calls in client.predict(request.text for request in held_out):
                 found.append(bool(calls))

@@ -11,7 +11,6 @@ import numpy as np
 
 from ...audio.files import write_wav
 from ...audio.pcm import encode
-from ...core.atomic import atomically
 from ...core.errors import InvalidInputError
 from ...models.onnx_runtime import open_session, session_options
 from ...models.store import piper_voice
@@ -19,9 +18,8 @@ from ...text.phonemes.espeak import load_piper
 from ...tools.intents import read_intents, read_rows
 from ...tools.topics import TOPICS
 
-OWN_REQUESTS = (
-    resources.files("antiphon.bench") / "requests.tsv"
-)  # model-written and model-labelled
+# They are model-written and model-labelled.
+OWN_REQUESTS = resources.files("antiphon.bench") / "requests.tsv"
 _PUBLIC_WITH_LOOKUP, _PUBLIC_WITHOUT = 50, 20
 _SPEAKERS = "en_US-john-medium", "en_US-ljspeech-medium"
 
@@ -77,6 +75,5 @@ def record(requests: list[Request], folder: Path) -> dict[str, Path]:
         voice = load_piper(model, open_session(model, session_options(2)))
         for request in own:
             audio = np.concatenate([c.audio_float_array for c in voice.synthesize(request.text)])
-            with atomically(files[request.id]) as partial:
-                write_wav(partial, encode(0.7 * audio), voice.config.sample_rate)
+            write_wav(files[request.id], encode(0.7 * audio), voice.config.sample_rate)
     return files

@@ -158,10 +158,8 @@ def measure(
     rates = token_rates(settings, timed, sorted({0, drafts}))
     with private_mesh(settings, SPEECH_STAGES) as mesh:
         report |= _speed(mesh, model, timed, rate)
-        report |= {
-            "tokens_per_backbone_pass": rates[drafts]["tokens_per_pass"],
-            "by_mtp_modules": rates,
-        }
+        report["tokens_per_backbone_pass"] = rates[drafts]["tokens_per_pass"]
+        report["by_mtp_modules"] = rates
         if not judged:
             return report
         with ThreadPoolExecutor(1) as beside:  # nothing is timed now, so both cores may work

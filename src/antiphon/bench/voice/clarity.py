@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 from speechmos import dnsmos
@@ -41,10 +41,14 @@ async def _hear(addresses: Sequence[str], clips: Sequence[Samples]) -> list[str]
     return heard
 
 
-def opinion(clip: Samples) -> float:
+def _opinion(clip: Samples) -> float:
     """DNSMOS depends on loudness, and Piper scales each sentence to full scale."""
     levelled = clip * (0.7 / max(np.abs(clip).max(), 1e-3))
     return float(dnsmos.run(np.resize(levelled, _OPINION_SAMPLES), ASR_RATE)["ovrl_mos"])
+
+
+def mean_opinion(clips: Iterable[Samples]) -> float:
+    return float(np.mean([_opinion(clip) for clip in clips]))
 
 
 def clarity(
@@ -58,9 +62,6 @@ def clarity(
         for name, own in clips.items():
             log.info("judging %d clips %s", len(own), name)
             heard = asyncio.run(_hear([mesh.address for mesh in meshes], own))
-            mean = np.mean([opinion(clip) for clip in own[:_OPINION_CLIPS]])
-            scores[name] = {
-                "wer": wer_percent(sentences, heard),
-                "dnsmos": round(float(mean), 3),
-            }
+            dnsmos_score = round(mean_opinion(own[:_OPINION_CLIPS]), 3)
+            scores[name] = {"wer": wer_percent(sentences, heard), "dnsmos": dnsmos_score}
     return scores

@@ -23,7 +23,7 @@ from ...voice.cloning.source_filter import SourceFilter
 from ..figures import audio_files
 from ..meshes import with_own_redis
 from .against_teacher import at_asr_rate
-from .clarity import opinion
+from .clarity import mean_opinion
 from .engines import judged_clips, timed_speech
 from .likeness import Likeness
 
@@ -72,10 +72,6 @@ async def _clone_all(address: str, people: Sequence[_Person]) -> float:
     return round(slowest, 2)
 
 
-def _mean_opinion(clips: Sequence[Samples]) -> dict[str, float]:
-    return {"dnsmos": round(float(np.mean(list(map(opinion, clips)))), 2)}
-
-
 def measure(
     settings: Settings, folder: Path, sentences: Sequence[str], each: int, language: str
 ) -> dict[str, Any]:
@@ -110,5 +106,5 @@ def measure(
     real = [person.recording for person in people]
     vocoded = [SourceFilter(seed=0).push(analyse(clip), last=True) for clip in real]
     for arm, clips in {"recording": real, "recording_through_vocoder": vocoded}.items():
-        report[arm] = judge.scores(clips) | _mean_opinion(clips)
+        report[arm] = judge.scores(clips) | {"dnsmos": round(mean_opinion(clips), 2)}
     return report

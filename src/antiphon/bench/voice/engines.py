@@ -5,8 +5,6 @@ import logging
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-import numpy as np
-
 from ...audio.pcm import Samples
 from ...core.errors import InvalidInputError
 from ...core.settings import SPEECH_STAGES, Settings, changed
@@ -69,14 +67,14 @@ def judged_clips(
     sentences: Sequence[str], clips: Sequence[Samples], language: str
 ) -> dict[str, float]:
     from ..judge import Judge, counts_characters, error_percent
-    from .clarity import opinion
+    from .clarity import mean_opinion
 
     judge = Judge(_JUDGE, beams=1)
     heard = [judge.hear(clip, primary_language(language)) for clip in clips]
     name = "cer" if counts_characters(language) else "wer"
     return {
         name: error_percent(sentences, heard, language),
-        "dnsmos": round(float(np.mean([opinion(clip) for clip in clips if len(clip)])), 2),
+        "dnsmos": round(mean_opinion(clip for clip in clips if len(clip)), 2),
     }
 
 
