@@ -4,6 +4,7 @@ import asyncio
 import itertools
 import json
 import random
+from collections.abc import AsyncIterable
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any
@@ -13,15 +14,7 @@ from typer import Argument, Option, Typer
 from .. import samples
 from ..core.errors import InvalidInputError
 from ..text.files import read_lines
-from .options import (
-    Config,
-    Json,
-    Llm,
-    VoiceName,
-    check_choices,
-    require_extra,
-    settings_from,
-)
+from .options import Config, Json, Llm, VoiceName, check_choices, require_extra, settings_from
 
 Clips = Annotated[
     list[Path] | None, Argument(help="Audio files or folders. Default: the sample question.")
@@ -38,6 +31,16 @@ def _print(report: dict[str, Any], as_json: bool) -> None:
     else:
         for name, value in report.items():
             print(f"{name:<28}{json.dumps(value)}")
+
+
+async def _print_each(reports: AsyncIterable[dict[str, Any]], as_json: bool) -> None:
+    async for report in reports:
+        _print(report, as_json)
+
+
+def _check_exist(*paths: Path | None) -> None:
+    if missing := [path for path in paths if path and not path.exists()]:
+        raise InvalidInputError(f"{missing[0]} does not exist")
 
 
 def _files(clips: list[Path] | None) -> list[Path]:
@@ -132,17 +135,11 @@ def calls(
     check_choices("edge", edges, EDGES)
     if {"noise", "clatter"} & {*(only or ())} and not noise:
         raise InvalidInputError("the noise and clatter parts need --noise")
-    if missing := [p for p in (*speech, pipecat, noise, kokoro, prompts) if p and not p.exists()]:
-        raise InvalidInputError(f"{missing[0]} does not exist")
+    _check_exist(*speech, pipecat, noise, kokoro, prompts)
     split = "development" if development else "test"
     parts = only or ([] if edges else PARTS)
     plan = Plan(speech, parts, split, turns, work, noise, pipecat, kokoro, prompts, edges)
-
-    async def run() -> None:
-        async for report in measure(settings_from(config), plan):
-            _print(report, as_json)
-
-    asyncio.run(run())
+    asyncio.run(_print_each(measure(settings_from(config), plan), as_json))
 
 
 @app.command()
@@ -171,15 +168,9 @@ def tasks(
     for part, path in (("dialogues", dialogues), ("orders", orders)):
         if part in (only or ()) and not path:
             raise InvalidInputError(f"the {part} part needs --{part}")
-    if missing := [path for path in (dialogues, orders, noise) if path and not path.exists()]:
-        raise InvalidInputError(f"{missing[0]} does not exist")
+    _check_exist(dialogues, orders, noise)
     plan = TaskPlan(only or TASK_PARTS, dialogues, orders, noise, count, seed, work)
-
-    async def run() -> None:
-        async for report in measure(settings_from(config, llm), plan):
-            _print(report, as_json)
-
-    asyncio.run(run())
+    asyncio.run(_print_each(measure(settings_from(config, llm), plan), as_json))
 
 
 @app.command()

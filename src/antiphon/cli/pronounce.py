@@ -106,8 +106,8 @@ def add(
             shown.add(stage)
             log.info("%s", stage)
 
-    taught = _run(
-        lambda memory: memory.add(
+    async def teach(memory: Pronunciations) -> Taught:
+        return await memory.add(
             word,
             pcm,
             respelling=respelling,
@@ -116,12 +116,9 @@ def add(
             context=context or "",
             voice=voice,
             on_progress=report,
-        ),
-        server,
-        config,
-        data_dir,
-        speaks=True,
-    )
+        )
+
+    taught = _run(teach, server, config, data_dir, speaks=True)
     for output, audio in ((before, taught.before), (after, taught.after)):
         if output:
             write_wav(output, audio, taught.sample_rate)
@@ -140,13 +137,11 @@ def choose(
     data_dir: DataDir = None,
 ) -> None:
     """Settle on one of the readings that an unsure lesson offered."""
-    taught = _run(
-        lambda memory: memory.choose(word, number, context=context or ""),
-        server,
-        config,
-        data_dir,
-        speaks=True,
-    )
+
+    async def settle(memory: Pronunciations) -> Taught:
+        return await memory.choose(word, number, context=context or "")
+
+    taught = _run(settle, server, config, data_dir, speaks=True)
     _show(taught.entry, as_json, "learned ")
 
 

@@ -67,11 +67,8 @@ def _models_needed(
     if engine == "kokoro" or (voice and not engine and is_kokoro_voice(voice)):
         return {"kokoro": {"preload": _kokoro_language(voice, language)}}
     if engine == "piper" or (voice and not engine and is_piper_voice(voice)):
-        return {
-            "piper": [voice]
-            if voice
-            else settings_from(config).voice.piper or [DEFAULT_PIPER_VOICE]
-        }
+        names = [voice] if voice else settings_from(config).voice.piper or [DEFAULT_PIPER_VOICE]
+        return {"piper": names}
     return {}
 
 

@@ -40,26 +40,23 @@ def transcribe(
     """Print the words in recordings, a line each."""
     expected = expect_from(expect)
     candidates = languages.replace(",", " ").split()
-
-    async def print_words(client: Client, file: str) -> None:
-        heard = client.transcribe(
-            read_pcm(file),
-            vocabulary=vocabulary or (),
-            language=language or ("auto" if candidates else None),
-            expect=expected,
-            languages=candidates,
-        )
-        finals = [transcript async for transcript in heard if transcript.final]
-        text = joined(final.text for final in finals)
-        if as_json:
-            print_json(
-                {"file": file, "transcript": text, "language": main_language(finals) or None}
-            )
-        else:
-            print(text, flush=True)
+    language = language or ("auto" if candidates else None)
 
     async def print_all(client: Client) -> None:
         for file in files:
-            await print_words(client, file)
+            heard = client.transcribe(
+                read_pcm(file),
+                vocabulary=vocabulary or (),
+                language=language,
+                expect=expected,
+                languages=candidates,
+            )
+            finals = [transcript async for transcript in heard if transcript.final]
+            text = joined(final.text for final in finals)
+            if as_json:
+                spoken = main_language(finals) or None
+                print_json({"file": file, "transcript": text, "language": spoken})
+            else:
+                print(text, flush=True)
 
     with_client(connect(server, ["asr"], config, data_dir), print_all)
