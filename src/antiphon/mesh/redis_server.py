@@ -18,6 +18,7 @@ import redis
 from ..core.errors import InvalidInputError
 from ..core.settings import Settings
 from ..net.ports import claim_port
+from ..runtime.lasting import connect
 from .supervisor import LOOPBACK, stop_process
 
 FOLDER = "redis"  # in the data folder
@@ -32,10 +33,8 @@ log = logging.getLogger(__name__)
 
 def _answers(url: str) -> bool:
     try:
-        with redis.Redis.from_url(url, socket_connect_timeout=1, socket_timeout=1) as client:
+        with connect(url, timeout_s=1) as client:
             return bool(client.ping())
-    except ValueError as error:
-        raise InvalidInputError(f"redis: {error}") from None
     except redis.RedisError:
         return False
 
@@ -50,7 +49,7 @@ def has_stored(folder: Path) -> bool:
 def _rewrite(url: str) -> bool:
     """Starts a rewrite of the append-only file, which holds every value that was ever written."""
     try:
-        with redis.Redis.from_url(url, socket_connect_timeout=1, socket_timeout=1) as client:
+        with connect(url, timeout_s=1) as client:
             # 0.1 cached results unsealed. Scanning also removes the keys that have expired.
             for key in client.scan_iter("antiphon:v1:*:tool:*", count=1000):
                 client.delete(key)

@@ -18,24 +18,7 @@ from opentelemetry.trace import Span, StatusCode
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 from prometheus_client import Counter, Gauge, Histogram
 
-LATENCY_BUCKETS = (
-    0.001,
-    0.005,
-    0.01,
-    0.025,
-    0.05,
-    0.1,
-    0.2,
-    0.3,
-    0.4,
-    0.5,
-    0.75,
-    1,
-    1.5,
-    2.5,
-    5,
-    10,
-)
+_BUCKETS = 0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.75, 1, 1.5, 2.5, 5, 10  # s
 
 OPEN_STREAMS = Gauge("antiphon_open_streams", "Streams being served", ["method"])
 STREAMS = Counter("antiphon_streams", "Streams that have ended", ["method", "code"])
@@ -72,7 +55,7 @@ class _OnceAnHour(logging.Filter):
 
 
 def latency_histogram(name: str, description: str, *labels: str) -> Histogram:
-    return Histogram(name, description, labels, buckets=LATENCY_BUCKETS)
+    return Histogram(name, description, labels, buckets=_BUCKETS)
 
 
 def start_tracing(service: str, endpoint: str | None) -> TracerProvider:
