@@ -1,24 +1,20 @@
 """The HTTP server: the page, who may use the routes, and which edge serves each."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from aiohttp import typedefs, web
-from google.protobuf.message import Message
 
 from antiphon.core.errors import AuthenticationError, InvalidInputError
 from antiphon.net.ports import claim_port, host_port
 from antiphon.net.tls import https_context
 from antiphon.runtime.serving import Service
-from antiphon.runtime.streams import Handler, Write
 from antiphon.v1.gateway_pb2 import ConverseRequest
 from antiphon.v1.pronunciation_pb2 import PronounceRequest
 from antiphon.v1.voices_pb2 import VoicesRequest
 
-from ..admission import Seats, Tenants
-from ..switchboard import EDGE
+from ..admission import Tenants
 from .credentials import authorization
 from .openai_audio.models import ModelRoutes
 from .openai_audio.routes import OpenAiRoutes
@@ -56,17 +52,6 @@ def _application(
                 return refusal
         return await handler(request)
 
-    method = gateway.handler
-
-    async def serve(
-        name: str, handler: Handler, request: web.Request, stream: AsyncIterator[Any], write: Write
-    ) -> None:
-        EDGE.set("realtime" if request.path == "/v1/realtime" else "websocket")
-        await gateway.streams.serve(name, handler, stream, write, authorization(request))
-
-    def socket(name: str, kind: type[Message]) -> typedefs.Handler:
-        return partial(over_socket, partial(serve, name, method(name)), kind)
-
     async def index(_: web.Request) -> web.StreamResponse:
         return web.FileResponse(_PAGE / "index.html", headers=_HEADERS)
 
@@ -74,28 +59,22 @@ def _application(
         return web.json_response({"tenant": tenants.identify(authorization(request))})
 
     settings = gateway.settings
-    uploads = Seats("uploads", settings.gateway.max_requests, setting="max_requests")
-    audio = OpenAiRoutes(
-        method("Speak"), method("Transcribe"), settings.asr.language, serve, uploads, settings.voice
-    )
+    audio = OpenAiRoutes(gateway)
     models = ModelRoutes(settings)
-    realtime = RealtimeRoutes(settings, serve, method)
+    realtime = RealtimeRoutes(gateway)
     application = web.Application(middlewares=[guard], client_max_size=MAX_UPLOAD_BYTES)
     application.on_response_prepare.append(partial(add_cors_headers, settings))
     application.add_routes(
         [
             web.get("/", index),
             web.get("/v1/tenant", tenant),
-            web.get("/v1/converse", socket("Converse", ConverseRequest)),
-            web.get("/v1/pronounce", socket("Pronounce", PronounceRequest)),
-            web.get("/v1/voices", socket("Voices", VoicesRequest)),
+            web.get("/v1/converse", partial(over_socket, gateway, "Converse", ConverseRequest)),
+            web.get("/v1/pronounce", partial(over_socket, gateway, "Pronounce", PronounceRequest)),
+            web.get("/v1/voices", partial(over_socket, gateway, "Voices", VoicesRequest)),
             web.get("/v1/realtime", realtime.socket),
             web.post("/v1/realtime/client_secrets", realtime.client_secret),
-            web.post("/v1/tokens", partial(token_route, serve, method("Token"))),
-            web.get(
-                "/v1/recordings/{session}.{kind:wav|jsonl}",
-                partial(recording_route, serve, method("Recording")),
-            ),
+            web.post("/v1/tokens", partial(token_route, gateway)),
+            web.get("/v1/recordings/{session}.{kind:wav|jsonl}", partial(recording_route, gateway)),
             web.post("/v1/audio/speech", audio.speech),
             web.post("/v1/audio/transcriptions", audio.transcriptions),
             web.get("/v1/models", models.all),

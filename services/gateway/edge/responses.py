@@ -1,7 +1,7 @@
-"""What the HTTP routes share: errors in OpenAI's shape, bounded bodies and server-sent events."""
+"""What the HTTP routes share: admission, errors in OpenAI's shape, and bodies both ways."""
 
 import json
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator
 from typing import Any
 
 from aiohttp import web
@@ -15,7 +15,11 @@ from antiphon.core.errors import (
     ModelError,
     NotFoundError,
 )
+from antiphon.runtime.serving import Service
 from antiphon.runtime.streams import Handler, Write
+
+from ..switchboard import EDGE
+from .credentials import authorization
 
 EVENT_STREAM = "text/event-stream"
 _MAX_JSON_BYTES = 1 << 20
@@ -28,8 +32,19 @@ _STATUS: dict[type[AntiphonError], int] = {
     BusyError: 429,
 }
 
-# Admits an HTTP request to the handler of the gateway's method of that name.
-Serve = Callable[[str, Handler, web.Request, AsyncIterator[Any], Write], Awaitable[None]]
+
+async def serve(
+    gateway: Service,
+    method: str,
+    request: web.Request,
+    stream: AsyncIterator[Any],
+    write: Write,
+    handler: Handler | None = None,
+) -> None:
+    """Admits an HTTP request to one of the gateway's methods, or to `handler` in its name."""
+    EDGE.set("realtime" if request.path == "/v1/realtime" else "websocket")
+    handler = handler or gateway.handler(method)
+    await gateway.streams.serve(method, handler, stream, write, authorization(request))
 
 
 def failure(status: int, message: str) -> web.Response:

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import json
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from collections.abc import AsyncIterator, Iterator
 from typing import Any, Self
 
 from aiohttp import WSCloseCode, WSMsgType, web
@@ -13,12 +13,14 @@ from google.protobuf.message import Message
 from antiphon.core.errors import AntiphonError, InvalidInputError, LimitError
 from antiphon.net.proto_json import as_json
 from antiphon.net.rpc import code_name
+from antiphon.runtime.serving import Service
 from antiphon.runtime.streams import Write
 from antiphon.v1.gateway_pb2 import ConverseRequest
 from antiphon.v1.voices_pb2 import VoicesRequest
 
 from ..call.controls import CONTROLS
 from ..faults import refusal
+from .responses import serve
 
 _MAX_MESSAGE_BYTES = 1 << 20
 GOODBYE_SECONDS = 1
@@ -141,9 +143,7 @@ async def _requests(socket: Socket, kind: type[Message], write: Write) -> AsyncI
 
 
 async def over_socket(
-    serve: Callable[[web.Request, AsyncIterator[Any], Write], Awaitable[None]],
-    kind: type[Message],
-    request: web.Request,
+    gateway: Service, method: str, kind: type[Message], request: web.Request
 ) -> web.StreamResponse:
     socket = await Socket.accept(request, _max_bytes(kind), _PROTOCOL)
 
@@ -152,7 +152,7 @@ async def over_socket(
 
     with aborted_if_broken(request):
         try:
-            await serve(request, _requests(socket, kind, write), write)
+            await serve(gateway, method, request, _requests(socket, kind, write), write)
         except AntiphonError as error:
             async with asyncio.timeout(GOODBYE_SECONDS):
                 await socket.send_json({"error": {"code": code_name(error), "message": str(error)}})

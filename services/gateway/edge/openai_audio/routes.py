@@ -4,26 +4,28 @@ import asyncio
 import base64
 import json
 from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import aclosing, closing, nullcontext
-from typing import Any, Literal
+from contextlib import aclosing, closing
+from typing import Literal
 
 from aiohttp import web
 from pydantic import BaseModel, Field
 
 from antiphon.audio.containers import CONTAINERS, ContainerWriter
 from antiphon.audio.pcm import AudioFormat
-from antiphon.core.errors import AntiphonError, InvalidInputError, LimitError
-from antiphon.core.settings import MAX_TEXT_CHARS, validated
+from antiphon.core.errors import AntiphonError, InvalidInputError
+from antiphon.core.settings import validated
 from antiphon.core.spacing import space_between
-from antiphon.core.voice_settings import ENGINES, VoiceSettings
+from antiphon.core.voice_settings import ENGINES
 from antiphon.net.rpc import Outbox, code_name
-from antiphon.runtime.streams import Handler, Requests, Write, respond
+from antiphon.runtime.serving import Service
+from antiphon.runtime.streams import Requests
 from antiphon.v1 import gateway_pb2 as pb
 from antiphon.v1.common_pb2 import ListenOptions, SpeechOptions, Transcript
 
 from ...admission import Seats
+from ...options import bounded_text
 from ..openai_names import own_voice, vocabulary_of
-from ..responses import EVENT_STREAM, Serve, Streamed, event, json_bytes
+from ..responses import EVENT_STREAM, Streamed, event, json_bytes, serve
 from .transcripts import subtitles, verbose, whole_text
 from .uploads import Upload
 
@@ -66,33 +68,15 @@ async def _speech_body(request: web.Request) -> _SpeechBody:
     except (ValueError, TypeError, RecursionError):
         raise InvalidInputError("the body must be a JSON object") from None
     body = validated(_SpeechBody, fields)
-    if len(body.input) > MAX_TEXT_CHARS:
-        raise LimitError(f"input is longer than {MAX_TEXT_CHARS} characters")
+    bounded_text("input", body.input)
     return body
 
 
-async def _serve_anyone(
-    _name: str, handler: Handler, _request: web.Request, stream: AsyncIterator[Any], write: Write
-) -> None:
-    await respond(handler, stream, write)
-
-
 class OpenAiRoutes:
-    def __init__(
-        self,
-        speak: Handler,
-        transcribe: Handler,
-        language: str,
-        serve: Serve = _serve_anyone,
-        uploads: Seats | None = None,
-        voices: VoiceSettings | None = None,
-    ) -> None:
-        self._voices = voices or VoiceSettings()
-        self._speak = speak
-        self._transcribe = transcribe
-        self._language = language
-        self._serve = serve
-        self._uploads = uploads
+    def __init__(self, gateway: Service) -> None:
+        self._gateway = gateway
+        self._settings = settings = gateway.settings
+        self._uploads = Seats("uploads", settings.gateway.max_requests, setting="max_requests")
 
     async def speech(self, request: web.Request) -> web.StreamResponse:
         output = Streamed(request)
@@ -105,7 +89,7 @@ class OpenAiRoutes:
     async def _speech(self, request: web.Request, output: Streamed) -> None:
         body = await _speech_body(request)
         options = SpeechOptions(speed=body.speed, language=body.language)
-        if body.model in (*ENGINES, *self._voices.plugins):
+        if body.model in (*ENGINES, *self._settings.voice.plugins):
             options.engine = body.model
         options.voice = body.voice if body.model == "remote" else own_voice(body.voice)
         writer = ContainerWriter(body.response_format, _RATE)
@@ -133,7 +117,7 @@ class OpenAiRoutes:
                 has_audio = True
                 await send(await asyncio.to_thread(writer.push, made.audio.data))
 
-        await self._serve("Speak", self._speak, request, requests(), write)
+        await serve(self._gateway, "Speak", request, requests(), write)
         if not has_audio:
             raise InvalidInputError("input has nothing that can be said")
         await send(writer.finish())
@@ -159,11 +143,11 @@ class OpenAiRoutes:
             requests: Requests[pb.TranscribeRequest], responses: Outbox[pb.TranscribeResponse]
         ) -> None:
             nonlocal body
-            with self._uploads.hold() if self._uploads else nullcontext():
+            with self._uploads.hold():
                 await upload.receive(request)
                 body = validated(_TranscriptionBody, upload.fields)
                 requests.first.config.listen.CopyFrom(body.listen_options())
-                await self._transcribe(requests, responses)
+                await self._gateway.handler("Transcribe")(requests, responses)
 
         async def messages() -> AsyncGenerator[pb.TranscribeRequest, None]:
             yield pb.TranscribeRequest(config=pb.TranscribeConfig(input=AudioFormat().to_proto()))
@@ -181,7 +165,7 @@ class OpenAiRoutes:
             finals.append(heard.transcript)
 
         async with aclosing(messages()) as stream:
-            await self._serve("Transcribe", once_admitted, request, stream, write)
+            await serve(self._gateway, "Transcribe", request, stream, write, once_admitted)
         if body.stream:
             await output.send(event("transcript.text.done", text=whole_text(finals)))
             return output.response
@@ -195,6 +179,6 @@ class OpenAiRoutes:
         if body.response_format in ("srt", "vtt"):
             return web.Response(text=subtitles(finals, srt=body.response_format == "srt"))
         if body.response_format == "verbose_json":
-            language = body.language or self._language
+            language = body.language or self._settings.asr.language
             return web.json_response(verbose(finals, language, seconds, body.with_words))
         return web.json_response({"text": whole_text(finals)})

@@ -8,13 +8,13 @@ from aiohttp import WSMsgType, web
 from pydantic_core import from_json
 
 from antiphon.core.errors import AntiphonError, LimitError
-from antiphon.core.settings import Settings
 from antiphon.net.rpc import Outbox, task_group, together
+from antiphon.runtime.serving import Service
 from antiphon.runtime.streams import Handler, Requests, Write
 from antiphon.v1 import gateway_pb2 as pb
 
 from ..credentials import credential
-from ..responses import Serve, error_response, json_bytes
+from ..responses import error_response, json_bytes, serve
 from ..rest import issued_token
 from ..websocket import GOODBYE_SECONDS, Socket, aborted_if_broken
 from . import options, schema
@@ -85,15 +85,15 @@ def _first_options(request: web.Request) -> Json:
 
 
 class RealtimeRoutes:
-    def __init__(self, settings: Settings, serve: Serve, method: Callable[[str], Handler]) -> None:
-        """`method` gives the handler of one of the gateway's methods."""
-        self._settings = settings
-        self._serve = serve
-        self._method = method
+    def __init__(self, gateway: Service) -> None:
+        self._gateway = gateway
 
     async def socket(self, request: web.Request) -> web.StreamResponse:
+        gateway = self._gateway
         try:
-            session = Session(self._settings, _first_options(request), self._method("Transcribe"))
+            session = Session(
+                gateway.settings, _first_options(request), gateway.handler("Transcribe")
+            )
         except RefusedError as error:
             return _refusal(error)
         socket = await Socket.accept(request, _MAX_EVENT_BYTES, _PROTOCOL)
@@ -101,25 +101,25 @@ class RealtimeRoutes:
         async def admit(
             handler: Handler, stream: AsyncIterator[pb.ConverseRequest], write: Write
         ) -> None:
-            await self._serve("Converse", handler, request, stream, write)
+            await serve(gateway, "Converse", request, stream, write, handler)
 
         async def send(event: Json) -> None:
             await socket.send_str(json.dumps(event))
 
         with aborted_if_broken(request):
-            await hold_session(session, admit, self._method("Converse"), _messages(socket), send)
+            await hold_session(session, admit, gateway.handler("Converse"), _messages(socket), send)
             await socket.close_refused()
         return socket
 
     async def client_secret(self, request: web.Request) -> web.Response:
         try:
             wanted = schema.parsed(schema.SecretRequest, await _body(request))
-            usual = schema.SessionOptions(instructions=self._settings.llm.system_prompt)
+            usual = schema.SessionOptions(instructions=self._gateway.settings.llm.system_prompt)
             session = options.changed(usual, wanted.session)
             seconds = min(wanted.expires_after.seconds, _LONGEST_SECONDS)
             given = wanted.session.get("instructions") and session.instructions
             config = token_config(seconds, given)
-            token = await issued_token(self._serve, self._method("Token"), request, config)
+            token = await issued_token(self._gateway, request, config)
             secret = {
                 "value": sealed(token.token, wanted.session),
                 "expires_at": round(token.expires_at),
