@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, ExitStack
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from antiphon.core.errors import (
@@ -128,12 +129,10 @@ class Exchange:
         await PhoneCall(line, requests, responses, self._settings.phone).run(self._switchboard)
 
     async def _answer_ourselves(self, line: PhoneLine) -> None:
-        async def handler(requests: Requests[ConverseRequest], responses: Responses) -> None:
-            await self._join(line, requests, responses)
-
         agent = PhoneAgent(line.details, self._settings)
         keys = self._settings.gateway.api_keys.get(self._tenant)
         authorization = f"Bearer {keys[0]}" if keys else ""
+        handler = partial(self._join, line)
         await self._streams.serve(
             "Converse", handler, aiter(agent.requests), agent.hear, authorization
         )

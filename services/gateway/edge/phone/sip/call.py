@@ -14,7 +14,7 @@ from aiosipua.dialog import remote_cseq_valid
 from antiphon.core.errors import InvalidInputError, UnavailableError
 from antiphon.core.phone_settings import PhoneSettings
 from antiphon.net.ports import host_port
-from antiphon.net.rpc import task_group
+from antiphon.net.rpc import meanwhile
 from antiphon.v1.phone_pb2 import IncomingCall
 
 from ....clock import wait_at_most
@@ -59,10 +59,8 @@ class SipCall(PhoneLine):
         """Leaving the block hangs up."""
         try:
             await self._media.sockets.open()
-            async with task_group() as tasks:
-                carrying = tasks.create_task(self._carry())
+            async with meanwhile(self._carry()):
                 yield
-                carrying.cancel()
         finally:
             self.end()
             self._media.sockets.close()
@@ -185,12 +183,8 @@ class SipCall(PhoneLine):
 
     async def _carry(self) -> None:
         await self._up.wait()
-        async with task_group() as tasks:
-            work = self._media.run(), self._watch(), self._keep_session()
-            jobs = [tasks.create_task(job) for job in work]
+        async with meanwhile(self._media.run(), self._watch(), self._keep_session()):
             await self.ended.wait()
-            for job in jobs:
-                job.cancel()
         self._hang_up()  # the conversation may take longer, to finish an action
 
     async def _keep_session(self) -> None:

@@ -12,7 +12,7 @@ from aiohttp import WSCloseCode, web
 
 from antiphon.core.errors import AntiphonError, BusyError
 from antiphon.core.phone_settings import PhoneSettings, TwilioSettings
-from antiphon.net.rpc import task_group
+from antiphon.net.rpc import meanwhile
 
 from ..exchange import Exchange
 from ..line import plain_text
@@ -83,11 +83,8 @@ class _Routes:
 
     async def _serve(self, line: TwilioLine) -> None:
         try:
-            async with task_group() as tasks:
-                jobs = [tasks.create_task(job) for job in (line.listen(), line.speak())]
+            async with meanwhile(line.listen(), line.speak()):
                 await self._exchange.receive(line)
-                for job in jobs:
-                    job.cancel()
         finally:
             line.end("lost")
 
