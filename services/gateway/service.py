@@ -39,7 +39,7 @@ class GatewayService(Service):
         await stages.wait_until_serving()
         await switchboard.warm_up()
         if limits.max_load:
-            following = switchboard.follow_load(stages.answering, stages.load)
+            following = switchboard.loads.follow(stages.answering, stages.load)
             self.cleanup.callback(asyncio.create_task(following).cancel)
         if limits.page:
             from .edge.http import serve_page

@@ -11,29 +11,26 @@ _ALWAYS_ADMITTED = 2  # calls
 
 
 class StageLoads:
-    def __init__(self, limit: float) -> None:
+    def __init__(self, limit: float, calls: Callable[[], int]) -> None:
+        """`calls` counts those under way."""
         self._limit = limit
+        self._calls = calls
         self._loads: dict[str, float] = {}
 
-    async def follow(
-        self,
-        stages: Sequence[str],
-        ask: Callable[[str], Awaitable[float]],
-        calls: Callable[[], int],
-    ) -> None:
+    async def follow(self, stages: Sequence[str], ask: Callable[[str], Awaitable[float]]) -> None:
         """Runs until it is cancelled. It asks only while the answer could refuse a call."""
         while True:
             await asyncio.sleep(_POLL_SECONDS)
-            if calls() < _ALWAYS_ADMITTED:
+            if self._calls() < _ALWAYS_ADMITTED:
                 self._loads.clear()
                 continue
             for stage, load in zip(stages, await asyncio.gather(*map(ask, stages)), strict=True):
                 earlier = self._loads.get(stage, load)
                 self._loads[stage] = earlier + _NEWEST_WEIGHT * (load - earlier)
 
-    def require_room(self, calls: int) -> None:
-        """A new call is taken to cost what each of the `calls` under way does."""
-        if calls < _ALWAYS_ADMITTED:
+    def require_room(self) -> None:
+        """A new call is taken to cost what each of those under way does."""
+        if (calls := self._calls()) < _ALWAYS_ADMITTED:
             return
         for stage, load in self._loads.items():
             if (expected := load * (calls + 1) / calls) > self._limit:

@@ -5,7 +5,7 @@ import contextlib
 import copy
 import secrets
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 
@@ -85,7 +85,7 @@ class Switchboard:
         self._seats = Seats(
             "conversations", limits.max_conversations, limits.max_conversations_per_tenant
         )
-        self._loads = StageLoads(limits.max_load)
+        self.loads = StageLoads(limits.max_load, lambda: self._seats.taken)
         self._stages = stages
         self._store = store
         self._settings = settings
@@ -104,12 +104,6 @@ class Switchboard:
         self._apology = await recorded_apology(self._stages, self._settings)
         if primary_language(self._settings.asr.language) == AUTO:
             load_lists()
-
-    async def follow_load(
-        self, stages: Sequence[str], ask: Callable[[str], Awaitable[float]]
-    ) -> None:
-        """Until it is cancelled."""
-        await self._loads.follow(stages, ask, lambda: self._seats.taken)
 
     async def converse(
         self,
@@ -166,7 +160,7 @@ class Switchboard:
         try:
             self._seats.require_room()
             if is_new:
-                self._loads.require_room(self._seats.taken)
+                self.loads.require_room()
         except BusyError:
             _BUSY.labels(EDGE.get()).inc()
             raise

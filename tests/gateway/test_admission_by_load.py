@@ -29,7 +29,7 @@ async def with_load(world, loads, calls):
         return loads[stage]
 
     world.new_gateway(max_conversations=10, max_load=0.4)
-    following = asyncio.create_task(world.gateways[-1].follow_load(list(loads), ask))
+    following = asyncio.create_task(world.gateways[-1].loads.follow(list(loads), ask))
     async with contextlib.AsyncExitStack() as stack:
         stack.callback(following.cancel)
         for _ in range(calls):

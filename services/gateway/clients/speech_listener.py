@@ -7,7 +7,10 @@ from antiphon.v1.gateway_pb2 import Alignment, AudioChunk
 
 
 class SpeechListener(Protocol):
-    """Takes a synthesis's output. Waiting in any of these holds the stages back."""
+    """Takes a synthesis's output. Waiting in any of these holds the stages back.
+
+    A subclass ignores whatever it has no method for.
+    """
 
     async def tokens(self, seconds: float, alignment: Alignment, text_read: int = 0) -> None:
         """`seconds` more speech is about to be rendered, from `text_read` code points so far."""

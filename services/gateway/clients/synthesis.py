@@ -103,23 +103,14 @@ class _Part:
     deltas: Outbox[str] = field(default_factory=Outbox)
 
 
-class Collector:
+class Collector(SpeechListener):
     """A listener that keeps the audio."""
 
     def __init__(self) -> None:
         self.chunks: list[AudioChunk] = []
 
-    async def tokens(self, seconds: float, alignment: Alignment, text_read: int = 0) -> None:
-        pass
-
-    def latents(self) -> None:
-        pass
-
     async def audio(self, chunk: AudioChunk) -> None:
         self.chunks.append(chunk)
-
-    def fell_back(self, error: AntiphonError) -> None:
-        pass
 
 
 @dataclass(frozen=True)
@@ -143,8 +134,7 @@ class Synthesizer:
         engine = stand_in(self.options.engine, self.options.language, self.voices)
         if engine is None:
             return None
-        options = SpeechOptions()
-        options.CopyFrom(self.options)
+        options = copy.copy(self.options)
         options.ClearField("voice")
         options.engine = engine
         if self.options.engine == "remote" and self.voices.remote:

@@ -20,6 +20,7 @@ from antiphon.v1.voices_pb2 import VoicesRequest, VoicesResponse
 from ..admission import Seats, Tenants
 from ..clients.cloning import Cloning
 from ..clients.previews import lesson_in, preview
+from ..clients.speech_listener import SpeechListener
 from ..clients.stages import Stages
 from ..clients.synthesis import Synthesizer, output_format, with_engine
 from ..faults import fault_of
@@ -28,16 +29,13 @@ from ..switchboard import Switchboard
 from .phone.exchange import Exchange
 
 
-class _SpeakOutput:
+class _SpeakOutput(SpeechListener):
     def __init__(self, responses: Outbox[pb.SpeakResponse]) -> None:
         self._responses = responses
 
     async def tokens(self, seconds: float, alignment: pb.Alignment, text_read: int = 0) -> None:
         if alignment.words or alignment.visemes:
             await self._responses.send(pb.SpeakResponse(alignment=alignment))
-
-    def latents(self) -> None:
-        pass
 
     async def audio(self, chunk: pb.AudioChunk) -> None:
         await self._responses.send(pb.SpeakResponse(audio=chunk))
@@ -60,22 +58,17 @@ class GrpcMethods:
         switchboard: Switchboard,
         exchange: Exchange,
     ) -> None:
+        self.converse = exchange.converse
         self._voices = settings.voice
         self._stages = stages
         self._tenants = tenants
         self._switchboard = switchboard
-        self._exchange = exchange
         self._requests = Seats("requests", settings.gateway.max_requests)
         self._cloning = Cloning(stages, settings)
 
     def _seat(self, method: str) -> AbstractContextManager[StreamContext]:
         self._tenants.require_key()
         return self._requests.take(method)
-
-    async def converse(
-        self, requests: Requests[pb.ConverseRequest], responses: Outbox[pb.ConverseResponse]
-    ) -> None:
-        await self._exchange.converse(requests, responses)
 
     async def token(
         self, requests: Requests[pb.TokenRequest], responses: Outbox[pb.TokenResponse]

@@ -1,7 +1,6 @@
 """The client's audio, on its way to the conversation."""
 
 import base64
-import binascii
 from collections.abc import Iterator
 
 from antiphon.audio.pcm import ASR_RATE, AudioFormat, StreamDecoder, encode
@@ -9,6 +8,7 @@ from antiphon.core.errors import InvalidInputError
 from antiphon.v1 import gateway_pb2 as pb
 from antiphon.v1.stepwise_pb2 import ClearInput, CommitInput
 
+from .schema import Append, Event
 from .wire import Commands, Events, RefusedError
 
 _SHORTEST_COMMIT_SECONDS = 0.1  # OpenAI's
@@ -17,7 +17,7 @@ _SHORTEST_COMMIT_SECONDS = 0.1  # OpenAI's
 def audio_of(text: str, param: str) -> bytes:
     try:
         return base64.b64decode(text, validate=True)
-    except (binascii.Error, ValueError):
+    except ValueError:
         raise RefusedError("it is not base64", param) from None
 
 
@@ -40,12 +40,12 @@ class InputBuffer:
             self.format = audio_format
             await self._restart()
 
-    async def append(self, text: str) -> None:
-        for piece in by_the_second(audio_of(text, "audio"), self.format):
+    async def append(self, event: Append) -> None:
+        for piece in by_the_second(audio_of(event.audio, "audio"), self.format):
             await self._send(piece)
             self.uncommitted += len(piece) / self.format.frame_bytes / self.format.sample_rate
 
-    async def commit(self) -> None:
+    async def commit(self, _: Event) -> None:
         if self.uncommitted < _SHORTEST_COMMIT_SECONDS - 1e-6:
             message = f"the buffer has {self.uncommitted * 1000:.0f} ms of audio, and needs 100"
             raise RefusedError(message, None, "input_audio_buffer_commit_empty")

@@ -8,7 +8,7 @@ from ...call.turn_taking import REPLY_UNDER_WAY
 from .options import checked_format, respond
 from .outline import Outline
 from .response import RealtimeResponse, usage_json
-from .schema import ResponseOptions, SessionOptions
+from .schema import ResponseCancel, ResponseOptions, SessionOptions
 from .wire import Commands, Events, Json, RefusedError, new_id
 
 _EARLY = ResponseOptions(conversation="none", metadata={"early": "true"})
@@ -65,10 +65,10 @@ class Responses:
                 error.param = None
             raise
 
-    async def cancel(self, response_id: str | None) -> None:
+    async def cancel(self, event: ResponseCancel) -> None:
         """With no id, the conversation's own."""
         for turn_id, response in self._open.items():
-            if response.id == response_id or not (response_id or response.outside):
+            if response.id == event.response_id or not (event.response_id or response.outside):
                 response.cancelled_by_client = True
                 await self._commands.control("response_id", interrupt=pb.Interrupt(turn_id=turn_id))
                 return

@@ -61,15 +61,15 @@ class Session:
         self._buffer = InputBuffer(options.FORMATS["audio/pcm"], self.commands, self.events)
         self._handlers: dict[str, tuple[type[schema.Event], Callable[[Any], Awaitable[None]]]] = {
             "session.update": (schema.SessionUpdate, self._update),
-            "input_audio_buffer.append": (schema.Append, self._append),
-            "input_audio_buffer.commit": (schema.Event, self._commit),
+            "input_audio_buffer.append": (schema.Append, self._buffer.append),
+            "input_audio_buffer.commit": (schema.Event, self._buffer.commit),
             "input_audio_buffer.clear": (schema.Event, self._clear),
             "conversation.item.create": (schema.ItemCreate, self._items.create),
             "conversation.item.retrieve": (schema.OfItem, self._items.retrieve),
             "conversation.item.delete": (schema.OfItem, self._items.delete),
             "conversation.item.truncate": (schema.ItemTruncate, self._items.truncate),
             "response.create": (schema.ResponseCreate, self._respond),
-            "response.cancel": (schema.ResponseCancel, self._cancel),
+            "response.cancel": (schema.ResponseCancel, self._responses.cancel),
         }
         config = options.opening(self._options)
         config.client_llm = "llm" not in settings.addresses  # which leaves transcription
@@ -150,12 +150,6 @@ class Session:
         self._options = new
         await self._buffer.set_format(options.FORMATS[new.audio.input.format.type])
 
-    async def _append(self, event: schema.Append) -> None:
-        await self._buffer.append(event.audio)
-
-    async def _commit(self, _: schema.Event) -> None:
-        await self._buffer.commit()
-
     async def _clear(self, _: schema.Event) -> None:
         await self._buffer.clear()
         self._speech.forget()
@@ -167,9 +161,6 @@ class Session:
         own = event.response or schema.ResponseOptions()
         context = None if own.input is None else await self._items.context(own.input)
         await self._responses.create(self._options, own, context)
-
-    async def _cancel(self, event: schema.ResponseCancel) -> None:
-        await self._responses.cancel(event.response_id)
 
     def _speak_into_silence(self) -> None:
         detection = self._options.audio.input.turn_detection
