@@ -8,6 +8,9 @@ from prometheus_client import Counter
 from antiphon.core.errors import LimitError
 from antiphon.core.settings import MAX_TEXT_CHARS
 from antiphon.net.rpc import Outbox, together
+from antiphon.pronunciation.corrector import Corrector
+from antiphon.pronunciation.memories import Memories
+from antiphon.pronunciation.memory import Memory, Pattern
 from antiphon.runtime.batching import BatchWorker
 from antiphon.runtime.serving import Service
 from antiphon.runtime.streams import Requests
@@ -16,13 +19,13 @@ from antiphon.runtime.worker import PlayoutDeadline
 from antiphon.text.languages import primary_language
 from antiphon.text.phonemes.multilingual import load_language
 from antiphon.v1 import lm_pb2
+from antiphon.voice.folder import VoiceFolder
 from antiphon.voice.library import VoiceLibrary, cloning_voice, seed_of, speed_of
 
 from .chunks import Chunker
 from .engine import TokenStream
 from .model import PromptedSpeechModel, SpeechModel
 from .prompts import Prompts
-from .pronunciations import TaughtPronunciations
 
 _RENDER_SECONDS = 0.25  # allowed for the later stages, on a busy machine
 
@@ -39,7 +42,7 @@ class LmService(Service):
 
     async def load(self) -> None:
         self._worker = BatchWorker()
-        self._taught = TaughtPronunciations(self.settings.redis)
+        self._taught = Memories(self.settings.redis)
         self._voices = await self._worker.run(lambda: VoiceLibrary(self.settings, SpeechModel))
         cloning = cloning_voice(self.settings)
         self._cloning = await self._worker.run(
@@ -52,6 +55,14 @@ class LmService(Service):
         await self._worker.run(partial(chunker.next, ["Warm up, 1.", None]))
         await self._taught.first_copy()
 
+    def _corrector(self, config: lm_pb2.GenerateConfig, voice: VoiceFolder) -> Corrector | None:
+        """For the taught pronunciations that a reply is spoken with."""
+        english = primary_language(config.options.language) in ("", "en")
+        if config.HasField("preview"):
+            return Corrector(Memory([Pattern.of(config.preview)]), voice, english=english)
+        tenant = config.context.tenant
+        return self._taught.tenants_corrector(tenant, voice, english, config.pronunciations)
+
     def _chunker(self, config: lm_pb2.GenerateConfig, prompt: bytes = b"") -> Chunker:
         voice = self.settings.voice
         language = config.options.language or "en"
@@ -62,7 +73,7 @@ class LmService(Service):
             model = self._voices.choose(config.options)
         speed = speed_of(config.options, voice)
         seed = seed_of(config.options)
-        taught = self._taught.corrector(config, model.voice)
+        taught = self._corrector(config, model.voice)
         stream = TokenStream(
             model, speed, voice.temperature, voice.draft_modules, seed, taught, language
         )

@@ -14,9 +14,8 @@ from antiphon import InvalidInputError, ModelError, UnavailableError
 from antiphon.audio.pcm import decode
 from antiphon.core.settings import load_settings
 from antiphon.core.voice_settings import RemoteVoiceSettings
-from antiphon.pronunciation.memories import Memories
 from antiphon.runtime.streams import respond
-from antiphon.services.tts.renderer import Renderer
+from antiphon.services.tts.servicer import TtsService
 from antiphon.tts.clauses import ClauseCutter
 from antiphon.tts.remote_audio import BodyDecoder
 from antiphon.tts.remote_engine import RemoteEngine
@@ -147,10 +146,8 @@ async def test_another_package_supplies_an_engine(tmp_path, monkeypatch):
     (info / "METADATA").write_text("Name: hum\nVersion: 1\n")
     (info / "entry_points.txt").write_text("[antiphon.tts]\nhum = hum_engine:Hum\n")
     monkeypatch.syspath_prepend(tmp_path)
-    renderer = Renderer(
-        load_settings(voice={"plugins": {"hum": {"level": 0.5}, "other": {}}}), Memories(None)
-    )
-    await renderer.load(["hum"])
+    service = TtsService(load_settings(voice={"plugins": {"hum": {"level": 0.5}}}))
+    await service.load()
     audio = bytearray()
     spoken = asyncio.Event()
 
@@ -164,7 +161,7 @@ async def test_another_package_supplies_an_engine(tmp_path, monkeypatch):
         if len(audio) >= 2 * 10_400:
             spoken.set()
 
-    reply = asyncio.create_task(respond(renderer.render, requests(), write))
+    reply = asyncio.create_task(respond(service.render, requests(), write))
     await spoken.wait()
     reply.cancel()
     await asyncio.wait([reply])
@@ -173,4 +170,4 @@ async def test_another_package_supplies_an_engine(tmp_path, monkeypatch):
     with pytest.raises(ModelError, match="entry point 'other'; those installed are: hum"):
         await renderer.load(["other"])
     with pytest.raises(ModelError, match=r"hum did not load: KeyError\('level'\)"):
-        await Renderer(load_settings(voice={"plugins": {"hum": {}}}), Memories(None)).load(["hum"])
+        await TtsService(load_settings(voice={"plugins": {"hum": {}}})).load()
