@@ -34,7 +34,7 @@ from . import events
 from .arguments import each, listen_options, packets, sendable, speech_options, tool_specs
 from .conversation import Conversation
 from .history import ItemLike, items_to_wire
-from .link import Link, Redial
+from .link import Link
 from .phone import IncomingCall, phone_request, ringing
 from .pronunciations import Pronunciations
 from .tool_runs import ToolRuns
@@ -173,8 +173,7 @@ class Client:
             resume_token=sendable(resume_token),
             phone=phone,
         )
-        dial = partial(self._call, "Converse")
-        link = Link(dial(pb.ConverseRequest(config=config)), Redial(dial, reconnect_s))
+        link = Link(partial(self._call, "Converse"), config, reconnect_s)
         runs = ToolRuns(link, tools, caller or Caller())
         conversation = Conversation(link, runs, input_format, on_phone=phone is not None)
         try:

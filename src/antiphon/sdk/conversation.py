@@ -188,7 +188,7 @@ class Conversation:
         """
         if not self._link.over:
             await self._ask(hang_up=pb.HangUp(goodbye=sendable(goodbye), now=now))
-            self._link.redial = None
+            self._link.reconnect_s = 0
 
     async def send_digits(self, digits: str) -> None:
         """On a phone call, press these keys: 0 to 9, *, #, A to D, and "," to wait 0.5 s."""
@@ -229,7 +229,7 @@ class Conversation:
         """Send nothing more. What was said is still answered, and then the events end."""
         await self._send(end=End())
         self._ended = True
-        self._link.redial = None
+        self._link.reconnect_s = 0
 
     async def _wait_until_ready(self) -> None:
         ready = await self._link.open()

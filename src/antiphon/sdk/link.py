@@ -9,16 +9,10 @@ from ..core.errors import AntiphonError, InvalidInputError, LimitError, Unavaila
 from ..net.rpc import ERRORS_BY_CODE, Rpc
 from ..v1 import gateway_pb2 as pb
 
-Stream = Rpc[pb.ConverseRequest, pb.ConverseResponse]
+Dial = Callable[[pb.ConverseRequest], Rpc[pb.ConverseRequest, pb.ConverseResponse]]
 
 _RETRY_SECONDS, _ATTEMPT_SECONDS = 0.2, 5.0
 _ONLY_READ = ("get_history", "get_usage")
-
-
-@dataclass(frozen=True)
-class Redial:
-    dial: Callable[[pb.ConverseRequest], Stream]
-    seconds: float  # for which to try
 
 
 @dataclass(frozen=True)
@@ -28,12 +22,13 @@ class _Unanswered:
 
 
 class Link:
-    def __init__(self, call: Stream, redial: Redial) -> None:
-        self.redial: Redial | None = redial  # None once the call is not to be resumed
+    def __init__(self, dial: Dial, config: pb.ConverseConfig, reconnect_s: float) -> None:
+        self.reconnect_s = reconnect_s  # for which to try; 0 once the call is not to be resumed
         self.resume_token = ""
         self.over: AntiphonError | None = None  # why nothing more can be asked
-        self._call = call
-        self._responses = aiter(call)
+        self._dial = dial
+        self._call = dial(pb.ConverseRequest(config=config))
+        self._responses = aiter(self._call)
         self._ids = itertools.count(1)
         self._unanswered: dict[int, _Unanswered] = {}  # by request id
         self._usable = asyncio.Event()
@@ -97,12 +92,12 @@ class Link:
                         self._settle(response.request_id, kind(response.fault.error))
                 return
             except UnavailableError as error:
-                if not (self.redial and self.redial.seconds and self.resume_token):
+                seconds = self.reconnect_s
+                if not (seconds and self.resume_token):
                     raise
-                redial = self.redial
                 self._usable.clear()
                 yield error
-                ready = await self._resume(redial, error)
+                ready = await self._resume(seconds, error)
                 self._send_again(ready.last_request_id)
                 self._usable.set()
                 yield pb.ConverseResponse(ready=ready)
@@ -126,13 +121,13 @@ class Link:
         if waiting and waiting.answer and not waiting.answer.done():
             waiting.answer.set_result(outcome)
 
-    async def _resume(self, redial: Redial, drop: UnavailableError) -> pb.Ready:
+    async def _resume(self, seconds: float, drop: UnavailableError) -> pb.Ready:
         request = pb.ConverseRequest(config=pb.ConverseConfig(resume_token=self.resume_token))
         clock = asyncio.get_running_loop().time
-        deadline = clock() + redial.seconds
+        deadline = clock() + seconds
         while clock() < deadline:
             self._call.cancel()
-            self._call = redial.dial(request)
+            self._call = self._dial(request)
             self._responses = aiter(self._call)
             try:
                 async with asyncio.timeout_at(min(deadline, clock() + _ATTEMPT_SECONDS)):

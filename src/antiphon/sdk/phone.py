@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from ..core.errors import UnavailableError
 from ..v1 import gateway_pb2 as pb
 from ..v1.phone_pb2 import PhoneConfig, Waiting
-from .link import Stream
+from .link import Dial
 
 _RETRY_SECONDS = 0.5
 
@@ -30,16 +30,14 @@ def phone_request(phone: PhoneConfig) -> pb.ConverseRequest:
 
 
 async def ringing(
-    open_stream: Callable[[pb.ConverseRequest], Stream],
-    reconnect_s: float,
-    on_waiting: Callable[[], object] | None,
+    dial: Dial, reconnect_s: float, on_waiting: Callable[[], object] | None
 ) -> AsyncGenerator[IncomingCall, None]:
     """Once it has reached the server, it tries for `reconnect_s` to get back."""
     clock = asyncio.get_running_loop().time
     give_up_at = -math.inf
     while True:
         try:
-            with open_stream(phone_request(PhoneConfig(wait=Waiting()))) as stream:
+            with dial(phone_request(PhoneConfig(wait=Waiting()))) as stream:
                 async for response in stream:
                     if give_up_at != math.inf and on_waiting:
                         on_waiting()
