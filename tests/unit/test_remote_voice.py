@@ -168,6 +168,6 @@ async def test_another_package_supplies_an_engine(tmp_path, monkeypatch):
     assert decode(bytes(audio)).tolist() == [0.5] * 1600 + [0] * 8000 + [0.5] * 800
     assert sys.modules["hum_engine"].stopped
     with pytest.raises(ModelError, match="entry point 'other'; those installed are: hum"):
-        await renderer.load(["other"])
+        await TtsService(load_settings(voice={"plugins": {"other": {}}})).load()
     with pytest.raises(ModelError, match=r"hum did not load: KeyError\('level'\)"):
         await TtsService(load_settings(voice={"plugins": {"hum": {}}})).load()
