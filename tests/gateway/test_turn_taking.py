@@ -16,6 +16,7 @@ from antiphon.v1.gateway_pb2 import ConverseConfig
 
 REPLY = "Take the stairs. Turn left. The door code is 5082."
 QUESTION = "There are two left, both near the front. Do you want the aisle or the window seat?"
+NO_ECHO, SOME_ECHO = Overlap(REPLY, len(REPLY)), Overlap(REPLY, len(REPLY), echo_share=0.7)
 
 
 class Handle:
@@ -70,12 +71,12 @@ class Stage:
         self.answered.append(self.turn.script or self.turn.transcript)
         self.turns.reply_played(self.turns.active)
 
-    def begin(self, text, overlap=None):
+    def begin(self, text, overlap=NO_ECHO):
         self.turns.speech_started()
         self.turns.pause(text, overlap)
         self.turns.draft(Transcript(text=text))
 
-    def utter(self, text, overlap=None):
+    def utter(self, text, overlap=NO_ECHO):
         self.begin(text, overlap)
         self.turns.final(Transcript(text=text))
 
@@ -103,7 +104,7 @@ def test_going_on_discards_the_prepared_reply():
 def test_words_are_prefilled_while_the_user_talks():
     stage = Stage()
     stage.turns.speech_started()
-    stage.turns.partial("Where is the?")
+    stage.turns.partial("Where is the?", NO_ECHO)
     assert stage.prefilled == ["Where is the"]
 
 
@@ -125,7 +126,7 @@ def test_a_cough_a_backchannel_or_an_echo_only_pauses_the_reply(sound):
     stage.heard = "Take the"
     stage.turns.speech_started()
     assert not stage.playing
-    stage.utter(sound)
+    stage.utter(sound, SOME_ECHO)
     stage.finish()
     assert stage.answered == ["Where is it?"]
     assert stage.turns.idle
@@ -152,10 +153,10 @@ def speaking(reply, **options):
 
 
 @pytest.mark.parametrize("answer", ["Okay.", "Sure.", "Uh-huh.", "Mm-hmm.", "The window seat."])
-@pytest.mark.parametrize("overlap", [None, Overlap(QUESTION, len(QUESTION) - 24, echo_share=0.1)])
-def test_an_answer_over_the_end_of_a_question_is_a_turn(answer, overlap):
+@pytest.mark.parametrize("unheard", [0, 24])
+def test_an_answer_over_the_end_of_a_question_is_a_turn(answer, unheard):
     stage = speaking(QUESTION)
-    stage.utter(answer, overlap)
+    stage.utter(answer, Overlap(QUESTION, len(QUESTION) - unheard, echo_share=0.1))
     assert (stage.turn.transcript, stage.playing) == (answer, True)
 
 
@@ -184,7 +185,7 @@ def test_what_was_being_said_and_the_audio_decide(words, overlap, meant):
 @pytest.mark.parametrize("sound", ["Uh-huh.", "the door code is"])
 def test_a_noise_stays_one_if_the_reply_ends_before_its_final(sound):
     stage = speaking(REPLY)
-    stage.begin(sound)
+    stage.begin(sound, SOME_ECHO)
     stage.finish()
     stage.turns.draft(Transcript(text=sound))
     stage.turns.final(Transcript(text=sound))
@@ -205,7 +206,7 @@ def test_an_echo_that_arrives_after_its_reply_is_no_turn_but_an_okay_is():
 @pytest.mark.parametrize("words", ["Uh-huh.", "Take the stairs."])
 def test_with_push_to_talk_everything_is_meant(words):
     stage = speaking(REPLY, push_to_talk=True)
-    stage.utter(words)
+    stage.utter(words, SOME_ECHO)
     assert stage.turn.transcript == words
 
 
@@ -214,7 +215,7 @@ def test_a_draft_is_kept_only_if_the_words_hold(early, prepared):
     stage = Stage()
     stage.turns.speech_started()
     stage.turns.draft(Transcript(text=early, end=1.0))
-    stage.turns.pause("To Bath.")
+    stage.turns.pause("To Bath.", NO_ECHO)
     stage.turns.final(Transcript(text="To Bath.", end=1.1, confidence=0.5))
     assert len(stage.prepared) == prepared
     assert (stage.turn.transcript, stage.turn.confidence) == ("To Bath.", 0.5)
@@ -251,7 +252,7 @@ def test_a_turn_cut_off_by_a_misheard_noise_is_still_answered():
     stage = Stage()
     stage.utter("Where is it?")
     stage.turns.speech_started()
-    stage.turns.partial("Thank you")
+    stage.turns.partial("Thank you", NO_ECHO)
     stage.utter("")
     stage.finish()
     assert stage.answered == ["Where is it?"]
@@ -300,12 +301,12 @@ def test_whatever_happens_no_words_are_lost_and_it_returns_to_listening(actions,
             stage.turns.speech_started()
             state = "talking"
         elif action == "partial" and state == "talking":
-            stage.turns.partial("half said")
+            stage.turns.partial("half said", NO_ECHO)
         elif action == "draft" and state != "quiet":
             stage.turns.draft(Transcript(text=text if state == "paused" else f"word{number + 1}"))
         elif action in ("pause", "noise") and state == "talking":
             text, state = f"word{number}" * (action == "pause"), "paused"
-            stage.turns.pause(text)
+            stage.turns.pause(text, NO_ECHO)
             stage.turns.draft(Transcript(text=text))
         elif action == "final" and state == "paused":
             stage.turns.final(Transcript(text=text))

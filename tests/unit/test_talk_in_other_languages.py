@@ -45,7 +45,7 @@ def test_another_languages_noise_is_a_word_in_english():
 
 
 def test_an_echo_is_found_in_text_with_no_spaces():
-    overlap = Overlap("请先向左转，然后一直往前走，过了桥就到了。", 9, language="zh")
+    overlap = Overlap("请先向左转，然后一直往前走，过了桥就到了。", 9, 0.7, language="zh")
     assert is_echo("然后一直往前", overlap)
     assert not is_echo("请再说一遍吧", overlap)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import regex
 
-from antiphon.core.spacing import UNSPACED, word_count
+from antiphon.core.spacing import UNSPACED
 from antiphon.recognition.end_of_turn.text import QUESTION_MARKS, last_sentences
 from antiphon.text.languages import primary_language
 from antiphon.text.lexicon import Phrases, lexicon_of, lower_words
@@ -18,7 +18,6 @@ _WORD = regex.compile(rf"[{UNSPACED}]\p{{M}}*|(?:[^\W{UNSPACED}]|')+")
 # About two seconds of speech.
 _NEARBY_CHARS = {"zh": 10, "yue": 10, "ja": 14, "ko": 16}
 _USUAL_NEARBY_CHARS = 36
-_ECHO_WORDS = 3
 _ALL_ECHO, _MOSTLY_ECHO = 0.9, 0.6
 
 
@@ -28,7 +27,7 @@ class Overlap:
 
     reply: str  # as far as it is written
     heard: int  # characters of it that have been played
-    echo_share: float | None = None  # of the microphone's energy; None if it was not measured
+    echo_share: float = 0.0  # of the microphone's energy
     expects_answer: bool = False  # the application has said so
     language: str = "en"  # the call's
 
@@ -66,11 +65,8 @@ def words_of(text: str) -> list[str]:
 
 
 def is_echo(text: str, overlap: Overlap) -> bool:
-    """An answer may repeat the question's words, so the audio decides wherever it is known."""
-    said = " ".join(words_of(text))
-    repeats = said in " ".join(words_of(overlap.reply))
-    if overlap.echo_share is None:
-        return repeats and word_count(said) >= _ECHO_WORDS and not overlap.asking
+    """An answer may repeat the question's words, so the audio decides."""
+    repeats = " ".join(words_of(text)) in " ".join(words_of(overlap.reply))
     return overlap.echo_share >= (_MOSTLY_ECHO if repeats else _ALL_ECHO)
 
 

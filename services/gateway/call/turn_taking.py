@@ -82,7 +82,7 @@ class TurnTaking:
         elif not (self.policy.stepwise and reply.sounded):
             reply.set_paused(True)
 
-    def partial(self, text: str, overlap: Overlap | None = None) -> None:
+    def partial(self, text: str, overlap: Overlap) -> None:
         if not self.policy.prepares:
             return
         # One word from half an utterance is too often a misheard noise; the pause will settle it.
@@ -93,8 +93,7 @@ class TurnTaking:
             # Each word that has been heard is likely to stay, and undoing one costs nothing.
             self._prefill(text.rstrip(".?!,"))
 
-    def pause(self, text: str, overlap: Overlap | None = None) -> None:
-        """With no `overlap`, words over a reply are judged by its text alone."""
+    def pause(self, text: str, overlap: Overlap) -> None:
         if not self.policy.prepares:
             return
         self._dismissed = not self._is_meant(text, overlap)
@@ -303,16 +302,13 @@ class TurnTaking:
         self._drafts = 0
         return self._words.utterance_ended(words, by_client)
 
-    def _is_meant(self, text: str, overlap: Overlap | None) -> bool:
+    def _is_meant(self, text: str, overlap: Overlap) -> bool:
         if not words_of(text):
             return False
         if self.policy.all_is_meant:
             return True
         if self.active and self.active.sounded:
             self._over_reply = True
-            overlap = overlap or Overlap(self.active.text, len(self.active.text))
-        if overlap is None:
-            return True
         if is_echo(text, overlap):  # which may come back after its reply has ended
             return False
         return not (self._over_reply and is_listening_noise(text, overlap))
