@@ -73,9 +73,9 @@ class Input:
 
     def listen_for(self, tools: Iterable[ToolSpec]) -> None:
         """Biases recognition towards the values in their enums."""
-        if self.is_on and (tools := list(tools)) != self._tools:
-            self._tools = tools
-            self._asr.set_phrases(Phrases(texts=enum_phrases(tools)))
+        if self.is_on and (listed := list(tools)) != self._tools:
+            self._tools = listed
+            self._asr.set_phrases(Phrases(texts=enum_phrases(listed)))
 
     async def check_options(self, options: ListenOptions) -> None:
         """On a stream of their own, which a mistake can end."""
