@@ -56,7 +56,7 @@ class SideReplies:
     async def _write(
         self, llm: LlmStream, turn: Turn, messages: Sequence[ChatMessage], ended: pb.TurnEnded
     ) -> None:
-        deltas = from_llm(llm, turn, messages, turn.asked.tools, turn.leave_own_call)
+        deltas = from_llm(llm, turn, messages, "", turn.asked.tools, turn.leave_own_call)
         try:
             with contextlib.closing(llm):
                 async with contextlib.aclosing(deltas):

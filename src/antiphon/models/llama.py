@@ -99,7 +99,7 @@ def _is_supported(config: dict[str, Any]) -> bool:
 
 def fingerprint(weights: Checkpoint) -> str:
     """Tells the checkpoint that an adapter was tuned on, under any name."""
-    return f"{zlib.crc32(weights['model.layers.0.self_attn.k_proj.weight']):08x}"
+    return f"{zlib.crc32(weights['model.layers.0.self_attn.k_proj.weight'].tobytes()):08x}"
 
 
 def convert(source: Path, target: Path, adapter: Path | None = TOOL_ADAPTER) -> None:

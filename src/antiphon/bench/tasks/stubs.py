@@ -14,7 +14,12 @@ from ...v1.tools_pb2 import ToolResult, ToolSpec
 class StubTool(Tool[..., None]):
     def __init__(self, declared: dict[str, Any], result: ToolResult | None = None) -> None:
         """`declared` has a name, a description, parameters, and perhaps read_only."""
-        self.spec = ToolSpec(**declared | {"parameters": json.dumps(declared["parameters"])})
+        self.spec = ToolSpec(
+            name=declared["name"],
+            description=declared["description"],
+            parameters=json.dumps(declared["parameters"]),
+            read_only=declared.get("read_only", False),
+        )
         self._result = result or ToolResult(text="ok")
 
     async def run(self, arguments: str, caller: Caller) -> ToolResult:

@@ -4,6 +4,7 @@ import random
 import time
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -55,7 +56,7 @@ def tune(
     schedule = torch.optim.lr_scheduler.OneCycleLR(
         optimiser, _LEARNING_RATE, len(trees), pct_start=0.04, anneal_strategy="linear"
     )
-    parts = model, optimiser, schedule
+    parts: Sequence[Any] = model, optimiser, schedule
     if work.exists():
         for part, state in zip(parts, torch.load(work), strict=True):
             part.load_state_dict(state)
