@@ -49,7 +49,7 @@ async def test_a_table_is_booked_and_the_call_is_recorded(client, tmp_path):
         booked = await caller.send_text("It's Ana.")
         assert booked.text.startswith("One moment.")
         assert "booked" in booked.text.lower()
-        await caller.send_text("That is all.")
+        await caller.send_text("Goodbye.")
         assert (await caller.wait_for(CallEnded)).reason == "agent"
     assert diary.bookings == {"19:00": Booking("Ana", 2, "+15550100")}
     for name in ("call.wav", "call.jsonl"):

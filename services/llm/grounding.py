@@ -102,13 +102,11 @@ class Evidence:
         if _are_mere_words(parameter.options):
             return list(parameter.options)
         # Words that name another parameter's option are no paraphrase of one of these.
-        said = self._said_in("".join(self._turns[-1:]), tool)
-        taken = [self._plain(option) for option in said]
-        return [
-            option
-            for option in parameter.options
-            if earlier.get(option) or not any(words in self._plain(option) for words in taken)
-        ]
+        turn = "".join(self._turns[-1:])
+        taken = {w for option in self._said_in(turn, tool) for w in self._plain(option).split()}
+        free = {*self._plain(turn).split()} - taken
+        words = {option: {*self._plain(option).split()} for option in parameter.options}
+        return [o for o in words if earlier.get(o) or words[o] & free or not words[o] & taken]
 
     def _today(self) -> datetime.date:
         """The prompt's word counts before the server's clock."""
@@ -121,6 +119,9 @@ class Evidence:
     ) -> list[datetime.time]:
         """Two, if nothing shows which half of the day is meant."""
         times = times_in(date_and_time(said, self._language)[1] or said, self._language)
+        turn = folded("".join(self._turns[-1:]), self._language)
+        if re.search(rf"\bfor {re.escape(folded(said, self._language))} at \d", turn):
+            return []  # "for 12 at 8" is a count, and then the time
         if len(times) < 2:
             return times
         around = f"{tool.description} {' '.join(parameter.options)} {self.text.replace(said, '')}"

@@ -81,8 +81,12 @@ class CallWriter:
         self, allowed: NDArray[np.intp], lean: float, state: Floats
     ) -> tuple[int, float]:
         logits = self._model.logits_of(state, allowed)
-        logits[np.isin(allowed, self._not_given)] -= lean
-        return int(allowed[logits.argmax()]), float(1 / np.exp(logits - logits.max()).sum())
+        is_none = np.isin(allowed, self._not_given)
+        logits[is_none] -= lean
+        shares = np.exp(logits - np.logaddexp.reduce(logits))
+        if shares[is_none].sum() < 0.5:  # a value's chance may be split among its first words
+            shares[is_none] = 0
+        return int(allowed[shares.argmax()]), float(shares.max())
 
     async def _line(self, grammar: str, lean: float = 0) -> tuple[str, float]:
         """Its text, and its probability among those allowed. `lean` is for a value, in nats."""

@@ -101,17 +101,15 @@ class ToolLoop:
                 yield delta
 
     def _examples_decide(self, parts: Sequence[Part]) -> bool:
-        """The predictor is surer than a small model, if it has placed all of the request."""
+        """The predictor is surer than a small model, if it knows every tool or the whole request."""
         choice = self._turn.asked.style.tool_choice
         if not (self._abilities.small and parts) or choice.tool or choice.required:
             return False
+        if all(tool.examples or tool.name in SEARCHES for tool in self._toolkit.offered):
+            return True
         check = self._claim_check()
-        if not check:
-            return all(p.call.tool not in SEARCHES for p in parts) or self._only_searches()
-        return all(p.call.tool not in SEARCHES and check.is_plain(p.rest) for p in parts)
-
-    def _only_searches(self) -> bool:
-        return all(tool.name in SEARCHES for tool in self._toolkit.offered)
+        is_placed = not check or all(check.is_plain(part.rest) for part in parts)
+        return is_placed and not any(part.call.tool in SEARCHES for part in parts)
 
     def _words(self, messages: Sequence[ChatMessage]) -> AsyncGenerator[str, None]:
         """With no call."""
