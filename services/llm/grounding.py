@@ -5,6 +5,7 @@ import functools
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from antiphon.text.lexicon import lower_words
@@ -22,6 +23,7 @@ _REFUSED = r" (?:no|not|without|hold|skip|instead of)(?: the| any| a)?"
 _MORNING = re.compile(r"(?<!good )morning|breakfast|\bwake", re.IGNORECASE)
 _EVENING = re.compile(r"(?<!good )(?:evening|afternoon)|tonight|dinner", re.IGNORECASE)
 _LAST_SMALL_HOUR = 5  # "at three" is in the afternoon, unless the morning was spoken of
+_UNITS = {"oz": "ounce", "lb": "pound", "lbs": "pound", "kg": "kilo", "ft": "foot", "feet": "foot"}
 _LEFT_AT_THE_END = " .,?!;:。，？！"
 
 
@@ -49,6 +51,13 @@ def _spellings(said: str, parameter: ToolParameter, language: str) -> Iterator[s
         yield from (spelling.upper(), spelling)
 
 
+@dataclass(frozen=True)
+class WrittenValue:
+    text: str
+    probability: float  # among all that its grammar allows
+    time: datetime.time | None = None  # in `text`, once the half of the day is known
+
+
 class Evidence:
     """The words of the call: the caller's, the tools', the application's and the agent's."""
 
@@ -66,7 +75,8 @@ class Evidence:
     def _plain(self, text: str) -> str:
         """Words between spaces, with no plurals."""
         if text not in self._plains:
-            words = lower_words(folded(re.sub("[_-]", " ", text), self._language))
+            spaced = re.sub(r"[_-]|(?<=\d)(?=[a-zA-Z]{2})", " ", text)
+            words = [_UNITS.get(w, w) for w in lower_words(folded(spaced, self._language))]
             self._plains[text] = f" {' '.join(word.removesuffix('s') or word for word in words)} "
         return self._plains[text]
 
@@ -94,19 +104,20 @@ class Evidence:
 
     def options(self, parameter: ToolParameter, tool: ToolSignature) -> list[str]:
         """Those that the caller has named, if any just now. Else one may have been paraphrased."""
-        earlier = self._said_in("\n".join(self._turns[:-1]), tool)
-        if named := self.named(parameter, tool):
-            return [
-                option for option in parameter.options if option in named or earlier.get(option)
-            ]
-        if _are_mere_words(parameter.options):
+        if not (named := self.named(parameter, tool)):
             return list(parameter.options)
-        # Words that name another parameter's option are no paraphrase of one of these.
+        earlier = self._said_in("\n".join(self._turns[:-1]), tool)
+        return [option for option in parameter.options if option in named or earlier.get(option)]
+
+    def _has_option(self, option: str, probability: float, tool: ToolSignature) -> bool:
+        """Words that are refused, or that name another option, are no paraphrase of this one."""
+        if any(self._said_in(turn, tool).get(option) for turn in self._turns):
+            return True
         turn = "".join(self._turns[-1:])
-        taken = {w for option in self._said_in(turn, tool) for w in self._plain(option).split()}
-        free = {*self._plain(turn).split()} - taken
-        words = {option: {*self._plain(option).split()} for option in parameter.options}
-        return [o for o in words if earlier.get(o) or words[o] & free or not words[o] & taken]
+        taken = {word for said in self._said_in(turn, tool) for word in self._plain(said).split()}
+        shared = {*self._plain(option).split()} & {*self._plain(turn).split()}
+        is_borrowed = shared and shared <= taken and not _are_mere_words([option])
+        return probability >= _SURE and not is_borrowed
 
     def _today(self) -> datetime.date:
         """The prompt's word counts before the server's clock."""
@@ -161,27 +172,26 @@ class Evidence:
         return not isinstance(value, int | float) or self._has_number(value, 1)
 
     def _readings(
-        self, text: str, probability: float, parameter: ToolParameter, time: datetime.time | None
+        self, line: WrittenValue, parameter: ToolParameter, tool: ToolSignature
     ) -> Iterable[Any]:
+        text = line.text
         match parameter.kind:
             case "choice":
-                is_said = self._plain(text) in self._plain("\n".join(self._turns))
-                return [parameter.options[text]] if is_said or probability >= _SURE else []
+                is_said = self._has_option(text, line.probability, tool)
+                return [parameter.options[text]] if is_said else []
             case "number":
                 number = float(text) if "." in text else int(text)
-                return [number] if self._has_number(number, probability) else []
+                return [number] if self._has_number(number, line.probability) else []
             case "json":
                 value = json.loads(text)
                 return [value] if value and self._has_leaves(value, parameter.schema) else []
             case "text":
                 return _spellings(text.strip(_LEFT_AT_THE_END), parameter, self._language)
-        return self._dates_and_times(text, parameter, time)
+        return self._dates_and_times(text, parameter, line.time)
 
-    def value(
-        self, text: str, probability: float, parameter: ToolParameter, time: datetime.time | None
-    ) -> Any:
-        """Of what the model wrote; None if nothing supports it, or it does not fit the schema."""
-        readings = self._readings(text, probability, parameter, time)
+    def value(self, line: WrittenValue, parameter: ToolParameter, tool: ToolSignature) -> Any:
+        """None if nothing supports it, or it does not fit the schema."""
+        readings = self._readings(line, parameter, tool)
         return next((v for v in readings if v != "" and fits(v, parameter.schema)), None)
 
 

@@ -19,7 +19,7 @@ from antiphon.tools.schemas import Schema
 
 from . import grammars
 from .context import ModelContext
-from .grounding import Evidence, fits
+from .grounding import Evidence, WrittenValue, fits
 from .llama import Llama
 
 _MOST_TOKENS_A_LINE = 150
@@ -133,7 +133,8 @@ class CallWriter:
                 self._force(f"{notation.HALF_OF_DAY}:")
                 half, _ = await self._line(grammars.one_of([" am", " pm"]))
                 times = times[half == "pm" :]
-            value = self._evidence.value(text, probability, parameter, next(iter(times), None))
+            line = WrittenValue(text, probability, next(iter(times), None))
+            value = self._evidence.value(line, parameter, tool)
         if value is None:
             del self._tokens[start:]
             self._force(f" {notation.NOT_GIVEN}\n")

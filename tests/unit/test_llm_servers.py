@@ -320,7 +320,7 @@ async def test_a_connection_stays_warm_through_a_silence_and_after_a_discarded_d
     session.post(generate=History(messages=[said("user", "A dra")]))
     await eventually(lambda: len(provider.requests) == 2)
     session.post(cancel={})
-    pool = session.service._new_chat()._in_order()[0]._api.http._transport._pool
+    pool = session.service._new_chat("")._in_order()[0]._api.http._transport._pool
     await eventually(lambda: [connection.is_idle() for connection in pool.connections] == [True])
 
 

@@ -17,7 +17,7 @@ from antiphon.runtime.worker import Worker
 from antiphon.services.llm import grammars
 from antiphon.services.llm.embedded import EmbeddedChat, EmbeddedModel
 from antiphon.services.llm.engine import Offer
-from antiphon.services.llm.grounding import Evidence
+from antiphon.services.llm.grounding import Evidence, WrittenValue
 from antiphon.services.llm.llama import KvCache, Llama
 from antiphon.tools.calling.signatures import signature_of
 
@@ -180,6 +180,9 @@ def test_the_rows_of_a_few_tokens_give_the_last_layers_logits(model):
         ({"type": "integer", "maximum": 8}, "Twelve.", "12", 1, None),
         ({"type": "boolean"}, "I smoke.", "yes", 0.95, True),
         ({"enum": [1, 2]}, "Any.", "2", 0.6, None),
+        ({"enum": ["red", "red oak"]}, "Red oak.", "red", 1, None),
+        ({"enum": ["red", "blue"]}, "Not red.", "red", 1, None),
+        ({"enum": ["red", "blue"]}, "Crimson.", "red", 0.9, "red"),
         ({"pattern": r"^[A-Z]\d{3}$"}, "", "b four one two", 1, "B412"),
         ({"pattern": r"^[A-Z]\d{3}$"}, "", "the usual", 1, None),
         ({"format": "email"}, "", "Ana at example dot com.", 1, "ana@example.com"),
@@ -189,8 +192,11 @@ def test_the_rows_of_a_few_tokens_give_the_last_layers_logits(model):
     ],
 )
 def test_a_value_needs_support_and_fits_its_schema(schema, said, written, probability, wanted):
-    (parameter,) = signature_of(function("t", "", "", value=schema)).parameters
-    assert Evidence([user(said)], "en").value(written, probability, parameter, None) == wanted
+    tool, line = (
+        signature_of(function("t", "", "", value=schema)),
+        WrittenValue(written, probability),
+    )
+    assert Evidence([user(said)], "en").value(line, tool.parameters[0], tool) == wanted
 
 
 @pytest.mark.parametrize(

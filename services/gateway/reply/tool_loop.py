@@ -101,7 +101,7 @@ class ToolLoop:
                 yield delta
 
     def _examples_decide(self, parts: Sequence[Part]) -> bool:
-        """The predictor is surer than a small model, if it knows every tool or the whole request."""
+        """The predictor is surer than a small model, if it knows all the tools or the request."""
         choice = self._turn.asked.style.tool_choice
         if not (self._abilities.small and parts) or choice.tool or choice.required:
             return False
