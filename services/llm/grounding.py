@@ -17,6 +17,8 @@ from antiphon.tools.schemas import Schema
 from .engine import Message
 
 _SURE = 0.8  # the probability that a value needs if its own words were not said
+_LEAN_TO_AN_OPTION = 6.0
+_LEAN_TO_A_TIME = 3.0
 _LARGEST_IMPLIED = 12  # a count that can be given with no number, as in "me and my wife"
 _TODAY = re.compile(r"\btoday(?: is|'s date is|'s date:|:) (.{0,40}?\d{4}(?:-\d\d-\d\d)?)", re.I)
 _REFUSED = r" (?:no|not|without|hold|skip|instead of)(?: the| any| a)?"
@@ -95,7 +97,14 @@ class Evidence:
             standing[option] = plain in re.sub(_REFUSED + re.escape(plain), " | ", rest)
         return standing
 
-    def named(self, parameter: ToolParameter, tool: ToolSignature) -> list[str]:
+    def lean(self, parameter: ToolParameter, tool: ToolSignature) -> float:
+        """Towards giving it a value, in nats: the model often passes over one that was said."""
+        times = [one for one in tool.parameters if one.kind == "time"]
+        if times == [parameter] and date_and_time(" ".join(self._turns[-3:]), self._language)[1]:
+            return _LEAN_TO_A_TIME
+        return _LEAN_TO_AN_OPTION if self._named(parameter, tool) else 0
+
+    def _named(self, parameter: ToolParameter, tool: ToolSignature) -> list[str]:
         """Its options that the caller has just said."""
         if parameter.kind != "choice" or _are_mere_words(parameter.options) or not self._turns:
             return []
@@ -104,7 +113,7 @@ class Evidence:
 
     def options(self, parameter: ToolParameter, tool: ToolSignature) -> list[str]:
         """Those that the caller has named, if any just now. Else one may have been paraphrased."""
-        if not (named := self.named(parameter, tool)):
+        if not (named := self._named(parameter, tool)):
             return list(parameter.options)
         earlier = self._said_in("\n".join(self._turns[:-1]), tool)
         return [option for option in parameter.options if option in named or earlier.get(option)]

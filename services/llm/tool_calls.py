@@ -23,7 +23,6 @@ from .grounding import Evidence, WrittenValue, fits
 from .llama import Llama
 
 _MOST_TOKENS_A_LINE = 150
-_LEAN_TO_NAMED = 6.0  # the model often passes over an option that the caller has just named
 _ROOM_FOR_WORDS = 40  # tokens of the context that a call leaves for a question
 
 
@@ -124,7 +123,7 @@ class CallWriter:
         """None if it was not given."""
         self._force(f"{parameter.name}:")
         start = len(self._tokens)
-        lean = _LEAN_TO_NAMED if self._evidence.named(parameter, tool) else 0
+        lean = self._evidence.lean(parameter, tool)
         text, probability = await self._line(self._grammar(parameter, tool), lean)
         value = None
         if text != notation.NOT_GIVEN:
