@@ -35,7 +35,7 @@ def a_copy(source: str) -> str:
 
 def a_number(is_whole: bool) -> str:
     fraction = "" if is_whole else r"(\.[0-9]{1,6})?"
-    return _or_not_given(rf"/ -?[0-9]{{1,15}}{fraction}\n/")
+    return _or_not_given(rf"/ -?(0|[1-9][0-9]{{0,14}}(,[0-9]{{3}}){{0,4}}){fraction}\n/")
 
 
 def some_json(schema: JsonSchema) -> str:

@@ -11,15 +11,25 @@ from typing import Any
 from antiphon.text.lexicon import lower_words
 from antiphon.tools.calling.notation import DATA_NOTE
 from antiphon.tools.calling.signatures import JsonSchema, ToolParameter, ToolSignature
-from antiphon.tools.calling.spoken import date_and_time, date_in, folded, numbers_in, times_in
+from antiphon.tools.calling.spoken import (
+    addresses_in,
+    date_and_time,
+    date_in,
+    folded,
+    numbers_in,
+    times_in,
+    with_cents,
+)
 from antiphon.tools.schemas import Schema
 
 from .engine import Message
 
 _SURE = 0.8  # the probability that a value needs if its own words were not said
-_LEAN_TO_AN_OPTION = 6.0
-_LEAN_TO_A_TIME = 3.0
 _LARGEST_IMPLIED = 12  # a count that can be given with no number, as in "me and my wife"
+_A_COUNT = re.compile(
+    r"\b(?:(?:just|only|for) me|myself|alone|me and|and (?:i|me)|with my|both|couple|pair|dozen)\b",
+    re.IGNORECASE,
+)
 _TODAY = re.compile(r"\btoday(?: is|'s date is|'s date:|:) (.{0,40}?\d{4}(?:-\d\d-\d\d)?)", re.I)
 _REFUSED = r" (?:no|not|without|hold|skip|instead of)(?: the| any| a)?"
 _MORNING = re.compile(r"(?<!good )morning|breakfast|\bwake", re.IGNORECASE)
@@ -41,12 +51,8 @@ def fits(value: Any, schema: JsonSchema) -> bool:
         return False
 
 
-def _spellings(said: str, parameter: ToolParameter, language: str) -> Iterator[str]:
+def _spellings(said: str, language: str) -> Iterator[str]:
     """As it was said, and then as a pattern may want it."""
-    if parameter.schema.get("format") == "email" or "email" in parameter.name.lower():
-        address = re.sub(r"\bdot\b", ".", re.sub(r"\bat\b", "@", said.lower())).replace(" ", "")
-        yield from [address] if "@" in address else []
-        return
     yield said
     packed = re.sub(r"[\s,.()]", "", folded(said, language))
     for spelling in (packed, packed.replace("-", "")):
@@ -97,14 +103,7 @@ class Evidence:
             standing[option] = plain in re.sub(_REFUSED + re.escape(plain), " | ", rest)
         return standing
 
-    def lean(self, parameter: ToolParameter, tool: ToolSignature) -> float:
-        """Towards giving it a value, in nats: the model often passes over one that was said."""
-        times = [one for one in tool.parameters if one.kind == "time"]
-        if times == [parameter] and date_and_time(" ".join(self._turns[-3:]), self._language)[1]:
-            return _LEAN_TO_A_TIME
-        return _LEAN_TO_AN_OPTION if self._named(parameter, tool) else 0
-
-    def _named(self, parameter: ToolParameter, tool: ToolSignature) -> list[str]:
+    def named(self, parameter: ToolParameter, tool: ToolSignature) -> list[str]:
         """Its options that the caller has just said."""
         if parameter.kind != "choice" or _are_mere_words(parameter.options) or not self._turns:
             return []
@@ -113,7 +112,7 @@ class Evidence:
 
     def options(self, parameter: ToolParameter, tool: ToolSignature) -> list[str]:
         """Those that the caller has named, if any just now. Else one may have been paraphrased."""
-        if not (named := self._named(parameter, tool)):
+        if not (named := self.named(parameter, tool)):
             return list(parameter.options)
         earlier = self._said_in("\n".join(self._turns[:-1]), tool)
         return [option for option in parameter.options if option in named or earlier.get(option)]
@@ -138,7 +137,12 @@ class Evidence:
         self, said: str, parameter: ToolParameter, tool: ToolSignature
     ) -> list[datetime.time]:
         """Two, if nothing shows which half of the day is meant."""
-        times = times_in(date_and_time(said, self._language)[1] or said, self._language)
+        words = date_and_time(said, self._language)[1]
+        if not words and [p for p in tool.parameters if "time" in p.kind] == [parameter]:
+            said = said if parameter.kind == "time" else self._latest_time()
+        elif not words and parameter.kind == "date-time":
+            return []
+        times = times_in(words or said, self._language)
         turn = folded("".join(self._turns[-1:]), self._language)
         if re.search(rf"\bfor {re.escape(folded(said, self._language))} at \d", turn):
             return []  # "for 12 at 8" is a count, and then the time
@@ -153,11 +157,25 @@ class Evidence:
             return times
         return [times[0] if morning and not evening and times[0].hour else times[1]]
 
+    def _latest_time(self) -> str:
+        """The caller's words for it, in the last two turns."""
+        found = (date_and_time(turn, self._language)[1] for turn in self._turns[::-1][:2])
+        return next(filter(None, found), "")
+
+    def _date(self, said: str, parameter: ToolParameter) -> datetime.date | None:
+        sources = [said]
+        if parameter.kind == "date-time":
+            # It may have been said apart from its time. There, a bare number may be any count.
+            turns = (folded(turn, self._language) for turn in self._turns[::-1][:2])
+            sources = [date_and_time(said, self._language)[0]]
+            sources += [re.sub(r"\b\d+(?:[ap]m)?\b|\bmay i\b", "", turn) for turn in turns]
+        dates = (date_in(words, self._today(), self._language) for words in sources)
+        return next(filter(None, dates), None)
+
     def _dates_and_times(
         self, said: str, parameter: ToolParameter, time: datetime.time | None
     ) -> Iterator[str]:
-        words = said if parameter.kind == "date" else date_and_time(said, self._language)[0]
-        date = date_in(words, self._today(), self._language)
+        date = self._date(said, parameter)
         if parameter.kind == "date" and date:
             yield date.isoformat()
         elif parameter.kind == "time" and time:
@@ -166,8 +184,8 @@ class Evidence:
         elif parameter.kind == "date-time" and date and time:
             yield from (f"{date}T{time}", f"{date} {time:%H:%M}", f"{date}T{time:%H:%M}")
 
-    def _has_number(self, number: float, probability: float) -> bool:
-        is_implied = number in range(_LARGEST_IMPLIED + 1) and probability >= _SURE
+    def _has_number(self, number: float, may_be_implied: bool) -> bool:
+        is_implied = may_be_implied and number in range(1, _LARGEST_IMPLIED + 1)
         return is_implied or abs(number) in numbers_in(self.text, self._language)
 
     def _has_leaves(self, value: Any, schema: JsonSchema) -> bool:
@@ -178,7 +196,11 @@ class Evidence:
             return all(self._has_leaves(item, members.get(key, {})) for key, item in value.items())
         if isinstance(value, str):
             return "enum" in schema or self._plain(value) in self._plain(self.text)
-        return not isinstance(value, int | float) or self._has_number(value, 1)
+        return (
+            not isinstance(value, int | float)
+            or isinstance(value, bool)
+            or self._has_number(value, True)
+        )
 
     def _readings(
         self, line: WrittenValue, parameter: ToolParameter, tool: ToolSignature
@@ -189,13 +211,19 @@ class Evidence:
                 is_said = self._has_option(text, line.probability, tool)
                 return [parameter.options[text]] if is_said else []
             case "number":
-                number = float(text) if "." in text else int(text)
-                return [number] if self._has_number(number, line.probability) else []
+                number = json.loads(text.replace(",", ""))
+                is_count = parameter.schema["type"] == "integer" and line.probability >= _SURE
+                if not self._has_number(number, is_count and bool(_A_COUNT.search(self.text))):
+                    return []
+                return [with_cents(number, "".join(self._turns[-1:]))]
             case "json":
                 value = json.loads(text)
                 return [value] if value and self._has_leaves(value, parameter.schema) else []
+            case "email":
+                part = re.split(r"[@\s]", text.lower())[0]
+                return [address for address in addresses_in(self.text)[::-1] if part in address]
             case "text":
-                return _spellings(text.strip(_LEFT_AT_THE_END), parameter, self._language)
+                return _spellings(text.strip(_LEFT_AT_THE_END), self._language)
         return self._dates_and_times(text, parameter, line.time)
 
     def value(self, line: WrittenValue, parameter: ToolParameter, tool: ToolSignature) -> Any:

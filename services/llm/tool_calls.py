@@ -23,6 +23,7 @@ from .grounding import Evidence, WrittenValue, fits
 from .llama import Llama
 
 _MOST_TOKENS_A_LINE = 150
+_LEAN_TO_NAMED = 6.0  # the model often passes over an option that the caller has just named
 _ROOM_FOR_WORDS = 40  # tokens of the context that a call leaves for a question
 
 
@@ -70,6 +71,7 @@ class CallWriter:
         self._tokens = tokens
         self._evidence = evidence
         self._started = time.monotonic()
+        self._space = model.template.tokens(" ")
         ends = (f" {notation.NOT_GIVEN}{end}" for end in ("", "\n"))
         self._not_given = [model.template.tokens(line)[0] for line in ends]
 
@@ -87,7 +89,9 @@ class CallWriter:
             shares[is_none] = 0
         return int(allowed[shares.argmax()]), float(shares.max())
 
-    async def _line(self, grammar: str, lean: float = 0) -> tuple[str, float]:
+    async def _line(
+        self, grammar: str, lean: float = 0, banned: Sequence[int] = ()
+    ) -> tuple[str, float]:
         """Its text, and its probability among those allowed. `lean` is for a value, in nats."""
         matcher = LLMatcher(self._tokenizer, grammar, log_level=0)
         start = len(self._tokens)
@@ -97,6 +101,7 @@ class CallWriter:
             if not (ahead := matcher.compute_ff_tokens()):
                 mask = np.frombuffer(matcher.compute_logit_bias(), np.uint8).copy()
                 mask[list(self._model.template.controls)] = 0
+                mask[list(banned) if len(self._tokens) == start else []] = 0
                 if not (allowed := np.flatnonzero(mask)).size:
                     break
                 choose = functools.partial(self._likeliest, allowed, lean)
@@ -123,8 +128,13 @@ class CallWriter:
         """None if it was not given."""
         self._force(f"{parameter.name}:")
         start = len(self._tokens)
-        lean = self._evidence.lean(parameter, tool)
-        text, probability = await self._line(self._grammar(parameter, tool), lean)
+        lean = _LEAN_TO_NAMED if self._evidence.named(parameter, tool) else 0
+        grammar = self._grammar(parameter, tool)
+        text, probability = await self._line(grammar, lean)
+        if text == notation.NOT_GIVEN and self._tokens[start:][:1] == self._space:
+            # It began on digits, as for "19:00", where the caller said "seven".
+            del self._tokens[start:]
+            text, probability = await self._line(grammar, lean, banned=self._space)
         value = None
         if text != notation.NOT_GIVEN:
             times = self._evidence.times(text, parameter, tool) if "time" in parameter.kind else []

@@ -176,7 +176,9 @@ def test_the_rows_of_a_few_tokens_give_the_last_layers_logits(model):
         ({"type": "integer"}, "Forty two of them.", "42", 0.1, 42),
         ({"type": "integer"}, "Some of them.", "42", 1, None),
         ({"type": "integer"}, "Me and my wife.", "2", 0.95, 2),
-        ({"type": "integer"}, "A table.", "2", 0.6, None),
+        ({"type": "integer"}, "Send some money.", "1", 1, None),
+        ({"type": "number"}, "Send 1,250.75.", "1,250.75", 1, 1250.75),
+        ({"type": "number"}, "Twelve dollars fifty to Mia.", "12", 1, 12.5),
         ({"type": "integer", "maximum": 8}, "Twelve.", "12", 1, None),
         ({"type": "boolean"}, "I smoke.", "yes", 0.95, True),
         ({"enum": [1, 2]}, "Any.", "2", 0.6, None),
@@ -185,7 +187,7 @@ def test_the_rows_of_a_few_tokens_give_the_last_layers_logits(model):
         ({"enum": ["red", "blue"]}, "Crimson.", "red", 0.9, "red"),
         ({"pattern": r"^[A-Z]\d{3}$"}, "", "b four one two", 1, "B412"),
         ({"pattern": r"^[A-Z]\d{3}$"}, "", "the usual", 1, None),
-        ({"format": "email"}, "", "Ana at example dot com.", 1, "ana@example.com"),
+        ({"format": "email"}, "Mail Ana at example dot com.", "Ana", 1, "ana@example.com"),
         ({"format": "date"}, "", "soon", 1, None),
         ({"type": "array"}, "Eggs and a pear.", '["eggs", "pear"]', 1, ["eggs", "pear"]),
         ({"type": "array"}, "Eggs.", '["eggs", "milk"]', 1, None),
@@ -214,3 +216,14 @@ def test_the_call_shows_which_half_of_the_day_is_meant(said, around, wanted):
     tool = signature_of(BOOK)
     times = Evidence([user(around), user(said)], "en").times(said, tool.parameters[2], tool)
     assert " ".join(f"{time:%H:%M}" for time in times) == wanted
+
+
+@pytest.mark.parametrize("written", ["next Friday", "9:15 am"])
+def test_a_date_and_its_time_may_be_said_apart(written):
+    tool = signature_of(function("t", "", "", start={"format": "date-time"}))
+    evidence = Evidence(
+        [PROMPT, user("Meet next Friday."), user("For 4 people, at 9:15 am.")], "en"
+    )
+    (time,) = evidence.times(written, tool.parameters[0], tool)
+    value = evidence.value(WrittenValue(written, 1, time), tool.parameters[0], tool)
+    assert value == "2019-03-08T09:15:00"

@@ -39,7 +39,7 @@ _FREE = {
 }
 _SOUNDS_DONE = re.compile(
     r"^(?:yes|sure|done|ok|certainly|of course)|all set|see you"
-    r"|\bi(?:'ve|'ll| have| will) (?!changed no)"
+    r"|(?<!may )\bi(?:'ve|'ll| have| will) (?!changed no)"
     r"|(?:is|are|'re|'s|was|been) (?:now )?(?:booked|confirmed|cancell?ed|moved|sent|\w*scheduled)",
     re.IGNORECASE,
 )

@@ -47,7 +47,7 @@ def _parameter_line(parameter: ToolParameter) -> str:
         line += f" ({', '.join(parameter.options)})"
     elif parameter.kind == "json":
         line += f" ({_shape(parameter.schema)})"
-    elif parameter.kind not in ("text", "choice"):
+    elif parameter.kind not in ("text", "choice", "email"):
         line += f" ({parameter.kind})"
     description = written(parameter.schema.get("description", ""))[:_DESCRIPTION_CHARS]
     return f"{line}: {description}" if description else line

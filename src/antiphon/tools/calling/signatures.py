@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 JsonSchema = dict[str, Any]
-ValueKind = Literal["text", "choice", "number", "date", "time", "date-time", "json"]
+ValueKind = Literal["text", "choice", "number", "date", "time", "date-time", "email", "json"]
 
 _YES_OR_NO = {"yes": True, "no": False}
 _MOST_RESOLVED = 2000  # subschemas: references can be circular, or double at each level
@@ -104,6 +104,8 @@ def _is_nullable(schema: Any) -> bool:
 def _string_kind(name: str, schema: JsonSchema, tool_description: str) -> ValueKind:
     """The tool's description counts for a parameter that is named as a date or a time."""
     name = name.lower()
+    if schema.get("format") == "email" or re.search(r"e.?mail(.?address)?$", name):
+        return "email"
     about = tool_description.lower()
     own = f"{schema.get('description', '')} {schema.get('pattern', '')}".lower()
     date = _WANTS_DATE.search(f"{own} {about}" if re.search("date|day", name) else own)

@@ -1,4 +1,4 @@
-"""Numbers, dates and times as people say them. What is unclear is None, and is asked for again."""
+"""Numbers, dates, times and addresses as people say them. What is unclear has no value."""
 
 import contextlib
 import datetime
@@ -75,6 +75,22 @@ def numbers_in(text: str, language: str) -> set[float]:
             with contextlib.suppress(ValueError):
                 found.add(float(reading))
     return found
+
+
+def with_cents(number: float, text: str) -> float:
+    """12.5, if the 12 is that of "twelve dollars fifty"."""
+    money = (
+        rf"(?<![\d.,]){number} (?:dollar|pound|euro)s?(?: and)? (\d\d?)(?= cent| pence| to |\W*$)"
+    )
+    found = re.search(money, folded(text, "en"))
+    return number + int(found[1]) / 100 if found else number
+
+
+def addresses_in(text: str) -> list[str]:
+    """E-mail addresses, written or said: "ana dot li at example dot com"."""
+    dotted = re.sub(" dot ", ".", text.lower())
+    found = re.findall(r"(?<![\w.+-])([\w.+-]+)(?: at |@)([\w-]+(?:\.[\w-]+)+)", dotted)
+    return [f"{name}@{domain}" for name, domain in found]
 
 
 @functools.cache
