@@ -187,7 +187,7 @@ class ToolLoop:
                     yield said
                 else:
                     deltas = self._words(messages)
-                    if check and is_search:
+                    if check and is_search and not self._abilities.calls_tools:
                         deltas = check.checked(deltas, question, has_data=True)
                     else:
                         deltas = self._checked(deltas, [job.use])
