@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from antiphon.text.lexicon import lower_words
-from antiphon.tools.calling.notation import DATA_NOTE
+from antiphon.tools.calling.notation import DATA_NOTE, without_data
 from antiphon.tools.calling.signatures import JsonSchema, ToolParameter, ToolSignature
 from antiphon.tools.calling.spoken import (
     addresses_in,
@@ -73,11 +73,7 @@ class Evidence:
         self._language = language
         self._plains: dict[str, str] = {}
         self.text = "\n".join(m["content"] or "" for m in messages).replace(DATA_NOTE, "")
-        self._turns = [
-            message["content"].rpartition("</data>\nQuestion: ")[2]
-            for message in messages
-            if message["role"] == "user"
-        ]
+        self._turns = [without_data(m["content"]) for m in messages if m["role"] == "user"]
         self._prompt = messages[0]["content"] if messages[0]["role"] == "system" else ""
 
     def _plain(self, text: str) -> str:

@@ -135,7 +135,7 @@ def rendered(history: Iterable[ChatMessage], search_chars: int | None = None) ->
         elif message.tools:
             data = "".join(_data(use, search_chars) for use in message.tools)
             messages.append(
-                {"role": "user", "content": f"{note}\n{data}Question: {message.content}"}
+                {"role": "user", "content": notation.after_data(note, data, message.content)}
             )
         else:
             messages.append({"role": message.role, "content": message.content})

@@ -204,21 +204,27 @@ class ClaimCheck:
         asks = last.endswith("?") and _ASKS_AFTER_AN_ACTION.match(_without_courtesies(last))
         return bool(asks) and self.is_plain(" ".join(before))
 
-    def claims_more(self, reply: str, results: str, done: Sequence[ToolSpec] = ()) -> bool:
-        """Whether it tells of a deed that neither `results` nor the `done` actions show."""
+    def _unbacked(self, results: str, done: Sequence[ToolSpec] = ()) -> frozenset[str]:
+        """The deeds that neither `results` nor the `done` actions show."""
         shown = _stems(" ".join([results, *map(_wording, done)]))
-        unbacked = self._deeds - shown - (_ANY_DEED if done else set())
-        return bool((self._own_verbs(reply) | self._participles(reply)) & unbacked)
+        return self._deeds - shown - (_ANY_DEED if done else set())
+
+    def _deeds_in(self, reply: str) -> set[str]:
+        return self._own_verbs(reply) | self._participles(reply)
+
+    def claims_more(self, reply: str, results: str) -> bool:
+        return bool(self._deeds_in(reply) & self._unbacked(results))
 
     async def backed(
         self, deltas: AsyncGenerator[str, None], results: str, done: Sequence[ToolSpec]
     ) -> AsyncGenerator[str, None]:
         """A reply from `results`, up to where it claims more."""
+        unbacked = self._unbacked(results, done)
         said = ""
         async with contextlib.aclosing(deltas):
             async for delta in deltas:
                 said += delta
-                if self.claims_more(said, results, done):
+                if self._deeds_in(said) & unbacked:
                     lines = lines_in(self._language)
                     yield f"... {lines.nothing_else if done else lines.nothing_changed}"
                     return

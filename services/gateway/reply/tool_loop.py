@@ -76,10 +76,7 @@ class ToolLoop:
 
     def _claim_check(self) -> ClaimCheck | None:
         """None if the call has no action that a reply could claim."""
-        calls = ((tool, ToolCall(tool=tool.name)) for tool in self._toolkit.offered)
-        actions = [
-            t for t, call in calls if self._toolkit.acts(call) and not self._toolkit.ends_call(call)
-        ]
+        actions = [t for t in self._toolkit.offered if self._is_action(ToolCall(tool=t.name))]
         may_have_actions = actions or self._toolkit.catalog is None
         return ClaimCheck(actions, self._tools.language) if may_have_actions else None
 
@@ -120,30 +117,30 @@ class ToolLoop:
         self, deltas: AsyncGenerator[str, None], uses: Sequence[ToolUse]
     ) -> AsyncGenerator[str, None]:
         """A small model's words after `uses`, the turn's calls so far."""
-        check = self._claim_check()
+        check = self._claim_check() if self._abilities.small else None
         request = self._turn.transcript
-        if not (check and self._abilities.small and (request or uses)):
+        if not (check and (request or uses)):
             return deltas
         if not uses and check.asks_after_an_action(request):
             earlier = [use for message in self._history for use in message.tools]
-            uses = [use for use in earlier if self._is_action(use)][-1:]
+            uses = [use for use in earlier if self._is_action(use.call)][-1:]
         if not uses:
             return check.checked(deltas, request)
         if self._is_in_doubt(uses):
             return in_doubt(deltas, uses[-1].result, check, self._tools.language)
-        done = {u.call.tool for u in uses if self._is_action(u) and not self._is_in_doubt([u])}
+        done = {u.call.tool for u in uses if self._is_action(u.call) and not self._is_in_doubt([u])}
         results = " ".join(use.result.text for use in uses)
         return check.backed(deltas, results, [t for t in self._toolkit.offered if t.name in done])
 
     def _is_in_doubt(self, uses: Sequence[ToolUse]) -> bool:
         """Whether the last is an action that may not have been done."""
-        if not (uses and self._is_action(uses[-1])):
+        if not (uses and self._is_action(uses[-1].call)):
             return False
         action = next(tool for tool in self._toolkit.offered if tool.name == uses[-1].call.tool)
         return not shows_success(uses[-1].result, action, self._tools.language)
 
-    def _is_action(self, use: ToolUse) -> bool:
-        return self._toolkit.acts(use.call) and not self._toolkit.ends_call(use.call)
+    def _is_action(self, call: ToolCall) -> bool:
+        return self._toolkit.acts(call) and not self._toolkit.ends_call(call)
 
     async def _leave_to_client(self, left: Sequence[Part], parts: Sequence[Part]) -> None:
         """The predictor's calls. The next turn answers from all of the results."""

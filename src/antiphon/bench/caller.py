@@ -34,6 +34,11 @@ def trimmed(path: Path) -> Samples:
     return np.pad(samples, (0, FRAME))[: speech_end(samples)]
 
 
+def quieter(noise: Samples, speech: Sequence[Samples], decibels: float) -> Samples:
+    """`noise`, that far below the level of `speech`."""
+    return noise * (np.concatenate(speech).std() / noise.std() * 10 ** (-decibels / 20))
+
+
 def frames(samples: Samples) -> list[Samples]:
     """Of 20 ms each. The last is filled up with silence."""
     return list(np.pad(samples, (0, -len(samples) % FRAME)).reshape(-1, FRAME))

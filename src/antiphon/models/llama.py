@@ -102,15 +102,15 @@ def fingerprint(weights: Checkpoint) -> str:
     return f"{zlib.crc32(weights['model.layers.0.self_attn.k_proj.weight'].tobytes()):08x}"
 
 
-def convert(source: Path, target: Path, adapter: Path | None = TOOL_ADAPTER) -> None:
+def convert(source: Path, target: Path) -> None:
     weights = Checkpoint(source)
     if not _is_supported(weights.config):
         raise ModelError(
             "the embedded LLM runs Llama and dense Granite models without RoPE scaling; "
             "serve others behind an OpenAI-compatible URL"
         )
-    if adapter and safe_open(adapter, "np").metadata()["base"] == fingerprint(weights):
-        weights = Checkpoint(source, adapter)
+    if safe_open(TOOL_ADAPTER, "np").metadata()["base"] == fingerprint(weights):
+        weights = Checkpoint(source, TOOL_ADAPTER)
         (target / TUNED_MARK).touch()
     with build_graph(target / "model.onnx") as builder:
         _build(builder, weights)

@@ -13,6 +13,7 @@ import numpy as np
 from ...audio.pcm import ASR_RATE, Samples
 from ...testing.llm import ScriptedLlm
 from ...training.rooms import room_response
+from ..caller import quieter
 from ..figures import percentiles
 from . import scripts
 from .phone import Phone, Room, dial
@@ -56,10 +57,6 @@ def ratio(over: dict[str, Any], under: dict[str, Any]) -> float | None:
     return round(medians[0] / medians[1], 2) if all(medians) else None
 
 
-def _scaled(noise: Samples, speech: Sequence[Samples]) -> Samples:
-    return noise * (np.concatenate(speech).std() / noise.std() * 10 ** (-_NOISE_DB / 20))
-
-
 async def _after_the_agent(phone: Phone) -> None:
     await phone.until(lambda: time.monotonic() > phone.played_out_at + _BREATH_SECONDS, 30)
 
@@ -96,7 +93,7 @@ class AgentUnderTest:
         for clips in calls:
             room = Room()
             if noise is not None:
-                room = Room(np.roll(_scaled(noise, clips), rng.integers(len(noise))))
+                room = Room(np.roll(quieter(noise, clips, _NOISE_DB), rng.integers(len(noise))))
             async with dial(self.url, room) as phone:
                 await asyncio.sleep(1)
                 turns += [await self._turn(phone, clip, scripts.TAKING_ORDERS) for clip in clips]
@@ -150,7 +147,7 @@ class AgentUnderTest:
 
     async def clatter(self, noise: Samples, speech: Sequence[Samples]) -> list[dict[str, int]]:
         """A long reply over each half of the noise, as loud as it is under `speech`."""
-        halves = np.array_split(_scaled(noise, speech), 2)
+        halves = np.array_split(quieter(noise, speech, _NOISE_DB), 2)
         return [await self._left_alone(Room(half)) for half in halves]
 
     async def _interrupts(self, room: Room, speech: Samples) -> bool:

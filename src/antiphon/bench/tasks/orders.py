@@ -12,7 +12,7 @@ from ...audio.pcm import ASR_RATE
 from ...sdk.client import Client
 from ...sdk.recording import Replay
 from ...tools.intents import read_rows
-from ..caller import trimmed
+from ..caller import quieter, trimmed
 from .stubs import StubTool
 
 _NOISE_DB = 15  # below the speech
@@ -49,8 +49,8 @@ async def measure(
         speech = trimmed(folder / file)
         audio = np.pad(speech, ASR_RATE)
         if noise is not None:
-            stretch = np.resize(np.roll(noise, rng.randrange(len(noise))), len(audio))
-            audio += stretch * (speech.std() / noise.std() * 10 ** (-_NOISE_DB / 20))
+            background = np.roll(quieter(noise, [speech], _NOISE_DB), rng.randrange(len(noise)))
+            audio += np.resize(background, len(audio))
         replay = Replay(audio)
         answers = await replay.run(client, tools=[tool], system_prompt=_PROMPT)
         calls = {call.id: call for answer in replay.superseded + answers for call in answer.tools}

@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from ...core.settings import STAGES, Settings
-from ...sdk.client import Client
 from ..calls.speech import Cast
-from ..meshes import started
+from ..meshes import client_of
 from . import clinic, dialogues, orders
 
 TASK_PARTS = "dialogues", "orders", "claims", "speed"
@@ -30,7 +29,7 @@ async def measure(settings: Settings, plan: TaskPlan) -> AsyncIterator[dict[str,
     """Yields each part's figures as they come."""
     cast = Cast(None, plan.work)
     size = plan.count, plan.seed
-    async with started(settings, STAGES) as mesh, Client(mesh.address) as client:
+    async with client_of(settings, STAGES) as client:
         if "dialogues" in plan.parts and plan.dialogues:
             yield {"dialogues": await dialogues.measure(client, plan.dialogues, *size)}
         if "orders" in plan.parts and plan.orders:
@@ -46,7 +45,7 @@ async def measure(settings: Settings, plan: TaskPlan) -> AsyncIterator[dict[str,
             "tool": await clinic.ttfa(client, cast, clinic.TOOL_REQUESTS, with_tools=True),
         }
     llm = {"url": None, "model": _BASELINE}
-    async with started(settings, STAGES, llm=llm) as mesh, Client(mesh.address) as client:
+    async with client_of(settings, STAGES, llm=llm) as client:
         times["baseline"] = await clinic.ttfa(client, cast, clinic.PLAIN_QUESTIONS, False)
     yield {
         "ttfa_ms": times,

@@ -72,6 +72,16 @@ def data_block(tool: str, text: str) -> str:
     return f'<data from="{tool}">\n{escaped}\n</data>\n'
 
 
+def after_data(note: str, blocks: str, words: str) -> str:
+    """A user's message that brings results with it."""
+    return f"{note}\n{blocks}Question: {words}"
+
+
+def without_data(message: str) -> str:
+    """The user's own words in it."""
+    return message.rpartition("</data>\nQuestion: ")[2]
+
+
 def _call_text(function: ChatTurn, tools: Mapping[str, ToolSignature]) -> str:
     arguments = json.loads(function["arguments"])
     tool = tools.get(function["name"])

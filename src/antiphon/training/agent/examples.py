@@ -160,7 +160,7 @@ class _Variant:
                 if kinds == "UCRA" and self._rng.random() < self._share_predicted(lines[at + 1]):
                     tool = self.tools[lines[at + 1].call[0]]
                     data = notation.data_block(tool.name, _result(lines[at + 2]))
-                    text = f"{notation.DATA_NOTE}\n{data}Question: {text}"
+                    text = notation.after_data(notation.DATA_NOTE, data, text)
                     skipped = at + 2
                 history.append({"role": "user", "content": text})
             elif line.kind == "C":
