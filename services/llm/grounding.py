@@ -59,6 +59,10 @@ def _spellings(said: str, language: str) -> Iterator[str]:
         yield from (spelling.upper(), spelling)
 
 
+def _first_word(address: str) -> str:
+    return re.split(r"[@.\s]", address.lower())[0]
+
+
 @dataclass(frozen=True)
 class WrittenValue:
     text: str
@@ -216,8 +220,8 @@ class Evidence:
                 value = json.loads(text)
                 return [value] if value and self._has_leaves(value, parameter.schema) else []
             case "email":
-                part = re.split(r"[@\s]", text.lower())[0]
-                return [address for address in addresses_in(self.text)[::-1] if part in address]
+                latest_first = addresses_in(self.text)[::-1]
+                return [one for one in latest_first if _first_word(one) == _first_word(text)]
             case "text":
                 return _spellings(text.strip(_LEFT_AT_THE_END), self._language)
         return self._dates_and_times(text, parameter, line.time)

@@ -188,6 +188,7 @@ def test_the_rows_of_a_few_tokens_give_the_last_layers_logits(model):
         ({"pattern": r"^[A-Z]\d{3}$"}, "", "b four one two", 1, "B412"),
         ({"pattern": r"^[A-Z]\d{3}$"}, "", "the usual", 1, None),
         ({"format": "email"}, "Mail Ana at example dot com.", "Ana", 1, "ana@example.com"),
+        ({"format": "email"}, "Ours is joanne@example.com. Mail Ann.", "Ann", 1, None),
         ({"format": "date"}, "", "soon", 1, None),
         ({"type": "array"}, "Eggs and a pear.", '["eggs", "pear"]', 1, ["eggs", "pear"]),
         ({"type": "array"}, "Eggs.", '["eggs", "milk"]', 1, None),
