@@ -29,6 +29,7 @@ Handler = Callable[["Requests[Any]", Outbox[Any]], Coroutine[Any, Any, None]]
 Write = Callable[[Any], Awaitable[None]]
 
 TENANT = ContextVar("tenant", default=DEFAULT_TENANT)  # whose stream this task serves
+AGENT = ContextVar("agent", default="")  # the name of the agent that has its call, if one does
 _CONFIG_SECONDS = 10  # for a stream's first message
 _ABORT_SECONDS = 1
 
