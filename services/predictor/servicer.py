@@ -13,19 +13,20 @@ from antiphon.runtime.streams import Requests
 from antiphon.runtime.telemetry import latency_histogram, span
 from antiphon.tools.classifier import SentenceEncoder, load_classifier
 from antiphon.tools.corrections import Tagger, load_tagger
-from antiphon.tools.identity import WEB_SEARCH
+from antiphon.tools.identity import DOCUMENT_SEARCH, WEB_SEARCH
 from antiphon.tools.schemas import Budget
 from antiphon.tools.specs import MAX_TOOLS, Signature
 from antiphon.tools.topics import Classifier, by_rules
 from antiphon.v1 import predictor_pb2 as pb
-from antiphon.v1.tools_pb2 import ToolCall
+from antiphon.v1.tools_pb2 import AgentTools, ToolCall
 
 from .routing.router import Routing
 from .routing.routers import Routers
 from .routing.triggers import Triggers
-from .running import web
+from .running import documents, web
 from .running.cache import ResultCache
-from .running.documents import Documents
+from .running.documents import AgentDocuments, Documents
+from .running.http import HttpTools
 from .running.runner import Runner
 from .running.tool import Arguments, RunnableTool, ToolError
 
@@ -64,6 +65,9 @@ class PredictorService(Service):
             tools += await self.once_ready(server.tools)
         _check_names([tool.signature for tool in tools])
         self._tools = {tool.signature.spec.name: tool for tool in tools}
+        self._agent_documents = AgentDocuments()
+        self._http = HttpTools()
+        self.cleanup.push_async_callback(self._http.close)
         self._runner = Runner(settings, ResultCache(self.settings.redis))
 
     def _load_models(self) -> Classifier:
@@ -79,14 +83,29 @@ class PredictorService(Service):
             self._loading = asyncio.create_task(asyncio.to_thread(self._load_models))
         return await asyncio.shield(self._loading)
 
+    async def _documents_for(self, config: pb.PredictConfig) -> Documents | None:
+        """An agent never searches the server's."""
+        if not config.HasField("agent"):
+            return self._documents
+        folder = config.agent.documents
+        return await self._agent_documents.of(folder, refresh=True) if folder else None
+
+    def _served(self, config: pb.PredictConfig) -> list[Signature]:
+        names = config.agent.server_tools if config.HasField("agent") else list(self._tools)
+        if unknown := [name for name in names if name not in self._tools]:
+            raise InvalidInputError(f"the server has no tool {unknown[0]}")
+        return [self._tools[name].signature for name in names]
+
     async def _catalog(self, config: pb.PredictConfig) -> list[Signature]:
         if len(config.tools) > MAX_TOOLS:
             raise LimitError(f"a session has at most {MAX_TOOLS} tools of its own")
-        catalog = [tool.signature for tool in self._tools.values()]
+        catalog = self._served(config)
+        if config.agent.documents:
+            catalog.append(documents.SIGNATURE)
         if config.assume_search and WEB_SEARCH not in self._tools:
             catalog.append(web.SIGNATURE)
         budget = Budget()
-        for spec in config.tools:
+        for spec in (*(tool.spec for tool in config.agent.http), *config.tools):
             # A large schema takes a fifth of a second, which other sessions should not wait.
             catalog.append(await asyncio.to_thread(Signature, spec, budget))
         _check_names(catalog)
@@ -98,7 +117,8 @@ class PredictorService(Service):
         settings = self.settings.speculation
         catalog = await self._catalog(requests.first.config)
         classify = await self._classifier() if web.SIGNATURE in catalog else None
-        covered = self._documents.coverage if self._documents else None
+        searched = await self._documents_for(requests.first.config)
+        covered = searched.coverage if searched else None
         tagger = self._tagger if classify else None
         routers = Routers(settings, catalog, classify, covered, tagger, self.settings.asr.language)
         read_only = {tool.spec.name for tool in catalog if tool.spec.read_only}
@@ -152,6 +172,15 @@ class PredictorService(Service):
 
         return RunnableTool(signature, run, f"client {spec.description} {spec.parameters}")
 
+    async def _agent_tool(self, agent: AgentTools, config: pb.RunConfig) -> RunnableTool | None:
+        name = config.call.tool
+        if name == DOCUMENT_SEARCH and agent.documents:
+            return (await self._agent_documents.of(agent.documents, refresh=False)).tool()
+        for declared in agent.http:
+            if declared.spec.name == name:
+                return await asyncio.to_thread(self._http.tool, declared, config.idempotency_key)
+        return self._tools.get(name) if name in agent.server_tools else None
+
     async def run(
         self, requests: Requests[pb.RunRequest], responses: Outbox[pb.RunResponse]
     ) -> None:
@@ -160,6 +189,8 @@ class PredictorService(Service):
         if config.HasField("client_tool"):
             signature = await asyncio.to_thread(Signature, config.client_tool)
             tool = self._client_tool(signature, requests, responses)
+        elif config.HasField("agent"):
+            tool = await self._agent_tool(config.agent, config)
         with span("tool", config.context.traceparent) as running:
             running.set_attributes({"tool.name": config.call.tool[:64], "tool.early": config.early})
             result = await self._runner.run(tool, config)

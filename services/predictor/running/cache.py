@@ -51,7 +51,10 @@ class CacheKey:
 
 
 def cache_key(tenant: str, *identity: Any) -> CacheKey:
-    """Its name hides what was asked. The braces keep a claim on its result's node."""
+    """Its name hides what was asked. The braces keep a claim on its result's node.
+
+    The gateway goes by the start of the name when it deletes a call.
+    """
     secret = json.dumps([tenant, *identity]).encode()
     digest = hashlib.sha256(secret).hexdigest()
     return CacheKey(f"antiphon:{_FORMAT}:{tenant}:tool:{{{digest}}}", secret)

@@ -12,20 +12,13 @@ from mcp import MCPError, SessionNotFoundError, types
 from antiphon.core.errors import InvalidInputError, LimitError, UnavailableError
 from antiphon.core.settings import McpSettings, McpToolSettings
 from antiphon.runtime.serving import NotReadyError
-from antiphon.tools.specs import Signature
-from antiphon.v1.tools_pb2 import Caller, ToolSpec
+from antiphon.tools.specs import Signature, without
+from antiphon.v1.tools_pb2 import ToolSpec
 
 from .mcp_connection import Connection, cause
-from .tool import Arguments, RunnableTool, ToolError
+from .tool import Arguments, RunnableTool, ToolError, with_context
 
 log = logging.getLogger(__name__)
-
-
-def _from_context(context: dict[str, str], arguments: Arguments, caller: Caller) -> Arguments:
-    known = {**caller.context, **({"id": caller.id} if caller.id else {})}
-    if missing := [key for key in context.values() if key not in known]:
-        raise ToolError(f"the application did not give the caller's {missing[0]}")
-    return arguments | {argument: known[key] for argument, key in context.items()}
 
 
 def _text(block: types.ContentBlock) -> str | None:
@@ -108,17 +101,14 @@ class McpServer:
         return None
 
     def _tool(self, offered: types.Tool, settings: McpToolSettings) -> RunnableTool:
-        schema, hidden = dict(offered.input_schema), settings.context
-        properties = schema.get("properties") or {}
-        if unknown := sorted(hidden.keys() - properties.keys()):
+        schema, hidden = offered.input_schema, settings.context
+        if unknown := sorted(hidden.keys() - (schema.get("properties") or {}).keys()):
             raise InvalidInputError(f"tool {offered.name} has no argument {unknown[0]}")
-        schema["properties"] = {k: value for k, value in properties.items() if k not in hidden}
-        schema["required"] = [name for name in schema.get("required") or () if name not in hidden]
         hinted = bool(offered.annotations and offered.annotations.read_only_hint)
         spec = ToolSpec(
             name=offered.name.replace(".", "_"),
             description=offered.description or "",
-            parameters=json.dumps(schema),
+            parameters=json.dumps(without(schema, hidden)),
             examples=settings.examples,
             read_only=hinted if settings.read_only is None else settings.read_only,
             shared=settings.shared,
@@ -127,7 +117,7 @@ class McpServer:
         )
         run = partial(self._call, offered.name)
         return RunnableTool(
-            Signature(spec), run, f"mcp {self._name}", partial(_from_context, hidden)
+            Signature(spec), run, f"mcp {self._name}", partial(with_context, hidden)
         )
 
     async def _call(self, tool: str, arguments: Arguments, may_retry: bool = True) -> str:

@@ -75,5 +75,5 @@ class Runner:
         scope = [] if spec.shared else [owner, sorted(caller.context.items())]
         identity = tool.source, exact_key(spec.name, arguments), self._settings.result_chars, scope
         epoch = "" if spec.name in SEARCHES else await self._cache.epoch(tenant)
-        key = cache_key(tenant, *identity, *filter(None, [epoch]))
+        key = cache_key(tenant, *identity, *filter(None, [epoch, config.context.agent]))
         return await self._cache.fetch(key, expiry, run, config.fresh)

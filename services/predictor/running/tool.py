@@ -1,7 +1,7 @@
 """What the predictor needs of a tool."""
 
 import json
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,6 +26,14 @@ class RunnableTool:
     # The model's arguments, with what the application knows about the caller.
     complete: Callable[[Arguments, Caller], Arguments] = lambda arguments, _: arguments
     expiry: Callable[[Arguments], float] | None = None  # seconds, where it depends on the call
+
+
+def with_context(context: Mapping[str, str], arguments: Arguments, caller: Caller) -> Arguments:
+    """`context` has the arguments that no model sees, each with what fills it of the caller's."""
+    known = {**caller.context, **({"id": caller.id} if caller.id else {})}
+    if missing := [key for key in context.values() if key not in known]:
+        raise ToolError(f"the application did not give the caller's {missing[0]}")
+    return arguments | {argument: known[key] for argument, key in context.items()}
 
 
 def search_signature(name: str, description: str) -> Signature:

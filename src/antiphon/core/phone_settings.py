@@ -14,6 +14,12 @@ NUMBER = re.compile(r"\+?[0-9*]{1,32}")
 SIP_URI = re.compile(rf"sip:(?P<user>{_USER})@(?P<host>{_HOST})(:(?P<port>[0-9]{{1,5}}|\*))?")
 
 
+def plain_number(number: str) -> str:
+    """Evens out how a phone number is punctuated. Anything else, such as a SIP user, stays."""
+    is_number = re.fullmatch(r"[\s+(]*[0-9][0-9\s().-]*", number)
+    return re.sub("[^0-9]", "", number) if is_number else number.strip()
+
+
 def _is_a_pattern(text: str) -> str:
     if not (NUMBER.fullmatch(text) or SIP_URI.fullmatch(text)):
         raise ValueError("must be a number or sip:USER@HOST[:PORT], and a host cannot hold *")

@@ -21,7 +21,7 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDic
 from .asr_settings import AsrSettings
 from .errors import InvalidInputError
 from .phone_settings import PhoneSettings
-from .section import Port, Positive, Seconds, Section, Sentence, Tenant, Url
+from .section import Days, Port, Positive, Seconds, Section, Sentence, Tenant, Url, WebhookSecret
 from .voice_settings import VoiceSettings
 
 Topic = Literal[
@@ -178,6 +178,7 @@ class MeshTlsSettings(TlsSettings):
 
 
 class GatewaySettings(Section):
+    agents: Path | None = None  # a folder, in which NAME.toml is an agent
     greeting: str = ""
     # Said when a turn fails, and when speech is lost because asr is down. Empty says nothing.
     apology: Sentence = "Sorry, something went wrong on my side. Please try again."
@@ -196,6 +197,11 @@ class GatewaySettings(Section):
     resume_s: Seconds = 600  # for which Redis keeps a call after its line drops; 0 stores nothing
     record: Literal["asked", "always", "never"] = "asked"
     recordings: Path | None = None  # unset is `recordings` in the data folder
+    database: str = Field(default="", repr=False)  # a URL; empty is `calls.db` in the data folder
+    # These three are for a call whose agent does not say, or that has none.
+    keep_days: Days = 30
+    mask_cards: bool = True
+    webhook_secret: WebhookSecret = Field(default="", repr=False)  # empty makes one
     api_keys: dict[Tenant, ApiKeys] = Field(default={}, repr=False)
     tls: TlsSettings | None = None
     page: bool = True

@@ -32,8 +32,12 @@ class RedisScripts:
         self, script: str, keys: Sequence[str], arguments: Sequence[Any], seconds: float
     ) -> Any:
         """Raises UnavailableError unless Redis answers within `seconds`."""
+        return await self.command(seconds, "EVAL", script, len(keys), *keys, *arguments)
+
+    async def command(self, seconds: float, *words: Any) -> Any:
+        """As `run`, for what a script may not do."""
         # redis-py can swallow a cancellation, so it never runs in the caller's task.
-        command = asyncio.create_task(self._eval(script, keys, arguments))
+        command = asyncio.create_task(self._execute(words))
         self._commands.add(command)
         command.add_done_callback(self._commands.discard)
         try:
@@ -49,9 +53,9 @@ class RedisScripts:
         self._warned = True
         raise UnavailableError(f"Redis does not answer, so {self._consequence}")
 
-    async def _eval(self, script: str, keys: Sequence[str], arguments: Sequence[Any]) -> Any:
+    async def _execute(self, words: Sequence[Any]) -> Any:
         """Returns a failure, since nobody may be left to see it raised."""
         try:
-            return await self._redis.eval(script, len(keys), *keys, *arguments)
+            return await self._redis.execute_command(*words)  # type: ignore[no-untyped-call]
         except (RedisError, OSError) as error:
             return error

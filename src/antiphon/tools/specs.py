@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from collections.abc import Container
 from typing import Any
 
 from ..core.errors import InvalidInputError, LimitError
@@ -13,6 +14,15 @@ SLOT = re.compile(r"\{(\w+)\}")
 MAX_TOOLS, MAX_SPEC_BYTES, MAX_EXAMPLES = 64, 16_384, 32
 _NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _MAX_SLOTS = 4
+
+
+def without(schema: dict[str, Any], hidden: Container[str]) -> dict[str, Any]:
+    """An object's schema, less the arguments that no model is to see."""
+    properties = schema.get("properties") or {}
+    return schema | {
+        "properties": {name: value for name, value in properties.items() if name not in hidden},
+        "required": [name for name in schema.get("required") or () if name not in hidden],
+    }
 
 
 class Signature:

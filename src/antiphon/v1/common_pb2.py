@@ -24,33 +24,33 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x61ntiphon/v1/common.proto\x12\x0b\x61ntiphon.v1\"\x05\n\x03\x45nd\"Y\n\rStreamContext\x12\x0e\n\x06tenant\x18\x01 \x01(\t\x12\x12\n\nsession_id\x18\x02 \x01(\t\x12\x0f\n\x07turn_id\x18\x03 \x01(\r\x12\x13\n\x0btraceparent\x18\x04 \x01(\t\"]\n\x0b\x41udioFormat\x12\'\n\x08\x65ncoding\x18\x01 \x01(\x0e\x32\x15.antiphon.v1.Encoding\x12\x13\n\x0bsample_rate\x18\x02 \x01(\r\x12\x10\n\x08\x63hannels\x18\x03 \x01(\r\"\x89\x01\n\rSpeechOptions\x12\r\n\x05voice\x18\x01 \x01(\t\x12\x12\n\x05speed\x18\x02 \x01(\x02H\x00\x88\x01\x01\x12\x11\n\x04seed\x18\x03 \x01(\x04H\x01\x88\x01\x01\x12\x0e\n\x06\x65ngine\x18\x04 \x01(\t\x12\x10\n\x08language\x18\x05 \x01(\t\x12\r\n\x05steps\x18\x06 \x01(\rB\x08\n\x06_speedB\x07\n\x05_seed\"\xd4\x01\n\rListenOptions\x12\x12\n\nvocabulary\x18\x01 \x03(\t\x12\x14\n\x0cpush_to_talk\x18\x02 \x01(\x08\x12\x10\n\x08language\x18\x03 \x01(\t\x12\x15\n\x08patience\x18\x04 \x01(\x02H\x00\x88\x01\x01\x12(\n\x06\x65xpect\x18\x05 \x01(\x0b\x32\x18.antiphon.v1.Expectation\x12\x12\n\nword_times\x18\x06 \x01(\x08\x12\x11\n\tlanguages\x18\x07 \x03(\t\x12\x12\n\nsilence_ms\x18\x08 \x01(\rB\x0b\n\t_patience\"<\n\x0b\x45xpectation\x12\x0c\n\x04kind\x18\x01 \x01(\t\x12\x0e\n\x06length\x18\x02 \x01(\r\x12\x0f\n\x07\x63hoices\x18\x03 \x03(\t\"\x08\n\x06\x43ommit\"V\n\nWordTiming\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x0e\n\x06offset\x18\x02 \x01(\r\x12\x0e\n\x06spoken\x18\x03 \x01(\t\x12\r\n\x05start\x18\x04 \x01(\x01\x12\x0b\n\x03\x65nd\x18\x05 \x01(\x01\"2\n\x06Viseme\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05start\x18\x02 \x01(\x01\x12\x0b\n\x03\x65nd\x18\x03 \x01(\x01\"\xb9\x01\n\nTranscript\x12\x14\n\x0cutterance_id\x18\x01 \x01(\r\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x0e\n\x06stable\x18\x03 \x01(\t\x12\r\n\x05\x66inal\x18\x04 \x01(\x08\x12\r\n\x05start\x18\x05 \x01(\x01\x12\x0b\n\x03\x65nd\x18\x06 \x01(\x01\x12\x12\n\nconfidence\x18\x07 \x01(\x02\x12&\n\x05words\x18\x08 \x03(\x0b\x32\x17.antiphon.v1.WordTiming\x12\x10\n\x08language\x18\t \x01(\t*_\n\x08\x45ncoding\x12\x18\n\x14\x45NCODING_UNSPECIFIED\x10\x00\x12\x12\n\x0e\x45NCODING_PCM16\x10\x01\x12\x12\n\x0e\x45NCODING_MULAW\x10\x02\x12\x11\n\rENCODING_ALAW\x10\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x61ntiphon/v1/common.proto\x12\x0b\x61ntiphon.v1\"\x05\n\x03\x45nd\"h\n\rStreamContext\x12\x0e\n\x06tenant\x18\x01 \x01(\t\x12\x12\n\nsession_id\x18\x02 \x01(\t\x12\x0f\n\x07turn_id\x18\x03 \x01(\r\x12\x13\n\x0btraceparent\x18\x04 \x01(\t\x12\r\n\x05\x61gent\x18\x05 \x01(\t\"]\n\x0b\x41udioFormat\x12\'\n\x08\x65ncoding\x18\x01 \x01(\x0e\x32\x15.antiphon.v1.Encoding\x12\x13\n\x0bsample_rate\x18\x02 \x01(\r\x12\x10\n\x08\x63hannels\x18\x03 \x01(\r\"\x89\x01\n\rSpeechOptions\x12\r\n\x05voice\x18\x01 \x01(\t\x12\x12\n\x05speed\x18\x02 \x01(\x02H\x00\x88\x01\x01\x12\x11\n\x04seed\x18\x03 \x01(\x04H\x01\x88\x01\x01\x12\x0e\n\x06\x65ngine\x18\x04 \x01(\t\x12\x10\n\x08language\x18\x05 \x01(\t\x12\r\n\x05steps\x18\x06 \x01(\rB\x08\n\x06_speedB\x07\n\x05_seed\"\xd4\x01\n\rListenOptions\x12\x12\n\nvocabulary\x18\x01 \x03(\t\x12\x14\n\x0cpush_to_talk\x18\x02 \x01(\x08\x12\x10\n\x08language\x18\x03 \x01(\t\x12\x15\n\x08patience\x18\x04 \x01(\x02H\x00\x88\x01\x01\x12(\n\x06\x65xpect\x18\x05 \x01(\x0b\x32\x18.antiphon.v1.Expectation\x12\x12\n\nword_times\x18\x06 \x01(\x08\x12\x11\n\tlanguages\x18\x07 \x03(\t\x12\x12\n\nsilence_ms\x18\x08 \x01(\rB\x0b\n\t_patience\"<\n\x0b\x45xpectation\x12\x0c\n\x04kind\x18\x01 \x01(\t\x12\x0e\n\x06length\x18\x02 \x01(\r\x12\x0f\n\x07\x63hoices\x18\x03 \x03(\t\"\x08\n\x06\x43ommit\"V\n\nWordTiming\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x0e\n\x06offset\x18\x02 \x01(\r\x12\x0e\n\x06spoken\x18\x03 \x01(\t\x12\r\n\x05start\x18\x04 \x01(\x01\x12\x0b\n\x03\x65nd\x18\x05 \x01(\x01\"2\n\x06Viseme\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05start\x18\x02 \x01(\x01\x12\x0b\n\x03\x65nd\x18\x03 \x01(\x01\"\xb9\x01\n\nTranscript\x12\x14\n\x0cutterance_id\x18\x01 \x01(\r\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x0e\n\x06stable\x18\x03 \x01(\t\x12\r\n\x05\x66inal\x18\x04 \x01(\x08\x12\r\n\x05start\x18\x05 \x01(\x01\x12\x0b\n\x03\x65nd\x18\x06 \x01(\x01\x12\x12\n\nconfidence\x18\x07 \x01(\x02\x12&\n\x05words\x18\x08 \x03(\x0b\x32\x17.antiphon.v1.WordTiming\x12\x10\n\x08language\x18\t \x01(\t*_\n\x08\x45ncoding\x12\x18\n\x14\x45NCODING_UNSPECIFIED\x10\x00\x12\x12\n\x0e\x45NCODING_PCM16\x10\x01\x12\x12\n\x0e\x45NCODING_MULAW\x10\x02\x12\x11\n\rENCODING_ALAW\x10\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'antiphon.v1.common_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_ENCODING']._serialized_start=989
-  _globals['_ENCODING']._serialized_end=1084
+  _globals['_ENCODING']._serialized_start=1004
+  _globals['_ENCODING']._serialized_end=1099
   _globals['_END']._serialized_start=41
   _globals['_END']._serialized_end=46
   _globals['_STREAMCONTEXT']._serialized_start=48
-  _globals['_STREAMCONTEXT']._serialized_end=137
-  _globals['_AUDIOFORMAT']._serialized_start=139
-  _globals['_AUDIOFORMAT']._serialized_end=232
-  _globals['_SPEECHOPTIONS']._serialized_start=235
-  _globals['_SPEECHOPTIONS']._serialized_end=372
-  _globals['_LISTENOPTIONS']._serialized_start=375
-  _globals['_LISTENOPTIONS']._serialized_end=587
-  _globals['_EXPECTATION']._serialized_start=589
-  _globals['_EXPECTATION']._serialized_end=649
-  _globals['_COMMIT']._serialized_start=651
-  _globals['_COMMIT']._serialized_end=659
-  _globals['_WORDTIMING']._serialized_start=661
-  _globals['_WORDTIMING']._serialized_end=747
-  _globals['_VISEME']._serialized_start=749
-  _globals['_VISEME']._serialized_end=799
-  _globals['_TRANSCRIPT']._serialized_start=802
-  _globals['_TRANSCRIPT']._serialized_end=987
+  _globals['_STREAMCONTEXT']._serialized_end=152
+  _globals['_AUDIOFORMAT']._serialized_start=154
+  _globals['_AUDIOFORMAT']._serialized_end=247
+  _globals['_SPEECHOPTIONS']._serialized_start=250
+  _globals['_SPEECHOPTIONS']._serialized_end=387
+  _globals['_LISTENOPTIONS']._serialized_start=390
+  _globals['_LISTENOPTIONS']._serialized_end=602
+  _globals['_EXPECTATION']._serialized_start=604
+  _globals['_EXPECTATION']._serialized_end=664
+  _globals['_COMMIT']._serialized_start=666
+  _globals['_COMMIT']._serialized_end=674
+  _globals['_WORDTIMING']._serialized_start=676
+  _globals['_WORDTIMING']._serialized_end=762
+  _globals['_VISEME']._serialized_start=764
+  _globals['_VISEME']._serialized_end=814
+  _globals['_TRANSCRIPT']._serialized_start=817
+  _globals['_TRANSCRIPT']._serialized_end=1002
 # @@protoc_insertion_point(module_scope)

@@ -23,16 +23,18 @@ class End(_message.Message):
     def __init__(self) -> None: ...
 
 class StreamContext(_message.Message):
-    __slots__ = ("tenant", "session_id", "turn_id", "traceparent")
+    __slots__ = ("tenant", "session_id", "turn_id", "traceparent", "agent")
     TENANT_FIELD_NUMBER: _ClassVar[int]
     SESSION_ID_FIELD_NUMBER: _ClassVar[int]
     TURN_ID_FIELD_NUMBER: _ClassVar[int]
     TRACEPARENT_FIELD_NUMBER: _ClassVar[int]
+    AGENT_FIELD_NUMBER: _ClassVar[int]
     tenant: str
     session_id: str
     turn_id: int
     traceparent: str
-    def __init__(self, tenant: _Optional[str] = ..., session_id: _Optional[str] = ..., turn_id: _Optional[int] = ..., traceparent: _Optional[str] = ...) -> None: ...
+    agent: str
+    def __init__(self, tenant: _Optional[str] = ..., session_id: _Optional[str] = ..., turn_id: _Optional[int] = ..., traceparent: _Optional[str] = ..., agent: _Optional[str] = ...) -> None: ...
 
 class AudioFormat(_message.Message):
     __slots__ = ("encoding", "sample_rate", "channels")

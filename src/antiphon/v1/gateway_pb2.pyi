@@ -1,3 +1,5 @@
+import datetime
+
 from antiphon.v1 import common_pb2 as _common_pb2
 from antiphon.v1 import llm_pb2 as _llm_pb2
 from antiphon.v1 import phone_pb2 as _phone_pb2
@@ -6,6 +8,8 @@ from antiphon.v1 import pronunciation_pb2 as _pronunciation_pb2
 from antiphon.v1 import stepwise_pb2 as _stepwise_pb2
 from antiphon.v1 import tools_pb2 as _tools_pb2
 from antiphon.v1 import voices_pb2 as _voices_pb2
+from google.protobuf import struct_pb2 as _struct_pb2
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from google.protobuf import descriptor as _descriptor
@@ -16,7 +20,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class ConverseRequest(_message.Message):
-    __slots__ = ("config", "audio", "end", "commit", "text", "say", "played", "reply", "client_result", "received", "expect", "update", "announce", "interrupt", "hang_up", "add_items", "delete_items", "get_history", "get_usage", "run_tool", "phone", "respond", "commit_input", "clear_input", "truncate", "learn_name", "activity", "request_id")
+    __slots__ = ("config", "audio", "end", "commit", "text", "say", "played", "reply", "client_result", "received", "expect", "update", "announce", "interrupt", "hang_up", "add_items", "delete_items", "get_history", "get_usage", "run_tool", "phone", "respond", "commit_input", "clear_input", "truncate", "learn_name", "activity", "pause_keeping", "request_id")
     CONFIG_FIELD_NUMBER: _ClassVar[int]
     AUDIO_FIELD_NUMBER: _ClassVar[int]
     END_FIELD_NUMBER: _ClassVar[int]
@@ -44,6 +48,7 @@ class ConverseRequest(_message.Message):
     TRUNCATE_FIELD_NUMBER: _ClassVar[int]
     LEARN_NAME_FIELD_NUMBER: _ClassVar[int]
     ACTIVITY_FIELD_NUMBER: _ClassVar[int]
+    PAUSE_KEEPING_FIELD_NUMBER: _ClassVar[int]
     REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
     config: ConverseConfig
     audio: bytes
@@ -72,8 +77,9 @@ class ConverseRequest(_message.Message):
     truncate: _stepwise_pb2.Truncate
     learn_name: LearnName
     activity: Activity
+    pause_keeping: bool
     request_id: int
-    def __init__(self, config: _Optional[_Union[ConverseConfig, _Mapping]] = ..., audio: _Optional[bytes] = ..., end: _Optional[_Union[_common_pb2.End, _Mapping]] = ..., commit: _Optional[_Union[_common_pb2.Commit, _Mapping]] = ..., text: _Optional[str] = ..., say: _Optional[str] = ..., played: _Optional[_Union[Played, _Mapping]] = ..., reply: _Optional[_Union[ClientReply, _Mapping]] = ..., client_result: _Optional[_Union[_tools_pb2.ClientResult, _Mapping]] = ..., received: _Optional[int] = ..., expect: _Optional[_Union[_common_pb2.Expectation, _Mapping]] = ..., update: _Optional[_Union[Update, _Mapping]] = ..., announce: _Optional[_Union[Announcement, _Mapping]] = ..., interrupt: _Optional[_Union[Interrupt, _Mapping]] = ..., hang_up: _Optional[_Union[HangUp, _Mapping]] = ..., add_items: _Optional[_Union[AddItems, _Mapping]] = ..., delete_items: _Optional[_Union[DeleteItems, _Mapping]] = ..., get_history: _Optional[_Union[GetHistory, _Mapping]] = ..., get_usage: _Optional[_Union[GetUsage, _Mapping]] = ..., run_tool: _Optional[_Union[_tools_pb2.ToolCall, _Mapping]] = ..., phone: _Optional[_Union[_phone_pb2.PhoneRequest, _Mapping]] = ..., respond: _Optional[_Union[_stepwise_pb2.Respond, _Mapping]] = ..., commit_input: _Optional[_Union[_stepwise_pb2.CommitInput, _Mapping]] = ..., clear_input: _Optional[_Union[_stepwise_pb2.ClearInput, _Mapping]] = ..., truncate: _Optional[_Union[_stepwise_pb2.Truncate, _Mapping]] = ..., learn_name: _Optional[_Union[LearnName, _Mapping]] = ..., activity: _Optional[_Union[Activity, _Mapping]] = ..., request_id: _Optional[int] = ...) -> None: ...
+    def __init__(self, config: _Optional[_Union[ConverseConfig, _Mapping]] = ..., audio: _Optional[bytes] = ..., end: _Optional[_Union[_common_pb2.End, _Mapping]] = ..., commit: _Optional[_Union[_common_pb2.Commit, _Mapping]] = ..., text: _Optional[str] = ..., say: _Optional[str] = ..., played: _Optional[_Union[Played, _Mapping]] = ..., reply: _Optional[_Union[ClientReply, _Mapping]] = ..., client_result: _Optional[_Union[_tools_pb2.ClientResult, _Mapping]] = ..., received: _Optional[int] = ..., expect: _Optional[_Union[_common_pb2.Expectation, _Mapping]] = ..., update: _Optional[_Union[Update, _Mapping]] = ..., announce: _Optional[_Union[Announcement, _Mapping]] = ..., interrupt: _Optional[_Union[Interrupt, _Mapping]] = ..., hang_up: _Optional[_Union[HangUp, _Mapping]] = ..., add_items: _Optional[_Union[AddItems, _Mapping]] = ..., delete_items: _Optional[_Union[DeleteItems, _Mapping]] = ..., get_history: _Optional[_Union[GetHistory, _Mapping]] = ..., get_usage: _Optional[_Union[GetUsage, _Mapping]] = ..., run_tool: _Optional[_Union[_tools_pb2.ToolCall, _Mapping]] = ..., phone: _Optional[_Union[_phone_pb2.PhoneRequest, _Mapping]] = ..., respond: _Optional[_Union[_stepwise_pb2.Respond, _Mapping]] = ..., commit_input: _Optional[_Union[_stepwise_pb2.CommitInput, _Mapping]] = ..., clear_input: _Optional[_Union[_stepwise_pb2.ClearInput, _Mapping]] = ..., truncate: _Optional[_Union[_stepwise_pb2.Truncate, _Mapping]] = ..., learn_name: _Optional[_Union[LearnName, _Mapping]] = ..., activity: _Optional[_Union[Activity, _Mapping]] = ..., pause_keeping: _Optional[bool] = ..., request_id: _Optional[int] = ...) -> None: ...
 
 class Update(_message.Message):
     __slots__ = ("system_prompt", "tools", "no_tools", "voice", "engine", "speed", "language", "vocabulary", "no_vocabulary", "patience", "idle", "can_hang_up", "stepwise", "listen")
@@ -118,12 +124,14 @@ class LearnName(_message.Message):
     def __init__(self, word: _Optional[str] = ..., heard_as: _Optional[str] = ..., keep: _Optional[bool] = ...) -> None: ...
 
 class Activity(_message.Message):
-    __slots__ = ("on_hold", "transferring")
+    __slots__ = ("on_hold", "transferring", "key_pressed")
     ON_HOLD_FIELD_NUMBER: _ClassVar[int]
     TRANSFERRING_FIELD_NUMBER: _ClassVar[int]
+    KEY_PRESSED_FIELD_NUMBER: _ClassVar[int]
     on_hold: bool
     transferring: bool
-    def __init__(self, on_hold: _Optional[bool] = ..., transferring: _Optional[bool] = ...) -> None: ...
+    key_pressed: bool
+    def __init__(self, on_hold: _Optional[bool] = ..., transferring: _Optional[bool] = ..., key_pressed: _Optional[bool] = ...) -> None: ...
 
 class IdleOptions(_message.Message):
     __slots__ = ("after_s", "prompt")
@@ -184,7 +192,7 @@ class GetUsage(_message.Message):
     def __init__(self) -> None: ...
 
 class ConverseConfig(_message.Message):
-    __slots__ = ("input", "output", "speech", "listen", "system_prompt", "greeting", "client_llm", "no_barge_in", "tools", "caller", "history", "resume_token", "idle", "can_hang_up", "record", "phone", "stepwise")
+    __slots__ = ("input", "output", "speech", "listen", "system_prompt", "greeting", "client_llm", "no_barge_in", "tools", "caller", "history", "resume_token", "idle", "can_hang_up", "record", "phone", "stepwise", "agent")
     INPUT_FIELD_NUMBER: _ClassVar[int]
     OUTPUT_FIELD_NUMBER: _ClassVar[int]
     SPEECH_FIELD_NUMBER: _ClassVar[int]
@@ -202,6 +210,7 @@ class ConverseConfig(_message.Message):
     RECORD_FIELD_NUMBER: _ClassVar[int]
     PHONE_FIELD_NUMBER: _ClassVar[int]
     STEPWISE_FIELD_NUMBER: _ClassVar[int]
+    AGENT_FIELD_NUMBER: _ClassVar[int]
     input: _common_pb2.AudioFormat
     output: _common_pb2.AudioFormat
     speech: _common_pb2.SpeechOptions
@@ -219,7 +228,8 @@ class ConverseConfig(_message.Message):
     record: bool
     phone: _phone_pb2.PhoneConfig
     stepwise: _stepwise_pb2.Stepwise
-    def __init__(self, input: _Optional[_Union[_common_pb2.AudioFormat, _Mapping]] = ..., output: _Optional[_Union[_common_pb2.AudioFormat, _Mapping]] = ..., speech: _Optional[_Union[_common_pb2.SpeechOptions, _Mapping]] = ..., listen: _Optional[_Union[_common_pb2.ListenOptions, _Mapping]] = ..., system_prompt: _Optional[str] = ..., greeting: _Optional[str] = ..., client_llm: _Optional[bool] = ..., no_barge_in: _Optional[bool] = ..., tools: _Optional[_Iterable[_Union[_tools_pb2.ToolSpec, _Mapping]]] = ..., caller: _Optional[_Union[_tools_pb2.Caller, _Mapping]] = ..., history: _Optional[_Iterable[_Union[_llm_pb2.ChatMessage, _Mapping]]] = ..., resume_token: _Optional[str] = ..., idle: _Optional[_Union[IdleOptions, _Mapping]] = ..., can_hang_up: _Optional[bool] = ..., record: _Optional[bool] = ..., phone: _Optional[_Union[_phone_pb2.PhoneConfig, _Mapping]] = ..., stepwise: _Optional[_Union[_stepwise_pb2.Stepwise, _Mapping]] = ...) -> None: ...
+    agent: str
+    def __init__(self, input: _Optional[_Union[_common_pb2.AudioFormat, _Mapping]] = ..., output: _Optional[_Union[_common_pb2.AudioFormat, _Mapping]] = ..., speech: _Optional[_Union[_common_pb2.SpeechOptions, _Mapping]] = ..., listen: _Optional[_Union[_common_pb2.ListenOptions, _Mapping]] = ..., system_prompt: _Optional[str] = ..., greeting: _Optional[str] = ..., client_llm: _Optional[bool] = ..., no_barge_in: _Optional[bool] = ..., tools: _Optional[_Iterable[_Union[_tools_pb2.ToolSpec, _Mapping]]] = ..., caller: _Optional[_Union[_tools_pb2.Caller, _Mapping]] = ..., history: _Optional[_Iterable[_Union[_llm_pb2.ChatMessage, _Mapping]]] = ..., resume_token: _Optional[str] = ..., idle: _Optional[_Union[IdleOptions, _Mapping]] = ..., can_hang_up: _Optional[bool] = ..., record: _Optional[bool] = ..., phone: _Optional[_Union[_phone_pb2.PhoneConfig, _Mapping]] = ..., stepwise: _Optional[_Union[_stepwise_pb2.Stepwise, _Mapping]] = ..., agent: _Optional[str] = ...) -> None: ...
 
 class Played(_message.Message):
     __slots__ = ("turn_id", "seconds")
@@ -552,20 +562,22 @@ class TokenRequest(_message.Message):
     def __init__(self, config: _Optional[_Union[TokenConfig, _Mapping]] = ...) -> None: ...
 
 class TokenConfig(_message.Message):
-    __slots__ = ("seconds", "system_prompt", "greeting", "caller", "record", "allow")
+    __slots__ = ("seconds", "system_prompt", "greeting", "caller", "record", "allow", "agent")
     SECONDS_FIELD_NUMBER: _ClassVar[int]
     SYSTEM_PROMPT_FIELD_NUMBER: _ClassVar[int]
     GREETING_FIELD_NUMBER: _ClassVar[int]
     CALLER_FIELD_NUMBER: _ClassVar[int]
     RECORD_FIELD_NUMBER: _ClassVar[int]
     ALLOW_FIELD_NUMBER: _ClassVar[int]
+    AGENT_FIELD_NUMBER: _ClassVar[int]
     seconds: int
     system_prompt: str
     greeting: str
     caller: _tools_pb2.Caller
     record: bool
     allow: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, seconds: _Optional[int] = ..., system_prompt: _Optional[str] = ..., greeting: _Optional[str] = ..., caller: _Optional[_Union[_tools_pb2.Caller, _Mapping]] = ..., record: _Optional[bool] = ..., allow: _Optional[_Iterable[str]] = ...) -> None: ...
+    agent: str
+    def __init__(self, seconds: _Optional[int] = ..., system_prompt: _Optional[str] = ..., greeting: _Optional[str] = ..., caller: _Optional[_Union[_tools_pb2.Caller, _Mapping]] = ..., record: _Optional[bool] = ..., allow: _Optional[_Iterable[str]] = ..., agent: _Optional[str] = ...) -> None: ...
 
 class TokenResponse(_message.Message):
     __slots__ = ("token", "expires_at")
@@ -594,3 +606,131 @@ class RecordingResponse(_message.Message):
     DATA_FIELD_NUMBER: _ClassVar[int]
     data: bytes
     def __init__(self, data: _Optional[bytes] = ...) -> None: ...
+
+class CallsRequest(_message.Message):
+    __slots__ = ("config",)
+    CONFIG_FIELD_NUMBER: _ClassVar[int]
+    config: CallsConfig
+    def __init__(self, config: _Optional[_Union[CallsConfig, _Mapping]] = ...) -> None: ...
+
+class CallsConfig(_message.Message):
+    __slots__ = ("list", "get", "delete", "delete_caller")
+    LIST_FIELD_NUMBER: _ClassVar[int]
+    GET_FIELD_NUMBER: _ClassVar[int]
+    DELETE_FIELD_NUMBER: _ClassVar[int]
+    DELETE_CALLER_FIELD_NUMBER: _ClassVar[int]
+    list: CallFilter
+    get: str
+    delete: str
+    delete_caller: str
+    def __init__(self, list: _Optional[_Union[CallFilter, _Mapping]] = ..., get: _Optional[str] = ..., delete: _Optional[str] = ..., delete_caller: _Optional[str] = ...) -> None: ...
+
+class CallFilter(_message.Message):
+    __slots__ = ("agent", "caller", "search", "ended", "since", "until", "limit", "cursor")
+    AGENT_FIELD_NUMBER: _ClassVar[int]
+    CALLER_FIELD_NUMBER: _ClassVar[int]
+    SEARCH_FIELD_NUMBER: _ClassVar[int]
+    ENDED_FIELD_NUMBER: _ClassVar[int]
+    SINCE_FIELD_NUMBER: _ClassVar[int]
+    UNTIL_FIELD_NUMBER: _ClassVar[int]
+    LIMIT_FIELD_NUMBER: _ClassVar[int]
+    CURSOR_FIELD_NUMBER: _ClassVar[int]
+    agent: str
+    caller: str
+    search: str
+    ended: str
+    since: _timestamp_pb2.Timestamp
+    until: _timestamp_pb2.Timestamp
+    limit: int
+    cursor: str
+    def __init__(self, agent: _Optional[str] = ..., caller: _Optional[str] = ..., search: _Optional[str] = ..., ended: _Optional[str] = ..., since: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., until: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., limit: _Optional[int] = ..., cursor: _Optional[str] = ...) -> None: ...
+
+class CallsResponse(_message.Message):
+    __slots__ = ("calls", "next", "deleted")
+    CALLS_FIELD_NUMBER: _ClassVar[int]
+    NEXT_FIELD_NUMBER: _ClassVar[int]
+    DELETED_FIELD_NUMBER: _ClassVar[int]
+    calls: _containers.RepeatedCompositeFieldContainer[CallRecord]
+    next: str
+    deleted: int
+    def __init__(self, calls: _Optional[_Iterable[_Union[CallRecord, _Mapping]]] = ..., next: _Optional[str] = ..., deleted: _Optional[int] = ...) -> None: ...
+
+class CallRecord(_message.Message):
+    __slots__ = ("session_id", "agent", "edge", "caller", "number", "dialed", "started_at", "expires_at", "ended", "error", "kept", "usage", "turns", "tools", "transcript", "fields", "fields_error", "webhook", "truncated")
+    SESSION_ID_FIELD_NUMBER: _ClassVar[int]
+    AGENT_FIELD_NUMBER: _ClassVar[int]
+    EDGE_FIELD_NUMBER: _ClassVar[int]
+    CALLER_FIELD_NUMBER: _ClassVar[int]
+    NUMBER_FIELD_NUMBER: _ClassVar[int]
+    DIALED_FIELD_NUMBER: _ClassVar[int]
+    STARTED_AT_FIELD_NUMBER: _ClassVar[int]
+    EXPIRES_AT_FIELD_NUMBER: _ClassVar[int]
+    ENDED_FIELD_NUMBER: _ClassVar[int]
+    ERROR_FIELD_NUMBER: _ClassVar[int]
+    KEPT_FIELD_NUMBER: _ClassVar[int]
+    USAGE_FIELD_NUMBER: _ClassVar[int]
+    TURNS_FIELD_NUMBER: _ClassVar[int]
+    TOOLS_FIELD_NUMBER: _ClassVar[int]
+    TRANSCRIPT_FIELD_NUMBER: _ClassVar[int]
+    FIELDS_FIELD_NUMBER: _ClassVar[int]
+    FIELDS_ERROR_FIELD_NUMBER: _ClassVar[int]
+    WEBHOOK_FIELD_NUMBER: _ClassVar[int]
+    TRUNCATED_FIELD_NUMBER: _ClassVar[int]
+    session_id: str
+    agent: str
+    edge: str
+    caller: str
+    number: str
+    dialed: str
+    started_at: _timestamp_pb2.Timestamp
+    expires_at: _timestamp_pb2.Timestamp
+    ended: str
+    error: str
+    kept: str
+    usage: Usage
+    turns: _containers.RepeatedCompositeFieldContainer[LoggedTurn]
+    tools: _containers.RepeatedCompositeFieldContainer[LoggedTool]
+    transcript: _containers.RepeatedCompositeFieldContainer[LoggedLine]
+    fields: _struct_pb2.Struct
+    fields_error: str
+    webhook: str
+    truncated: bool
+    def __init__(self, session_id: _Optional[str] = ..., agent: _Optional[str] = ..., edge: _Optional[str] = ..., caller: _Optional[str] = ..., number: _Optional[str] = ..., dialed: _Optional[str] = ..., started_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., expires_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., ended: _Optional[str] = ..., error: _Optional[str] = ..., kept: _Optional[str] = ..., usage: _Optional[_Union[Usage, _Mapping]] = ..., turns: _Optional[_Iterable[_Union[LoggedTurn, _Mapping]]] = ..., tools: _Optional[_Iterable[_Union[LoggedTool, _Mapping]]] = ..., transcript: _Optional[_Iterable[_Union[LoggedLine, _Mapping]]] = ..., fields: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., fields_error: _Optional[str] = ..., webhook: _Optional[str] = ..., truncated: _Optional[bool] = ...) -> None: ...
+
+class LoggedTurn(_message.Message):
+    __slots__ = ("at", "hops")
+    AT_FIELD_NUMBER: _ClassVar[int]
+    HOPS_FIELD_NUMBER: _ClassVar[int]
+    at: float
+    hops: _containers.RepeatedCompositeFieldContainer[Hop]
+    def __init__(self, at: _Optional[float] = ..., hops: _Optional[_Iterable[_Union[Hop, _Mapping]]] = ...) -> None: ...
+
+class LoggedTool(_message.Message):
+    __slots__ = ("at", "tool", "failed", "early", "waited_ms", "arguments", "result")
+    AT_FIELD_NUMBER: _ClassVar[int]
+    TOOL_FIELD_NUMBER: _ClassVar[int]
+    FAILED_FIELD_NUMBER: _ClassVar[int]
+    EARLY_FIELD_NUMBER: _ClassVar[int]
+    WAITED_MS_FIELD_NUMBER: _ClassVar[int]
+    ARGUMENTS_FIELD_NUMBER: _ClassVar[int]
+    RESULT_FIELD_NUMBER: _ClassVar[int]
+    at: float
+    tool: str
+    failed: bool
+    early: bool
+    waited_ms: float
+    arguments: str
+    result: str
+    def __init__(self, at: _Optional[float] = ..., tool: _Optional[str] = ..., failed: _Optional[bool] = ..., early: _Optional[bool] = ..., waited_ms: _Optional[float] = ..., arguments: _Optional[str] = ..., result: _Optional[str] = ...) -> None: ...
+
+class LoggedLine(_message.Message):
+    __slots__ = ("at", "role", "text", "interrupted")
+    AT_FIELD_NUMBER: _ClassVar[int]
+    ROLE_FIELD_NUMBER: _ClassVar[int]
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    INTERRUPTED_FIELD_NUMBER: _ClassVar[int]
+    at: float
+    role: str
+    text: str
+    interrupted: bool
+    def __init__(self, at: _Optional[float] = ..., role: _Optional[str] = ..., text: _Optional[str] = ..., interrupted: _Optional[bool] = ...) -> None: ...

@@ -79,6 +79,11 @@ class GatewayServiceStub:
                 request_serializer=antiphon_dot_v1_dot_gateway__pb2.RecordingRequest.SerializeToString,
                 response_deserializer=antiphon_dot_v1_dot_gateway__pb2.RecordingResponse.FromString,
                 _registered_method=True)
+        self.Calls = channel.stream_stream(
+                '/antiphon.v1.GatewayService/Calls',
+                request_serializer=antiphon_dot_v1_dot_gateway__pb2.CallsRequest.SerializeToString,
+                response_deserializer=antiphon_dot_v1_dot_gateway__pb2.CallsResponse.FromString,
+                _registered_method=True)
 
 
 class GatewayServiceServicer:
@@ -145,6 +150,13 @@ class GatewayServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Calls(self, request_iterator, context):
+        """The call log of the caller's tenant. Requests: config. Responses: one.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_GatewayServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -187,6 +199,11 @@ def add_GatewayServiceServicer_to_server(servicer, server):
                     servicer.Recording,
                     request_deserializer=antiphon_dot_v1_dot_gateway__pb2.RecordingRequest.FromString,
                     response_serializer=antiphon_dot_v1_dot_gateway__pb2.RecordingResponse.SerializeToString,
+            ),
+            'Calls': grpc.stream_stream_rpc_method_handler(
+                    servicer.Calls,
+                    request_deserializer=antiphon_dot_v1_dot_gateway__pb2.CallsRequest.FromString,
+                    response_serializer=antiphon_dot_v1_dot_gateway__pb2.CallsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -407,6 +424,33 @@ class GatewayService:
             '/antiphon.v1.GatewayService/Recording',
             antiphon_dot_v1_dot_gateway__pb2.RecordingRequest.SerializeToString,
             antiphon_dot_v1_dot_gateway__pb2.RecordingResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Calls(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/antiphon.v1.GatewayService/Calls',
+            antiphon_dot_v1_dot_gateway__pb2.CallsRequest.SerializeToString,
+            antiphon_dot_v1_dot_gateway__pb2.CallsResponse.FromString,
             options,
             channel_credentials,
             insecure,

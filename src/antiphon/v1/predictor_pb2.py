@@ -26,7 +26,7 @@ from antiphon.v1 import common_pb2 as antiphon_dot_v1_dot_common__pb2
 from antiphon.v1 import tools_pb2 as antiphon_dot_v1_dot_tools__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x61ntiphon/v1/predictor.proto\x12\x0b\x61ntiphon.v1\x1a\x18\x61ntiphon/v1/common.proto\x1a\x17\x61ntiphon/v1/tools.proto\"\x8c\x01\n\x0ePredictRequest\x12,\n\x06\x63onfig\x18\x01 \x01(\x0b\x32\x1a.antiphon.v1.PredictConfigH\x00\x12#\n\x05heard\x18\x02 \x01(\x0b\x32\x12.antiphon.v1.HeardH\x00\x12\x1f\n\x03\x65nd\x18\x03 \x01(\x0b\x32\x10.antiphon.v1.EndH\x00\x42\x06\n\x04kind\"y\n\rPredictConfig\x12+\n\x07\x63ontext\x18\x01 \x01(\x0b\x32\x1a.antiphon.v1.StreamContext\x12$\n\x05tools\x18\x02 \x03(\x0b\x32\x15.antiphon.v1.ToolSpec\x12\x15\n\rassume_search\x18\x03 \x01(\x08\"\x98\x02\n\x05Heard\x12\n\n\x02id\x18\x01 \x01(\r\x12\x0c\n\x04text\x18\x02 \x01(\t\x12)\n\x06moment\x18\x03 \x01(\x0e\x32\x19.antiphon.v1.Heard.Moment\x12\x12\n\nsilence_ms\x18\x04 \x01(\x01\x12\x0c\n\x04turn\x18\x05 \x01(\r\x12\'\n\x08previous\x18\x06 \x01(\x0b\x32\x15.antiphon.v1.ToolCall\x12\x13\n\x0btraceparent\x18\x07 \x01(\t\x12\x10\n\x08language\x18\x08 \x01(\t\"X\n\x06Moment\x12\x16\n\x12MOMENT_UNSPECIFIED\x10\x00\x12\x12\n\x0eMOMENT_PARTIAL\x10\x01\x12\x10\n\x0cMOMENT_PAUSE\x10\x02\x12\x10\n\x0cMOMENT_FINAL\x10\x03\"\x8e\x01\n\x0fPredictResponse\x12\'\n\x07\x63\x61talog\x18\x01 \x01(\x0b\x32\x14.antiphon.v1.CatalogH\x00\x12!\n\x04plan\x18\x02 \x01(\x0b\x32\x11.antiphon.v1.PlanH\x00\x12\'\n\x07guesses\x18\x03 \x01(\x0b\x32\x14.antiphon.v1.GuessesH\x00\x42\x06\n\x04kind\"/\n\x07\x43\x61talog\x12$\n\x05tools\x18\x01 \x03(\x0b\x32\x15.antiphon.v1.ToolSpec\"4\n\x04Plan\x12\n\n\x02id\x18\x01 \x01(\r\x12 \n\x05parts\x18\x02 \x03(\x0b\x32\x11.antiphon.v1.Part\"X\n\x04Part\x12\x0c\n\x04text\x18\x01 \x01(\t\x12#\n\x04\x63\x61ll\x18\x02 \x01(\x0b\x32\x15.antiphon.v1.ToolCall\x12\x0f\n\x07request\x18\x03 \x01(\t\x12\x0c\n\x04rest\x18\x04 \x01(\t\"=\n\x07Guesses\x12\x0c\n\x04turn\x18\x01 \x01(\r\x12$\n\x05\x63\x61lls\x18\x02 \x03(\x0b\x32\x15.antiphon.v1.ToolCall\"\x91\x01\n\nRunRequest\x12(\n\x06\x63onfig\x18\x01 \x01(\x0b\x32\x16.antiphon.v1.RunConfigH\x00\x12\x30\n\rclient_result\x18\x02 \x01(\x0b\x32\x17.antiphon.v1.ToolResultH\x00\x12\x1f\n\x03\x65nd\x18\x03 \x01(\x0b\x32\x10.antiphon.v1.EndH\x00\x42\x06\n\x04kind\"\xcc\x01\n\tRunConfig\x12+\n\x07\x63ontext\x18\x01 \x01(\x0b\x32\x1a.antiphon.v1.StreamContext\x12#\n\x06\x63\x61ller\x18\x02 \x01(\x0b\x32\x13.antiphon.v1.Caller\x12#\n\x04\x63\x61ll\x18\x03 \x01(\x0b\x32\x15.antiphon.v1.ToolCall\x12*\n\x0b\x63lient_tool\x18\x04 \x01(\x0b\x32\x15.antiphon.v1.ToolSpec\x12\r\n\x05\x65\x61rly\x18\x05 \x01(\x08\x12\r\n\x05\x66resh\x18\x06 \x01(\x08\"p\n\x0bRunResponse\x12.\n\rrun_on_client\x18\x01 \x01(\x0b\x32\x15.antiphon.v1.ToolCallH\x00\x12)\n\x06result\x18\x02 \x01(\x0b\x32\x17.antiphon.v1.ToolResultH\x00\x42\x06\n\x04kind2\x9a\x01\n\x10PredictorService\x12H\n\x07Predict\x12\x1b.antiphon.v1.PredictRequest\x1a\x1c.antiphon.v1.PredictResponse(\x01\x30\x01\x12<\n\x03Run\x12\x17.antiphon.v1.RunRequest\x1a\x18.antiphon.v1.RunResponse(\x01\x30\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x61ntiphon/v1/predictor.proto\x12\x0b\x61ntiphon.v1\x1a\x18\x61ntiphon/v1/common.proto\x1a\x17\x61ntiphon/v1/tools.proto\"\x8c\x01\n\x0ePredictRequest\x12,\n\x06\x63onfig\x18\x01 \x01(\x0b\x32\x1a.antiphon.v1.PredictConfigH\x00\x12#\n\x05heard\x18\x02 \x01(\x0b\x32\x12.antiphon.v1.HeardH\x00\x12\x1f\n\x03\x65nd\x18\x03 \x01(\x0b\x32\x10.antiphon.v1.EndH\x00\x42\x06\n\x04kind\"\xa1\x01\n\rPredictConfig\x12+\n\x07\x63ontext\x18\x01 \x01(\x0b\x32\x1a.antiphon.v1.StreamContext\x12$\n\x05tools\x18\x02 \x03(\x0b\x32\x15.antiphon.v1.ToolSpec\x12\x15\n\rassume_search\x18\x03 \x01(\x08\x12&\n\x05\x61gent\x18\x04 \x01(\x0b\x32\x17.antiphon.v1.AgentTools\"\x98\x02\n\x05Heard\x12\n\n\x02id\x18\x01 \x01(\r\x12\x0c\n\x04text\x18\x02 \x01(\t\x12)\n\x06moment\x18\x03 \x01(\x0e\x32\x19.antiphon.v1.Heard.Moment\x12\x12\n\nsilence_ms\x18\x04 \x01(\x01\x12\x0c\n\x04turn\x18\x05 \x01(\r\x12\'\n\x08previous\x18\x06 \x01(\x0b\x32\x15.antiphon.v1.ToolCall\x12\x13\n\x0btraceparent\x18\x07 \x01(\t\x12\x10\n\x08language\x18\x08 \x01(\t\"X\n\x06Moment\x12\x16\n\x12MOMENT_UNSPECIFIED\x10\x00\x12\x12\n\x0eMOMENT_PARTIAL\x10\x01\x12\x10\n\x0cMOMENT_PAUSE\x10\x02\x12\x10\n\x0cMOMENT_FINAL\x10\x03\"\x8e\x01\n\x0fPredictResponse\x12\'\n\x07\x63\x61talog\x18\x01 \x01(\x0b\x32\x14.antiphon.v1.CatalogH\x00\x12!\n\x04plan\x18\x02 \x01(\x0b\x32\x11.antiphon.v1.PlanH\x00\x12\'\n\x07guesses\x18\x03 \x01(\x0b\x32\x14.antiphon.v1.GuessesH\x00\x42\x06\n\x04kind\"/\n\x07\x43\x61talog\x12$\n\x05tools\x18\x01 \x03(\x0b\x32\x15.antiphon.v1.ToolSpec\"4\n\x04Plan\x12\n\n\x02id\x18\x01 \x01(\r\x12 \n\x05parts\x18\x02 \x03(\x0b\x32\x11.antiphon.v1.Part\"X\n\x04Part\x12\x0c\n\x04text\x18\x01 \x01(\t\x12#\n\x04\x63\x61ll\x18\x02 \x01(\x0b\x32\x15.antiphon.v1.ToolCall\x12\x0f\n\x07request\x18\x03 \x01(\t\x12\x0c\n\x04rest\x18\x04 \x01(\t\"=\n\x07Guesses\x12\x0c\n\x04turn\x18\x01 \x01(\r\x12$\n\x05\x63\x61lls\x18\x02 \x03(\x0b\x32\x15.antiphon.v1.ToolCall\"\x91\x01\n\nRunRequest\x12(\n\x06\x63onfig\x18\x01 \x01(\x0b\x32\x16.antiphon.v1.RunConfigH\x00\x12\x30\n\rclient_result\x18\x02 \x01(\x0b\x32\x17.antiphon.v1.ToolResultH\x00\x12\x1f\n\x03\x65nd\x18\x03 \x01(\x0b\x32\x10.antiphon.v1.EndH\x00\x42\x06\n\x04kind\"\x8d\x02\n\tRunConfig\x12+\n\x07\x63ontext\x18\x01 \x01(\x0b\x32\x1a.antiphon.v1.StreamContext\x12#\n\x06\x63\x61ller\x18\x02 \x01(\x0b\x32\x13.antiphon.v1.Caller\x12#\n\x04\x63\x61ll\x18\x03 \x01(\x0b\x32\x15.antiphon.v1.ToolCall\x12*\n\x0b\x63lient_tool\x18\x04 \x01(\x0b\x32\x15.antiphon.v1.ToolSpec\x12\r\n\x05\x65\x61rly\x18\x05 \x01(\x08\x12\r\n\x05\x66resh\x18\x06 \x01(\x08\x12&\n\x05\x61gent\x18\x07 \x01(\x0b\x32\x17.antiphon.v1.AgentTools\x12\x17\n\x0fidempotency_key\x18\x08 \x01(\t\"p\n\x0bRunResponse\x12.\n\rrun_on_client\x18\x01 \x01(\x0b\x32\x15.antiphon.v1.ToolCallH\x00\x12)\n\x06result\x18\x02 \x01(\x0b\x32\x17.antiphon.v1.ToolResultH\x00\x42\x06\n\x04kind2\x9a\x01\n\x10PredictorService\x12H\n\x07Predict\x12\x1b.antiphon.v1.PredictRequest\x1a\x1c.antiphon.v1.PredictResponse(\x01\x30\x01\x12<\n\x03Run\x12\x17.antiphon.v1.RunRequest\x1a\x18.antiphon.v1.RunResponse(\x01\x30\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,28 +35,28 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_PREDICTREQUEST']._serialized_start=96
   _globals['_PREDICTREQUEST']._serialized_end=236
-  _globals['_PREDICTCONFIG']._serialized_start=238
-  _globals['_PREDICTCONFIG']._serialized_end=359
-  _globals['_HEARD']._serialized_start=362
-  _globals['_HEARD']._serialized_end=642
-  _globals['_HEARD_MOMENT']._serialized_start=554
-  _globals['_HEARD_MOMENT']._serialized_end=642
-  _globals['_PREDICTRESPONSE']._serialized_start=645
-  _globals['_PREDICTRESPONSE']._serialized_end=787
-  _globals['_CATALOG']._serialized_start=789
-  _globals['_CATALOG']._serialized_end=836
-  _globals['_PLAN']._serialized_start=838
-  _globals['_PLAN']._serialized_end=890
-  _globals['_PART']._serialized_start=892
-  _globals['_PART']._serialized_end=980
-  _globals['_GUESSES']._serialized_start=982
-  _globals['_GUESSES']._serialized_end=1043
-  _globals['_RUNREQUEST']._serialized_start=1046
-  _globals['_RUNREQUEST']._serialized_end=1191
-  _globals['_RUNCONFIG']._serialized_start=1194
-  _globals['_RUNCONFIG']._serialized_end=1398
-  _globals['_RUNRESPONSE']._serialized_start=1400
-  _globals['_RUNRESPONSE']._serialized_end=1512
-  _globals['_PREDICTORSERVICE']._serialized_start=1515
-  _globals['_PREDICTORSERVICE']._serialized_end=1669
+  _globals['_PREDICTCONFIG']._serialized_start=239
+  _globals['_PREDICTCONFIG']._serialized_end=400
+  _globals['_HEARD']._serialized_start=403
+  _globals['_HEARD']._serialized_end=683
+  _globals['_HEARD_MOMENT']._serialized_start=595
+  _globals['_HEARD_MOMENT']._serialized_end=683
+  _globals['_PREDICTRESPONSE']._serialized_start=686
+  _globals['_PREDICTRESPONSE']._serialized_end=828
+  _globals['_CATALOG']._serialized_start=830
+  _globals['_CATALOG']._serialized_end=877
+  _globals['_PLAN']._serialized_start=879
+  _globals['_PLAN']._serialized_end=931
+  _globals['_PART']._serialized_start=933
+  _globals['_PART']._serialized_end=1021
+  _globals['_GUESSES']._serialized_start=1023
+  _globals['_GUESSES']._serialized_end=1084
+  _globals['_RUNREQUEST']._serialized_start=1087
+  _globals['_RUNREQUEST']._serialized_end=1232
+  _globals['_RUNCONFIG']._serialized_start=1235
+  _globals['_RUNCONFIG']._serialized_end=1504
+  _globals['_RUNRESPONSE']._serialized_start=1506
+  _globals['_RUNRESPONSE']._serialized_end=1618
+  _globals['_PREDICTORSERVICE']._serialized_start=1621
+  _globals['_PREDICTORSERVICE']._serialized_end=1775
 # @@protoc_insertion_point(module_scope)

@@ -20,14 +20,16 @@ class PredictRequest(_message.Message):
     def __init__(self, config: _Optional[_Union[PredictConfig, _Mapping]] = ..., heard: _Optional[_Union[Heard, _Mapping]] = ..., end: _Optional[_Union[_common_pb2.End, _Mapping]] = ...) -> None: ...
 
 class PredictConfig(_message.Message):
-    __slots__ = ("context", "tools", "assume_search")
+    __slots__ = ("context", "tools", "assume_search", "agent")
     CONTEXT_FIELD_NUMBER: _ClassVar[int]
     TOOLS_FIELD_NUMBER: _ClassVar[int]
     ASSUME_SEARCH_FIELD_NUMBER: _ClassVar[int]
+    AGENT_FIELD_NUMBER: _ClassVar[int]
     context: _common_pb2.StreamContext
     tools: _containers.RepeatedCompositeFieldContainer[_tools_pb2.ToolSpec]
     assume_search: bool
-    def __init__(self, context: _Optional[_Union[_common_pb2.StreamContext, _Mapping]] = ..., tools: _Optional[_Iterable[_Union[_tools_pb2.ToolSpec, _Mapping]]] = ..., assume_search: _Optional[bool] = ...) -> None: ...
+    agent: _tools_pb2.AgentTools
+    def __init__(self, context: _Optional[_Union[_common_pb2.StreamContext, _Mapping]] = ..., tools: _Optional[_Iterable[_Union[_tools_pb2.ToolSpec, _Mapping]]] = ..., assume_search: _Optional[bool] = ..., agent: _Optional[_Union[_tools_pb2.AgentTools, _Mapping]] = ...) -> None: ...
 
 class Heard(_message.Message):
     __slots__ = ("id", "text", "moment", "silence_ms", "turn", "previous", "traceparent", "language")
@@ -114,20 +116,24 @@ class RunRequest(_message.Message):
     def __init__(self, config: _Optional[_Union[RunConfig, _Mapping]] = ..., client_result: _Optional[_Union[_tools_pb2.ToolResult, _Mapping]] = ..., end: _Optional[_Union[_common_pb2.End, _Mapping]] = ...) -> None: ...
 
 class RunConfig(_message.Message):
-    __slots__ = ("context", "caller", "call", "client_tool", "early", "fresh")
+    __slots__ = ("context", "caller", "call", "client_tool", "early", "fresh", "agent", "idempotency_key")
     CONTEXT_FIELD_NUMBER: _ClassVar[int]
     CALLER_FIELD_NUMBER: _ClassVar[int]
     CALL_FIELD_NUMBER: _ClassVar[int]
     CLIENT_TOOL_FIELD_NUMBER: _ClassVar[int]
     EARLY_FIELD_NUMBER: _ClassVar[int]
     FRESH_FIELD_NUMBER: _ClassVar[int]
+    AGENT_FIELD_NUMBER: _ClassVar[int]
+    IDEMPOTENCY_KEY_FIELD_NUMBER: _ClassVar[int]
     context: _common_pb2.StreamContext
     caller: _tools_pb2.Caller
     call: _tools_pb2.ToolCall
     client_tool: _tools_pb2.ToolSpec
     early: bool
     fresh: bool
-    def __init__(self, context: _Optional[_Union[_common_pb2.StreamContext, _Mapping]] = ..., caller: _Optional[_Union[_tools_pb2.Caller, _Mapping]] = ..., call: _Optional[_Union[_tools_pb2.ToolCall, _Mapping]] = ..., client_tool: _Optional[_Union[_tools_pb2.ToolSpec, _Mapping]] = ..., early: _Optional[bool] = ..., fresh: _Optional[bool] = ...) -> None: ...
+    agent: _tools_pb2.AgentTools
+    idempotency_key: str
+    def __init__(self, context: _Optional[_Union[_common_pb2.StreamContext, _Mapping]] = ..., caller: _Optional[_Union[_tools_pb2.Caller, _Mapping]] = ..., call: _Optional[_Union[_tools_pb2.ToolCall, _Mapping]] = ..., client_tool: _Optional[_Union[_tools_pb2.ToolSpec, _Mapping]] = ..., early: _Optional[bool] = ..., fresh: _Optional[bool] = ..., agent: _Optional[_Union[_tools_pb2.AgentTools, _Mapping]] = ..., idempotency_key: _Optional[str] = ...) -> None: ...
 
 class RunResponse(_message.Message):
     __slots__ = ("run_on_client", "result")

@@ -26,7 +26,7 @@ from antiphon.v1 import gateway_pb2 as antiphon_dot_v1_dot_gateway__pb2
 from antiphon.v1 import pronunciation_pb2 as antiphon_dot_v1_dot_pronunciation__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1c\x61ntiphon/v1/saved_call.proto\x12\x0b\x61ntiphon.v1\x1a\x19\x61ntiphon/v1/gateway.proto\x1a\x1f\x61ntiphon/v1/pronunciation.proto\"\xdb\x02\n\tSavedCall\x12\x0f\n\x07version\x18\x01 \x01(\r\x12\x12\n\nsession_id\x18\x02 \x01(\t\x12+\n\x06\x63onfig\x18\x03 \x01(\x0b\x32\x1b.antiphon.v1.ConverseConfig\x12!\n\x05usage\x18\x04 \x01(\x0b\x32\x12.antiphon.v1.Usage\x12\x17\n\x0flast_request_id\x18\x05 \x01(\r\x12\x12\n\nunanswered\x18\x06 \x01(\t\x12\x30\n\rannouncements\x18\x07 \x03(\x0b\x32\x19.antiphon.v1.Announcement\x12\x14\n\x0clast_turn_id\x18\x08 \x01(\r\x12\x19\n\x11last_utterance_id\x18\t \x01(\r\x12\x10\n\x08language\x18\n \x01(\t\x12\x37\n\x0epronunciations\x18\x0b \x03(\x0b\x32\x1f.antiphon.v1.PronunciationEntryb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1c\x61ntiphon/v1/saved_call.proto\x12\x0b\x61ntiphon.v1\x1a\x19\x61ntiphon/v1/gateway.proto\x1a\x1f\x61ntiphon/v1/pronunciation.proto\"\xf3\x02\n\tSavedCall\x12\x0f\n\x07version\x18\x01 \x01(\r\x12\x12\n\nsession_id\x18\x02 \x01(\t\x12+\n\x06\x63onfig\x18\x03 \x01(\x0b\x32\x1b.antiphon.v1.ConverseConfig\x12!\n\x05usage\x18\x04 \x01(\x0b\x32\x12.antiphon.v1.Usage\x12\x17\n\x0flast_request_id\x18\x05 \x01(\r\x12\x12\n\nunanswered\x18\x06 \x01(\t\x12\x30\n\rannouncements\x18\x07 \x03(\x0b\x32\x19.antiphon.v1.Announcement\x12\x14\n\x0clast_turn_id\x18\x08 \x01(\r\x12\x19\n\x11last_utterance_id\x18\t \x01(\r\x12\x10\n\x08language\x18\n \x01(\t\x12\x37\n\x0epronunciations\x18\x0b \x03(\x0b\x32\x1f.antiphon.v1.PronunciationEntry\x12\x16\n\x0ekeeping_paused\x18\x0c \x01(\x08\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,5 +34,5 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'antiphon.v1.saved_call_pb2'
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_SAVEDCALL']._serialized_start=106
-  _globals['_SAVEDCALL']._serialized_end=453
+  _globals['_SAVEDCALL']._serialized_end=477
 # @@protoc_insertion_point(module_scope)

@@ -24,29 +24,41 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x61ntiphon/v1/tools.proto\x12\x0b\x61ntiphon.v1\"\x9b\x01\n\x08ToolSpec\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x02 \x01(\t\x12\x12\n\nparameters\x18\x03 \x01(\t\x12\x10\n\x08\x65xamples\x18\x04 \x03(\t\x12\x11\n\tread_only\x18\x05 \x01(\x08\x12\x0e\n\x06shared\x18\x06 \x01(\x08\x12\x10\n\x08\x65xpiry_s\x18\x07 \x01(\x01\x12\x11\n\ttimeout_s\x18\x08 \x01(\x01\"w\n\x06\x43\x61ller\x12\n\n\x02id\x18\x01 \x01(\t\x12\x31\n\x07\x63ontext\x18\x02 \x03(\x0b\x32 .antiphon.v1.Caller.ContextEntry\x1a.\n\x0c\x43ontextEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"]\n\x08ToolCall\x12\x0c\n\x04tool\x18\x01 \x01(\t\x12\x11\n\targuments\x18\x02 \x01(\t\x12\r\n\x05topic\x18\x03 \x01(\t\x12\r\n\x05query\x18\x04 \x01(\t\x12\x12\n\nconfidence\x18\x05 \x01(\x01\"]\n\nToolResult\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\r\n\x05\x65rror\x18\x02 \x01(\t\x12\x0e\n\x06\x63\x61\x63hed\x18\x03 \x01(\x08\x12\x11\n\ttimed_out\x18\x04 \x01(\x08\x12\x0f\n\x07pending\x18\x05 \x01(\x08\"u\n\x07ToolUse\x12\n\n\x02id\x18\x01 \x01(\t\x12#\n\x04\x63\x61ll\x18\x02 \x01(\x0b\x32\x15.antiphon.v1.ToolCall\x12\'\n\x06result\x18\x03 \x01(\x0b\x32\x17.antiphon.v1.ToolResult\x12\x10\n\x08llm_data\x18\x04 \x01(\t\"=\n\nClientCall\x12\n\n\x02id\x18\x01 \x01(\t\x12#\n\x04\x63\x61ll\x18\x02 \x01(\x0b\x32\x15.antiphon.v1.ToolCall\"C\n\x0c\x43lientResult\x12\n\n\x02id\x18\x01 \x01(\t\x12\'\n\x06result\x18\x02 \x01(\x0b\x32\x17.antiphon.v1.ToolResultb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x61ntiphon/v1/tools.proto\x12\x0b\x61ntiphon.v1\"\x9b\x01\n\x08ToolSpec\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x02 \x01(\t\x12\x12\n\nparameters\x18\x03 \x01(\t\x12\x10\n\x08\x65xamples\x18\x04 \x03(\t\x12\x11\n\tread_only\x18\x05 \x01(\x08\x12\x0e\n\x06shared\x18\x06 \x01(\x08\x12\x10\n\x08\x65xpiry_s\x18\x07 \x01(\x01\x12\x11\n\ttimeout_s\x18\x08 \x01(\x01\"\x96\x02\n\x08HttpTool\x12#\n\x04spec\x18\x01 \x01(\x0b\x32\x15.antiphon.v1.ToolSpec\x12\x0e\n\x06method\x18\x02 \x01(\t\x12\x0b\n\x03url\x18\x03 \x01(\t\x12\x33\n\x07headers\x18\x04 \x03(\x0b\x32\".antiphon.v1.HttpTool.HeadersEntry\x12\x33\n\x07\x63ontext\x18\x05 \x03(\x0b\x32\".antiphon.v1.HttpTool.ContextEntry\x1a.\n\x0cHeadersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a.\n\x0c\x43ontextEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"Z\n\nAgentTools\x12#\n\x04http\x18\x01 \x03(\x0b\x32\x15.antiphon.v1.HttpTool\x12\x11\n\tdocuments\x18\x02 \x01(\t\x12\x14\n\x0cserver_tools\x18\x03 \x03(\t\"w\n\x06\x43\x61ller\x12\n\n\x02id\x18\x01 \x01(\t\x12\x31\n\x07\x63ontext\x18\x02 \x03(\x0b\x32 .antiphon.v1.Caller.ContextEntry\x1a.\n\x0c\x43ontextEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"]\n\x08ToolCall\x12\x0c\n\x04tool\x18\x01 \x01(\t\x12\x11\n\targuments\x18\x02 \x01(\t\x12\r\n\x05topic\x18\x03 \x01(\t\x12\r\n\x05query\x18\x04 \x01(\t\x12\x12\n\nconfidence\x18\x05 \x01(\x01\"]\n\nToolResult\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\r\n\x05\x65rror\x18\x02 \x01(\t\x12\x0e\n\x06\x63\x61\x63hed\x18\x03 \x01(\x08\x12\x11\n\ttimed_out\x18\x04 \x01(\x08\x12\x0f\n\x07pending\x18\x05 \x01(\x08\"u\n\x07ToolUse\x12\n\n\x02id\x18\x01 \x01(\t\x12#\n\x04\x63\x61ll\x18\x02 \x01(\x0b\x32\x15.antiphon.v1.ToolCall\x12\'\n\x06result\x18\x03 \x01(\x0b\x32\x17.antiphon.v1.ToolResult\x12\x10\n\x08llm_data\x18\x04 \x01(\t\"=\n\nClientCall\x12\n\n\x02id\x18\x01 \x01(\t\x12#\n\x04\x63\x61ll\x18\x02 \x01(\x0b\x32\x15.antiphon.v1.ToolCall\"C\n\x0c\x43lientResult\x12\n\n\x02id\x18\x01 \x01(\t\x12\'\n\x06result\x18\x02 \x01(\x0b\x32\x17.antiphon.v1.ToolResultb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'antiphon.v1.tools_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
+  _globals['_HTTPTOOL_HEADERSENTRY']._loaded_options = None
+  _globals['_HTTPTOOL_HEADERSENTRY']._serialized_options = b'8\001'
+  _globals['_HTTPTOOL_CONTEXTENTRY']._loaded_options = None
+  _globals['_HTTPTOOL_CONTEXTENTRY']._serialized_options = b'8\001'
   _globals['_CALLER_CONTEXTENTRY']._loaded_options = None
   _globals['_CALLER_CONTEXTENTRY']._serialized_options = b'8\001'
   _globals['_TOOLSPEC']._serialized_start=41
   _globals['_TOOLSPEC']._serialized_end=196
-  _globals['_CALLER']._serialized_start=198
-  _globals['_CALLER']._serialized_end=317
-  _globals['_CALLER_CONTEXTENTRY']._serialized_start=271
-  _globals['_CALLER_CONTEXTENTRY']._serialized_end=317
-  _globals['_TOOLCALL']._serialized_start=319
-  _globals['_TOOLCALL']._serialized_end=412
-  _globals['_TOOLRESULT']._serialized_start=414
-  _globals['_TOOLRESULT']._serialized_end=507
-  _globals['_TOOLUSE']._serialized_start=509
-  _globals['_TOOLUSE']._serialized_end=626
-  _globals['_CLIENTCALL']._serialized_start=628
-  _globals['_CLIENTCALL']._serialized_end=689
-  _globals['_CLIENTRESULT']._serialized_start=691
-  _globals['_CLIENTRESULT']._serialized_end=758
+  _globals['_HTTPTOOL']._serialized_start=199
+  _globals['_HTTPTOOL']._serialized_end=477
+  _globals['_HTTPTOOL_HEADERSENTRY']._serialized_start=383
+  _globals['_HTTPTOOL_HEADERSENTRY']._serialized_end=429
+  _globals['_HTTPTOOL_CONTEXTENTRY']._serialized_start=431
+  _globals['_HTTPTOOL_CONTEXTENTRY']._serialized_end=477
+  _globals['_AGENTTOOLS']._serialized_start=479
+  _globals['_AGENTTOOLS']._serialized_end=569
+  _globals['_CALLER']._serialized_start=571
+  _globals['_CALLER']._serialized_end=690
+  _globals['_CALLER_CONTEXTENTRY']._serialized_start=431
+  _globals['_CALLER_CONTEXTENTRY']._serialized_end=477
+  _globals['_TOOLCALL']._serialized_start=692
+  _globals['_TOOLCALL']._serialized_end=785
+  _globals['_TOOLRESULT']._serialized_start=787
+  _globals['_TOOLRESULT']._serialized_end=880
+  _globals['_TOOLUSE']._serialized_start=882
+  _globals['_TOOLUSE']._serialized_end=999
+  _globals['_CLIENTCALL']._serialized_start=1001
+  _globals['_CLIENTCALL']._serialized_end=1062
+  _globals['_CLIENTRESULT']._serialized_start=1064
+  _globals['_CLIENTRESULT']._serialized_end=1131
 # @@protoc_insertion_point(module_scope)

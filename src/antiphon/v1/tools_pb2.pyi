@@ -26,6 +26,44 @@ class ToolSpec(_message.Message):
     timeout_s: float
     def __init__(self, name: _Optional[str] = ..., description: _Optional[str] = ..., parameters: _Optional[str] = ..., examples: _Optional[_Iterable[str]] = ..., read_only: _Optional[bool] = ..., shared: _Optional[bool] = ..., expiry_s: _Optional[float] = ..., timeout_s: _Optional[float] = ...) -> None: ...
 
+class HttpTool(_message.Message):
+    __slots__ = ("spec", "method", "url", "headers", "context")
+    class HeadersEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    class ContextEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    SPEC_FIELD_NUMBER: _ClassVar[int]
+    METHOD_FIELD_NUMBER: _ClassVar[int]
+    URL_FIELD_NUMBER: _ClassVar[int]
+    HEADERS_FIELD_NUMBER: _ClassVar[int]
+    CONTEXT_FIELD_NUMBER: _ClassVar[int]
+    spec: ToolSpec
+    method: str
+    url: str
+    headers: _containers.ScalarMap[str, str]
+    context: _containers.ScalarMap[str, str]
+    def __init__(self, spec: _Optional[_Union[ToolSpec, _Mapping]] = ..., method: _Optional[str] = ..., url: _Optional[str] = ..., headers: _Optional[_Mapping[str, str]] = ..., context: _Optional[_Mapping[str, str]] = ...) -> None: ...
+
+class AgentTools(_message.Message):
+    __slots__ = ("http", "documents", "server_tools")
+    HTTP_FIELD_NUMBER: _ClassVar[int]
+    DOCUMENTS_FIELD_NUMBER: _ClassVar[int]
+    SERVER_TOOLS_FIELD_NUMBER: _ClassVar[int]
+    http: _containers.RepeatedCompositeFieldContainer[HttpTool]
+    documents: str
+    server_tools: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, http: _Optional[_Iterable[_Union[HttpTool, _Mapping]]] = ..., documents: _Optional[str] = ..., server_tools: _Optional[_Iterable[str]] = ...) -> None: ...
+
 class Caller(_message.Message):
     __slots__ = ("id", "context")
     class ContextEntry(_message.Message):

@@ -1,0 +1,1 @@
+"""The call log's database, in SQLite or PostgreSQL."""
