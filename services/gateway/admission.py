@@ -1,18 +1,18 @@
 """Who may open a stream, and how many: API keys and tokens, tenants' rates, and seats."""
 
+import contextlib
 import hashlib
 import secrets
 import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
 from contextvars import ContextVar
 
 from prometheus_client import Gauge
 
 from antiphon.core.errors import AuthenticationError, BusyError
 from antiphon.core.settings import DEFAULT_TENANT, GatewaySettings
-from antiphon.runtime.streams import TENANT
+from antiphon.runtime.streams import AGENT, TENANT
 from antiphon.runtime.telemetry import span, traceparent
 from antiphon.v1.common_pb2 import StreamContext
 from antiphon.v1.gateway_pb2 import TokenConfig, TokenResponse
@@ -40,6 +40,7 @@ def _credential(authorization: str) -> str:
 class Tenants:
     def __init__(self, settings: GatewaySettings) -> None:
         self._rate = settings.streams_per_minute
+        self._keys = settings.api_keys
         self._by_key = {_digest(k): name for name, keys in settings.api_keys.items() for k in keys}
         # With no keys, tokens work all the same, so that a page can be developed.
         self._issuers = {tokens.key_id(digest): digest for digest in self._by_key or [_digest("")]}
@@ -47,6 +48,13 @@ class Tenants:
 
     def identify(self, authorization: str) -> str:
         return self._holder(authorization)[0]
+
+    def agent_of(self, authorization: str) -> str:
+        """The one that a token is fixed to, if it is a good token."""
+        with contextlib.suppress(AuthenticationError):
+            if grant := self._holder(authorization)[1]:
+                return grant.terms.agent
+        return ""
 
     def _holder(self, authorization: str) -> tuple[str, Grant | None]:
         credential = _credential(authorization)
@@ -61,16 +69,20 @@ class Tenants:
             raise AuthenticationError("the API key is not known")
         raise AuthenticationError("this server needs an API key")
 
+    def authorization_of(self, tenant: str) -> str:
+        """For what the gateway does on a tenant's behalf, such as answering its phone."""
+        return f"Bearer {self._keys[tenant][0]}" if self._keys else ""
+
     def require_key(self, authorization: str | None = None) -> None:
         """By default, of the stream being served, which has been admitted."""
         credential = _credential(authorization or _AUTHORIZATION.get())
         if self._by_key and _digest(credential) not in self._by_key:
             raise AuthenticationError("a token only opens conversations: this needs an API key")
 
-    def issue_token(self, wanted: TokenConfig) -> TokenResponse:
-        """With the key of the stream being served."""
-        self.require_key()
-        key = _credential(_AUTHORIZATION.get()) if self._by_key else ""
+    def issue_token(self, wanted: TokenConfig, authorization: str | None = None) -> TokenResponse:
+        """By default, with the key of the stream being served."""
+        self.require_key(authorization)
+        key = _credential(authorization or _AUTHORIZATION.get()) if self._by_key else ""
         return tokens.issue(wanted, _digest(key))
 
     def admit(self, authorization: str) -> str:
@@ -110,7 +122,7 @@ class Seats:
         if self._by_tenant[TENANT.get()] >= self._tenant_limit:
             raise BusyError(f"the tenant is full: {setting}_per_tenant is {self._tenant_limit}")
 
-    @contextmanager
+    @contextlib.contextmanager
     def hold(self) -> Iterator[None]:
         self.require_room()
         tenant = TENANT.get()
@@ -120,12 +132,15 @@ class Seats:
         finally:
             self._by_tenant[tenant] -= 1
 
-    @contextmanager
+    @contextlib.contextmanager
     def take(self, method: str, session_id: str = "") -> Iterator[StreamContext]:
         """Holds a seat for a new session, and starts its trace."""
         with self.hold(), span(method) as session:
             tenant = TENANT.get()
             context = StreamContext(tenant=tenant, session_id=session_id or secrets.token_hex(8))
+            context.agent = AGENT.get()
             context.traceparent = traceparent(session)
             session.set_attributes({"session.id": context.session_id, "tenant": tenant})
+            if context.agent:
+                session.set_attribute("agent", context.agent)
             yield context

@@ -7,6 +7,7 @@ from collections.abc import Coroutine
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from antiphon.agents.agent import Agent
 from antiphon.core.errors import AntiphonError
 from antiphon.core.settings import Settings
 from antiphon.net.rpc import Outbox
@@ -64,12 +65,19 @@ class Inbox:
 
 class Scope:
     def __init__(
-        self, stages: StageCalls, context: StreamContext, settings: Settings, clock: Clock
+        self,
+        stages: StageCalls,
+        context: StreamContext,
+        settings: Settings,
+        clock: Clock,
+        agent: Agent | None = None,
     ) -> None:
         self.stages = stages
         self.context = context
         self.settings = settings
         self.clock = clock
+        self.agent = agent  # as its file was when the stream began
+        self.agent_tools = agent.tools_to_proto() if agent else None
         self.inbox = Inbox()
         self.outbox: Outbox[ConverseResponse] = Outbox()  # for the client
         self._tasks: set[asyncio.Task[Any]] = set()

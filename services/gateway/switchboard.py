@@ -8,20 +8,24 @@ import time
 from collections.abc import AsyncIterator, Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from typing import Protocol
 
 from prometheus_client import Counter, Gauge
 
-from antiphon.core.errors import BusyError, InvalidInputError
+from antiphon.agents.agent import Agent
+from antiphon.core.errors import AntiphonError, BusyError, InvalidInputError
 from antiphon.core.settings import Settings
-from antiphon.net.rpc import Outbox
+from antiphon.net.rpc import Outbox, code_name
 from antiphon.recognition.whisper.languages import AUTO
-from antiphon.runtime.streams import TENANT, Requests
+from antiphon.runtime.streams import AGENT, TENANT, Requests
 from antiphon.text.languages import primary_language
 from antiphon.text.word_evidence import load_lists
-from antiphon.v1.gateway_pb2 import ConverseConfig, ConverseRequest, ConverseResponse
+from antiphon.v1.gateway_pb2 import CallRecord, ConverseConfig, ConverseRequest, ConverseResponse
+from antiphon.v1.phone_pb2 import IncomingCall
 from antiphon.v1.saved_call_pb2 import SavedCall
 
 from .admission import GRANT, Seats
+from .agents import Agents
 from .call.call import Call
 from .clients.stages import StageCalls
 from .clock import Clock, wait_at_most
@@ -29,7 +33,9 @@ from .options import check_config
 from .reply.apology import Apology, recorded_apology
 from .scope import Scope
 from .stage_loads import StageLoads
+from .storage.call_log import CallLog
 from .storage.checkpoints import FORMAT_VERSION, Checkpoints
+from .storage.entry import Ending, Entry
 from .storage.keeper import Keeper
 from .storage.recordings import Recordings
 from .storage.store import CallStore
@@ -47,10 +53,19 @@ for _edge in EDGES:
 _CLOSING_SECONDS = 2.0  # for a call that is over to finish its recording
 
 
+class Line(Protocol):
+    """What the log wants of a phone line."""
+
+    details: IncomingCall
+    reason: str  # why it ended, if that was not our doing
+
+
 @dataclass
 class _Stream:
     session_id: str
     call: Call
+    line: Line | None
+    ending: Ending = field(default_factory=Ending)
     wound_up: asyncio.Event = field(default_factory=asyncio.Event)
 
 
@@ -80,12 +95,15 @@ class Switchboard:
         store: CallStore | None,
         settings: Settings,
         clock: Clock = time.monotonic,
+        log: CallLog | None = None,
     ) -> None:
         limits = settings.gateway
         self._seats = Seats(
             "conversations", limits.max_conversations, limits.max_conversations_per_tenant
         )
         self.loads = StageLoads(limits.max_load, lambda: self._seats.taken)
+        self.agents = Agents(stages, settings)
+        self._log = log
         self._stages = stages
         self._store = store
         self._settings = settings
@@ -93,7 +111,7 @@ class Switchboard:
         self._recordings = Recordings(settings)
         self._apology = Apology()
         self._streams: dict[str, _Stream] = {}  # by session id, until each is wound up
-        self._winding_up: set[asyncio.Task[None]] = set()
+        self._winding_up: dict[asyncio.Task[None], _Stream] = {}
 
     @property
     def writes_replies(self) -> bool:
@@ -102,6 +120,7 @@ class Switchboard:
     async def warm_up(self) -> None:
         """Once the stages are serving."""
         self._apology = await recorded_apology(self._stages, self._settings)
+        await self.agents.refresh()
         if primary_language(self._settings.asr.language) == AUTO:
             load_lists()
 
@@ -110,6 +129,7 @@ class Switchboard:
         requests: Requests[ConverseRequest],
         responses: Outbox[ConverseResponse],
         reserved: bool = False,
+        line: Line | None = None,
     ) -> None:
         """`reserved` says that the call has just had a seat from `reserve`."""
         config = requests.first.config
@@ -117,24 +137,36 @@ class Switchboard:
             config = grant.opening(config)
         checkpoints = self._checkpoints(config.resume_token)
         resumes = checkpoints if config.resume_token else None
-        session_id = await self._make_way(resumes) if resumes else ""
+        earlier = _resumable(await resumes.read()) if resumes else SavedCall(config=config)
+        agent = await self._agent_of(earlier.config)
+        await self._make_way(earlier.session_id)
         self._require_room(is_new=not (resumes or reserved))
         with (
             contextlib.ExitStack() as afterwards,
-            self._seats.take("converse", session_id) as context,
+            self._seats.take("converse", earlier.session_id) as context,
             _OPEN_CALLS.labels(EDGE.get()).track_inprogress(),
         ):
             _CALLS.labels(EDGE.get()).inc(0 if resumes else 1)
             saved = _resumable(await resumes.take()) if resumes else None
-            config = _resumed_config(saved, config) if saved else config
+            if saved:
+                config = _resumed_config(saved, config)
+            elif agent:
+                config = agent.opening(config)
             check_config(config)
-            scope = Scope(self._stages, context, self._settings, self._clock)
+            scope = Scope(self._stages, context, self._settings, self._clock, agent)
             checkpoints = None if config.HasField("stepwise") else checkpoints
-            keeper = Keeper(scope, checkpoints, self._recordings_for(config))
+            keeper = self._keeper(scope, config, checkpoints, line)
             call = Call(scope, config, keeper, self._seats, self._apology)
-            stream = self._streams[context.session_id] = _Stream(context.session_id, call)
+            stream = self._streams[context.session_id] = _Stream(context.session_id, call, line)
+            stream.ending.may_resume = bool(checkpoints)
             afterwards.callback(self._start_winding_up, stream)
-            await call.run(requests, responses, saved)
+            try:
+                reason = await call.run(requests, responses, saved)
+            except AntiphonError as error:
+                stream.ending = Ending("error", code_name(error), bool(checkpoints))
+                raise
+            if reason != "resumed":
+                stream.ending = Ending(reason or "caller", may_resume=False)
 
     @contextlib.contextmanager
     def reserve(self) -> Iterator[None]:
@@ -149,6 +181,13 @@ class Switchboard:
             await wait_at_most(stream.wound_up, _CLOSING_SECONDS)
         async for data in self._recordings.read(TENANT.get(), session_id, transcript):
             yield data
+
+    async def settled(self) -> None:
+        """Waits a moment for the calls that have just ended to post their last updates."""
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(_CLOSING_SECONDS):
+                for stream in list(self._winding_up.values()):
+                    await stream.wound_up.wait()
 
     async def close(self) -> None:
         """Returns once the calls that are over are saved, and their actions have finished."""
@@ -176,30 +215,64 @@ class Switchboard:
         expiry_s = self._settings.gateway.resume_s
         return Checkpoints(self._store, TENANT.get(), token, expiry_s, self._clock)
 
-    def _recordings_for(self, config: ConverseConfig) -> Recordings | None:
+    async def _agent_of(self, config: ConverseConfig) -> Agent | None:
+        agent = await self.agents.named(TENANT.get(), config.agent) if config.agent else None
+        AGENT.set(config.agent)
+        return agent
+
+    def _what_is_kept(self, config: ConverseConfig, agent: Agent | None) -> str:
+        """Of an agent's calls, what its file says and no more."""
         policy = self._settings.gateway.record
         if config.record and policy == "never":
             raise InvalidInputError('this server records no calls: gateway.record is "never"')
-        return self._recordings if config.record or policy == "always" else None
+        if config.record and agent and agent.keep != "audio":
+            raise InvalidInputError(f'the agent {config.agent} records only with keep = "audio"')
+        if agent:
+            return agent.keep
+        return "audio" if config.record or policy == "always" else "facts"
 
-    async def _make_way(self, checkpoints: Checkpoints) -> str:
-        """Ends the call's last stream, if it is still here and holds a seat. Returns its id."""
-        session_id = _resumable(await checkpoints.read()).session_id
+    def _keeper(
+        self,
+        scope: Scope,
+        config: ConverseConfig,
+        checkpoints: Checkpoints | None,
+        line: Line | None,
+    ) -> Keeper:
+        facts = CallRecord(
+            session_id=scope.context.session_id,
+            agent=config.agent,
+            edge=EDGE.get(),
+            caller=config.caller.id,
+            number=line.details.number if line else config.caller.context.get("number", ""),
+            dialed=line.details.dialed if line else "",
+            kept=self._what_is_kept(config, scope.agent),
+        )
+        saved_key = checkpoints.key if checkpoints else ""
+        entry = Entry(self._log, scope, facts, saved_key) if self._log else None
+        return Keeper(
+            scope, checkpoints, self._recordings if facts.kept == "audio" else None, entry
+        )
+
+    async def _make_way(self, session_id: str) -> None:
+        """Ends the call's last stream, if it is still here and holds a seat."""
         if earlier := self._streams.get(session_id):
             earlier.call.give_up()
             await earlier.call.saved.wait()
-        return session_id
 
     def _start_winding_up(self, stream: _Stream) -> None:
         """In a task of its own, since the stream's is cancelled when its client leaves."""
+        if line := stream.line:
+            stream.ending.reason = line.reason or stream.ending.reason
+            stream.ending.may_resume = False
         task = asyncio.create_task(self._wind_up(stream))
-        self._winding_up.add(task)
-        task.add_done_callback(self._winding_up.discard)
+        self._winding_up[task] = stream
+        task.add_done_callback(self._winding_up.pop)
 
     async def _wind_up(self, stream: _Stream) -> None:
         try:
-            await stream.call.wind_up()
+            await stream.call.wind_up(stream.ending)
         finally:
             stream.wound_up.set()
             if self._streams.get(stream.session_id) is stream:
                 del self._streams[stream.session_id]
+        await stream.call.extract()

@@ -80,6 +80,7 @@ class Grant:
             config.greeting = self.terms.greeting
         config.caller.CopyFrom(self.terms.caller)
         config.record |= self.terms.record
+        config.agent = self.terms.agent
         return config
 
     def check(self, request: ConverseRequest) -> None:
@@ -96,6 +97,8 @@ class Grant:
     def _config_needs(self, config: ConverseConfig) -> Iterator[tuple[str, str]]:
         if config.caller.ByteSize() and config.caller != self.terms.caller:
             yield "caller", "caller"
+        if config.agent and config.agent != self.terms.agent:
+            yield "agent", "agent"
         if config.record and not self.terms.record:
             yield "record", "record"
         if config.greeting and config.greeting != self.terms.greeting:
@@ -131,6 +134,8 @@ class Grant:
                     yield "tools", "tools"
             case "add_items":
                 yield from _item_needs(request.add_items.items)
+            case "pause_keeping":
+                yield kind, "record"
             case "delete_items":
                 yield kind, "history"
             case "run_tool" | "client_result":

@@ -40,6 +40,7 @@ from ..reply.reply import ReplyPlayed
 from ..reply.toolkit import Toolkit
 from ..reply.voice import Voice
 from ..scope import Scope, TaskFailed
+from ..storage.entry import Ending
 from ..storage.keeper import Keeper, Outcomes, TakenOver
 from .configuration import Configuration
 from .controls import CONTROLS, Control, Controls
@@ -118,7 +119,8 @@ class Call:
         requests: Requests[pb.ConverseRequest],
         responses: Outbox[pb.ConverseResponse],
         resumed: SavedCall | None,
-    ) -> None:
+    ) -> str:
+        """Returns why the server ended it, as in CallEnded, or nothing if the client did."""
         scope = self._scope
         try:
             await self._open(resumed)
@@ -135,6 +137,7 @@ class Call:
                 usage = self._keeper.meter.read()
                 ended = pb.CallEnded(reason=reason, usage=usage, history=self._turns.history)
                 scope.tell(call_ended=ended)
+            return reason
         finally:
             self._close()
             self._flush(responses)
@@ -144,10 +147,10 @@ class Call:
         """Another stream is about to resume the call."""
         self._scope.inbox.post(TakenOver())
 
-    async def wind_up(self) -> None:
+    async def wind_up(self, ending: Ending) -> None:
         """After `run`, however it ended: saves the call, and sees its actions through."""
         try:
-            await self._keeper.write_recording(last=True)
+            await self._keeper.write(last=True)
             await self._save(last=True)
         finally:
             self.saved.set()
@@ -159,7 +162,11 @@ class Call:
                 log.info("%s: %s %s after the call", session, tool, outcome)
                 await self._save()
         self._flush(Outbox())
-        await self._keeper.close()
+        await self._keeper.close(ending)
+
+    async def extract(self) -> None:
+        """After `wind_up`: the fields that its agent's file asks for."""
+        await self._keeper.extract(self._voice.language)
 
     async def _open(self, resumed: SavedCall | None) -> None:
         config = self._setup.config
@@ -171,7 +178,7 @@ class Call:
             self._restore(resumed)
         await self._setup.open()
         self._take(await self._keeper.outcomes(self._actions_elsewhere()))
-        self._keeper.open(self._voice.output.encoding)
+        self._keeper.open(self._voice.output.encoding, bool(resumed and resumed.keeping_paused))
         eager = self._toolkit.is_on and self._scope.settings.speculation.enabled
         self._input.open(self._voice.language if self._voice.detects else "", eager)
         ready = pb.Ready(session_id=self._scope.context.session_id, history=self._turns.history)
@@ -339,6 +346,8 @@ class Call:
                 self._situations.expecting(Expect.from_proto(request.expect))
             case "activity":
                 self._idle.note(request.activity)
+                if request.activity.key_pressed:
+                    self._keeper.key_pressed()
                 self._ledger.set_transferring(request.activity.transferring)
             case "reply":
                 self._replies.client_wrote(request.reply)
@@ -425,10 +434,11 @@ class Call:
         responses.post(event)
 
     async def _keep(self) -> None:
-        while await self._keeper.next_tick():
+        while True:
+            await self._keeper.next_tick()
             await self._scope.inbox.send(await self._keeper.outcomes(self._actions_elsewhere()))
             await self._save()
-            await self._keeper.write_recording()
+            await self._keeper.write()
 
     def _actions_elsewhere(self) -> list[str]:
         """The ids of those that were running on the gateway that had this call before."""

@@ -29,7 +29,7 @@ Prepare = Callable[[pb.ConverseRequest], Awaitable[Change]]
 # gateway.proto's: each gets an answer, and may follow `end`.
 CONTROLS = frozenset(
     "update announce interrupt hang_up add_items delete_items get_history get_usage run_tool "
-    "learn_name respond commit_input clear_input truncate".split()
+    "pause_keeping learn_name respond commit_input clear_input truncate".split()
 )
 _MAX_WAITING_AUDIO_BYTES = 16 << 20
 _MAX_RUNNING_TOOLS = 32
@@ -78,6 +78,7 @@ class Controls:
             "get_history": at_once(lambda _: pb.Done(items=turns.heard_history())),
             "get_usage": at_once(lambda _: pb.Done(usage=keeper.meter.read())),
             "run_tool": at_once(self._run_tool),
+            "pause_keeping": at_once(self._pause_keeping),
         }
 
     def _words(self, request: pb.ConverseRequest) -> pb.Done | None:
@@ -142,6 +143,10 @@ class Controls:
     def _delete_items(self, request: pb.ConverseRequest) -> pb.Done:
         self._turns.history.delete(request.delete_items.ids)
         self._turns.reconsider()
+        return pb.Done()
+
+    def _pause_keeping(self, request: pb.ConverseRequest) -> pb.Done:
+        self._keeper.set_paused(request.pause_keeping)
         return pb.Done()
 
     def _run_tool(self, request: pb.ConverseRequest) -> None:

@@ -90,7 +90,9 @@ class PredictorStream(ReconnectingStream[PredictRequest, PredictResponse]):
         return parts
 
     def _opening(self) -> list[PredictRequest]:
-        return [PredictRequest(config=PredictConfig(context=self._scope.context, tools=self._own))]
+        scope = self._scope
+        config = PredictConfig(context=scope.context, tools=self._own, agent=scope.agent_tools)
+        return [PredictRequest(config=config)]
 
     async def _take(self, response: PredictResponse) -> None:
         if response.HasField("catalog"):

@@ -6,10 +6,10 @@ from collections.abc import AsyncIterable, AsyncIterator
 from contextlib import AbstractContextManager
 
 from antiphon.audio.pcm import AudioFormat, Samples, StreamDecoder, encode
-from antiphon.core.errors import AntiphonError, UnavailableError
+from antiphon.core.errors import AntiphonError, InvalidInputError, UnavailableError
 from antiphon.core.settings import Settings
 from antiphon.net.rpc import Outbox, together
-from antiphon.runtime.streams import Requests
+from antiphon.runtime.streams import TENANT, Requests
 from antiphon.v1 import gateway_pb2 as pb
 from antiphon.v1.asr_pb2 import RecognizeConfig, RecognizeRequest
 from antiphon.v1.common_pb2 import Commit, End, SpeechOptions, StreamContext
@@ -25,6 +25,7 @@ from ..clients.stages import Stages
 from ..clients.synthesis import Synthesizer, output_format, with_engine
 from ..faults import fault_of
 from ..input.microphone import by_the_second
+from ..storage.call_log import CallLog
 from ..switchboard import Switchboard
 from .phone.exchange import Exchange
 
@@ -57,12 +58,14 @@ class GrpcMethods:
         tenants: Tenants,
         switchboard: Switchboard,
         exchange: Exchange,
+        log: CallLog,
     ) -> None:
         self.converse = exchange.converse
         self._voices = settings.voice
         self._stages = stages
         self._tenants = tenants
         self._switchboard = switchboard
+        self._log = log
         self._requests = Seats("requests", settings.gateway.max_requests)
         self._cloning = Cloning(stages, settings)
 
@@ -73,7 +76,33 @@ class GrpcMethods:
     async def token(
         self, requests: Requests[pb.TokenRequest], responses: Outbox[pb.TokenResponse]
     ) -> None:
-        responses.post(self._tenants.issue_token(requests.first.config))
+        wanted = requests.first.config
+        token = self._tenants.issue_token(wanted)
+        if wanted.agent:
+            await self._switchboard.agents.named(TENANT.get(), wanted.agent)
+        responses.post(token)
+
+    async def calls(
+        self, requests: Requests[pb.CallsRequest], responses: Outbox[pb.CallsResponse]
+    ) -> None:
+        asked, log = requests.first.config, self._log
+        with self._seat("calls") as context:
+            await self._switchboard.settled()
+            match asked.WhichOneof("command"):
+                case "list":
+                    answer = await log.page(context.tenant, asked.list)
+                case "get":
+                    answer = pb.CallsResponse(calls=[await log.get(context.tenant, asked.get)])
+                case "delete":
+                    answer = pb.CallsResponse(
+                        deleted=await log.delete(context.tenant, asked.delete)
+                    )
+                case "delete_caller":
+                    count = await log.delete_caller(context.tenant, asked.delete_caller)
+                    answer = pb.CallsResponse(deleted=count)
+                case _:
+                    raise InvalidInputError("config needs list, get, delete or delete_caller")
+        responses.post(answer)
 
     async def recording(
         self, requests: Requests[pb.RecordingRequest], responses: Outbox[pb.RecordingResponse]
@@ -98,6 +127,7 @@ class GrpcMethods:
     ) -> None:
         with self._seat("predict") as context:
             requests.first.config.context.CopyFrom(context)
+            requests.first.config.ClearField("agent")  # it names folders
             async with self._stages.relay("predictor", requests.first, requests) as answers:
                 async for response in answers:
                     await responses.send(response)

@@ -15,6 +15,8 @@ from antiphon.v1.pronunciation_pb2 import PronounceRequest
 from antiphon.v1.voices_pb2 import VoicesRequest
 
 from ..admission import Tenants
+from ..agents import Agents
+from .button import is_on_its_site, token_for_button
 from .credentials import authorization
 from .openai_audio.models import ModelRoutes
 from .openai_audio.routes import OpenAiRoutes
@@ -23,22 +25,24 @@ from .origins import add_cors_headers, is_preflight, origin_allowed, preflight_r
 from .realtime.client_secrets import MAX_SECRET_BYTES
 from .realtime.routes import RealtimeRoutes
 from .responses import error_response
-from .rest import recording_route, token_route
+from .rest import calls_route, recording_route, token_route
 from .websocket import over_socket
 
 _PAGE = Path(__file__).parents[1] / "page"
-_HEADERS = {"Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'"}
+_POLICY = "default-src 'self'; media-src blob:; frame-ancestors 'none'"
+_HEADERS = {"Content-Security-Policy": _POLICY}
 _OPEN_TO_TOKENS = ("/v1/converse", "/v1/realtime", "/v1/tenant")
 
 
 def _application(
-    gateway: Service, tenants: Tenants, more: Sequence[web.RouteDef] = ()
+    gateway: Service, tenants: Tenants, agents: Agents, more: Sequence[web.RouteDef] = ()
 ) -> web.Application:
     @web.middleware
     async def guard(request: web.Request, handler: typedefs.Handler) -> web.StreamResponse:
         """Before any body is read."""
         if request.path.startswith("/v1/"):
-            if not origin_allowed(request, gateway.settings):
+            is_allowed = origin_allowed(request, gateway.settings)
+            if not (is_allowed or is_on_its_site(request, tenants, agents)):
                 raise web.HTTPForbidden(text="this origin is not in gateway.allowed_origins")
             if is_preflight(request):  # a browser sends it without the key
                 return preflight_response(request)
@@ -52,8 +56,13 @@ def _application(
                 return refusal
         return await handler(request)
 
-    async def index(_: web.Request) -> web.StreamResponse:
-        return web.FileResponse(_PAGE / "index.html", headers=_HEADERS)
+    async def page(name: str, _: web.Request) -> web.StreamResponse:
+        return web.FileResponse(_PAGE / name, headers=_HEADERS)
+
+    async def agent_names(request: web.Request) -> web.StreamResponse:
+        await agents.refresh()
+        names = agents.names_of(tenants.identify(authorization(request)))
+        return web.json_response({"agents": names})
 
     async def tenant(request: web.Request) -> web.StreamResponse:
         return web.json_response({"tenant": tenants.identify(authorization(request))})
@@ -62,11 +71,19 @@ def _application(
     audio = OpenAiRoutes(gateway)
     models = ModelRoutes(settings)
     realtime = RealtimeRoutes(gateway)
+    calls = partial(calls_route, gateway)
     application = web.Application(middlewares=[guard], client_max_size=MAX_UPLOAD_BYTES)
     application.on_response_prepare.append(partial(add_cors_headers, settings))
     application.add_routes(
         [
-            web.get("/", index),
+            web.get("/", partial(page, "index.html")),
+            web.get("/calls", partial(page, "calls.html")),
+            web.post("/button/{agent}", partial(token_for_button, tenants, agents)),
+            web.get("/v1/agents", agent_names),
+            web.get("/v1/calls", calls),
+            web.get("/v1/calls/{session}", calls),
+            web.delete("/v1/calls", calls),
+            web.delete("/v1/calls/{session}", calls),
             web.get("/v1/tenant", tenant),
             web.get("/v1/converse", partial(over_socket, gateway, "Converse", ConverseRequest)),
             web.get("/v1/pronounce", partial(over_socket, gateway, "Pronounce", PronounceRequest)),
@@ -86,7 +103,9 @@ def _application(
     return application
 
 
-async def serve_page(gateway: Service, tenants: Tenants, more: Sequence[web.RouteDef] = ()) -> str:
+async def serve_page(
+    gateway: Service, tenants: Tenants, agents: Agents, more: Sequence[web.RouteDef] = ()
+) -> str:
     """Serves until the process ends. Returns the page's address."""
     settings = gateway.settings
     wanted, tls = settings.gateway.http_port, settings.gateway.tls
@@ -98,7 +117,7 @@ async def serve_page(gateway: Service, tenants: Tenants, more: Sequence[web.Rout
             raise
         listener = claim_port(settings.host, 0)
     runner = web.AppRunner(
-        _application(gateway, tenants, more),
+        _application(gateway, tenants, agents, more),
         access_log=None,
         max_field_size=MAX_SECRET_BYTES + 1000,
         handler_cancellation=True,

@@ -30,7 +30,7 @@ def is_preflight(request: web.Request) -> bool:
 def preflight_response(request: web.Request) -> web.Response:
     """Any header is allowed, since OpenAI's clients add many of their own."""
     headers = {
-        "Access-Control-Allow-Methods": "GET, POST",
+        "Access-Control-Allow-Methods": "GET, POST, DELETE",
         "Access-Control-Allow-Headers": request.headers.get("Access-Control-Request-Headers", ""),
         "Access-Control-Max-Age": str(_PREFLIGHT_SECONDS),
     }
@@ -45,5 +45,7 @@ async def add_cors_headers(
     """To errors too, or a page could not read why it was refused."""
     if settings.gateway.allowed_origins:
         response.headers.add("Vary", "Origin")
-    if (origin := request.headers.get("Origin")) in settings.gateway.allowed_origins:
+    if request.path.startswith("/page/"):  # the button's modules, which any site may load
+        response.headers["Access-Control-Allow-Origin"] = "*"
+    elif (origin := request.headers.get("Origin")) in settings.gateway.allowed_origins:
         response.headers["Access-Control-Allow-Origin"] = origin

@@ -14,6 +14,7 @@ import { Voices } from "./voices.js";
 const MAX_TEXT_CHARS = 20_000; // code points, as in antiphon/core/settings.py
 
 const byId = (id) => document.getElementById(id);
+const agent = new URLSearchParams(location.search).get("agent");
 const log = new Log(byId("turns"), byId("guesses"));
 const mouth = new Mouth(byId("mouth"));
 const notices = new Notices(byId("notices"));
@@ -156,7 +157,7 @@ function onTeachNews(text, failed) {
 }
 
 function currentCall() {
-  const options = { pushToTalk: byId("push-to-talk").checked, voice: voices.chosen };
+  const options = { pushToTalk: byId("push-to-talk").checked, voice: voices.chosen, agent };
   call ??= new Call(log, options, {
     message: onMessage,
     changed: refresh,
@@ -212,5 +213,7 @@ byId("typed").onsubmit = (event) => {
 
 onWordClick(byId("turns"), ".reply, .user", (word) => teacher.open(word));
 byId("teach-open").onclick = () => teacher.open(selectedText());
+byId("calls-open").onclick = () => location.assign("calls");
+if (agent) document.querySelector("h1").textContent = agent;
 byId("voices-open").onclick = () => voices.open();
 signIn.check();

@@ -23,10 +23,11 @@ export class Call {
 
   // `log` shows the turns. `on` has message(message), changed(), lost(reason), forgot(reason),
   // refused(text, reason), ended(problem), and dialling(), which is awaited before a line opens.
-  constructor(log, { pushToTalk, voice }, on) {
+  constructor(log, { pushToTalk, voice, agent }, on) {
     this.log = log;
     this.pushToTalk = pushToTalk;
     this.voice = voice;
+    this.agent = agent;
     this.on = on;
     this.typed = new TypedTurns({ send: (message) => this.line.send(message), refused: on.refused });
     this.start();
@@ -101,6 +102,7 @@ export class Call {
     const format = { sample_rate: this.duplex.sampleRate };
     const config = { input: format, output: format, listen: { push_to_talk: this.pushToTalk } };
     if (this.voice) config.speech = { voice: this.voice };
+    if (this.agent) config.agent = this.agent;
     if (this.token) return { ...config, resume_token: this.token };
     if (this.begun) return { ...config, history: this.log.history(), greeting: "" };
     return config;

@@ -1,13 +1,13 @@
 // The speaker and the microphone's packets: this thread's side of worklet.js.
 
-import { samplesFrom } from "./socket.js";
+import { gatewayUrl, samplesFrom } from "./socket.js";
 
 export class Duplex {
   context = new AudioContext({ latencyHint: "interactive" });
 
   // `on` has packet(samples) and played(report).
   async start(on) {
-    await this.context.audioWorklet.addModule("page/worklet.js");
+    await this.context.audioWorklet.addModule(gatewayUrl("page/worklet.js"));
     const mono = { channelCount: 1, channelCountMode: "explicit", outputChannelCount: [1] }; // a stereo microphone is mixed
     this.node = new AudioWorkletNode(this.context, "duplex", mono);
     this.node.connect(this.context.destination);

@@ -1,7 +1,12 @@
 // The form for an API key, and the way to sign out. One load of the page serves one tenant, so
 // nothing that it holds or has under way can reach another.
 
-import { currentKey, storeKey, tenantOf, useKey } from "./socket.js";
+import { currentKey, tenantOf, useKey } from "./socket.js";
+
+// For the next load of a page, for as long as the tab lasts.
+const storeKey = (key) => sessionStorage.setItem("key", key);
+
+useKey(sessionStorage.getItem("key") ?? "");
 
 export class SignIn {
   tenant = null; // until the server has named it
@@ -46,6 +51,7 @@ export class SignIn {
     const first = this.tenant === null;
     if (!first && tenant !== this.tenant) return this.reloadWith(key);
     useKey(key);
+    storeKey(key);
     this.tenant = tenant;
     this.form.hidden = true;
     this.field.value = "";

@@ -1,22 +1,23 @@
-// Sockets to the gateway, with the API key if it needs one. The key lasts as long as the tab.
+// Sockets to the gateway, with an API key or a token if it needs one.
 
 const CHECK_MS = 5000;
 
-let key = sessionStorage.getItem("key") ?? "";
+let key = "";
+
+// Not by the page's address, since the talk button is on another site's.
+export const gatewayUrl = (path) => new URL(`../${path}`, import.meta.url);
 
 export const currentKey = () => key;
 
-// For the next load of the page. This one keeps the key that it has.
-export const storeKey = (value) => sessionStorage.setItem("key", value);
-
 export function useKey(value) {
   key = value;
-  storeKey(value);
 }
+
+export const authorized = (candidate = key) => (candidate ? { Authorization: `Bearer ${candidate}` } : {});
 
 // Resolves to null if the key is refused, and rejects if the server does not say.
 export async function tenantOf(candidate) {
-  const headers = candidate ? { Authorization: `Bearer ${candidate}` } : {};
+  const headers = authorized(candidate);
   const response = await fetch("v1/tenant", { headers, signal: AbortSignal.timeout(CHECK_MS) });
   if (response.status === 401) return null;
   if (!response.ok) throw new Error(`the server answered ${response.status}`);
@@ -24,7 +25,7 @@ export async function tenantOf(candidate) {
 }
 
 export function openSocket(path) {
-  const url = new URL(path, location.href);
+  const url = gatewayUrl(path);
   url.protocol = url.protocol.replace("http", "ws");
   const encoded = btoa(key).replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "");
   return new WebSocket(url, encoded ? ["antiphon", `bearer.${encoded}`] : []);

@@ -51,6 +51,7 @@ class Job:
     event: ToolEvent  # what is known of it so far
     acts: bool  # it has side effects
     started_at: float
+    idempotency_key: str = ""
     task: asyncio.Task[None] = field(init=False)
     done: asyncio.Event = field(default_factory=asyncio.Event)
     done_at: float = math.inf
@@ -75,11 +76,12 @@ class Ledger:
         self.acted = False  # the cache is then not trusted, in case it missed the action
         self._scope = scope
         self._clock = scope.clock
-        self._session = RunConfig(context=scope.context, caller=caller)
+        self._session = RunConfig(context=scope.context, caller=caller, agent=scope.agent_tools)
         self._microphone = microphone
         self._client_tools: dict[str, ToolSpec] = {}
         self._built_in: dict[str, ToolResult] = {}
         self._jobs: list[Job] = []
+        self._timed_out: dict[str, str] = {}  # actions' idempotency keys, by what was asked
         self._asked_of_client: dict[str, Callable[[ToolResult], None]] = {}  # by the call's id
         self._transfer_over = asyncio.Event()
         self._transfer_over.set()
@@ -116,6 +118,9 @@ class Ledger:
         event = ToolEvent(id=new_call_id(), call=call, early=early)
         event.started = self._microphone.position
         job = Job(event, acts, started_at=self._clock())
+        if acts:
+            own_key = f"{self._scope.context.session_id}-{event.id}"
+            job.idempotency_key = self._timed_out.pop(call_key(call), own_key)
         after = [] if acts or call.tool in SEARCHES else self.running_actions
         # An action outlives the conversation's tasks.
         spawn = asyncio.create_task if acts else self._scope.start
@@ -133,6 +138,8 @@ class Ledger:
         job.done_at = self._clock()
         job.done.set()
         self._tell(job, ToolEvent.STATE_FINISHED)
+        if job.acts and result.timed_out:  # so it may have been done
+            self._timed_out[call_key(job.event.call)] = job.idempotency_key
         if job.acts:  # it stays in the history, whatever became of the reply
             self.used(job, job.started_at, job.done_at - job.started_at)
         if job.turn_over:
@@ -199,7 +206,7 @@ class Ledger:
         call, call_id = job.event.call, job.event.id
         if call.tool in self._built_in:
             return self._built_in[call.tool]
-        config = RunConfig(call=call, early=job.event.early)
+        config = RunConfig(call=call, early=job.event.early, idempotency_key=job.idempotency_key)
         config.MergeFrom(self._session)
         config.context.traceparent = traceparent or config.context.traceparent
         config.fresh = self.acted and call.tool not in SEARCHES

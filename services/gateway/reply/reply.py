@@ -15,6 +15,7 @@ from antiphon.net.rpc import code_name
 from antiphon.v1 import gateway_pb2 as pb
 
 from ..scope import Scope
+from ..storage.cards import CardMask
 from .clip import Clip
 from .hops import Hops
 from .passages import Passages, Writer
@@ -281,6 +282,7 @@ class Reply:
         self._hops.report()
         self._span.set_attributes({"turn.id": self.turn.id, "turn.outcome": outcome})
         if self._scope.settings.record_transcripts:
-            self._span.set_attributes({"turn.transcript": self.turn.transcript, "turn.reply": text})
-            log.info("%s: %r -> %r", self._context.session_id, self.turn.transcript, text)
+            asked, answered = map(CardMask().masked, (self.turn.transcript, text))
+            self._span.set_attributes({"turn.transcript": asked, "turn.reply": answered})
+            log.info("%s: %r -> %r", self._context.session_id, asked, answered)
         self._span.end()

@@ -61,7 +61,7 @@ class Toolkit:
         self._ledger.declare(config.tools, {END_CALL.name: _ENDING} if config.can_hang_up else {})
         self._predictor.declare(declared, catalog)
         served = self._scope.settings.tools
-        expected = declared or served.web or served.documents or served.mcp
+        expected = declared or self._scope.agent or served.web or served.documents or served.mcp
         self.is_on = bool(catalog or (catalog is None and expected))
 
     def acts(self, call: ToolCall) -> bool:

@@ -10,10 +10,14 @@ import json
 import logging
 import os
 import re
+import shutil
 import struct
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from antiphon.audio.pcm import ASR_RATE
 from antiphon.core.errors import NotFoundError, UnavailableError
@@ -59,6 +63,15 @@ def _write_at(path: Path, offset: int, data: bytes) -> None:
         raise
 
 
+@dataclass(frozen=True)
+class Silence:
+    """Of the caller's side, in seconds of the whole recording."""
+
+    start: float
+    end: float
+    agent_too: bool
+
+
 class RecordingPart:
     """One stream's two files. They are whole after each write, whether or not it worked.
 
@@ -74,15 +87,20 @@ class RecordingPart:
         self._text_written = 0
         self._unwritten = b""
         self._failure = ""  # why the last write failed
+        self._silences: list[Silence] = []  # that reach past what has been written
 
-    def append(self, audio: bytes, lines: list[dict[str, Any]]) -> None:
+    def append(
+        self, audio: bytes, lines: list[dict[str, Any]], silences: Sequence[Silence]
+    ) -> None:
         """Blocks on the disk."""
+        self._silences += silences
         audio = audio[: _LONGEST_PART - self._audio_given]
         self._audio_given += len(audio)
         try:
             try:
                 self._write_audio(audio)
             finally:
+                self._write_silences()
                 self._write_lines(lines)
         except OSError as error:
             if not self._failure:
@@ -106,6 +124,18 @@ class RecordingPart:
             self._unwritten += _line(gap)
         self._audio_written = self._audio_given
         _write_at(self._wav, 0, wav_header(self._audio_written))
+
+    def _write_silences(self) -> None:
+        """Over the audio, where it lies."""
+        frames = self._audio_written // FRAME_BYTES
+        for silence in self._silences:
+            times = np.array([silence.start, silence.end]) - self.start
+            first, last = np.clip(times * ASR_RATE, 0, frames).astype(int)
+            offset = _HEADER.size + first * FRAME_BYTES
+            stereo = np.fromfile(self._wav, "<i2", 2 * (last - first), offset=offset).reshape(-1, 2)
+            stereo[:, : 2 if silence.agent_too else 1] = 0
+            _write_at(self._wav, offset, stereo.tobytes())
+        self._silences = [s for s in self._silences if s.end > self.start + frames / ASR_RATE]
 
     def _write_lines(self, lines: list[dict[str, Any]]) -> None:
         if len(self._unwritten) < _MAX_UNWRITTEN_BYTES:
@@ -138,6 +168,17 @@ class Recordings:
                 f"cannot record: gateway.recordings is not writable ({error.strerror})"
             ) from None
         return RecordingPart(path)
+
+    def delete(self, tenant: str, session_id: str) -> bool:
+        """False if there is none. Blocks on the disk."""
+        folder = self._folder / tenant / session_id
+        if not (_SESSION_ID.fullmatch(session_id) and folder.exists()):
+            return False
+        for _ in range(2):  # a call that goes on may be in the middle of a write
+            shutil.rmtree(folder, ignore_errors=True)
+        if folder.exists():
+            raise UnavailableError("cannot delete a recording: gateway.recordings is not writable")
+        return True
 
     async def read(self, tenant: str, session_id: str, transcript: bool) -> AsyncIterator[bytes]:
         """The parts as one file."""

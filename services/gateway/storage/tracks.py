@@ -33,6 +33,11 @@ class Tracks:
         """In the recording."""
         return now + self._ahead / _SAMPLE / ASR_RATE
 
+    def queued(self, now: float) -> float:
+        """Seconds of the agent's audio that are still to play."""
+        self._advance(now)
+        return len(self._queued) / _SAMPLE / ASR_RATE
+
     def _advance(self, now: float) -> None:
         present = _size(now) + self._ahead - self._taken
         played = 0 if self._paused else max(0, present - len(self._agent))
@@ -40,13 +45,15 @@ class Tracks:
         del self._queued[:played]
         _pad(self._agent, present)
 
-    def add_caller(self, samples: Samples, now: float) -> None:
+    def add_caller(self, samples: Samples, now: float) -> float:
+        """Returns the position at which they start."""
         self._advance(now)
         data = encode(samples)
         if len(self._caller) + len(data) < len(self._agent) - _size(_JITTER_SECONDS):
             _pad(self._caller, len(self._agent) - len(data))
         self._caller += data
         self._ahead += max(0, len(self._caller) - len(self._agent) - _size(_JITTER_SECONDS))
+        return (self._taken + len(self._caller) - len(data)) / _SAMPLE / ASR_RATE
 
     def add_agent(self, samples: Samples, now: float) -> None:
         self._advance(now)

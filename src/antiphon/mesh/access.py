@@ -24,12 +24,13 @@ def private_mesh(
     stages: Sequence[str],
     page: bool = False,
     phone: PhoneSettings | None = None,
+    agents: Path | None = None,
 ) -> Mesh:
     """On loopback, with no TLS. It keeps the API keys only for the user's tenant or for Twilio."""
     needs_keys = os.environ.get("ANTIPHON_API_KEY") or (phone and phone.twilio)
     keys = settings.gateway.api_keys if needs_keys else {}
     gateway = settings.gateway.model_copy(
-        update={"page": page, "http_port": 0, "tls": None, "api_keys": keys}
+        update={"page": page, "http_port": 0, "tls": None, "api_keys": keys, "agents": agents}
     )
     update = {"host": LOOPBACK, "port": 0, "metrics_port": 0, "health_port": None}
     own = {"gateway": gateway, "phone": phone or PhoneSettings()}  # not the real server's phone

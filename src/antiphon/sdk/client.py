@@ -32,6 +32,7 @@ from ..v1.phone_pb2 import PhoneConfig
 from ..v1.predictor_pb2 import Heard, PredictConfig, PredictRequest, PredictResponse
 from . import events
 from .arguments import each, listen_options, packets, sendable, speech_options, tool_specs
+from .calls import Calls
 from .conversation import Conversation
 from .history import ItemLike, items_to_wire
 from .link import Link
@@ -105,6 +106,7 @@ class Client:
         self._stub = GatewayServiceStub(self._channel)
         self.pronunciations = Pronunciations(partial(self._call, "Pronounce"))
         self.voices = Voices(partial(self._call, "Voices"))
+        self.calls = Calls(partial(self._call, "Calls"))
 
     def _call(self, method: str, config: Any) -> Rpc[Any, Any]:
         return Rpc(
@@ -151,6 +153,7 @@ class Client:
         reconnect_s: float = 15,
         phone: PhoneConfig | None = None,
         languages: Sequence[str] = (),
+        agent: str = "",
     ) -> AsyncIterator[Conversation]:
         """Open a conversation. Leaving the block cancels whatever the mesh is doing for it, but
         waits for any of your actions that is running. `phone` is for `answer` and `dial` to set.
@@ -172,6 +175,7 @@ class Client:
             record=record,
             resume_token=sendable(resume_token),
             phone=phone,
+            agent=sendable(agent),
         )
         link = Link(partial(self._call, "Converse"), config, reconnect_s)
         runs = ToolRuns(link, tools, caller or Caller())
@@ -221,6 +225,7 @@ class Client:
         caller: Caller | None = None,
         record: bool = False,
         allow: Sequence[str] = (),
+        agent: str = "",
     ) -> str:
         """A stand-in for this client's API key, which opens conversations and nothing else.
 
@@ -236,6 +241,7 @@ class Client:
             caller=_wire_caller(caller),
             record=record,
             allow=[allow] if isinstance(allow, str) else allow,
+            agent=sendable(agent),
         )
         request = pb.TokenRequest(config=config)
         with self._call("Token", request) as call:

@@ -182,6 +182,13 @@ class Conversation:
             self._inbox.usage = usage_from((await self._ask(get_usage=pb.GetUsage())).usage)
         return self._inbox.usage
 
+    async def pause_keeping(self) -> None:
+        """Until `resume_keeping`, no words, audio, arguments or results are kept."""
+        await self._ask(pause_keeping=True)
+
+    async def resume_keeping(self) -> None:
+        await self._ask(pause_keeping=False)
+
     async def hang_up(self, goodbye: str = "", *, now: bool = False) -> None:
         """The events end once the reply under way and the `goodbye` have played. `now` cuts that
         reply off.

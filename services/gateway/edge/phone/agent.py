@@ -1,41 +1,30 @@
-"""The server's own agent on a phone call: an application like any other, in the gateway."""
+"""An agent, or the server's own, on a phone call: an application like any other, in the gateway."""
 
 import itertools
 import json
 
-from antiphon.core.phone_settings import PhoneSettings
+from antiphon.agents.agent import Agent, transfer_tool
 from antiphon.core.settings import Settings
 from antiphon.net.rpc import Outbox
 from antiphon.v1.gateway_pb2 import ConverseConfig, ConverseRequest, ConverseResponse
 from antiphon.v1.phone_pb2 import IncomingCall, PhoneRequest
-from antiphon.v1.tools_pb2 import Caller, ClientResult, ToolResult, ToolSpec
+from antiphon.v1.tools_pb2 import Caller, ClientResult, ToolResult
 
 from ...reply.fixed_lines import lines_in
 
 
-def _transfer_tool(settings: PhoneSettings) -> ToolSpec:
-    destination = {"type": "string", "enum": list(settings.transfers)}
-    parameters = {
-        "type": "object",
-        "properties": {"destination": destination},
-        "required": ["destination"],
-    }
-    return ToolSpec(
-        name="transfer_call",
-        description="Put the caller through to someone else. Tell them so first.",
-        parameters=json.dumps(parameters),
-        examples=["transfer me to {destination}", "put me through to {destination}"],
-    )
-
-
 class PhoneAgent:
-    def __init__(self, call: IncomingCall, settings: Settings) -> None:
+    def __init__(
+        self, call: IncomingCall, settings: Settings, name: str, agent: Agent | None
+    ) -> None:
         # A number can be forged, so it is no caller id: that would open another's cached results.
         caller = Caller(context={"number": call.number, "dialed": call.dialed})
-        tools = [_transfer_tool(settings.phone)] if settings.phone.transfers else []
-        config = ConverseConfig(can_hang_up=True, caller=caller, tools=tools)
-        hello = lines_in(settings.asr.language).greeting
-        config.greeting = settings.gateway.greeting.strip() or hello
+        transfers = (agent or settings.phone).transfers
+        tools = [transfer_tool(transfers)] if transfers else []
+        config = ConverseConfig(agent=name, can_hang_up=not agent, caller=caller, tools=tools)
+        language = agent.languages[0] if agent and agent.languages else settings.asr.language
+        greeting = (agent or settings.gateway).greeting
+        config.greeting = greeting.strip() or lines_in(language).greeting
         self.requests: Outbox[ConverseRequest] = Outbox()
         self.requests.post(ConverseRequest(config=config))
         self._request_ids = itertools.count(1)

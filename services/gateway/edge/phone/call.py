@@ -74,7 +74,7 @@ class PhoneCall:
             jobs = self._read_application(), self._read_line(), self._run_controls()
             helpers = [tasks.create_task(job) for job in jobs]
             delivery = tasks.create_task(self._deliver())
-            await switchboard.converse(requests, self._events, reserved)
+            await switchboard.converse(requests, self._events, reserved, self._line)
             self._events.close()
             await delivery
             for helper in helpers:
@@ -114,7 +114,7 @@ class PhoneCall:
             async for event in self._line.events:
                 if event.HasField("held"):
                     self._activity.on_hold = event.held
-                self._tell_activity()
+                self._tell_activity(key_pressed=bool(event.digit))
                 if event.digit and not self._requests.first.config.phone.no_keypad_turns:
                     self._collect(event.digit)
                 await self._responses.send(ConverseResponse(phone=event))
@@ -123,7 +123,8 @@ class PhoneCall:
                 self._key_timer.cancel()
         self._hang_up(now=True)
 
-    def _tell_activity(self) -> None:
+    def _tell_activity(self, key_pressed: bool = False) -> None:
+        self._activity.key_pressed = key_pressed
         self._line.requests.post(ConverseRequest(activity=self._activity))
 
     def _collect(self, key: str) -> None:

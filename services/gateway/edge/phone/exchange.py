@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+from antiphon.agents.agent import Agent
 from antiphon.core.errors import (
     AntiphonError,
     AuthenticationError,
@@ -17,6 +18,7 @@ from antiphon.core.errors import (
     InternalError,
     InvalidInputError,
     UnavailableError,
+    UnknownNumberError,
 )
 from antiphon.core.settings import DEFAULT_TENANT, Settings
 from antiphon.net.rpc import Outbox
@@ -49,13 +51,15 @@ class _Offer:
     outcome: asyncio.Future[AntiphonError | None] = field(default_factory=asyncio.Future)
 
 
-def _phone_tenant(settings: Settings) -> str:
+def _phone_tenant(settings: Settings) -> str | None:
+    """None if only agents take calls, each for its own tenant."""
     phone = settings.phone
     tenants = list(settings.gateway.api_keys) or [DEFAULT_TENANT]
     tenant = phone.tenant or (tenants[0] if len(tenants) == 1 else DEFAULT_TENANT)
-    if tenant not in tenants and (phone.sip_port is not None or phone.twilio):
+    is_needed = phone.tenant or not settings.gateway.agents
+    if tenant not in tenants and is_needed and (phone.sip_port is not None or phone.twilio):
         raise InvalidInputError(f"set phone.tenant to one of: {', '.join(tenants)}")
-    return tenant
+    return tenant if tenant in tenants else None
 
 
 class Exchange:
@@ -76,20 +80,29 @@ class Exchange:
     def draining(self) -> bool:
         return self._streams.draining.is_set()
 
-    def require_room(self, edge: str) -> None:
-        with self._seat(edge):
+    async def require_room(self, edge: str, dialed: str) -> None:
+        _, agent = await self._switchboard.agents.with_number(dialed)
+        with self._seat(edge, agent):
             pass
 
     async def receive(self, line: PhoneLine) -> None:
         """Returns when an incoming call is over. If it raises first, that is the answer to give."""
         line.details.id = secrets.token_urlsafe(12)
-        if self._waiting and await self._offer(line):
+        name, agent = await self._switchboard.agents.with_number(line.details.dialed)
+        if not agent and self._waiting and await self._offer(line):
             return
-        if not self._settings.phone.agent:
+        if not (tenant := agent.tenant if agent else self._tenant):
+            raise UnknownNumberError(f"no agent has the number {line.details.dialed!r}")
+        if not (agent or self._settings.phone.agent):
             raise UnavailableError("no application took the call, and phone.agent is false")
         if not self._switchboard.writes_replies:
             raise UnavailableError("no application took the call, and the server has no LLM")
-        await self._answer_ourselves(line)
+        ours = PhoneAgent(line.details, self._settings, name, agent)
+        authorization = self._tenants.authorization_of(tenant)
+        handler = partial(self._join, line)
+        await self._streams.serve(
+            "Converse", handler, aiter(ours.requests), ours.hear, authorization
+        )
 
     async def converse(self, requests: Requests[ConverseRequest], responses: Responses) -> None:
         config = requests.first.config
@@ -118,24 +131,22 @@ class Exchange:
         if TENANT.get() != self._tenant:
             raise AuthenticationError("the phone is another tenant's: see phone.tenant")
 
-    def _seat(self, edge: str) -> contextlib.AbstractContextManager[None]:
-        TENANT.set(self._tenant)
+    def _seat(
+        self, edge: str, agent: Agent | None = None
+    ) -> contextlib.AbstractContextManager[None]:
+        TENANT.set(agent.tenant if agent else self._tenant or DEFAULT_TENANT)
         EDGE.set(edge)
         return self._switchboard.reserve()
 
     async def _join(
         self, line: PhoneLine, requests: Requests[ConverseRequest], responses: Responses
     ) -> None:
-        await PhoneCall(line, requests, responses, self._settings.phone).run(self._switchboard)
-
-    async def _answer_ourselves(self, line: PhoneLine) -> None:
-        agent = PhoneAgent(line.details, self._settings)
-        keys = self._settings.gateway.api_keys.get(self._tenant)
-        authorization = f"Bearer {keys[0]}" if keys else ""
-        handler = partial(self._join, line)
-        await self._streams.serve(
-            "Converse", handler, aiter(agent.requests), agent.hear, authorization
-        )
+        """An agent has its own transfers in place of the server's."""
+        phone = self._settings.phone
+        if name := requests.first.config.agent:
+            agent = await self._switchboard.agents.named(TENANT.get(), name)
+            phone = phone.model_copy(update={"transfers": agent.transfers})
+        await PhoneCall(line, requests, responses, phone).run(self._switchboard)
 
     async def _wait(self, responses: Responses) -> None:
         pause = min(_WAITING_SECONDS, self._settings.gateway.idle_s / 2)
@@ -197,8 +208,11 @@ class Exchange:
         if not self.dial:
             raise InvalidInputError("outgoing calls go by SIP: set phone.sip_port")
         check_config(config)
+        if config.agent:  # before anyone is rung
+            await self._switchboard.agents.named(TENANT.get(), config.agent)
         with ExitStack() as seat:
             seat.enter_context(self._seat("sip"))
             async with self.dial(destination) as line:
                 seat.close()
+                line.details.number = destination
                 await self._join(line, requests, responses)

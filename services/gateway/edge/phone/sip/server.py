@@ -7,7 +7,13 @@ from collections.abc import AsyncIterator
 
 from aiosipua import Dialog, SipRequest, generate_call_id, generate_tag
 
-from antiphon.core.errors import AntiphonError, BusyError, InvalidInputError, UnavailableError
+from antiphon.core.errors import (
+    AntiphonError,
+    BusyError,
+    InvalidInputError,
+    UnavailableError,
+    UnknownNumberError,
+)
 from antiphon.core.phone_settings import SIP_URI, PhoneSettings
 from antiphon.core.settings import Settings
 from antiphon.net.ports import host_port
@@ -27,7 +33,11 @@ from .ports import advertised_host, resolve
 from .sdp import read_terms
 from .trunk import Trunk
 
-_STATUS: dict[type[AntiphonError], int] = {BusyError: 486, UnavailableError: 503}
+_STATUS: dict[type[AntiphonError], int] = {
+    BusyError: 486,
+    UnavailableError: 503,
+    UnknownNumberError: 404,
+}
 _STRANGER = "that address is not in phone.allow, nor the trunk's"
 _LOG_SECONDS, _MAX_LOGGED = 60, 10  # refusals: scanners must not fill the log
 

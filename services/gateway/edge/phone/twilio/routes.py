@@ -58,7 +58,7 @@ class _Routes:
         if self._exchange.draining:  # Twilio then tries the number's fallback URL
             raise web.HTTPServiceUnavailable(text="the server is shutting down")
         try:
-            self._exchange.require_room("twilio")
+            await self._exchange.require_room("twilio", fields.get("To", ""))
             verb = self._connect(request, fields)
         except BusyError:
             verb = Element("Reject", reason="busy")
