@@ -29,11 +29,9 @@ def _group(item):
 
 
 @pytest.hookimpl(tryfirst=True)  # before `-m` and xdist read the marks
-def pytest_collection_modifyitems(config, items):
+def pytest_collection_modifyitems(items):
     for item in items:
         item.add_marker(pytest.mark.xdist_group(_group(item)))
-        if item.path.is_relative_to(config.rootpath / "examples"):  # they start their own mesh
-            item.add_marker(pytest.mark.slow)
     items.sort(key=lambda item: [_group(item) != name for name in LONGEST_FIRST])
 
 

@@ -9,7 +9,20 @@ import typer
 
 from ..core.errors import AntiphonError
 from ..core.logs import start_logging
-from . import ask, bench, mesh, predict, pronounce, say, talk, train, transcribe, voice
+from . import (
+    agents,
+    ask,
+    bench,
+    calls,
+    mesh,
+    predict,
+    pronounce,
+    say,
+    talk,
+    train,
+    transcribe,
+    voice,
+)
 
 app = typer.Typer(
     help="A self-hosted voice agent that works while you talk.",
@@ -18,6 +31,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for command in (
+    agents.init,
+    agents.check,
     mesh.up,
     mesh.serve,
     mesh.health,
@@ -38,6 +53,7 @@ for command in (
     train.train_lexicon,
 ):
     app.command()(command)
+app.add_typer(calls.app, name="calls")
 app.add_typer(mesh.models, name="models")
 app.add_typer(pronounce.app, name="pronounce")
 app.add_typer(voice.app, name="voice")

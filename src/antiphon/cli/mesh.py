@@ -6,6 +6,7 @@ import signal
 import sys
 import threading
 import time
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -16,7 +17,7 @@ from ..core.settings import ALL_STAGES, DEFAULT_LLM, DEFAULT_PORT, SERVICES, Set
 from ..net.ports import claim_port, host_port
 from ..runtime.exposure import check_exposure
 from ..runtime.udp import claim_udp_port
-from .options import Config, DataDir, Llm, check_choices, settings_from
+from .options import AgentsFolder, Config, DataDir, Llm, check_choices, settings_from
 
 Port = Annotated[int | None, Option(metavar="P", help="The gRPC port; 0 picks a free one.")]
 Host = Annotated[str | None, Option(metavar="H", help="Where to listen. Default: loopback.")]
@@ -33,8 +34,21 @@ log = logging.getLogger(__name__)
 models = typer.Typer(help="Manage the model cache.")
 
 
-def _phone_flags(sip_port: int | None) -> dict[str, int] | None:
-    return None if sip_port is None else {"sip_port": sip_port}
+def _section_flags(sip_port: int | None, agents: Path | None) -> dict[str, Any]:
+    return {
+        "phone": None if sip_port is None else {"sip_port": sip_port},
+        "gateway": agents and {"agents": agents},
+    }
+
+
+def _check_agents(settings: Settings) -> None:
+    """Before any model loads."""
+    from ..agents.agent import served_agent
+    from ..agents.toml_file import TomlFile, toml_files
+
+    if folder := settings.gateway.agents:
+        for path in toml_files(folder.expanduser()):
+            served_agent(TomlFile(path), settings.gateway)
 
 
 def _with_sip_port(settings: Settings) -> Settings:
@@ -55,6 +69,7 @@ def up(
     host: Host = None,
     insecure: Insecure = False,
     sip_port: SipPort = None,
+    agents: AgentsFolder = None,
 ) -> None:
     """Start the mesh and keep it running. SIGTERM lets open calls finish; Ctrl-C does not."""
     from ..mesh.data_dir import hold, publish
@@ -62,9 +77,10 @@ def up(
     from ..mesh.supervisor import Mesh
 
     listening = {"host": host, "port": port, "insecure": insecure or None}
-    phone = _phone_flags(sip_port)
-    settings = settings_from(config, llm, data_dir=data_dir, redis=redis, phone=phone, **listening)
+    sections = _section_flags(sip_port, agents)
+    settings = settings_from(config, llm, data_dir=data_dir, redis=redis, **sections, **listening)
     check_exposure("gateway", settings)
+    _check_agents(settings)
     settings = _with_sip_port(settings)
     claim_port(settings.host, settings.port).close()
     for number in (signal.SIGTERM, signal.SIGINT):
@@ -103,13 +119,14 @@ def serve(
     host: Host = None,
     insecure: Insecure = False,
     sip_port: SipPort = None,
+    agents: AgentsFolder = None,
 ) -> None:
     """Run one service, as in a container."""
     from ..runtime.serving import run
 
     check_choices("service", [name], SERVICES)
     listening = {"host": host, "port": port, "insecure": insecure or None}
-    settings = settings_from(config, llm, phone=_phone_flags(sip_port), **listening)
+    settings = settings_from(config, llm, **_section_flags(sip_port, agents), **listening)
     if name == "gateway" and not settings.addresses:
         raise InvalidInputError("the gateway needs `addresses`, such as ANTIPHON_ADDRESSES__ASR")
     facts: dict[str, Any] = {}

@@ -18,6 +18,9 @@ from ..sdk.client import Client
 
 Result = TypeVar("Result")
 
+AgentsFolder = Annotated[
+    Path | None, Option(metavar="FOLDER", help="In which each NAME.toml is an agent.")
+]
 Config = Annotated[Path | None, Option(metavar="F", help="A TOML settings file.")]
 DataDir = Annotated[Path | None, Option(metavar="D", help="The mesh's data folder.")]
 Expected = Annotated[

@@ -38,6 +38,7 @@ def private_server(scripted: ScriptedLlm | None = None, /, **settings: Any) -> I
     """Yields the gateway's address. Without `scripted`, the LLM is the one in the `settings`."""
     with contextlib.ExitStack() as stack:
         own: dict[str, Any] = {"data_dir": stack.enter_context(tempfile.TemporaryDirectory())}
+        own["gateway"] = {"database": "", "recordings": None} | (settings.get("gateway") or {})
         if scripted:
             own["llm"] = {"url": stack.enter_context(in_background(scripted))}
         chosen = validated(Settings, load_settings(**settings).model_dump(), own)
@@ -45,5 +46,5 @@ def private_server(scripted: ScriptedLlm | None = None, /, **settings: Any) -> I
         redis = stack.enter_context(redis_url(chosen, lock))
         phone = validated(PhoneSettings, settings.get("phone") or {})  # never the environment's
         with_redis = chosen.model_copy(update={"redis": redis})
-        mesh = private_mesh(with_redis, STAGES, page=bool(phone.twilio), phone=phone)
+        mesh = private_mesh(with_redis, STAGES, bool(phone.twilio), phone, chosen.gateway.agents)
         yield stack.enter_context(mesh).address
