@@ -19,6 +19,8 @@ from antiphon.audio.pcm import encode
 from antiphon.runtime.streams import TENANT
 from antiphon.services.gateway.edge.responses import error_response
 from antiphon.services.gateway.storage.tracks import Tracks
+from antiphon.v1.asr_pb2 import RecognizeResponse, SpeechStarted
+from antiphon.v1.common_pb2 import Transcript
 
 RATE = 16_000
 
@@ -156,3 +158,68 @@ def test_however_audio_arrives_none_of_it_is_lost(steps):
     stereo = np.frombuffer(taken + tracks.take(at, last=True), "<i2").reshape(-1, 2)
     assert np.count_nonzero(stereo, axis=0).tolist() == [*given_samples.values()]
     assert len(stereo) >= int(at * RATE)
+
+
+async def say_into(person, text, seconds=2.0):
+    """Loudly, and in step with the input's audio clock, which `person.seconds` keeps."""
+    start = getattr(person, "seconds", 0)
+    person.seconds = start + seconds
+    for _ in range(round(seconds * 10)):
+        await asyncio.sleep(0.1)
+        await person.call.send_audio(encode(np.full(RATE // 10, -0.5, np.float32)))
+    words = Transcript(utterance_id=round(person.seconds), text=text, start=start + 0.3)
+    words.end, words.final = person.seconds - 0.3, text.endswith(".")
+    started = SpeechStarted(utterance_id=words.utterance_id)
+    person.world.stages.heard.post(RecognizeResponse(speech_started=started))
+    person.world.stages.heard.post(RecognizeResponse(transcript=words))
+    if words.final:
+        await person.next(TurnEnded)
+
+
+def seconds_of_sound(track):
+    return np.count_nonzero(np.abs(track) > 0.1) / RATE
+
+
+async def words_in(world, session_id):
+    lines = await fetch(world, session_id, transcript=True)
+    return [line.get("text", line.get("arguments")) for line in lines if "role" in line]
+
+
+@virtual
+async def test_a_card_is_silenced_on_both_sides_even_if_the_caller_hangs_up_in_it(world):
+    world.llm_does("Okay.", "Okay.", "That is 4111111111111111 then.", "Okay.")
+    async with world.dial(record=True) as person:
+        for text in ("Hello.", "It is 4111 1111.", "1111 1111.", "Thanks.", "Or 5555 5555 55"):
+            await say_into(person, text)
+        await asyncio.sleep(0.1)
+    caller, agent = await fetch(world, person.call.session_id)
+    assert seconds_of_sound(caller) == pytest.approx(2 * 2 - 0.3, abs=0.05)  # less an echo's margin
+    assert seconds_of_sound(agent) == pytest.approx(3 * 0.4, abs=0.1)
+    assert await words_in(world, person.call.session_id) == [
+        *("Hello.", "Okay.", "It is [card number].", "Okay.", "[card number]."),
+        *("That is [card number] then.", "Thanks.", "Okay."),
+    ]
+
+
+@virtual
+async def test_nothing_is_kept_while_keeping_is_paused_even_across_a_resume(world):
+    @tool
+    async def unlock(word: str) -> str:
+        return "Open."
+
+    world.llm_does("Okay.", ("", "unlock", {"word": "sesame"}), "Sesame it is.", "Okay.")
+    async with world.dial(record=True, tools=[unlock]) as person:
+        await say_into(person, "Hello.")
+        await asyncio.sleep(0.5)
+        await person.call.pause_keeping()
+        await say_into(person, "Open sesame.")
+        world.drop_line()
+        await person.ask("Sesame again.")
+        await person.call.resume_keeping()
+        await asyncio.sleep(0.5)
+        await person.ask("Thanks.")
+    caller, agent = await fetch(world, person.call.session_id)
+    assert seconds_of_sound(caller) == pytest.approx(2, abs=0.05)
+    assert seconds_of_sound(agent) == pytest.approx(2 * 0.4, abs=0.1)
+    kept = await words_in(world, person.call.session_id)
+    assert [text for text in kept if text] == ["Hello.", "Okay.", "Thanks.", "Okay."]

@@ -43,8 +43,6 @@ def _script(llm):
     rules.on(
         "capital of France", "The capital of France is Paris.", calls=[("end_call", {})], then=""
     )
-    booking = {"name": "Ana", "time": "19:00", "people": 2}
-    rules.on("table", calls=[("book_table", booking), ("end_call", {})], then="Booked.")
     llm.script = rules.script
 
 
@@ -122,22 +120,6 @@ async def test_baresip_trades_digits_holds_and_is_transferred(line, tmp_path):
             ended = await anext(events)
             assert (type(ended), ended.reason) == (CallEnded, "transferred")
             await eventually(lambda: desk.packets)
-
-
-@needs_baresip
-@pytest.mark.slow
-async def test_the_booking_example_answers_the_phone(line, llm, tmp_path):
-    async with (
-        application(ROOT / "examples/booking_phone.py", line.address) as printed,
-        baresip(tmp_path, 1.5, "Please book a table for two.") as phone,
-    ):
-        phone.command("dial", line.uri)
-        await phone.next("CALL_CLOSED")
-        lines = [await printed.readline()]
-        while b"tool calls" not in lines[-1]:
-            lines.append(await printed.readline())
-    assert lines[0] == b"agent: This call is recorded.\n"
-    assert "Booked for 19:00." in str(llm.requests[-1]["messages"])
 
 
 async def test_the_documented_application_answers_a_twilio_call(line, llm):

@@ -26,6 +26,7 @@ from antiphon.core.settings import load_settings
 from antiphon.runtime.serving import Service
 from antiphon.runtime.streams import Streams
 from antiphon.services.gateway.admission import Tenants
+from antiphon.services.gateway.agents import Agents
 from antiphon.services.gateway.edge.http import _application
 from antiphon.v1 import gateway_pb2 as pb
 
@@ -89,7 +90,7 @@ async def serving(**limits):
     gateway = Gateway(load_settings(gateway=limits))
     tenants = Tenants(gateway.settings.gateway)
     gateway.streams.admit = tenants.admit
-    server = TestServer(_application(gateway, tenants))
+    server = TestServer(_application(gateway, tenants, Agents(None, gateway.settings)))
     async with TestClient(server, headers={"Authorization": "Bearer key"}) as http:
         url = str(server.make_url("/v1"))
         async with openai.AsyncOpenAI(base_url=url, api_key="key", max_retries=0) as api:

@@ -31,6 +31,7 @@ from .websocket import over_socket
 _PAGE = Path(__file__).parents[1] / "page"
 _POLICY = "default-src 'self'; media-src blob:; frame-ancestors 'none'"
 _HEADERS = {"Content-Security-Policy": _POLICY}
+_GRACE_SECONDS = 0.1  # by then, every stream has been drained or cut
 _OPEN_TO_TOKENS = ("/v1/converse", "/v1/realtime", "/v1/tenant")
 
 
@@ -106,7 +107,7 @@ def _application(
 async def serve_page(
     gateway: Service, tenants: Tenants, agents: Agents, more: Sequence[web.RouteDef] = ()
 ) -> str:
-    """Serves until the process ends. Returns the page's address."""
+    """Serves until the gateway stops. Returns the page's address."""
     settings = gateway.settings
     wanted, tls = settings.gateway.http_port, settings.gateway.tls
     try:
@@ -121,8 +122,10 @@ async def serve_page(
         access_log=None,
         max_field_size=MAX_SECRET_BYTES + 1000,
         handler_cancellation=True,
+        shutdown_timeout=_GRACE_SECONDS,
     )
     await runner.setup()
+    gateway.cleanup.push_async_callback(runner.cleanup)
     await web.SockSite(runner, listener, ssl_context=https_context(tls) if tls else None).start()
     scheme = "https" if tls else "http"
     return f"{scheme}://{host_port(settings.host, listener.getsockname()[1])}/"

@@ -85,7 +85,7 @@ def _calls_command(request: web.Request) -> pb.CallsConfig:
         return pb.CallsConfig(get=session_id) if session_id else pb.CallsConfig(list=_filter(query))
     if session_id:
         return pb.CallsConfig(delete=session_id)
-    if list(request.query) != ["caller"]:  # a filter that was ignored would delete too much
+    if [key for key, _ in request.query.items()] != ["caller"]:  # to ignore one deletes too much
         raise InvalidInputError("to delete several calls, give one caller and nothing else")
     return pb.CallsConfig(delete_caller=request.query["caller"])
 

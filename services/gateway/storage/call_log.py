@@ -92,9 +92,8 @@ class CallLog:
             for update in list(self._waiting.values()):
                 exists = await self.run(self.database.write, update)
                 del self._waiting[update.id]
-                if not exists:  # so its stream may have kept more since the deletion
-                    with contextlib.suppress(UnavailableError):
-                        await self._erase(update.tenant, update.record.session_id, update.saved_key)
+                if not exists:
+                    await self._erase_again(update)
 
     async def _keep_writing(self) -> None:
         while await self._news.wait():
@@ -162,6 +161,13 @@ class CallLog:
         await asyncio.to_thread(self._recordings.delete, tenant, session_id)
         if self._store and saved_key:
             await self._store.delete(saved_key)
+
+    async def _erase_again(self, update: Update) -> None:
+        """A call that was deleted while it went on may have kept more since."""
+        with contextlib.suppress(UnavailableError):
+            await self._erase(update.tenant, update.record.session_id, update.saved_key)
+            if self._store and update.record.ended:
+                await self._store.purge(update.tenant)
 
     async def _keep_compact(self) -> None:
         """It takes time by the size of the log, so a run of deletions shares one."""

@@ -135,18 +135,12 @@ def _of_caller(tenant: str, caller: str) -> sql.ColumnElement[bool]:
 def _matching(tenant: str, wanted: CallFilter) -> sql.Select[*tuple[Any, ...]]:
     """Newest first."""
     query = sql.select(CALLS).where(CALLS.c.tenant == tenant, CALLS.c.expires_at > time.time())
-    order = CALLS.c.id
     if wanted.search.strip():
         words = sorted({*plain_words(wanted.search)}, key=len, reverse=True)
         if not 0 < len(words) <= _MAX_SEARCH_WORDS:
             raise InvalidInputError(f"a search needs from 1 to {_MAX_SEARCH_WORDS} words")
-        # The longest word is likely the rarest, so its calls are the ones that are gone through.
-        query = query.join(WORDS, WORDS.c.call_id == CALLS.c.id)
-        query = query.where(WORDS.c.word == word_key(tenant, words[0]))
-        order = WORDS.c.call_id
-        for word in words[1:]:
-            also = WORDS.alias()
-            has_it = also.c.word == word_key(tenant, word), also.c.call_id == order
+        for word in words:  # the longest is likely the rarest, so it is tried first
+            has_it = WORDS.c.word == word_key(tenant, word), WORDS.c.call_id == CALLS.c.id
             query = query.where(sql.exists().where(*has_it))
     for name in ("agent", "ended"):
         if value := getattr(wanted, name):
@@ -160,8 +154,8 @@ def _matching(tenant: str, wanted: CallFilter) -> sql.Select[*tuple[Any, ...]]:
     if wanted.cursor:
         if not (wanted.cursor.isdecimal() and len(wanted.cursor) < 19):
             raise InvalidInputError("the cursor is not the `next` of a list")
-        query = query.where(order < int(wanted.cursor))
-    return query.order_by(order.desc())
+        query = query.where(CALLS.c.id < int(wanted.cursor))
+    return query.order_by(CALLS.c.id.desc())
 
 
 class Database:
@@ -176,13 +170,13 @@ class Database:
         self._engine.dispose()
 
     @contextlib.contextmanager
-    def transaction(self) -> Iterator[sql.Connection]:
+    def transaction(self, **options: Any) -> Iterator[sql.Connection]:
         try:
             with self._migrating:
                 if not self._is_migrated:
                     self._migrate()
                     self._is_migrated = True
-            with self._engine.begin() as connection:
+            with self._engine.execution_options(**options).begin() as connection:
                 yield connection
         except (SQLAlchemyError, OSError) as error:
             cause = str(getattr(error, "orig", error)).partition("\n")[
@@ -290,14 +284,10 @@ class Database:
             db.execute(WORDS.delete().where(WORDS.c.call_id.in_(ids)))
 
     def compact(self) -> None:
-        """Writes the tables afresh, since a row that has moved can leave a copy in free space."""
-        with self.transaction() as db:
-            if self._is_sqlite:
-                db.exec_driver_sql("VACUUM")
-            else:  # the words are only hashes, and far more
-                db.exec_driver_sql("COMMIT")
-                db.exec_driver_sql("VACUUM FULL calls")
-                db.exec_driver_sql("VACUUM call_words")
+        """Writes the calls afresh, since a row that has moved can leave a copy in free space."""
+        options = {} if self._is_sqlite else {"isolation_level": "AUTOCOMMIT"}
+        with self.transaction(**options) as db:
+            db.exec_driver_sql("VACUUM" if self._is_sqlite else "VACUUM FULL calls")
 
     def mark_lost(self, silent_since: float) -> None:
         """Ends the calls whose gateway has not written since then."""

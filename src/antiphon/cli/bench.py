@@ -368,3 +368,19 @@ def operations(
     }
     check_choices("part", only or (), parts)
     _print({name: asyncio.run(parts[name]()) for name in only or parts}, as_json)
+
+
+@app.command()
+def call_log(
+    count: Annotated[int, Option(min=1, help="Of calls in the log.")] = 100_000,
+    database: Annotated[str, Option(metavar="URL", help="An empty one. Default: SQLite.")] = "",
+    work: Annotated[
+        Path, Option(metavar="D", help="For the SQLite file, which a second run uses again.")
+    ] = Path("call-log-bench"),
+    as_json: Json = False,
+) -> None:
+    """How long a list and a search take in a large call log."""
+    from ..bench.serving.call_log import measure
+
+    gateway = {"database": database, "api_keys": {}}
+    _print(measure(settings_from(None, data_dir=work, gateway=gateway), count), as_json)

@@ -39,9 +39,10 @@ class _Datagrams(asyncio.DatagramProtocol):
 class SipPhone:
     """It does only what it is told, and sends nothing twice. Audio is G.711, as on the wire."""
 
-    def __init__(self, server: Address, number: str = "+15550100") -> None:
+    def __init__(self, server: Address, number: str = "+15550100", dialed: str = "agent") -> None:
         self.server = server
         self.number = number
+        self.dialed = dialed
         self.payload_type = 0
         self.key_events = 101  # a payload type
         self.unread: list[SipRequest | SipResponse] = []
@@ -58,7 +59,7 @@ class SipPhone:
         self.rtp = await self._socket(lambda data, _: self.on_packet(RtpPacket.parse(data)))
         self.port: int = self.sip.get_extra_info("sockname")[1]
         self.uri = f"sip:{self.number}@{LOOPBACK}:{self.port}"
-        agent = "sip:agent@{}:{}".format(*self.server)
+        agent = "sip:{}@{}:{}".format(self.dialed, *self.server)
         self.dialog = Dialog(generate_call_id("phone"), generate_tag(), "", self.uri, agent)
         return self
 
