@@ -75,10 +75,10 @@ class Server:
         text = f'tenant = "{tenant}"\n{text}'.replace("BACKEND", self.backend)
         (self.agents / f"{name}.toml").write_text(text)
 
-    async def start(self, **over):
+    async def start(self, keys=KEYS, **over):
         """Or starts it again."""
         await self.stop()
-        gateway = {"agents": self.agents, "api_keys": KEYS, "max_load": 0, "http_port": 0}
+        gateway = {"agents": self.agents, "api_keys": keys, "max_load": 0, "http_port": 0}
         usual = {"data_dir": self.data, "gateway": gateway, "speculation": {"model": "rules"}}
         usual["voice"] = {"engine": "piper", "piper": ["any", "deep"]}
         self.settings = validated(Settings, usual, over)

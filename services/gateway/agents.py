@@ -121,11 +121,13 @@ class Agents:
                 new[file] = agent
             except InvalidInputError as error:
                 mistakes[path] = str(error)
+            except Exception as error:  # whatever one file holds, the others must go on
+                mistakes[path] = f"{path} cannot be read: {error!r}"
         # They are judged together, so that two agents can swap numbers.
-        while clash := _first_clash(kept, new):
-            file, reason = clash
-            mistakes[file.path] = str(file.mistake(["numbers"], reason))
-            del new[file]
+        while clashes := _clashes(kept, new):
+            for file, reason in clashes.items():
+                mistakes[file.path] = str(file.mistake(["numbers"], reason))
+                del new[file]
         self.by_name = kept | {file.path.stem: agent for file, agent in new.items()}
         for file in new:
             log.info("loaded the agent %s", file.path.stem)
@@ -167,12 +169,13 @@ class Agents:
         _MISTAKES.set(len(mistakes))
 
 
-def _first_clash(kept: dict[str, Agent], new: dict[TomlFile, Agent]) -> tuple[TomlFile, str] | None:
-    """A new file that takes a number from an agent that keeps it, and why it cannot."""
+def _clashes(kept: dict[str, Agent], new: dict[TomlFile, Agent]) -> dict[TomlFile, str]:
+    """The new files that add a number which another agent has. If both are new, neither gets it."""
     wanted = kept | {file.path.stem: agent for file, agent in new.items()}
-    for file, agent in reversed(new.items()):
+    clashes = {}
+    for file, agent in new.items():
         name = file.path.stem
         for number in set(agent.numbers).difference(kept[name].numbers if name in kept else ()):
             if others := [n for n in wanted if n != name and number in wanted[n].numbers]:
-                return file, f"the agent {others[0]} has {number} too"
-    return None
+                clashes[file] = f"the agent {others[0]} has {number} too"
+    return clashes

@@ -1,6 +1,7 @@
 """Builds the gateway: its connections, its switchboard and each of its edges."""
 
 import asyncio
+import logging
 from collections.abc import Coroutine
 from typing import Any
 
@@ -17,6 +18,8 @@ from .storage.call_log import CallLog
 from .storage.store import RedisCalls
 from .switchboard import Switchboard
 from .webhooks import Webhooks
+
+log = logging.getLogger(__name__)
 
 
 class GatewayService(Service):
@@ -65,7 +68,14 @@ class GatewayService(Service):
 
     def _start(self, job: Coroutine[Any, Any, None]) -> None:
         """It runs until the gateway stops."""
-        self.cleanup.callback(asyncio.create_task(job).cancel)
+
+        def report(task: asyncio.Task[None]) -> None:
+            if not task.cancelled():
+                log.error("%s has stopped", job.__qualname__, exc_info=task.exception())
+
+        task = asyncio.create_task(job)
+        task.add_done_callback(report)
+        self.cleanup.callback(task.cancel)
 
     def handler(self, method: str) -> Handler:
         """No stream is admitted before `load` has made the methods."""

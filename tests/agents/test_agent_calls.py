@@ -94,6 +94,17 @@ async def test_an_edit_takes_effect_and_a_mistake_leaves_the_last_good_version(s
         await server.call("desk")
 
 
+async def test_an_agent_has_only_the_servers_tools_that_it_names(server, caplog):
+    server.write("bare")
+    server.write("searching", 'server_tools = "search_web"')
+    server.write("wrong", 'server_tools = "order_status"')
+    await server.start(tools={"web": {"provider": "searxng", "url": server.backend}})
+    for agent, tools in (("bare", ["end_call"]), ("searching", ["search_web", "end_call"])):
+        await server.call(agent, "Hello.")
+        assert [tool.name for tool in server.stages.asked[-1].tools] == tools
+    assert "wrong.toml, line 2: server_tools: the server has no tool order_status" in caplog.text
+
+
 async def test_an_agent_has_its_own_documents_and_no_others(server):
     for name in ("harbour", "hillside", "server"):
         (server.agents / name).mkdir()

@@ -23,7 +23,7 @@ from antiphon.core.settings import Settings, validated
 from antiphon.mesh.data_dir import hold
 from antiphon.mesh.redis_server import redis_url
 from antiphon.services.gateway import webhooks
-from antiphon.v1.gateway_pb2 import CallFilter, CallRecord
+from antiphon.v1.gateway_pb2 import CallFilter, CallRecord, ConverseRequest
 
 BOOK = '[tools.book]\ndescription = "Book."\nurl = "BACKEND/book"\nparameters.properties.name = {}'
 SECRET = "whsec_" + "A" * 32
@@ -159,6 +159,33 @@ async def test_bad_queries_are_refused_and_delete_nothing(server):
         assert (await server.http("GET", f"v1/calls?{query}"))[0] == 400
     assert (await server.http("GET", "v1/calls", headers={"X": "no key"}))[0] == 401
     assert len(await listed(server)) == 1
+
+
+async def test_with_no_keys_the_log_is_read_only_by_a_loopback_name(server):
+    await server.start(keys={})
+    for host, status in (("localhost", 200), ("another.example", 403)):
+        assert (await server.http("GET", "v1/calls", headers={"Host": host}))[0] == status
+
+
+async def test_a_resumed_call_is_one_call_and_a_stepwise_one_has_its_typed_items(server):
+    server.write("desk", 'keep = "transcript"\nwebhook = "BACKEND"')
+    with hold(server.data) as lock, redis_url(Settings(data_dir=server.data), lock) as url:
+        await server.start(redis=url)
+        async with server.client().converse(agent="desk", barge_in=False) as call:
+            await call.send_text("One.")
+            await anext(event async for event in call if isinstance(event, TurnEnded))
+        await server.call("", "Two.", resume_token=call.resume_token)
+        await eventually(lambda: server.requests)
+        config = ConverseRequest(config={"agent": "desk", "stepwise": {}})
+        with server.client()._call("Converse", config) as stream:
+            items = {"items": [{"role": "user", "content": "Three."}]}
+            await stream.finish(ConverseRequest(add_items=items))
+            assert [response async for response in stream]
+        assert len(await listed(server, search="three")) == 1
+        await server.stop()
+    sent = json.loads(server.requests[0][1])["data"]
+    assert [line["text"] for line in sent["transcript"][::2]] == ["One.", "Two."]
+    assert (sent["session_id"], sent["usage"]["llm_requests"]) == (call.session_id, 2)
 
 
 async def test_deleting_a_caller_leaves_nothing_of_them(server, gateway, database):

@@ -110,7 +110,7 @@ class Call:
         self._controls = {
             "update": self._setup.update,
             "learn_name": Names(scope, self._input, voice).learn,
-            **Controls(scope, turns, voice, toolkit, self._ledger, keeper).by_name,
+            **Controls(scope, turns, voice, toolkit, self._ledger, keeper, bool(items)).by_name,
             **(self._steps.by_name if self._steps else {}),
         }
 

@@ -59,6 +59,7 @@ class Controls:
         toolkit: Toolkit,
         ledger: Ledger,
         keeper: Keeper,
+        is_stepwise: bool,
     ) -> None:
         self._scope = scope
         self._turns = turns
@@ -66,6 +67,7 @@ class Controls:
         self._toolkit = toolkit
         self._ledger = ledger
         self._keeper = keeper
+        self._is_stepwise = is_stepwise
         self._running_tools = 0
         self.by_name: dict[str, Prepare] = {
             "text": at_once(self._words),
@@ -137,6 +139,9 @@ class Controls:
 
     def _add_items(self, request: pb.ConverseRequest) -> pb.Done:
         self._turns.history.add(list(request.add_items.items), request.add_items.before_id)
+        for item in request.add_items.items:
+            if self._is_stepwise and item.role == "user":  # which is how its user types
+                self._keeper.typed(item.content)
         self._turns.reconsider()
         return pb.Done(items=request.add_items.items)
 

@@ -21,7 +21,7 @@ from .credentials import authorization
 from .openai_audio.models import ModelRoutes
 from .openai_audio.routes import OpenAiRoutes
 from .openai_audio.uploads import MAX_UPLOAD_BYTES
-from .origins import add_cors_headers, is_preflight, origin_allowed, preflight_response
+from .origins import add_cors_headers, is_preflight, is_rebound, origin_allowed, preflight_response
 from .realtime.client_secrets import MAX_SECRET_BYTES
 from .realtime.routes import RealtimeRoutes
 from .responses import error_response
@@ -45,6 +45,8 @@ def _application(
             is_allowed = origin_allowed(request, gateway.settings)
             if not (is_allowed or is_on_its_site(request, tenants, agents)):
                 raise web.HTTPForbidden(text="this origin is not in gateway.allowed_origins")
+            if request.path.startswith("/v1/calls") and is_rebound(request, gateway.settings):
+                raise web.HTTPForbidden(text="set gateway.api_keys to read calls by that name")
             if is_preflight(request):  # a browser sends it without the key
                 return preflight_response(request)
             try:

@@ -23,6 +23,12 @@ def origin_allowed(request: web.Request, settings: Settings) -> bool:
     return parts.netloc == request.host and not rebound
 
 
+def is_rebound(request: web.Request, settings: Settings) -> bool:
+    """A site that points its own name at loopback can make a browser GET, with no Origin."""
+    is_unguarded = is_loopback(settings.host) and not settings.gateway.api_keys
+    return is_unguarded and not is_loopback(request.url.host or "")
+
+
 def is_preflight(request: web.Request) -> bool:
     return request.method == "OPTIONS" and "Access-Control-Request-Method" in request.headers
 
@@ -30,7 +36,7 @@ def is_preflight(request: web.Request) -> bool:
 def preflight_response(request: web.Request) -> web.Response:
     """Any header is allowed, since OpenAI's clients add many of their own."""
     headers = {
-        "Access-Control-Allow-Methods": "GET, POST, DELETE",
+        "Access-Control-Allow-Methods": "GET, POST",
         "Access-Control-Allow-Headers": request.headers.get("Access-Control-Request-Headers", ""),
         "Access-Control-Max-Age": str(_PREFLIGHT_SECONDS),
     }

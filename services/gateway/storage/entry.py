@@ -1,6 +1,5 @@
 """One stream's share of its call's entry in the log."""
 
-import copy
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -49,6 +48,7 @@ class Entry:
         self._webhook_wait = 0
         facts.started_at.GetCurrentTime()
         facts.fields.update(dict.fromkeys(agent.extract if agent else ()))
+        facts.fields_error = "they have not been extracted" if facts.fields else ""
 
     @property
     def has_words(self) -> bool:
@@ -105,18 +105,18 @@ class Entry:
         self._facts.ended = ending.reason
         self._facts.error = ending.error
         self._webhook_wait = _RESUME_SECONDS if ending.may_resume else 0
-        self.write(usage, LOST_SECONDS if self._said else self._webhook_wait)
+        self.write(usage, LOST_SECONDS if self._facts.fields else self._webhook_wait)
 
     async def extract(self, language: str, masked: Callable[[Any], Any]) -> None:
         """After `end`, so that the call can be read meanwhile."""
-        if not (self._said and self._scope.agent) or self.deleted.is_set():
+        agent = self._scope.agent
+        if not (agent and agent.extract) or self.deleted.is_set():
             return
+        self._facts.fields_error = ""
         if any(message.role == "user" for message in self._said):
             try:
-                found = await extracted(
-                    self._scope, self._scope.agent.extract, self._said, language
-                )
+                found = await extracted(self._scope, agent.extract, self._said, language)
                 self._facts.fields.update(masked(found))
             except AntiphonError as error:
                 self._facts.fields_error = str(error)
-        self.write(copy.copy(self._facts.usage), self._webhook_wait)
+        self.write(self._facts.usage, self._webhook_wait)

@@ -172,12 +172,14 @@ class Recordings:
     def delete(self, tenant: str, session_id: str) -> bool:
         """False if there is none. Blocks on the disk."""
         folder = self._folder / tenant / session_id
-        if not (_SESSION_ID.fullmatch(session_id) and folder.exists()):
-            return False
-        for _ in range(2):  # a call that goes on may be in the middle of a write
-            shutil.rmtree(folder, ignore_errors=True)
-        if folder.exists():
-            raise UnavailableError("cannot delete a recording: gateway.recordings is not writable")
+        try:
+            if not (_SESSION_ID.fullmatch(session_id) and folder.exists()):
+                return False
+            shutil.rmtree(folder, ignore_errors=True)  # a call that goes on may be writing to it
+            if folder.exists():
+                shutil.rmtree(folder)
+        except OSError as error:
+            raise UnavailableError(f"cannot delete a recording: {error.strerror}") from None
         return True
 
     async def read(self, tenant: str, session_id: str, transcript: bool) -> AsyncIterator[bytes]:

@@ -93,9 +93,10 @@ class Transcript:
             self._tools_at.pop(event.id, None)
         elif event.state == ToolEvent.STATE_USED:
             result = event.result
-            line = Line("tool", result.error or result.text, now, now, tool=event)
+            at = self._tools_at.pop(event.id, now)
+            line = Line("tool", result.error or result.text, at, at, tool=event)
             line.arguments = event.call.arguments
-            if self._was_paused(min(self._turn_at, self._tools_at.pop(event.id, now)), now):
+            if self._was_paused(min(self._turn_at, at), now):
                 line.text, line.arguments = "", ""
             self._pass_on(line)
 
