@@ -52,6 +52,15 @@ def _records(count: int) -> Iterator[CallRecord]:
         yield record
 
 
+def _add_words(db: sql.Connection, rows: list[tuple[int, int]]) -> None:
+    """Each database's quickest way, since there are millions."""
+    if db.dialect.name == "sqlite":
+        db.exec_driver_sql(f"INSERT INTO {WORDS.name} VALUES (?, ?)", rows)
+    else:
+        adding = f"INSERT INTO {WORDS.name} SELECT * FROM unnest(%s::bigint[], %s::bigint[])"
+        db.exec_driver_sql(adding, tuple(map(list, zip(*rows, strict=True))))
+
+
 def _fill(database: Database, count: int) -> None:
     """Unless an earlier run has. The rows are as a gateway writes them, but many at a time."""
     with database.transaction() as db:
@@ -65,7 +74,7 @@ def _fill(database: Database, count: int) -> None:
             rows = [columns_of(Update(DEFAULT_TENANT, r, 0), r) | {"id": n} for n, r in batch]
             keys = [(word_key(DEFAULT_TENANT, w), n) for n, r in batch for w in words_of(r)]
             db.execute(CALLS.insert(), rows)
-            db.execute(WORDS.insert(), [{"word": key, "call_id": n} for key, n in sorted(keys)])
+            _add_words(db, sorted(keys))
         if db.dialect.name == "postgresql":  # as its autovacuum would have by now
             db.exec_driver_sql("ANALYZE")
 
