@@ -105,7 +105,9 @@ def test_updates_add_up_once_and_a_stream_that_was_taken_over_cannot_end_the_cal
     assert rows_in(database) == [0, 0]
 
 
-def test_pages_hold_each_match_once(database):
+@pytest.mark.parametrize("rare", [1, 100])
+def test_pages_hold_each_match_once(database, monkeypatch, rare):
+    monkeypatch.setattr("antiphon.call_log.database._RARE", rare)
     for number in range(7):
         database.write(update(str(number), "Élan 预约 100%" if number % 2 else "other"))
     for search, expected in (("", "6543210"), ("elan", "531"), ("约 100", "531"), ("ela", "")):

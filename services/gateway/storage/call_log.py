@@ -29,7 +29,7 @@ LOST_SECONDS = 60  # with no update, after which a call's gateway is taken for d
 _ANSWER_SECONDS, _CLOSING_SECONDS = 10, 3
 _RETRY_SECONDS, _TIDY_SECONDS = 1, 10
 _MOST_WAITING = 20_000  # updates, of which a call makes two to four while the database is down
-_REST_AFTER_COMPACTING = 50  # times as long as that took
+_COMPACT_AFTER_SECONDS = 0.006  # for each call in the log: 10 minutes for 100,000
 
 log = logging.getLogger(__name__)
 
@@ -170,16 +170,16 @@ class CallLog:
                 await self._store.purge(update.tenant)
 
     async def _keep_compact(self) -> None:
-        """It takes time by the size of the log, so a run of deletions shares one."""
+        """It holds lists up by the size of the log, so a large one gathers deletions first."""
         loop = asyncio.get_running_loop()
         while await self._has_deleted.wait():
-            self._has_deleted.clear()
-            began = loop.time()
             try:
+                await asyncio.sleep(_COMPACT_AFTER_SECONDS * await self.run(self.database.count))
+                self._has_deleted.clear()
                 await loop.run_in_executor(self._threads, self.database.compact)
             except UnavailableError as error:
+                self._has_deleted.clear()
                 log.warning("the call log was not compacted: %s", error)
-            await asyncio.sleep(_REST_AFTER_COMPACTING * (loop.time() - began))
 
     async def _keep_tidy(self) -> None:
         while True:

@@ -24,6 +24,7 @@ Row = sql.Row[*tuple[Any, ...]]
 
 _USUAL_PAGE, _LONGEST_PAGE = 50, 200
 _MAX_SEARCH_WORDS = 8
+_RARE = 2000  # calls that have a word
 _MAX_RECORD_BYTES = 2 << 20  # so that it fits in a message
 _MAX_COLUMN_CHARS = 256  # PostgreSQL cannot index a long text
 _BATCH = 200  # of calls that are deleted together
@@ -58,9 +59,11 @@ def _engine(settings: Settings) -> sql.Engine:
             sql.event.listen(engine, "connect", lambda db, _: db.execute("PRAGMA secure_delete=1"))
             return engine
         if scheme in ("postgres", "postgresql", "postgresql+psycopg"):
+            # Nothing is prepared, since the best plan for a search depends on its values.
+            options = {"connect_timeout": 3, "tcp_user_timeout": 10_000, "prepare_threshold": None}
             return sql.create_engine(
                 f"postgresql+psycopg://{rest}",
-                connect_args={"connect_timeout": 3, "tcp_user_timeout": 10_000},
+                connect_args=options,
                 pool_pre_ping=True,
                 hide_parameters=True,
             )
@@ -132,16 +135,24 @@ def _of_caller(tenant: str, caller: str) -> sql.ColumnElement[bool]:
     return CALLS.c.id.in_(sql.union(*ids))
 
 
+def _with_words(db: sql.Connection, tenant: str, search: str) -> Iterator[sql.ColumnElement[bool]]:
+    """A rare word gives its calls. For a common one, the calls are tried until a page is full."""
+    keys = {word_key(tenant, word) for word in plain_words(search)}
+    if search.strip() and not 0 < len(keys) <= _MAX_SEARCH_WORDS:
+        raise InvalidInputError(f"a search needs from 1 to {_MAX_SEARCH_WORDS} words")
+    for key in keys:
+        having = sql.select(WORDS.c.call_id).where(WORDS.c.word == key)
+        is_rare = db.scalar(having.offset(_RARE).limit(1)) is None
+        yield (
+            CALLS.c.id.in_(having)
+            if is_rare
+            else having.where(WORDS.c.call_id == CALLS.c.id).exists()
+        )
+
+
 def _matching(tenant: str, wanted: CallFilter) -> sql.Select[*tuple[Any, ...]]:
-    """Newest first."""
+    """Newest first, by all but the search."""
     query = sql.select(CALLS).where(CALLS.c.tenant == tenant, CALLS.c.expires_at > time.time())
-    if wanted.search.strip():
-        words = sorted({*plain_words(wanted.search)}, key=len, reverse=True)
-        if not 0 < len(words) <= _MAX_SEARCH_WORDS:
-            raise InvalidInputError(f"a search needs from 1 to {_MAX_SEARCH_WORDS} words")
-        for word in words:  # the longest is likely the rarest, so it is tried first
-            has_it = WORDS.c.word == word_key(tenant, word), WORDS.c.call_id == CALLS.c.id
-            query = query.where(sql.exists().where(*has_it))
     for name in ("agent", "ended"):
         if value := getattr(wanted, name):
             query = query.where(CALLS.c[name] == _column(value))
@@ -242,7 +253,7 @@ class Database:
             raise LimitError(f"limit is at most {_LONGEST_PAGE}")
         query = _matching(tenant, wanted).limit(limit + 1)
         with self.transaction() as db:
-            rows = db.execute(query).all()
+            rows = db.execute(query.where(*_with_words(db, tenant, wanted.search))).all()
         page = CallsResponse(calls=map(record_in, rows[:limit]))
         page.next = str(rows[limit - 1].id) if len(rows) > limit else ""
         for call in page.calls:
@@ -282,6 +293,10 @@ class Database:
         with self.transaction() as db:
             ids = db.scalars(CALLS.delete().where(these, still).returning(CALLS.c.id)).all()
             db.execute(WORDS.delete().where(WORDS.c.call_id.in_(ids)))
+
+    def count(self) -> int:
+        with self.transaction() as db:
+            return db.execute(sql.select(sql.func.count()).select_from(CALLS)).scalar_one()
 
     def compact(self) -> None:
         """Writes the calls afresh, since a row that has moved can leave a copy in free space."""

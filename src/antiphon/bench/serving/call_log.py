@@ -63,12 +63,11 @@ def _add_words(db: sql.Connection, rows: list[tuple[int, int]]) -> None:
 
 def _fill(database: Database, count: int) -> None:
     """Unless an earlier run has. The rows are as a gateway writes them, but many at a time."""
+    if (held := database.count()) == count:
+        return
+    if held:
+        raise InvalidInputError(f"the call log holds {held} calls: use an empty one")
     with database.transaction() as db:
-        held = db.scalar(sql.select(sql.func.count()).select_from(CALLS))
-        if held == count:
-            return
-        if held:
-            raise InvalidInputError(f"the call log holds {held} calls: use an empty one")
         records = enumerate(_records(count), 1)
         while batch := list(itertools.islice(records, _BATCH)):
             rows = [columns_of(Update(DEFAULT_TENANT, r, 0), r) | {"id": n} for n, r in batch]
@@ -91,8 +90,8 @@ def _queries() -> dict[str, dict[str, str]]:
         "rare_word": {"search": "dentist"},
         "absent_word": {"search": "zzyzx"},
         "three_words": {"search": "appointment monday please"},
-        # The worst cases: every call has the first word, and none matches.
-        "common_and_absent": {"search": "booked zzyzx"},
+        # The worst cases: each word is common, and the page is never full.
+        "common_words_apart": {"search": "booked people world school money water"},
         "common_with_no_agent": {"search": "booked", "agent": "nobody"},
     }
 
