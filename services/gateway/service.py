@@ -71,7 +71,7 @@ class GatewayService(Service):
 
         def report(task: asyncio.Task[None]) -> None:
             if not task.cancelled():
-                log.error("%s has stopped", job.__qualname__, exc_info=task.exception())
+                log.error("%s has stopped", job, exc_info=task.exception())
 
         task = asyncio.create_task(job)
         task.add_done_callback(report)

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import json
+import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
@@ -23,6 +24,7 @@ from antiphon.core.settings import Settings, validated
 from antiphon.mesh.data_dir import hold
 from antiphon.mesh.redis_server import redis_url
 from antiphon.services.gateway import webhooks
+from antiphon.services.gateway.storage import call_log
 from antiphon.v1.gateway_pb2 import CallFilter, CallRecord, ConverseRequest
 
 BOOK = '[tools.book]\ndescription = "Book."\nurl = "BACKEND/book"\nparameters.properties.name = {}'
@@ -271,6 +273,25 @@ async def test_a_database_that_is_down_holds_up_no_call(server, postgres, caplog
     call = await server.client().calls.get(session_id)
     assert (len(call["transcript"]), call["ended"]) == (2, "caller")
     assert caplog.text.count("calls go on") == 1
+
+
+async def test_a_locked_database_holds_up_no_call_and_its_retries_add_nothing(server, monkeypatch):
+    server.write("desk", 'keep = "transcript"')
+    await server.start()
+    assert await listed(server) == []
+    with (
+        monkeypatch.context() as patch,
+        contextlib.closing(sqlite3.connect(server.data / "calls.db")) as other,
+    ):
+        patch.setattr(call_log, "_ANSWER_SECONDS", 0.05)
+        other.execute("BEGIN EXCLUSIVE")
+        session_id = await server.call("desk", "Hello.")
+        for _ in range(3):
+            assert (await server.http("GET", "v1/calls"))[0] == 503
+    await listed(server)
+    await asyncio.sleep(0.2)
+    call = await server.client().calls.get(session_id)
+    assert (len(call["transcript"]), call["ended"]) == (2, "caller")
 
 
 async def test_the_webhook_is_signed_retried_after_a_restart_and_has_the_fields(server, gateway):

@@ -34,12 +34,21 @@ _COMPACT_AFTER_SECONDS = 0.006  # for each call in the log: 10 minutes for 100,0
 log = logging.getLogger(__name__)
 
 
+async def _in_time(work: Awaitable[Result]) -> Result:
+    try:
+        async with asyncio.timeout(_ANSWER_SECONDS):
+            return await work
+    except TimeoutError:
+        raise UnavailableError("the call log's database does not answer") from None
+
+
 class CallLog:
     def __init__(self, settings: Settings, store: CallStore | None) -> None:
         self.database = Database(settings)
         self._recordings = Recordings(settings)
         self._store = store
         self._threads = ThreadPoolExecutor(4)  # its own, since a frozen database would hold them
+        self._writer = ThreadPoolExecutor(1)  # so a write that timed out cannot land after the next
         self._waiting: OrderedDict[str, Update] = OrderedDict()  # by id
         self._writing = asyncio.Lock()
         self._news = asyncio.Event()
@@ -50,12 +59,7 @@ class CallLog:
 
     async def run(self, work: Callable[..., Result], *arguments: Any) -> Result:
         """One of the database's methods."""
-        try:
-            async with asyncio.timeout(_ANSWER_SECONDS):
-                loop = asyncio.get_running_loop()
-                return await loop.run_in_executor(self._threads, work, *arguments)
-        except TimeoutError:
-            raise UnavailableError("the call log's database does not answer") from None
+        return await _in_time(asyncio.wrap_future(self._threads.submit(work, *arguments)))
 
     async def keep_up(self) -> None:
         """For as long as the gateway runs."""
@@ -68,7 +72,8 @@ class CallLog:
         if self._waiting:
             log.error("%d updates of calls never reached the database", len(self._waiting))
         self._threads.submit(self.database.close)
-        self._threads.shutdown(wait=False)
+        for threads in (self._threads, self._writer):
+            threads.shutdown(wait=False)
 
     # Writing.
 
@@ -88,12 +93,15 @@ class CallLog:
 
     async def flush(self) -> None:
         """Writes the updates that are waiting now."""
+        await _in_time(self._write_all())
+
+    async def _write_all(self) -> None:
         async with self._writing:
             for update in list(self._waiting.values()):
-                exists = await self.run(self.database.write, update)
-                del self._waiting[update.id]
+                exists = await asyncio.wrap_future(self._writer.submit(self.database.write, update))
                 if not exists:
                     await self._erase_again(update)
+                del self._waiting[update.id]
 
     async def _keep_writing(self) -> None:
         while await self._news.wait():
@@ -171,12 +179,11 @@ class CallLog:
 
     async def _keep_compact(self) -> None:
         """It holds lists up by the size of the log, so a large one gathers deletions first."""
-        loop = asyncio.get_running_loop()
         while await self._has_deleted.wait():
             try:
                 await asyncio.sleep(_COMPACT_AFTER_SECONDS * await self.run(self.database.count))
                 self._has_deleted.clear()
-                await loop.run_in_executor(self._threads, self.database.compact)
+                await asyncio.wrap_future(self._threads.submit(self.database.compact))
             except UnavailableError as error:
                 self._has_deleted.clear()
                 log.warning("the call log was not compacted: %s", error)

@@ -22,7 +22,7 @@ _SHORTEST_ASKED_FOR, _LONGEST_ASKED_FOR = 12, 24  # with its expiry and code
 _SHORTEST_CUT_OFF = 8
 _SHORTEST_PART = 3  # of a known card, as when it is read back
 _LINES_AFTER_ASKING = 3
-_MOST_HELD = 64  # lines
+_MOST_HELD, _MOST_HELD_CHARS = 64, 8000  # lines; each new card has them all read again
 _ISSUER = re.compile(r"[3-6]|2[2-7]")
 _NAMES_A_CARD = re.compile(
     r"\b(?:card|visa|mastercard|amex|tarjeta|carte|carta|cartão)\b|karte|卡|カード|कार्ड", re.I
@@ -152,7 +152,9 @@ class CardMask:
             if self._masked_line(place) != self._held[place].text:
                 self.to_silence.append(self._held[place])
         is_over = not self._parts or self._turns_without_digits > 1
-        return self.flush() if is_over or len(self._held) >= _MOST_HELD else []
+        size = sum(len(held.text) for held in self._held)
+        is_full = len(self._held) >= _MOST_HELD or size > _MOST_HELD_CHARS
+        return self.flush() if is_over or is_full else []
 
     def flush(self) -> list[Line]:
         lines = self._held

@@ -1,6 +1,5 @@
 """`init` and `check`."""
 
-import asyncio
 import shutil
 from dataclasses import asdict
 from pathlib import Path
@@ -9,7 +8,8 @@ from typing import Annotated
 from typer import Argument, Exit
 
 from ..core.errors import InvalidInputError
-from .options import AgentsFolder, Config, Json, Llm, print_json, settings_from
+from ..sdk.client import Client
+from .options import AgentsFolder, Config, Json, Llm, print_json, settings_from, with_client
 
 _STARTER = Path(__file__).parents[1] / "agents/starter"
 
@@ -36,24 +36,25 @@ def check(
 
     Without --agents or gateway.agents, they are in the folder above the scenarios.
     """
-    from ..testing.rehearsal import Outcome, play, rehearsal_server
+    from ..testing.rehearsal import play, rehearsal_server
     from ..testing.scenarios import read_scenarios
 
-    def show(outcome: Outcome) -> None:
-        if as_json:
-            print_json({"passed": outcome.passed} | asdict(outcome))
-        else:
-            print("\n".join(outcome.report()), flush=True)
+    async def count_failures(client: Client) -> int:
+        failed = 0
+        for script in scripts:
+            outcome = await play(client, script)
+            failed += not outcome.passed
+            if as_json:
+                print_json({"passed": outcome.passed} | asdict(outcome))
+            else:
+                print("\n".join(outcome.report()), flush=True)
+        return failed
 
     settings = settings_from(config, llm)
     own_folder = scenarios if scenarios.is_dir() else scenarios.parent
     folder = agents or settings.gateway.agents or own_folder.absolute().parent
     scripts = read_scenarios(scenarios, folder.expanduser())
-    failed = 0
-    with rehearsal_server(settings, scripts) as address:
-        for script in scripts:
-            show(outcome := asyncio.run(play(address, script)))
-            failed += not outcome.passed
+    failed = with_client(rehearsal_server(settings, scripts), count_failures)
     if not as_json:
         print(f"{len(scripts) - failed} passed, {failed} failed")
     raise Exit(1 if failed else 0)

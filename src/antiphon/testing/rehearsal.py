@@ -113,11 +113,10 @@ async def _take_turn(caller: ScriptedCaller, turn: Turn, folder: Path) -> Respon
     return await caller.say(read_pcm(folder / turn.audio) if turn.audio else turn.say)
 
 
-async def play(address: str, script: Script) -> Outcome:
+async def play(client: Client, script: Script) -> Outcome:
     outcome = Outcome(str(script.path))
     try:
-        async with Client(address) as client:
-            await _play(client, script, outcome)
+        await _play(client, script, outcome)
     except (AntiphonError, AssertionError) as error:  # the second is a wait that ran out
         outcome.error = str(error)
     return outcome
