@@ -4,6 +4,7 @@ import asyncio
 import json
 
 import pytest
+import soundfile
 from aiohttp import web
 from support import eventually
 
@@ -214,3 +215,23 @@ async def test_the_number_dialled_chooses_the_agent_its_tenant_and_its_transfers
     await asyncio.sleep(0.2)
     call = await anext(server.client().calls.list(caller="+1 555 0100"))
     assert call["ended"] == "transferred"
+
+
+async def test_a_keyed_card_reaches_the_agent_and_is_kept_nowhere(server):
+    server.write("desk", 'numbers = "100"\nkeep = "audio"')
+    await server.start(phone={"sip_port": 0})
+    address = "127.0.0.1", int(server.gateway.links["sip"].rpartition(":")[2])
+    async with SipPhone(address, dialed="100") as phone:
+        await phone.invite()
+        for key in "4111111111111111#":
+            phone.send_audio(bytes(160))  # as loud as mu-law gets, in place of its tone
+            await phone.ask("INFO", f"Signal={key}\r\n", {"Content-Type": "application/dtmf-relay"})
+            await asyncio.sleep(0.02)
+        await eventually(lambda: server.stages.asked)
+        await phone.ask("BYE")
+    await server.stop()
+    assert "4111111111111111" in server.stages.asked[-1].messages[-1].content
+    assert server.files_with("1111111") == []
+    assert sorted(server.files_with("I pressed [card number]#")) == ["1.jsonl", "calls.db"]
+    caller, agent = soundfile.read(next(server.data.rglob("1.wav")))[0].T
+    assert (caller.any(), agent.any()) == (False, True)
