@@ -81,6 +81,7 @@ def _resumed_config(saved: SavedCall, asked: ConverseConfig) -> ConverseConfig:
     """Only the formats belong to the line. The history is restored as it is, unchecked."""
     config = copy.copy(saved.config)
     config.ClearField("history")
+    config.client_ducks = asked.client_ducks
     if asked.HasField("input"):
         config.input.CopyFrom(asked.input)
     if asked.HasField("output"):

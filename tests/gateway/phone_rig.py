@@ -25,7 +25,7 @@ from antiphon.v1.asr_pb2 import RecognizeResponse
 
 
 def loud_seconds(audio, encoding="mulaw"):
-    return np.count_nonzero(decode(bytes(audio), encoding) > 0.2) / 8000
+    return np.count_nonzero(decode(bytes(audio), encoding) > 0.05) / 8000  # ducked too
 
 
 def heard_by(phone, encoding="mulaw"):

@@ -2,13 +2,14 @@ import asyncio
 
 import numpy as np
 import pytest
-from fakes import LEVELS, now
+from fakes import LEVELS, WORD_SECONDS, now
 from world import said, virtual
 
 from antiphon import (
     Audio,
     AudioFormat,
     CallEnded,
+    Ducked,
     Fault,
     Idle,
     InvalidInputError,
@@ -16,6 +17,7 @@ from antiphon import (
     Latency,
     LimitError,
     Paused,
+    SpeechIgnored,
     ToolUse,
     TurnEnded,
     TurnStarted,
@@ -34,19 +36,43 @@ async def book(day: str) -> str:
 
 
 def levels(person):
-    return [round(float(np.median(decode(chunk.data))), 2) for chunk in person.of(Audio)]
+    """Of each word."""
+    samples = decode(b"".join(chunk.data for chunk in person.of(Audio)))
+    return (
+        np.median(samples.reshape(-1, round(8000 * WORD_SECONDS)), 1)
+        .astype(float)
+        .round(2)
+        .tolist()
+    )
 
 
+@pytest.mark.parametrize(("client_ducks", "all_sent"), [(True, 2.1), (False, 3.65)])
 @virtual
-async def test_a_reply_is_written_in_the_silence_and_paced(world):
+async def test_a_reply_is_written_in_the_silence_and_paced(world, client_ducks, all_sent):
     world.llm_does(LONG)
-    async with world.dial() as person:
+    async with world.dial(client_ducks=client_ducks) as person:
         await person.speak("Count.", seconds=1, silence=0.5)
         confirmed = now()
         assert (await person.next(TurnEnded)).reply == LONG
     assert person.time_of(Audio) - confirmed < 0.01
-    assert person.time_of(Audio, -1) - confirmed == pytest.approx(2.1, abs=0.15)
+    assert person.time_of(Audio, -1) - confirmed == pytest.approx(all_sent, abs=0.15)
     assert person.time_of(TurnEnded) - confirmed == pytest.approx(4, abs=0.15)
+
+
+@pytest.mark.parametrize("client_ducks", [True, False])
+@virtual
+async def test_a_murmur_lowers_the_reply_with_no_gap(world, client_ducks):
+    world.llm_does(LONG)
+    async with world.dial(client_ducks=client_ducks) as person:
+        await person.speak("Count.")
+        confirmed = now()
+        await asyncio.sleep(0.9)
+        await person.speak("Mm-hmm.", seconds=0.8)
+        assert (await person.next(TurnEnded)).reply == LONG
+    assert person.time_of(TurnEnded) - confirmed == pytest.approx(4, abs=0.15)
+    assert person.of(Ducked) == [Ducked(1, 0.35 if client_ducks else 1)]
+    assert levels(person) == [0.25] * 3 + [0.25 if client_ducks else 0.09] * 2 + [0.25] * 5
+    assert [(e.reason, e.text) for e in person.of(SpeechIgnored)] == [("backchannel", "Mm-hmm.")]
 
 
 @virtual
@@ -243,7 +269,7 @@ async def test_an_announcement_is_not_interrupted_and_the_user_is_answered_after
         await person.speak("Please.", 0.2, 0.3)
         assert (await person.next(TurnEnded)).reply == LONG
         assert (await person.next(TurnStarted)).transcript == "Wait, stop. Please."
-    assert person.of(Paused) == []
+    assert person.of(Ducked | Paused) == []
 
 
 @pytest.mark.parametrize("first_words", ["", "Fine."])

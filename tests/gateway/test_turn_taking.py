@@ -10,7 +10,7 @@ from antiphon.services.gateway.call.policy import Policy
 from antiphon.services.gateway.call.turn_taking import TurnTaking
 from antiphon.services.gateway.call.user_words import JoinedTurns
 from antiphon.services.gateway.input.situation import Situations
-from antiphon.services.gateway.reply.playback import Playback, heard_text
+from antiphon.services.gateway.reply.playback import Playback, Volume, heard_text
 from antiphon.v1.common_pb2 import Transcript, WordTiming
 from antiphon.v1.gateway_pb2 import ConverseConfig
 
@@ -27,11 +27,15 @@ class Handle:
     def sounded(self):
         return self.stage.heard is not None
 
-    def confirm(self):
+    def confirm(self, may_duck):
         self.stage.confirmed = True
 
-    def set_paused(self, paused):
-        self.stage.paused = paused
+    @property
+    def position(self):
+        return self.stage.position
+
+    def set_volume(self, volume):
+        self.stage.volume = volume
 
     def cancel(self):
         self.stage.turn, self.stage.confirmed = None, False
@@ -49,7 +53,8 @@ class Stage:
         config = ConverseConfig(no_barge_in=not barge_in, listen={"push_to_talk": push_to_talk})
         self.turns, self.text = TurnTaking(self, JoinedTurns(), Policy.of(config)), reply
         self.turns.most_drafts = most_drafts
-        self.turn, self.confirmed, self.paused, self.heard = None, False, False, None
+        self.turn, self.confirmed, self.volume, self.heard = None, False, Volume.FULL, None
+        self.position = 2.0
         self.prepared, self.answered, self.prefilled = [], [], []
 
     def prefill(self, history):
@@ -58,13 +63,13 @@ class Stage:
 
     def start(self, turn, history):
         assert self.turn is None, "two replies at once"
-        self.turn, self.confirmed, self.paused, self.heard = turn, False, False, None
+        self.turn, self.confirmed, self.volume, self.heard = turn, False, Volume.FULL, None
         self.prepared.append(turn.script or history[-1].content)
         return Handle(self, turn)
 
     @property
     def playing(self):
-        return self.confirmed and not self.paused
+        return self.confirmed and self.volume is Volume.FULL
 
     def finish(self):
         assert self.playing
@@ -120,16 +125,67 @@ def test_speech_before_any_reply_is_heard_merges_the_turns(heard):
 
 
 @pytest.mark.parametrize("sound", ["", "Uh-huh.", "Mm-hmm", "Yeah, okay.", "the stairs, turn left"])
-def test_a_cough_a_backchannel_or_an_echo_only_pauses_the_reply(sound):
+def test_a_cough_a_backchannel_or_an_echo_only_ducks_the_reply(sound):
     stage = Stage()
     stage.utter("Where is it?")
     stage.heard = "Take the"
     stage.turns.speech_started()
-    assert not stage.playing
+    assert stage.volume is Volume.DUCKED
+    stage.turns.pause(sound, SOME_ECHO)
+    assert stage.turns.ignored_as == ("echo" if "stairs" in sound else sound and "backchannel")
     stage.utter(sound, SOME_ECHO)
     stage.finish()
     assert stage.answered == ["Where is it?"]
     assert stage.turns.idle
+
+
+def over_a_reply(heard="Take the stairs.", position=2.0):
+    stage = Stage()
+    stage.utter("Where is it?")
+    stage.heard, stage.position = heard, position
+    stage.turns.speech_started()
+    return stage
+
+
+@pytest.mark.parametrize(
+    ("words", "volume"), [("", Volume.PAUSED), ("Um", Volume.PAUSED), ("Yeah, ok", Volume.DUCKED)]
+)
+def test_speech_that_goes_on_pauses_the_reply_unless_it_is_a_murmur(words, volume):
+    stage = over_a_reply()
+    stage.turns.partial(words, SOME_ECHO)
+    stage.turns.speech_sustained()
+    assert stage.volume is volume
+
+
+def test_going_on_after_um_takes_the_floor():
+    stage = over_a_reply()
+    stage.turns.pause("Um,", NO_ECHO)
+    assert stage.playing
+    stage.turns.speech_started()
+    assert stage.volume is Volume.PAUSED
+
+
+@pytest.mark.parametrize(("word", "stops"), [("Stop", True), ("Shop", False)])
+def test_stop_needs_no_second_word_and_no_pause(word, stops):
+    stage = over_a_reply()
+    stage.turns.partial(word, NO_ECHO)
+    assert (stage.turn is None) == stops
+
+
+@pytest.mark.parametrize(
+    ("position", "words", "joined"),
+    [
+        (0.3, "The one on Mill Lane.", True),
+        (0.3, "Wait, stop.", False),
+        (2.0, "Which ones?", False),
+    ],
+)
+def test_a_user_who_was_cut_in_on_is_answered_whole(position, words, joined):
+    stage = over_a_reply("Take", position)
+    stage.utter(words)
+    said = [("user", "Where is it?"), ("assistant", "Take"), ("user", words)]
+    whole = [("assistant", "Take"), ("user", f"Where is it? {words}")]
+    assert (stage.history, stage.turns.cut_ins) == (whole if joined else said, joined)
 
 
 @pytest.mark.parametrize("word", ["Stop.", "No."])

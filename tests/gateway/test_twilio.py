@@ -11,6 +11,7 @@ from phone_rig import loud_seconds, rigged
 from support import eventually
 
 from antiphon import CallEnded, Digit, LimitError, TurnEnded, UnavailableError
+from antiphon.audio.pcm import decode
 from antiphon.services.gateway.edge.phone.twilio.routes import signature
 from antiphon.testing.twilio import ACCOUNT_SID, signed, twilio_call
 
@@ -98,15 +99,16 @@ async def test_speech_clears_the_reply_and_marks_say_what_was_heard(rig):
         assert (await app.next(CallEnded)).reason == "caller"
 
 
-async def test_a_reply_goes_on_from_where_a_noise_paused_it(rig):
+async def test_a_reply_goes_on_more_quietly_through_a_noise(rig):
     await rig.serve(twilio={"auth_token": TOKEN})
     async with answered(rig, greeting="One two three.") as (twilio, app):
         await twilio.send_audio(bytes([0xFF]) * 800)
         await eventually(lambda: twilio.played)
         await rig.say("")
         assert (await app.next(TurnEnded)).reply == "One two three."
-    assert "clear" in [message["event"] for message in twilio.received]
-    assert 1.2 <= loud_seconds(twilio.played) <= 1.41
+    assert "clear" not in [message["event"] for message in twilio.received]
+    assert loud_seconds(twilio.played) == 1.2
+    assert decode(bytes(twilio.played), "mulaw").min() == pytest.approx(0.35 * 0.25, abs=0.01)
 
 
 async def test_a_transfer_gives_the_call_new_twiml(rig):

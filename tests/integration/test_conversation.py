@@ -9,9 +9,9 @@ from antiphon import (
     Audio,
     AudioEnded,
     AudioFormat,
+    Ducked,
     InvalidInputError,
     LimitError,
-    Paused,
     Resumed,
     Speech,
     TurnEnded,
@@ -132,13 +132,13 @@ async def test_real_words_end_the_reply_and_history_keeps_what_was_played(client
     ended = await first(caller, TurnEnded)
     assert ended == TurnEnded(turn, "Take the stairs.", interrupted=True, error="")
     assert history(llm)[2] == ("assistant", "Take the stairs.")
-    after_pause = [event for _, event in caller.events[kinds(caller).index(Paused) :]]
+    after_pause = [event for _, event in caller.events[kinds(caller).index(Ducked) :]]
     assert {event.turn_id for event in after_pause if isinstance(event, Audio)} == {
         exchange.ended.turn_id
     }
 
 
-async def test_a_listening_noise_pauses_the_reply_and_it_goes_on(client, llm):
+async def test_a_listening_noise_ducks_the_reply_and_it_goes_on(client, llm):
     llm.reply = DIRECTIONS
     async with call(client) as caller:
         await caller.conversation.send_text("Where is it?")
@@ -147,7 +147,7 @@ async def test_a_listening_noise_pauses_the_reply_and_it_goes_on(client, llm):
         ended = await first(caller, TurnEnded)
     assert (ended.reply, ended.interrupted) == (DIRECTIONS, False)
     assert (
-        kinds(caller).index(Paused) < kinds(caller).index(Resumed) < kinds(caller).index(AudioEnded)
+        kinds(caller).index(Ducked) < kinds(caller).index(Resumed) < kinds(caller).index(AudioEnded)
     )
     assert len(llm.requests) == 1
 
@@ -179,7 +179,7 @@ async def test_the_agents_own_echo_does_not_interrupt_it(client, llm, voice_over
             if isinstance(event, TurnEnded):
                 break
         sending.cancel()
-    assert (Paused in events, event.interrupted) == (voice_over, voice_over)
+    assert (Ducked in events, event.interrupted) == (voice_over, voice_over)
 
 
 @pytest.mark.parametrize("gap", [0.5, 0.9, 1.2])

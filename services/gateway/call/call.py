@@ -284,6 +284,8 @@ class Call:
     def _take(self, event: object) -> None:
         match event:
             case RecognizeResponse():
+                if event.sustained:
+                    self._turns.speech_sustained()
                 if self._input.note(event) and not self._turns.hung_up_by:
                     self._hear(event)
             case pb.ConverseRequest():
@@ -386,12 +388,14 @@ class Call:
         if kind == "draft":
             self._turns.draft(words)
         elif words.final:
+            self._input.ignored(words, self._turns.ignored_as)
             self._turns.final(words, self._input.is_flushed(heard.position))
             self._utterances.end(self._turns.waiting_speech)
         elif is_partial:
             self._turns.partial(heard.reading or words.text, self._overlap(self._input.echo(words)))
         else:
             self._turns.pause(words.text, self._overlap(self._input.echo(words)))
+        self._situations.cut_in_on(self._turns.cut_ins)
 
     def _time_pause(self, heard: RecognizeResponse, words: Transcript) -> None:
         if not (utterance := self._utterances.open):

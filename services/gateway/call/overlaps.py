@@ -13,6 +13,8 @@ from antiphon.text.lexicon import Phrases, lexicon_of, lower_words
 # Whisper writes these in any language.
 _ASSENT = Phrases("huh mhm mmhmm aha yeah yep ok okay right sure".split())
 _FILLERS = Phrases("uh uhh um umm hm hmm mm mmm ah oh ahem cough ha".split())
+_OPENERS = Phrases("um umm er erm well but so no sorry actually i".split())
+_STOPS = Phrases(["stop", "wait", "hold on", "hang on"])
 _INVITES = re.compile(r"\b(please|tell me|let me know|just say|go ahead)\b[^.!]*[.!]?\s*$", re.I)
 _WORD = regex.compile(rf"[{UNSPACED}]\p{{M}}*|(?:[^\W{UNSPACED}]|')+")
 # About two seconds of speech.
@@ -62,6 +64,15 @@ class Overlap:
 def words_of(text: str) -> list[str]:
     """In a script with no spaces, each character is one."""
     return _WORD.findall(text.lower())
+
+
+def holds_floor(text: str) -> bool:
+    """Whether it opens as a turn does, and not as a listener's noise."""
+    return bool(_OPENERS.length_at(lower_words(text)))
+
+
+def says_stop(text: str) -> bool:
+    return bool(_STOPS.spans(lower_words(text)[:3]))
 
 
 def is_echo(text: str, overlap: Overlap) -> bool:

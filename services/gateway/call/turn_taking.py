@@ -13,16 +13,24 @@ from antiphon.v1.stepwise_pb2 import Respond
 from antiphon.v1.tools_pb2 import ToolUse
 
 from ..reply.clip import Clip
+from ..reply.playback import Volume
 from ..reply.replies import Replies
 from ..reply.reply import Reply
 from ..reply.turn import Turn
 from .history import History, is_unsettled
-from .overlaps import Overlap, is_echo, is_listening_noise, words_of
+from .overlaps import Overlap, holds_floor, is_echo, is_listening_noise, says_stop, words_of
 from .policy import BargeIn, Policy
 from .user_words import UserWords
 
 MAX_WAITING_TURNS = 64
 REPLY_UNDER_WAY = "a reply is under way: wait for its end, or stop it"
+_REACTION_SECONDS = 0.6  # of a reply, in which the user has not yet taken any of it in
+
+
+def _why_ignored(text: str, overlap: Overlap) -> str:
+    if not words_of(text):
+        return ""
+    return "echo" if is_echo(text, overlap) else "backchannel"
 
 
 class TurnTaking:
@@ -34,15 +42,19 @@ class TurnTaking:
         self.most_drafts = math.inf  # for each utterance: an LLM bills discarded ones too
         self.hung_up_by = ""  # "application" or "agent"; the user then gets no more turns
         self.last_id = 0
+        self.cut_ins = 0  # spoken turns that were taken as finished, and were not
+        self.ignored_as = ""  # why the open utterance's words will get no answer, if so
         self._replies = replies
         self._words = words
         self._closed = False  # no turn starts any more
         self._draft: Reply | None = None  # speculative: started early, and not confirmed yet
         # Of the open utterance.
         self._user_speaking = False
+        self._last_words = ""
         self._dismissed = False  # it was no more than a noise at its last pause
         self._over_reply = False  # some of it was said while a reply sounded
         self._stopped_reply = False  # before it had any words, so one is owed
+        self._went_on = False  # it began too soon to be an answer to the reply
         self._drafts = 0
 
     @property
@@ -79,15 +91,25 @@ class TurnTaking:
         if self.policy.barge_in is BargeIn.ANY_SPEECH:
             self._stopped_reply = True
             self._interrupt(reply)
-        elif not (self.policy.stepwise and reply.sounded):
-            reply.set_paused(True)
+            return
+        self._went_on = bool(reply.turn.speech) and reply.position < _REACTION_SECONDS
+        is_doubtful = reply.sounded and (self.policy.stepwise or not holds_floor(self._last_words))
+        reply.set_volume(Volume.DUCKED if is_doubtful else Volume.PAUSED)
+
+    def speech_sustained(self) -> None:
+        """It is longer than most murmurs, so unless its words are one, the reply waits for them."""
+        is_murmur = self._last_words and not holds_floor(self._last_words)
+        if (reply := self._yielding) and not (is_murmur or self.policy.stepwise):
+            reply.set_volume(Volume.PAUSED)
 
     def partial(self, text: str, overlap: Overlap) -> None:
         if not self.policy.prepares:
             return
+        self._last_words = text
         # One word from half an utterance is too often a misheard noise; the pause will settle it.
-        if word_count(" ".join(words_of(text))) > 1 and self._is_meant(text, overlap):
-            self._give_way()
+        is_telling = word_count(" ".join(words_of(text))) > 1 or says_stop(text)
+        if is_telling and self._is_meant(text, overlap):
+            self._give_way(text)
         self._drop_draft_unless(text)
         if self.idle and not self._draft:
             # Each word that has been heard is likely to stay, and undoing one costs nothing.
@@ -96,11 +118,13 @@ class TurnTaking:
     def pause(self, text: str, overlap: Overlap) -> None:
         if not self.policy.prepares:
             return
+        self._last_words = text
         self._dismissed = not self._is_meant(text, overlap)
+        self.ignored_as = _why_ignored(text, overlap) if self._dismissed else ""
         if not self._dismissed:
-            self._give_way()
+            self._give_way(text)
         elif reply := self._yielding:
-            reply.set_paused(False)
+            reply.set_volume(Volume.FULL)
         self._drop_draft_unless("" if self._dismissed else text)
         if self.idle and not (self._draft or self._dismissed):
             self._prefill(text)
@@ -122,9 +146,9 @@ class TurnTaking:
         if self._dismissed:  # even if the reply that it was said over has ended since
             heard = Transcript(start=heard.start, end=heard.end)
         if heard.text:
-            self._give_way()
+            self._give_way(heard.text)
         if self.active:
-            self.active.set_paused(False)
+            self.active.set_volume(Volume.FULL)
         is_owed = heard.text or self._words.held or self._stopped_reply
         is_answered = is_owed and self.policy.answers and not by_client
         item_id = self._end_utterance(heard.text, by_client)
@@ -146,7 +170,7 @@ class TurnTaking:
         self._end_utterance("", by_client=False)
         self._drop_draft()
         if self.active:
-            self.active.set_paused(False)
+            self.active.set_volume(Volume.FULL)
         self._start_next()
 
     def typed(self, text: str) -> None:
@@ -179,7 +203,7 @@ class TurnTaking:
         """The user can no longer stop the reply."""
         if self.active:
             self.active.turn.interruptible = False
-            self.active.set_paused(False)
+            self.active.set_volume(Volume.FULL)
 
     def interrupt(self) -> None:
         """The application's own waiting words go too, and the user's stay in the history."""
@@ -297,8 +321,11 @@ class TurnTaking:
     def _end_utterance(self, words: str, by_client: bool) -> str:
         self._user_speaking = False
         self._dismissed = False
+        self._last_words = ""
+        self.ignored_as = ""
         self._over_reply = False
         self._stopped_reply = False
+        self._went_on = False
         self._drafts = 0
         return self._words.utterance_ended(words, by_client)
 
@@ -313,17 +340,21 @@ class TurnTaking:
             return False
         return not (self._over_reply and is_listening_noise(text, overlap))
 
-    def _give_way(self) -> None:
+    def _give_way(self, said: str = "") -> None:
         if reply := self._yielding:
-            self._interrupt(reply)
+            was_cut_in = bool(said) and self._went_on and not says_stop(said)
+            self.cut_ins += was_cut_in
+            self._interrupt(reply, was_cut_in)
 
-    def _interrupt(self, reply: Reply) -> bool:
-        """Returns whether the turn was taken back, since nothing came of it and it can grow."""
+    def _interrupt(self, reply: Reply, was_cut_in: bool = False) -> bool:
+        """Returns whether the turn was taken back, so that the user's next words join it."""
         self.active = None
         turn = reply.turn
         heard = reply.cancel()
-        can_grow = not (heard or turn.acted) and len(turn.transcript) < MAX_TEXT_CHARS
-        if can_grow and self._words.take_back(turn):
+        can_grow = (was_cut_in or not heard) and not turn.acted
+        if can_grow and len(turn.transcript) < MAX_TEXT_CHARS and self._words.take_back(turn):
+            turn.tools.clear()
+            self.history.add_reply(turn, heard, interrupted=True)
             return True
         self._words.reply_ended(turn, heard, interrupted=True)
         return False
@@ -375,6 +406,6 @@ class TurnTaking:
     def _confirm(self, reply: Reply) -> None:
         self.active = reply
         self._words.reply_began(reply.turn)
-        reply.confirm()
+        reply.confirm(may_duck=bool(self._yielding) and self.policy.barge_in is BargeIn.WORDS)
         if self.policy.stepwise and self._user_speaking and self._yielding:
-            reply.set_paused(True)
+            reply.set_volume(Volume.PAUSED)

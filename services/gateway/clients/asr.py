@@ -161,6 +161,9 @@ class AsrStream(ReconnectingStream[RecognizeRequest, RecognizeResponse]):
     def _shift(self, heard: RecognizeResponse) -> None:
         """From this stream's times and ids to the call's."""
         heard.position += self._offset
+        if heard.HasField("ignored"):
+            heard.ignored.start += self._offset
+            heard.ignored.end += self._offset
         if heard.HasField("mark"):
             return
         event = getattr(heard, heard.WhichOneof("kind") or "")

@@ -42,6 +42,7 @@ class EchoSuppressor:
 
     def __init__(self) -> None:
         self.paused = False
+        self.gain = 1.0  # of the client's loudspeaker
         self._queued = np.zeros(0, np.float32)
         self._resampler: Resampler | None = None
         self._unfiltered = np.zeros(0, np.float32)  # less than a block
@@ -64,6 +65,7 @@ class EchoSuppressor:
         self._queued = np.zeros(0, np.float32)
         self._resampler = None
         self.paused = False
+        self.gain = 1.0
 
     def filter(self, samples: Samples) -> Samples:
         """Up to 10 ms are held back until their block is whole."""
@@ -88,7 +90,7 @@ class EchoSuppressor:
             self._rings_until = self._blocks + _HISTORY // _BLOCK
         left = block
         if self._blocks <= self._rings_until:
-            _shifted_in(self._played, np.pad(playing, (0, _BLOCK - len(playing))))
+            _shifted_in(self._played, np.pad(playing * self.gain, (0, _BLOCK - len(playing))))
             _shifted_in(self._heard, block)
             left = self._cancel()
         self._energies.append((float(block @ block), float(left @ left)))

@@ -9,7 +9,7 @@ from prometheus_client import Counter
 from antiphon.audio.pcm import ASR_RATE, Samples, encode
 from antiphon.core.errors import InvalidInputError, LimitError, UnavailableError
 from antiphon.v1.asr_pb2 import Phrases, RecognizeConfig, RecognizeRequest, RecognizeResponse
-from antiphon.v1.common_pb2 import Commit, ListenOptions, Transcript
+from antiphon.v1.common_pb2 import Commit, ListenOptions, SpeechIgnored, Transcript
 from antiphon.v1.gateway_pb2 import ConverseConfig
 from antiphon.v1.pronunciation_pb2 import Lesson
 from antiphon.v1.tools_pb2 import ToolSpec
@@ -144,6 +144,8 @@ class Input:
         self._read_to = heard.position
         if heard.fault:  # the local recogniser stands in, so nothing was lost
             self._scope.tell_fault(UnavailableError(heard.fault))
+        if heard.HasField("ignored"):
+            self._scope.tell(speech_ignored=heard.ignored)
         if heard.HasField("mark"):
             if self._flushed and not self._flushed.done() and heard.mark == self._marks:
                 self._flushed.set_result(None)
@@ -163,6 +165,12 @@ class Input:
             self._utterance.final = True
             self._last_words.keep(words)
         return True
+
+    def ignored(self, words: Transcript, reason: str) -> None:
+        """Tells the client, if there is a reason."""
+        if reason:
+            told = SpeechIgnored(reason=reason, start=words.start, end=words.end, text=words.text)
+            self._scope.tell(speech_ignored=told)
 
     def lost(self, error: UnavailableError) -> None:
         _FAULTS.inc()

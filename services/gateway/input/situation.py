@@ -19,6 +19,7 @@ class Situations:
         self._answered = False  # the user has had a turn since `expect` was set
         self._question = ""
         self._speaking = False
+        self._cut_ins = 0
         self._told = Situation()
 
     def expecting(self, expect: Expect) -> None:
@@ -28,6 +29,10 @@ class Situations:
 
     def user_took_turn(self) -> None:
         self._answered = True
+
+    def cut_in_on(self, times: int) -> None:
+        self._cut_ins = times
+        self._update()
 
     def reply_sounded(self) -> None:
         if self._answered:
@@ -48,7 +53,7 @@ class Situations:
 
     def _update(self) -> None:
         question = self._question[-_QUESTION_CHARS:]
-        now = Situation(question=question, agent_speaking=self._speaking)
+        now = Situation(question=question, agent_speaking=self._speaking, cut_ins=self._cut_ins)
         if self.expect:
             now.expect.CopyFrom(self.expect.to_proto())
         if now != self._told:

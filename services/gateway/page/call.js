@@ -100,7 +100,7 @@ export class Call {
 
   config() {
     const format = { sample_rate: this.duplex.sampleRate };
-    const config = { input: format, output: format, listen: { push_to_talk: this.pushToTalk } };
+    const config = { input: format, output: format, client_ducks: true, listen: { push_to_talk: this.pushToTalk } };
     if (this.voice) config.speech = { voice: this.voice };
     if (this.agent) config.agent = this.agent;
     if (this.token) return { ...config, resume_token: this.token };

@@ -28,11 +28,11 @@ export class Duplex {
     this.source?.connect(this.node);
   }
 
-  follow({ turn_id: turn, audio, paused, resumed, turn_ended: ended }) {
+  follow({ turn_id: turn, audio, ducked, paused, resumed, turn_ended: ended }) {
     const { port } = this.node;
     if (audio) port.postMessage({ turn, samples: samplesFrom(audio.data) });
     if (ended?.interrupted) port.postMessage({ drop: turn });
-    if (paused || resumed || ended) port.postMessage({ paused: Boolean(paused) });
+    if (ducked || paused || resumed || ended) port.postMessage({ paused: Boolean(paused), gain: ducked?.gain ?? 1 });
   }
 
   // Drops what is queued. After this, turn ids may start again.

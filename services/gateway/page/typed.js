@@ -33,7 +33,7 @@ export class TypedTurns {
     if (started?.transcript) this.started(started.transcript);
     if (message.turn_ended) this.answering = false;
     if (message.turn_ended || ready) this.typedOver = false;
-    if (message.paused || message.resumed) this.userSpeaking = Boolean(message.paused);
+    if (message.ducked || message.paused || message.resumed) this.userSpeaking = !message.resumed;
     if (transcript) this.userSpeaking = !transcript.final;
     if (message.request_id === this.awaited) this.answered(message);
     if (transcript?.final && this.waiting.length && !this.awaited) this.catchUp();

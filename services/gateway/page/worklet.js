@@ -1,12 +1,15 @@
 // Runs on the audio thread: cuts the microphone into 20 ms packets and plays the replies.
 
 const REPORT_SECONDS = 0.05;
+const FADE_STEP = 1 / (0.06 * sampleRate); // of the gain, in a sample
 
 class Duplex extends AudioWorkletProcessor {
   packet = new Int16Array(Math.round(sampleRate / 50));
   filled = 0;
   queue = []; // {turn, samples}
   paused = false;
+  gain = 1;
+  wantedGain = 1;
   turn = 0;
   played = 0; // samples of `turn`
   reported = 0;
@@ -16,7 +19,7 @@ class Duplex extends AudioWorkletProcessor {
     this.port.onmessage = ({ data }) => {
       if (data.samples) this.queue.push(data);
       if (data.drop) this.queue = this.queue.filter((chunk) => chunk.turn !== data.drop);
-      if ("paused" in data) this.paused = data.paused;
+      if ("paused" in data) [this.paused, this.wantedGain] = [data.paused, data.gain];
       if (data.reset) this.reset();
     };
   }
@@ -24,6 +27,7 @@ class Duplex extends AudioWorkletProcessor {
   reset() {
     this.queue = [];
     this.paused = false;
+    this.wantedGain = 1;
     this.turn = 0;
     this.reported = this.played;
   }
@@ -31,6 +35,7 @@ class Duplex extends AudioWorkletProcessor {
   process([[microphone]], [[speaker]]) {
     this.record(microphone ?? new Float32Array(speaker.length));
     this.play(speaker);
+    this.fade(speaker);
     return true;
   }
 
@@ -41,6 +46,13 @@ class Duplex extends AudioWorkletProcessor {
         this.port.postMessage({ packet: this.packet });
         this.filled = 0;
       }
+    }
+  }
+
+  fade(speaker) {
+    for (let at = 0; at < speaker.length; at++) {
+      this.gain += Math.max(-FADE_STEP, Math.min(FADE_STEP, this.wantedGain - this.gain));
+      speaker[at] *= this.gain;
     }
   }
 

@@ -1,5 +1,7 @@
 """The client's loudspeaker from one reply to the next, and what the input must know of it."""
 
+import math
+
 from antiphon.audio.pcm import AudioFormat
 from antiphon.v1.gateway_pb2 import ConverseConfig
 
@@ -9,6 +11,8 @@ from ..input.situation import Situations
 from ..scope import Scope
 
 _CUSHION_PER_CALLER, _LARGEST_CUSHION = 0.25, 0.45  # seconds
+# Seconds of audio that a client has in hand when more is sent. A busier gateway is less punctual.
+_LEAD, _LEAD_PER_CALLER, _LONGEST_LEAD = 0.25, 0.025, 0.6
 
 
 class Output:
@@ -21,6 +25,7 @@ class Output:
         seats: Seats,
     ) -> None:
         self.is_paced = not config.no_barge_in  # only audio that may be interrupted needs it
+        self.client_ducks = config.client_ducks
         self.client_reports = False  # what it has played
         self.quiet_at = 0.0  # when audio that no turn waits for will have played
         self._scope = scope
@@ -34,6 +39,13 @@ class Output:
     def waits_for_playback(self) -> bool:
         """If not, a turn ends once its audio is sent."""
         return self.is_paced and not self._is_stepwise
+
+    @property
+    def lead(self) -> float:
+        """Audio that the gateway may have to duck is sent no further ahead, in seconds."""
+        if self.client_ducks or not self._has_microphone:
+            return math.inf
+        return min(_LONGEST_LEAD, _LEAD + _LEAD_PER_CALLER * (self._seats.taken - 1))
 
     @property
     def cushion(self) -> float:
@@ -60,8 +72,10 @@ class Output:
         if self._is_stepwise:
             self.quiet_at = self._scope.clock() + seconds_left
 
-    def set_paused(self, paused: bool) -> None:
+    def set_volume(self, paused: bool, gain: float) -> None:
+        """As the client will play what it has."""
         self._echo.paused = paused
+        self._echo.gain = gain
 
     def last_sound(self, said: str | None) -> None:
         """`said` is None if the reply was cut off."""

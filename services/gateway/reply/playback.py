@@ -1,5 +1,6 @@
 """How much of a reply the user has heard. Methods take the time, so there is no clock here."""
 
+import enum
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -7,6 +8,12 @@ from antiphon.v1.common_pb2 import WordTiming
 
 _REPORT_SLACK = 0.03  # seconds; a client's count may fall a few samples short
 _REPORT_GRACE = 2.0  # seconds to wait for a last report that may never come
+
+
+class Volume(enum.Enum):
+    FULL = enum.auto()
+    DUCKED = enum.auto()
+    PAUSED = enum.auto()
 
 
 class Playback:
@@ -61,7 +68,7 @@ def heard_text(text: str, words: Iterable[WordTiming], seconds: float) -> str:
 
 @dataclass(frozen=True)
 class Spoken:
-    """A reply as far as it was sent."""
+    """A reply as far as it was rendered."""
 
     text: str
     words: Sequence[WordTiming]

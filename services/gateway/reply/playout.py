@@ -1,4 +1,4 @@
-"""A reply's way out. It is held until confirmed, paced, and paused; and it knows what was heard."""
+"""A reply's way out. It is held until confirmed, paced, ducked and paused."""
 
 import asyncio
 import enum
@@ -9,17 +9,19 @@ from typing import Any
 
 from prometheus_client import Counter
 
+from antiphon.audio.fader import DUCKED_GAIN
 from antiphon.audio.levels import first_audible
 from antiphon.audio.pcm import AudioFormat, decode
 from antiphon.v1 import gateway_pb2 as pb
 from antiphon.v1.common_pb2 import WordTiming
 from antiphon.voice.timing import delay
 
-from ..clock import wait_at_most
+from ..clock import SHORTEST_WAIT, wait_at_most
 from ..scope import Scope
 from .hops import Hops
 from .output import Output
-from .playback import Playback, Spoken, heard_text
+from .pacer import Pacer
+from .playback import Playback, Spoken, Volume, heard_text
 from .voice import Voice
 
 _GAPS = Counter("antiphon_playback_gaps", "Times that audio was sent after the last had played")
@@ -51,6 +53,11 @@ class Playout:
         self._turn_id = turn_id
         self._hops = hops
         self._playback = Playback(output.client_reports)
+        self._volume = Volume.FULL
+        self._pacer = Pacer()
+        self._next_send: asyncio.TimerHandle | None = None
+        self._may_duck = False
+        self._all_rendered = False
         self._words: list[WordTiming] = []
         self._held: deque[pb.ConverseResponse] = deque()
         self._rendered = 0.0  # by the tokens passed on
@@ -69,6 +76,10 @@ class Playout:
         return self._playback.sent > 0
 
     @property
+    def position(self) -> float:
+        return self._playback.position(self._scope.clock())
+
+    @property
     def heard(self) -> str:
         seconds = self._playback.heard(self._scope.clock())
         return self._without_unspoken(heard_text(self.text, self._words, seconds))
@@ -80,26 +91,38 @@ class Playout:
 
     @property
     def spoken(self) -> Spoken:
-        return Spoken(self.text, self._words, self._playback.sent)
+        return Spoken(self.text, self._words, self._received)
 
     @property
     def has_answer(self) -> bool:
         return self._received > self._answer_start
 
-    def start(self, started: pb.TurnStarted) -> None:
+    def start(self, started: pb.TurnStarted, may_duck: bool) -> None:
+        self._may_duck = may_duck
         if started.transcript:
             self._output.user_took_turn()
         self._post(turn_started=started)
         self.state = State.PLAYING
         self._release()
 
-    def set_paused(self, paused: bool) -> None:
-        if self.state is not (State.PLAYING if paused else State.PAUSED):
+    def set_volume(self, volume: Volume) -> None:
+        if volume is self._volume or self.state in (State.HELD, State.OVER):
             return
+        self._volume = volume
+        paused = volume is Volume.PAUSED
         self.state = State.PAUSED if paused else State.PLAYING
-        self._output.set_paused(paused)
-        self._playback.set_paused(paused, self._scope.clock())
-        self._post(**{"paused": pb.Paused()} if paused else {"resumed": pb.Resumed()})
+        for playback in (self._playback, self._pacer.playback):
+            playback.set_paused(paused, self._scope.clock())
+        gain = 1.0 if volume is Volume.FULL else DUCKED_GAIN
+        clients_gain, self._pacer.fader.gain = (gain, 1) if self._output.client_ducks else (1, gain)
+        self._output.set_volume(paused, clients_gain)
+        match volume:
+            case Volume.FULL:
+                self._post(resumed=pb.Resumed())
+            case Volume.DUCKED:
+                self._post(ducked=pb.Ducked(gain=clients_gain))
+            case Volume.PAUSED:
+                self._post(paused=pb.Paused())
         self._release()
 
     def played(self, seconds: float) -> None:
@@ -115,6 +138,8 @@ class Playout:
             self._output.cut_off()
         if self.sounded:
             self._output.last_sound(said)
+        if self._next_send:
+            self._next_send.cancel()
         self.state = State.OVER
 
     def begin_passage(self) -> None:
@@ -163,6 +188,9 @@ class Playout:
     async def finish(self) -> None:
         """Returns once everything has played."""
         self._stop_buffering()
+        self._all_rendered = True
+        self._release()
+        await self._wait(lambda: math.inf if self._held or self._pacer else 0)
         await self._hold(audio_ended=pb.AudioEnded())
         await self._wait(self._still_playing)
         if self.sounded:
@@ -189,19 +217,42 @@ class Playout:
 
     def _release(self) -> None:
         while self._held and self.state is State.PLAYING:
-            if self._held[0].HasField("audio"):
-                if not self._cushioned:
-                    break
-                self._play(self._held[0].audio)
-            self._scope.outbox.post(self._held.popleft())
+            if not self._held[0].HasField("audio"):
+                self._scope.outbox.post(self._held.popleft())
+            elif self._cushioned:
+                chunk = self._held.popleft().audio
+                self._pacer.add(chunk.data, self._format_of(chunk))
+                self._send_due_audio()
+            else:
+                break
+        self._send_due_audio()
         self.wake()
+
+    def _send_due_audio(self) -> None:
+        if self._next_send:
+            self._next_send.cancel()
+        if self.state is not State.PLAYING:
+            return
+        now = self._scope.clock()
+        # If a turn ends once it is sent, its calls of tools must not wait for its last words.
+        hurries = self._all_rendered and not self._output.waits_for_playback
+        lead = self._output.lead if self._may_duck and not hurries else math.inf
+        for chunk in self._pacer.due(now, lead):
+            self._play(chunk)
+            self._post(audio=chunk)
+        if self._pacer:
+            wait = max(SHORTEST_WAIT, self._pacer.next_due(now, lead))
+            self._next_send = asyncio.get_running_loop().call_later(wait, self._release)
+
+    def _format_of(self, chunk: pb.AudioChunk) -> AudioFormat:
+        return AudioFormat(chunk.sample_rate, self._voice.output.encoding)
 
     def _play(self, chunk: pb.AudioChunk) -> None:
         if not self.sounded:
             self._output.first_sound()
         self._measure(chunk)
         self._playback.add(self._voice.seconds_of(chunk), self._scope.clock())
-        self._output.play(chunk.data, AudioFormat(chunk.sample_rate, self._voice.output.encoding))
+        self._output.play(chunk.data, self._format_of(chunk))
 
     def _measure(self, chunk: pb.AudioChunk) -> None:
         """Waiting for a tool between two passages is no gap."""
@@ -231,7 +282,7 @@ class Playout:
             return self._rendered - _LEAD_WHILE_HELD
         if not self._output.is_paced:
             return 0
-        return self._rendered - self._playback.position(self._scope.clock()) - _LEAD
+        return self._rendered - self.position - _LEAD
 
     def _still_playing(self) -> float:
         if self.state is not State.PLAYING:

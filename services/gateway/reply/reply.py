@@ -19,6 +19,7 @@ from ..storage.cards import CardMask
 from .clip import Clip
 from .hops import Hops
 from .passages import Passages, Writer
+from .playback import Volume
 from .playout import Playout, State
 from .turn import Turn
 from .turn_tools import TurnTools
@@ -83,6 +84,11 @@ class Reply:
         return self._playout.sounded
 
     @property
+    def position(self) -> float:
+        """Seconds of it that have played."""
+        return self._playout.position
+
+    @property
     def heard(self) -> str:
         return self.text if self._text_only else self._playout.heard
 
@@ -90,7 +96,7 @@ class Reply:
     def _text_only(self) -> bool:
         return self.turn.asked.style.text_only
 
-    def confirm(self) -> None:
+    def confirm(self, may_duck: bool = False) -> None:
         """Lets it be heard."""
         start, end = self.turn.speech or (0, 0)
         started = pb.TurnStarted(
@@ -106,14 +112,15 @@ class Reply:
             language=self._voice.language,
         )
         self._hops.utterance.confirmed = True
-        self._playout.start(started)
+        self._playout.start(started, may_duck)
         if self._tools:
             self._tools.confirm()
 
-    def set_paused(self, paused: bool) -> None:
+    def set_volume(self, volume: Volume) -> None:
+        """At any but full volume no action starts, since the user may be taking it back."""
         if self._tools:
-            self._tools.set_paused(paused)
-        self._playout.set_paused(paused)
+            self._tools.set_paused(volume is not Volume.FULL)
+        self._playout.set_volume(volume)
 
     def cancel(self) -> str:
         """Abandons it in every stage, and returns the part that was heard."""

@@ -61,7 +61,7 @@ class Recorder(Timeline):
         match kind := event.WhichOneof("kind"):
             case "audio":
                 self._play(event.audio)
-            case "paused" | "resumed":
+            case "ducked" | "paused" | "resumed":
                 self._tracks.set_paused(kind == "paused", self._now())
             case "turn_ended":
                 self._resampler = None

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from ..audio.fader import Fader
 from ..audio.pcm import AudioFormat
 from ..core.errors import InvalidInputError
 from ..core.settings import STAGES
@@ -17,6 +18,7 @@ from .options import Config, DataDir, Language, Llm, Patience, Server, connect, 
 
 _FORMAT = AudioFormat(48_000)  # the one rate that nearly every device has
 _BLOCK = 960  # samples: 20 ms
+_VOLUME_CHANGES = events.Ducked, events.Paused, events.Resumed, events.TurnEnded
 
 
 class PlaybackQueue:
@@ -26,14 +28,16 @@ class PlaybackQueue:
         self.played = 0, 0.0  # turn, seconds
         self._chunks: deque[tuple[int, bytes]] = deque()
         self._paused = False
+        self._fader = Fader()
         self._lock = threading.Lock()
 
     def handle(self, event: events.Event) -> None:
         with self._lock:
             if isinstance(event, events.Audio):
                 self._chunks.append((event.turn_id, event.data))
-            elif isinstance(event, events.Paused | events.Resumed | events.TurnEnded):
+            elif isinstance(event, _VOLUME_CHANGES):
                 self._paused = isinstance(event, events.Paused)
+                self._fader.gain = event.gain if isinstance(event, events.Ducked) else 1
             if isinstance(event, events.TurnEnded) and event.interrupted:
                 self._chunks.clear()
 
@@ -49,7 +53,7 @@ class PlaybackQueue:
                 before = self.played[1] if self.played[0] == turn else 0
                 self.played = turn, before + len(part) / _FORMAT.frame_bytes / _FORMAT.sample_rate
                 block += part
-        return block.ljust(size, b"\0")
+        return self._fader.apply(block.ljust(size, b"\0"), _FORMAT)
 
 
 def _show(event: events.Event) -> None:
@@ -76,7 +80,8 @@ async def _talk(client: Client, sounddevice: Any, device: str | None, **options:
         output[:] = speaker.take(len(output))
         loop.call_soon_threadsafe(packets.put_nowait, bytes(microphone))
 
-    async with client.converse(input_format=_FORMAT, output_format=_FORMAT, **options) as call:
+    options |= {"input_format": _FORMAT, "output_format": _FORMAT, "client_ducks": True}
+    async with client.converse(**options) as call:
 
         async def send() -> None:
             reported = speaker.played

@@ -153,6 +153,7 @@ class Client:
         reconnect_s: float = 15,
         phone: PhoneConfig | None = None,
         languages: Sequence[str] = (),
+        client_ducks: bool = False,
         agent: str = "",
     ) -> AsyncIterator[Conversation]:
         """Open a conversation. Leaving the block cancels whatever the mesh is doing for it, but
@@ -166,6 +167,7 @@ class Client:
             system_prompt=system_prompt,
             greeting=greeting,
             client_llm=client_llm,
+            client_ducks=client_ducks,
             no_barge_in=not barge_in,
             tools=tool_specs(tools),
             caller=_wire_caller(caller),

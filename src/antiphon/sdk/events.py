@@ -85,6 +85,22 @@ class Latency:
 
 
 @dataclass(frozen=True)
+class Ducked:
+    """The user has made a sound. Multiply the volume by `gain`, until `Resumed` or `TurnEnded`."""
+
+    turn_id: int
+    gain: float  # 1 without `client_ducks`, since the audio itself is then lowered
+
+
+@dataclass(frozen=True)
+class SpeechIgnored:
+    reason: str  # "bystander", "backchannel" or "echo"
+    start: float  # on the input's audio clock
+    end: float
+    text: str  # empty for a bystander, whose words are not transcribed
+
+
+@dataclass(frozen=True)
 class Paused:
     """Stop playing, and keep what is queued."""
 
@@ -201,6 +217,8 @@ Event = (
     | Audio
     | Alignment
     | Latency
+    | Ducked
+    | SpeechIgnored
     | Paused
     | Resumed
     | AudioEnded
@@ -289,6 +307,11 @@ def event_from(wire: gateway_pb2.ConverseResponse) -> Event | None:
             return Latency(turn, wire.latency.input_position, hops)
         case "tool":
             return _tool_event_from(wire.tool)
+        case "ducked":
+            return Ducked(turn, round(wire.ducked.gain, 2))
+        case "speech_ignored":
+            ignored = wire.speech_ignored
+            return SpeechIgnored(ignored.reason, ignored.start, ignored.end, ignored.text)
         case "paused":
             return Paused(turn)
         case "resumed":

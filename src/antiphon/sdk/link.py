@@ -27,6 +27,7 @@ class Link:
         self.resume_token = ""
         self.over: AntiphonError | None = None  # why nothing more can be asked
         self._dial = dial
+        self._client_ducks = config.client_ducks
         self._call = dial(pb.ConverseRequest(config=config))
         self._responses = aiter(self._call)
         self._ids = itertools.count(1)
@@ -122,7 +123,8 @@ class Link:
             waiting.answer.set_result(outcome)
 
     async def _resume(self, seconds: float, drop: UnavailableError) -> pb.Ready:
-        request = pb.ConverseRequest(config=pb.ConverseConfig(resume_token=self.resume_token))
+        request = pb.ConverseRequest(config={"resume_token": self.resume_token})
+        request.config.client_ducks = self._client_ducks
         clock = asyncio.get_running_loop().time
         deadline = clock() + seconds
         while clock() < deadline:

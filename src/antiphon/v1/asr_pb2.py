@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from antiphon.v1 import common_pb2 as antiphon_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15\x61ntiphon/v1/asr.proto\x12\x0b\x61ntiphon.v1\x1a\x18\x61ntiphon/v1/common.proto\"\xb6\x02\n\x10RecognizeRequest\x12.\n\x06\x63onfig\x18\x01 \x01(\x0b\x32\x1c.antiphon.v1.RecognizeConfigH\x00\x12\x0f\n\x05\x61udio\x18\x02 \x01(\x0cH\x00\x12%\n\x06\x63ommit\x18\x03 \x01(\x0b\x32\x13.antiphon.v1.CommitH\x00\x12\x1f\n\x03\x65nd\x18\x04 \x01(\x0b\x32\x10.antiphon.v1.EndH\x00\x12+\n\tsituation\x18\x05 \x01(\x0b\x32\x16.antiphon.v1.SituationH\x00\x12-\n\x07options\x18\x06 \x01(\x0b\x32\x1a.antiphon.v1.ListenOptionsH\x00\x12\x0e\n\x04mark\x18\x07 \x01(\rH\x00\x12%\n\x07phrases\x18\x08 \x01(\x0b\x32\x14.antiphon.v1.PhrasesB\x06\n\x04kind\"\x18\n\x07Phrases\x12\r\n\x05texts\x18\x01 \x03(\t\"_\n\tSituation\x12\x10\n\x08question\x18\x01 \x01(\t\x12(\n\x06\x65xpect\x18\x02 \x01(\x0b\x32\x18.antiphon.v1.Expectation\x12\x16\n\x0e\x61gent_speaking\x18\x03 \x01(\x08\"\xbb\x01\n\x0fRecognizeConfig\x12+\n\x07\x63ontext\x18\x01 \x01(\x0b\x32\x1a.antiphon.v1.StreamContext\x12+\n\x07options\x18\x02 \x01(\x0b\x32\x1a.antiphon.v1.ListenOptions\x12\r\n\x05\x65\x61ger\x18\x03 \x01(\x08\x12\x12\n\ntrace_seed\x18\x04 \x01(\t\x12\x14\n\x0c\x63onversation\x18\x05 \x01(\x08\x12\x15\n\rheld_language\x18\x06 \x01(\t\"\x96\x02\n\x11RecognizeResponse\x12\x10\n\x08position\x18\x01 \x01(\x01\x12\x34\n\x0espeech_started\x18\x02 \x01(\x0b\x32\x1a.antiphon.v1.SpeechStartedH\x00\x12-\n\ntranscript\x18\x03 \x01(\x0b\x32\x17.antiphon.v1.TranscriptH\x00\x12(\n\x05pause\x18\x04 \x01(\x0b\x32\x17.antiphon.v1.TranscriptH\x00\x12(\n\x05\x64raft\x18\x06 \x01(\x0b\x32\x17.antiphon.v1.TranscriptH\x00\x12\x0e\n\x04mark\x18\x08 \x01(\rH\x00\x12\x0f\n\x07reading\x18\x05 \x01(\t\x12\r\n\x05\x66\x61ult\x18\x07 \x01(\tB\x06\n\x04kind\"%\n\rSpeechStarted\x12\x14\n\x0cutterance_id\x18\x01 \x01(\r2\\\n\nAsrService\x12N\n\tRecognize\x12\x1d.antiphon.v1.RecognizeRequest\x1a\x1e.antiphon.v1.RecognizeResponse(\x01\x30\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15\x61ntiphon/v1/asr.proto\x12\x0b\x61ntiphon.v1\x1a\x18\x61ntiphon/v1/common.proto\"\xb6\x02\n\x10RecognizeRequest\x12.\n\x06\x63onfig\x18\x01 \x01(\x0b\x32\x1c.antiphon.v1.RecognizeConfigH\x00\x12\x0f\n\x05\x61udio\x18\x02 \x01(\x0cH\x00\x12%\n\x06\x63ommit\x18\x03 \x01(\x0b\x32\x13.antiphon.v1.CommitH\x00\x12\x1f\n\x03\x65nd\x18\x04 \x01(\x0b\x32\x10.antiphon.v1.EndH\x00\x12+\n\tsituation\x18\x05 \x01(\x0b\x32\x16.antiphon.v1.SituationH\x00\x12-\n\x07options\x18\x06 \x01(\x0b\x32\x1a.antiphon.v1.ListenOptionsH\x00\x12\x0e\n\x04mark\x18\x07 \x01(\rH\x00\x12%\n\x07phrases\x18\x08 \x01(\x0b\x32\x14.antiphon.v1.PhrasesB\x06\n\x04kind\"\x18\n\x07Phrases\x12\r\n\x05texts\x18\x01 \x03(\t\"p\n\tSituation\x12\x10\n\x08question\x18\x01 \x01(\t\x12(\n\x06\x65xpect\x18\x02 \x01(\x0b\x32\x18.antiphon.v1.Expectation\x12\x16\n\x0e\x61gent_speaking\x18\x03 \x01(\x08\x12\x0f\n\x07\x63ut_ins\x18\x04 \x01(\r\"\xbb\x01\n\x0fRecognizeConfig\x12+\n\x07\x63ontext\x18\x01 \x01(\x0b\x32\x1a.antiphon.v1.StreamContext\x12+\n\x07options\x18\x02 \x01(\x0b\x32\x1a.antiphon.v1.ListenOptions\x12\r\n\x05\x65\x61ger\x18\x03 \x01(\x08\x12\x12\n\ntrace_seed\x18\x04 \x01(\t\x12\x14\n\x0c\x63onversation\x18\x05 \x01(\x08\x12\x15\n\rheld_language\x18\x06 \x01(\t\"\xd6\x02\n\x11RecognizeResponse\x12\x10\n\x08position\x18\x01 \x01(\x01\x12\x34\n\x0espeech_started\x18\x02 \x01(\x0b\x32\x1a.antiphon.v1.SpeechStartedH\x00\x12-\n\ntranscript\x18\x03 \x01(\x0b\x32\x17.antiphon.v1.TranscriptH\x00\x12(\n\x05pause\x18\x04 \x01(\x0b\x32\x17.antiphon.v1.TranscriptH\x00\x12(\n\x05\x64raft\x18\x06 \x01(\x0b\x32\x17.antiphon.v1.TranscriptH\x00\x12\x0e\n\x04mark\x18\x08 \x01(\rH\x00\x12\x0f\n\x07reading\x18\x05 \x01(\t\x12\r\n\x05\x66\x61ult\x18\x07 \x01(\t\x12\x11\n\tsustained\x18\t \x01(\x08\x12+\n\x07ignored\x18\n \x01(\x0b\x32\x1a.antiphon.v1.SpeechIgnoredB\x06\n\x04kind\"%\n\rSpeechStarted\x12\x14\n\x0cutterance_id\x18\x01 \x01(\r2\\\n\nAsrService\x12N\n\tRecognize\x12\x1d.antiphon.v1.RecognizeRequest\x1a\x1e.antiphon.v1.RecognizeResponse(\x01\x30\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,13 +37,13 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_PHRASES']._serialized_start=377
   _globals['_PHRASES']._serialized_end=401
   _globals['_SITUATION']._serialized_start=403
-  _globals['_SITUATION']._serialized_end=498
-  _globals['_RECOGNIZECONFIG']._serialized_start=501
-  _globals['_RECOGNIZECONFIG']._serialized_end=688
-  _globals['_RECOGNIZERESPONSE']._serialized_start=691
-  _globals['_RECOGNIZERESPONSE']._serialized_end=969
-  _globals['_SPEECHSTARTED']._serialized_start=971
-  _globals['_SPEECHSTARTED']._serialized_end=1008
-  _globals['_ASRSERVICE']._serialized_start=1010
-  _globals['_ASRSERVICE']._serialized_end=1102
+  _globals['_SITUATION']._serialized_end=515
+  _globals['_RECOGNIZECONFIG']._serialized_start=518
+  _globals['_RECOGNIZECONFIG']._serialized_end=705
+  _globals['_RECOGNIZERESPONSE']._serialized_start=708
+  _globals['_RECOGNIZERESPONSE']._serialized_end=1050
+  _globals['_SPEECHSTARTED']._serialized_start=1052
+  _globals['_SPEECHSTARTED']._serialized_end=1089
+  _globals['_ASRSERVICE']._serialized_start=1091
+  _globals['_ASRSERVICE']._serialized_end=1183
 # @@protoc_insertion_point(module_scope)

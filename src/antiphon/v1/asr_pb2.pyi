@@ -34,14 +34,16 @@ class Phrases(_message.Message):
     def __init__(self, texts: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Situation(_message.Message):
-    __slots__ = ("question", "expect", "agent_speaking")
+    __slots__ = ("question", "expect", "agent_speaking", "cut_ins")
     QUESTION_FIELD_NUMBER: _ClassVar[int]
     EXPECT_FIELD_NUMBER: _ClassVar[int]
     AGENT_SPEAKING_FIELD_NUMBER: _ClassVar[int]
+    CUT_INS_FIELD_NUMBER: _ClassVar[int]
     question: str
     expect: _common_pb2.Expectation
     agent_speaking: bool
-    def __init__(self, question: _Optional[str] = ..., expect: _Optional[_Union[_common_pb2.Expectation, _Mapping]] = ..., agent_speaking: _Optional[bool] = ...) -> None: ...
+    cut_ins: int
+    def __init__(self, question: _Optional[str] = ..., expect: _Optional[_Union[_common_pb2.Expectation, _Mapping]] = ..., agent_speaking: _Optional[bool] = ..., cut_ins: _Optional[int] = ...) -> None: ...
 
 class RecognizeConfig(_message.Message):
     __slots__ = ("context", "options", "eager", "trace_seed", "conversation", "held_language")
@@ -60,7 +62,7 @@ class RecognizeConfig(_message.Message):
     def __init__(self, context: _Optional[_Union[_common_pb2.StreamContext, _Mapping]] = ..., options: _Optional[_Union[_common_pb2.ListenOptions, _Mapping]] = ..., eager: _Optional[bool] = ..., trace_seed: _Optional[str] = ..., conversation: _Optional[bool] = ..., held_language: _Optional[str] = ...) -> None: ...
 
 class RecognizeResponse(_message.Message):
-    __slots__ = ("position", "speech_started", "transcript", "pause", "draft", "mark", "reading", "fault")
+    __slots__ = ("position", "speech_started", "transcript", "pause", "draft", "mark", "reading", "fault", "sustained", "ignored")
     POSITION_FIELD_NUMBER: _ClassVar[int]
     SPEECH_STARTED_FIELD_NUMBER: _ClassVar[int]
     TRANSCRIPT_FIELD_NUMBER: _ClassVar[int]
@@ -69,6 +71,8 @@ class RecognizeResponse(_message.Message):
     MARK_FIELD_NUMBER: _ClassVar[int]
     READING_FIELD_NUMBER: _ClassVar[int]
     FAULT_FIELD_NUMBER: _ClassVar[int]
+    SUSTAINED_FIELD_NUMBER: _ClassVar[int]
+    IGNORED_FIELD_NUMBER: _ClassVar[int]
     position: float
     speech_started: SpeechStarted
     transcript: _common_pb2.Transcript
@@ -77,7 +81,9 @@ class RecognizeResponse(_message.Message):
     mark: int
     reading: str
     fault: str
-    def __init__(self, position: _Optional[float] = ..., speech_started: _Optional[_Union[SpeechStarted, _Mapping]] = ..., transcript: _Optional[_Union[_common_pb2.Transcript, _Mapping]] = ..., pause: _Optional[_Union[_common_pb2.Transcript, _Mapping]] = ..., draft: _Optional[_Union[_common_pb2.Transcript, _Mapping]] = ..., mark: _Optional[int] = ..., reading: _Optional[str] = ..., fault: _Optional[str] = ...) -> None: ...
+    sustained: bool
+    ignored: _common_pb2.SpeechIgnored
+    def __init__(self, position: _Optional[float] = ..., speech_started: _Optional[_Union[SpeechStarted, _Mapping]] = ..., transcript: _Optional[_Union[_common_pb2.Transcript, _Mapping]] = ..., pause: _Optional[_Union[_common_pb2.Transcript, _Mapping]] = ..., draft: _Optional[_Union[_common_pb2.Transcript, _Mapping]] = ..., mark: _Optional[int] = ..., reading: _Optional[str] = ..., fault: _Optional[str] = ..., sustained: _Optional[bool] = ..., ignored: _Optional[_Union[_common_pb2.SpeechIgnored, _Mapping]] = ...) -> None: ...
 
 class SpeechStarted(_message.Message):
     __slots__ = ("utterance_id",)

@@ -96,6 +96,18 @@ class Commit(_message.Message):
     __slots__ = ()
     def __init__(self) -> None: ...
 
+class SpeechIgnored(_message.Message):
+    __slots__ = ("reason", "start", "end", "text")
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    START_FIELD_NUMBER: _ClassVar[int]
+    END_FIELD_NUMBER: _ClassVar[int]
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    reason: str
+    start: float
+    end: float
+    text: str
+    def __init__(self, reason: _Optional[str] = ..., start: _Optional[float] = ..., end: _Optional[float] = ..., text: _Optional[str] = ...) -> None: ...
+
 class WordTiming(_message.Message):
     __slots__ = ("text", "offset", "spoken", "start", "end")
     TEXT_FIELD_NUMBER: _ClassVar[int]

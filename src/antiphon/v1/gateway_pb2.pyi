@@ -192,7 +192,7 @@ class GetUsage(_message.Message):
     def __init__(self) -> None: ...
 
 class ConverseConfig(_message.Message):
-    __slots__ = ("input", "output", "speech", "listen", "system_prompt", "greeting", "client_llm", "no_barge_in", "tools", "caller", "history", "resume_token", "idle", "can_hang_up", "record", "phone", "stepwise", "agent")
+    __slots__ = ("input", "output", "speech", "listen", "system_prompt", "greeting", "client_llm", "no_barge_in", "tools", "caller", "history", "resume_token", "idle", "can_hang_up", "record", "phone", "stepwise", "agent", "client_ducks")
     INPUT_FIELD_NUMBER: _ClassVar[int]
     OUTPUT_FIELD_NUMBER: _ClassVar[int]
     SPEECH_FIELD_NUMBER: _ClassVar[int]
@@ -211,6 +211,7 @@ class ConverseConfig(_message.Message):
     PHONE_FIELD_NUMBER: _ClassVar[int]
     STEPWISE_FIELD_NUMBER: _ClassVar[int]
     AGENT_FIELD_NUMBER: _ClassVar[int]
+    CLIENT_DUCKS_FIELD_NUMBER: _ClassVar[int]
     input: _common_pb2.AudioFormat
     output: _common_pb2.AudioFormat
     speech: _common_pb2.SpeechOptions
@@ -229,7 +230,8 @@ class ConverseConfig(_message.Message):
     phone: _phone_pb2.PhoneConfig
     stepwise: _stepwise_pb2.Stepwise
     agent: str
-    def __init__(self, input: _Optional[_Union[_common_pb2.AudioFormat, _Mapping]] = ..., output: _Optional[_Union[_common_pb2.AudioFormat, _Mapping]] = ..., speech: _Optional[_Union[_common_pb2.SpeechOptions, _Mapping]] = ..., listen: _Optional[_Union[_common_pb2.ListenOptions, _Mapping]] = ..., system_prompt: _Optional[str] = ..., greeting: _Optional[str] = ..., client_llm: _Optional[bool] = ..., no_barge_in: _Optional[bool] = ..., tools: _Optional[_Iterable[_Union[_tools_pb2.ToolSpec, _Mapping]]] = ..., caller: _Optional[_Union[_tools_pb2.Caller, _Mapping]] = ..., history: _Optional[_Iterable[_Union[_llm_pb2.ChatMessage, _Mapping]]] = ..., resume_token: _Optional[str] = ..., idle: _Optional[_Union[IdleOptions, _Mapping]] = ..., can_hang_up: _Optional[bool] = ..., record: _Optional[bool] = ..., phone: _Optional[_Union[_phone_pb2.PhoneConfig, _Mapping]] = ..., stepwise: _Optional[_Union[_stepwise_pb2.Stepwise, _Mapping]] = ..., agent: _Optional[str] = ...) -> None: ...
+    client_ducks: bool
+    def __init__(self, input: _Optional[_Union[_common_pb2.AudioFormat, _Mapping]] = ..., output: _Optional[_Union[_common_pb2.AudioFormat, _Mapping]] = ..., speech: _Optional[_Union[_common_pb2.SpeechOptions, _Mapping]] = ..., listen: _Optional[_Union[_common_pb2.ListenOptions, _Mapping]] = ..., system_prompt: _Optional[str] = ..., greeting: _Optional[str] = ..., client_llm: _Optional[bool] = ..., no_barge_in: _Optional[bool] = ..., tools: _Optional[_Iterable[_Union[_tools_pb2.ToolSpec, _Mapping]]] = ..., caller: _Optional[_Union[_tools_pb2.Caller, _Mapping]] = ..., history: _Optional[_Iterable[_Union[_llm_pb2.ChatMessage, _Mapping]]] = ..., resume_token: _Optional[str] = ..., idle: _Optional[_Union[IdleOptions, _Mapping]] = ..., can_hang_up: _Optional[bool] = ..., record: _Optional[bool] = ..., phone: _Optional[_Union[_phone_pb2.PhoneConfig, _Mapping]] = ..., stepwise: _Optional[_Union[_stepwise_pb2.Stepwise, _Mapping]] = ..., agent: _Optional[str] = ..., client_ducks: _Optional[bool] = ...) -> None: ...
 
 class Played(_message.Message):
     __slots__ = ("turn_id", "seconds")
@@ -250,7 +252,7 @@ class ClientReply(_message.Message):
     def __init__(self, turn_id: _Optional[int] = ..., text: _Optional[str] = ..., last: _Optional[bool] = ...) -> None: ...
 
 class ConverseResponse(_message.Message):
-    __slots__ = ("turn_id", "ready", "transcript", "turn_started", "reply_text", "audio", "alignment", "latency", "paused", "resumed", "turn_ended", "audio_ended", "tool", "client_call", "fault", "done", "idle", "call_ended", "tool_results", "history_trimmed", "phone", "utterance_started", "committed", "request_id")
+    __slots__ = ("turn_id", "ready", "transcript", "turn_started", "reply_text", "audio", "alignment", "latency", "ducked", "paused", "resumed", "turn_ended", "audio_ended", "tool", "client_call", "fault", "done", "idle", "call_ended", "tool_results", "history_trimmed", "phone", "utterance_started", "committed", "speech_ignored", "request_id")
     TURN_ID_FIELD_NUMBER: _ClassVar[int]
     READY_FIELD_NUMBER: _ClassVar[int]
     TRANSCRIPT_FIELD_NUMBER: _ClassVar[int]
@@ -259,6 +261,7 @@ class ConverseResponse(_message.Message):
     AUDIO_FIELD_NUMBER: _ClassVar[int]
     ALIGNMENT_FIELD_NUMBER: _ClassVar[int]
     LATENCY_FIELD_NUMBER: _ClassVar[int]
+    DUCKED_FIELD_NUMBER: _ClassVar[int]
     PAUSED_FIELD_NUMBER: _ClassVar[int]
     RESUMED_FIELD_NUMBER: _ClassVar[int]
     TURN_ENDED_FIELD_NUMBER: _ClassVar[int]
@@ -274,6 +277,7 @@ class ConverseResponse(_message.Message):
     PHONE_FIELD_NUMBER: _ClassVar[int]
     UTTERANCE_STARTED_FIELD_NUMBER: _ClassVar[int]
     COMMITTED_FIELD_NUMBER: _ClassVar[int]
+    SPEECH_IGNORED_FIELD_NUMBER: _ClassVar[int]
     REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
     turn_id: int
     ready: Ready
@@ -283,6 +287,7 @@ class ConverseResponse(_message.Message):
     audio: AudioChunk
     alignment: Alignment
     latency: Latency
+    ducked: Ducked
     paused: Paused
     resumed: Resumed
     turn_ended: TurnEnded
@@ -298,8 +303,9 @@ class ConverseResponse(_message.Message):
     phone: _phone_pb2.PhoneEvent
     utterance_started: _stepwise_pb2.UtteranceStarted
     committed: _llm_pb2.ChatMessage
+    speech_ignored: _common_pb2.SpeechIgnored
     request_id: int
-    def __init__(self, turn_id: _Optional[int] = ..., ready: _Optional[_Union[Ready, _Mapping]] = ..., transcript: _Optional[_Union[_common_pb2.Transcript, _Mapping]] = ..., turn_started: _Optional[_Union[TurnStarted, _Mapping]] = ..., reply_text: _Optional[str] = ..., audio: _Optional[_Union[AudioChunk, _Mapping]] = ..., alignment: _Optional[_Union[Alignment, _Mapping]] = ..., latency: _Optional[_Union[Latency, _Mapping]] = ..., paused: _Optional[_Union[Paused, _Mapping]] = ..., resumed: _Optional[_Union[Resumed, _Mapping]] = ..., turn_ended: _Optional[_Union[TurnEnded, _Mapping]] = ..., audio_ended: _Optional[_Union[AudioEnded, _Mapping]] = ..., tool: _Optional[_Union[ToolEvent, _Mapping]] = ..., client_call: _Optional[_Union[_tools_pb2.ClientCall, _Mapping]] = ..., fault: _Optional[_Union[Fault, _Mapping]] = ..., done: _Optional[_Union[Done, _Mapping]] = ..., idle: _Optional[_Union[Idle, _Mapping]] = ..., call_ended: _Optional[_Union[CallEnded, _Mapping]] = ..., tool_results: _Optional[_Union[ToolResults, _Mapping]] = ..., history_trimmed: _Optional[_Union[HistoryTrimmed, _Mapping]] = ..., phone: _Optional[_Union[_phone_pb2.PhoneEvent, _Mapping]] = ..., utterance_started: _Optional[_Union[_stepwise_pb2.UtteranceStarted, _Mapping]] = ..., committed: _Optional[_Union[_llm_pb2.ChatMessage, _Mapping]] = ..., request_id: _Optional[int] = ...) -> None: ...
+    def __init__(self, turn_id: _Optional[int] = ..., ready: _Optional[_Union[Ready, _Mapping]] = ..., transcript: _Optional[_Union[_common_pb2.Transcript, _Mapping]] = ..., turn_started: _Optional[_Union[TurnStarted, _Mapping]] = ..., reply_text: _Optional[str] = ..., audio: _Optional[_Union[AudioChunk, _Mapping]] = ..., alignment: _Optional[_Union[Alignment, _Mapping]] = ..., latency: _Optional[_Union[Latency, _Mapping]] = ..., ducked: _Optional[_Union[Ducked, _Mapping]] = ..., paused: _Optional[_Union[Paused, _Mapping]] = ..., resumed: _Optional[_Union[Resumed, _Mapping]] = ..., turn_ended: _Optional[_Union[TurnEnded, _Mapping]] = ..., audio_ended: _Optional[_Union[AudioEnded, _Mapping]] = ..., tool: _Optional[_Union[ToolEvent, _Mapping]] = ..., client_call: _Optional[_Union[_tools_pb2.ClientCall, _Mapping]] = ..., fault: _Optional[_Union[Fault, _Mapping]] = ..., done: _Optional[_Union[Done, _Mapping]] = ..., idle: _Optional[_Union[Idle, _Mapping]] = ..., call_ended: _Optional[_Union[CallEnded, _Mapping]] = ..., tool_results: _Optional[_Union[ToolResults, _Mapping]] = ..., history_trimmed: _Optional[_Union[HistoryTrimmed, _Mapping]] = ..., phone: _Optional[_Union[_phone_pb2.PhoneEvent, _Mapping]] = ..., utterance_started: _Optional[_Union[_stepwise_pb2.UtteranceStarted, _Mapping]] = ..., committed: _Optional[_Union[_llm_pb2.ChatMessage, _Mapping]] = ..., speech_ignored: _Optional[_Union[_common_pb2.SpeechIgnored, _Mapping]] = ..., request_id: _Optional[int] = ...) -> None: ...
 
 class Done(_message.Message):
     __slots__ = ("items", "usage", "tool", "pronunciation")
@@ -468,6 +474,12 @@ class Hop(_message.Message):
     name: str
     milliseconds: float
     def __init__(self, name: _Optional[str] = ..., milliseconds: _Optional[float] = ...) -> None: ...
+
+class Ducked(_message.Message):
+    __slots__ = ("gain",)
+    GAIN_FIELD_NUMBER: _ClassVar[int]
+    gain: float
+    def __init__(self, gain: _Optional[float] = ...) -> None: ...
 
 class Paused(_message.Message):
     __slots__ = ()

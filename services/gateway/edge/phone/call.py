@@ -51,7 +51,9 @@ class PhoneCall:
         self._controls_done.set()
         self._ready = asyncio.Event()
         self._in_turn = False
-        self._caller_speaks = False  # over the turn, which is paused until it is clear why
+        self._caller_speaks = (
+            False  # over the turn, which is ducked or paused until it is clear why
+        )
         self._running_tools: set[str] = set()  # the application's, by the call's id
         self._overruled_tools: set[str] = set()  # of those, whose turn the caller interrupted
         self._activity = pb.Activity()
@@ -66,6 +68,7 @@ class PhoneCall:
         config.ClearField("phone")
         config.input.CopyFrom(AudioFormat(RATE).to_proto())
         config.output.CopyFrom(config.input)
+        config.client_ducks = True
         requests = Requests(ConverseRequest(config=config), aiter(self._line.requests))
         EDGE.set(self._line.details.edge)
         BUFFER_DELAY.set(self._line.buffer_delay)
@@ -221,9 +224,9 @@ class PhoneCall:
                 self._ready.set()
             case "latency":
                 line.requests.post(ConverseRequest(received=event.turn_id))
-            case "paused" | "resumed":
-                self._caller_speaks = kind == "paused"
-                line.speaker.set_paused(self._caller_speaks)
+            case "ducked" | "paused" | "resumed":
+                self._caller_speaks = kind != "resumed"
+                line.speaker.set_volume(kind == "paused", event.ducked.gain or 1)
             case "turn_started":
                 self._in_turn = True
             case "turn_ended":

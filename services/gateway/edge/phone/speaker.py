@@ -4,6 +4,8 @@ import asyncio
 from collections import deque
 from dataclasses import dataclass
 
+from antiphon.audio.fader import Fader
+from antiphon.audio.pcm import AudioFormat
 from antiphon.net.rpc import Outbox
 from antiphon.v1.gateway_pb2 import ConverseRequest, Played
 
@@ -32,6 +34,7 @@ class LineSpeaker:
         self.in_flight: deque[Piece] = deque()  # taken, and not played yet
         self.recalls = 0  # times that what was in flight has been taken back
         self._reports = reports
+        self._fader = Fader()
         self._queue: deque[Piece] = deque()
         self._added = Piece(0, 0, b"")  # the last
         self._played = self._reported = self._added
@@ -67,7 +70,7 @@ class LineSpeaker:
                 self._queue.appendleft(Piece(piece.turn_id, piece.start + room, rest))
             self.in_flight.append(Piece(piece.turn_id, piece.start, piece.pcm[:room]))
             taken += piece.pcm[:room]
-        return taken
+        return self._fader.apply(taken, AudioFormat(RATE))
 
     def played(self, size: int) -> None:
         """Of the oldest `take` that is in flight."""
@@ -87,8 +90,9 @@ class LineSpeaker:
         played = Played(turn_id=turn_id, seconds=position / BYTES_PER_SECOND)
         self._reports.post(ConverseRequest(played=played))
 
-    def set_paused(self, paused: bool) -> None:
+    def set_volume(self, paused: bool, gain: float = 1.0) -> None:
         self.paused = paused
+        self._fader.gain = gain
         if paused:
             self._recall()
             self.report()
@@ -98,7 +102,7 @@ class LineSpeaker:
         if interrupted:
             self._recall()
             self._queue = deque(piece for piece in self._queue if piece.turn_id != turn_id)
-        self.set_paused(False)
+        self.set_volume(paused=False)
 
     def _recall(self) -> None:
         self.recalls += bool(self.in_flight)

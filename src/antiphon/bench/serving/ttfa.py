@@ -19,7 +19,7 @@ from ...core.errors import InvalidInputError
 from ...core.settings import STAGES, Settings
 from ...mesh.access import private_mesh
 from ...sdk.client import Client
-from ...sdk.events import Audio, Paused
+from ...sdk.events import Audio, Ducked
 from ...sdk.recording import Replay
 from ..caller import call, trimmed
 from ..figures import memory_mb, percentiles
@@ -68,7 +68,7 @@ async def _conversation(address: str, clips: list[Samples], turns: int) -> dict[
 
 
 async def _barge_in(address: str, clips: list[Samples]) -> dict[str, float]:
-    """From the start of a clip's speech, said over the agent, to the client being told to pause."""
+    """From the start of a clip's speech, said over the agent, to the reply being ducked."""
     delays = []
     async with Client(address) as client:
         for clip in clips:
@@ -78,7 +78,7 @@ async def _barge_in(address: str, clips: list[Samples]) -> dict[str, float]:
                 onset = len(clip) - speech_end(clip[::-1])
                 talk = clip[max(0, onset) :][:ASR_RATE]
                 began = await caller.speak(talk) - len(talk) / ASR_RATE
-                delays.append(((await caller.first(Paused))[0] - began) * 1000)
+                delays.append(((await caller.first(Ducked))[0] - began) * 1000)
     return percentiles(delays)
 
 

@@ -22,7 +22,7 @@ from ..line import PhoneLine, incoming_call
 from ..speaker import BYTES_PER_SECOND, RATE
 
 _MARK_BYTES = BYTES_PER_SECOND // 10  # so a pause repeats at most 0.1 s
-_MAX_MARKS = 20  # that have not come back
+_MAX_MARKS = 6  # that have not come back. What they mark can no longer be ducked
 _API_SECONDS = 10
 _MALFORMED = (ValueError, KeyError, TypeError, AttributeError, RecursionError)
 
