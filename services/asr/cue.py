@@ -13,6 +13,7 @@ class Cue:
     question: str = ""  # the end of what the agent has said
     expect: Expect = field(default_factory=Expect)  # the application's word
     asked_for: str = ""  # the kind of dictation that the question calls for
+    agent_speaking: bool = False
     spoken_over: bool = False  # the user did not wait for the agent to finish
     phrases: PhraseTrie | None = None  # the values that the call's tools accept
 
@@ -20,6 +21,7 @@ class Cue:
         still = self.spoken_over and situation.question == self.question
         self.spoken_over = still or (situation.agent_speaking and bool(situation.question))
         self.question = situation.question
+        self.agent_speaking = situation.agent_speaking
         self.expect = Expect.from_proto(situation.expect) or usual
 
     @property

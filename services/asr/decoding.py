@@ -1,6 +1,6 @@
 """One pass of Whisper over some audio, with whatever the cue adds. It runs on a model thread."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -27,13 +27,13 @@ class DecodeOptions:
 
 def decode(
     whisper: Whisper,
-    dictation: Dictation | None,
+    dictation: Mapping[str, Dictation],
     options: DecodeOptions,
     audio: Floats,
     guess: Sequence[int],
     stop: RunOptions | None,
 ) -> Hypothesis:
-    """A pass that can be stopped is greedy, and Whisper's alone."""
+    """A pass that can be stopped is greedy, and Whisper's alone. `dictation` is by language."""
     language = options.language
     cue = options.cue
     phrases = None if cue.listening_for.kind else cue.phrases  # dictation has no words
@@ -63,7 +63,7 @@ def decode(
     if expect.choices:
         likelihood = partial(whisper.likelihood, encoded, prompt=prompt_in(code), language=code)
         best = chosen(best, expect.choices, likelihood)
-    elif dictation and code == "en":
-        best = dictation.corrected(audio, encoded, best, expect)
+    elif code in dictation and (expect.kind or code == "en"):
+        best = dictation[code].corrected(audio, encoded, best, expect)
     words = whisper.align(audio, encoded, best.text, code) if options.timed else ()
     return replace(plain, text=best.text, confidence=best.confidence, words=words)

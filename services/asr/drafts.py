@@ -42,7 +42,7 @@ class TurnDrafts:
 
     def due_after_ms(self, utterance: UtteranceBuffer, text: str) -> float:
         """The silence after which `text` is worth a draft."""
-        return self.waits.likely_ms(text, utterance.hesitation_ms, utterance.language) - _LEAD_MS
+        return self.waits.likely_ms(utterance.up_to_pause(text), utterance.language) - _LEAD_MS
 
     def send(self, utterance: UtteranceBuffer, text: str) -> None:
         if text:

@@ -1,16 +1,17 @@
 """How long a silence must last to end an utterance. A stream has one of three policies.
 
 Each has `shortest_ms`, the least that it can ask for; `likely_ms`, which answers at once and
-assumes that the speech sounds finished; and `needed_ms`, the decision. `hesitation_ms` is the
-longest pause that the speaker has already gone on from.
+assumes that the speech sounds finished; and `needed_ms`, the decision.
 """
 
+import re
 from collections.abc import Awaitable, Callable
 
 from antiphon.core.arrays import Floats
 from antiphon.core.asr_settings import AsrSettings
 from antiphon.core.spacing import word_count
 from antiphon.recognition.end_of_turn import decision as end_of_turn
+from antiphon.recognition.end_of_turn.decision import Pause
 from antiphon.recognition.end_of_turn.prosody import SUREST
 from antiphon.recognition.end_of_turn.words import TurnVerdict
 
@@ -20,7 +21,9 @@ from .sentence_kinds import breaks_off, sentence_kind
 _SAME_WAIT_MS = 32
 _INTERJECTION_WORDS = 2  # "Wait" or "Sorry" only takes the floor
 _INTERJECTION_CHANCE = 0.3
-_BROKEN_OFF_CHANCE = 0.1
+_BARE_NO = re.compile(r"(?i)(no|nope|nah|non|nein|não)\W*")  # its reason often follows a pause
+_ANYTHING_ELSE = re.compile(r"(?i)\b(anything else|algo más|autre chose)\b[^.?]*\?\s*$")
+_BROKEN_OFF_CHANCE = 0.05
 
 
 class FixedWaits:
@@ -37,15 +40,13 @@ class FixedWaits:
         finished = ("question", "request", "statement")
         self.shortest_ms = patience * min(self._waits_ms[kind] for kind in finished)
 
-    def likely_ms(self, text: str, hesitation_ms: float, language: str) -> float:
-        wait = self._waits_ms[sentence_kind(text, language)]
-        least = end_of_turn.after_hesitation_ms(hesitation_ms, self._waits_ms["unfinished"])
+    def likely_ms(self, pause: Pause, language: str) -> float:
+        wait = self._waits_ms[sentence_kind(pause.text, language)]
+        least = end_of_turn.after_hesitation_ms(pause.hesitation_ms, self._waits_ms["unfinished"])
         return self._patience * max(wait, least)
 
-    async def needed_ms(
-        self, text: str, hesitation_ms: float, audio: Floats, language: str
-    ) -> float:
-        return self.likely_ms(text, hesitation_ms, language)
+    async def needed_ms(self, pause: Pause, audio: Floats, language: str) -> float:
+        return self.likely_ms(pause, language)
 
 
 class LearnedWaits:
@@ -65,29 +66,34 @@ class LearnedWaits:
         self._sound = sound
         self.shortest_ms = patience * end_of_turn.SHORTEST_WAIT_MS
 
-    def _wait_ms(self, text: str, hesitation_ms: float, sound: float, language: str) -> float:
+    def _wait_ms(self, pause: Pause, sound: float, language: str) -> float:
         cue = self._cue
+        text = pause.text
+        if end_of_turn.as_expected(text, cue.listening_for):
+            return self.shortest_ms
         verdict = self._words(cue.question, text) if text and language == "en" else None
-        chance = end_of_turn.chance_finished(text, verdict, sound, cue.expect, cue.asked)
-        if cue.spoken_over and not cue.asked and 0 < word_count(text) <= _INTERJECTION_WORDS:
+        chance = end_of_turn.chance_finished(pause, verdict, sound, cue.listening_for, cue.asked)
+        if self._only_opens(text):
             chance = min(chance, _INTERJECTION_CHANCE)
-        expected = end_of_turn.as_expected(text, cue.expect)
-        if language != "en" and not expected and breaks_off(text, language):
+        if language != "en" and breaks_off(text, language):
             chance = min(chance, _BROKEN_OFF_CHANCE)
-        least = 0 if expected else end_of_turn.after_hesitation_ms(hesitation_ms)
-        return self._patience * max(end_of_turn.wait_ms(chance), least)
+        return self._patience * end_of_turn.wait_ms(chance, pause)
 
-    def likely_ms(self, text: str, hesitation_ms: float, language: str) -> float:
-        return self._wait_ms(text, hesitation_ms, SUREST, language)
+    def _only_opens(self, text: str) -> bool:
+        cue = self._cue
+        if cue.spoken_over and not cue.asked:
+            return 0 < word_count(text) <= _INTERJECTION_WORDS
+        return bool(_BARE_NO.fullmatch(text)) and not _ANYTHING_ELSE.search(cue.question)
 
-    async def needed_ms(
-        self, text: str, hesitation_ms: float, audio: Floats, language: str
-    ) -> float:
-        soonest = self._wait_ms(text, hesitation_ms, SUREST, language)
-        latest = self._wait_ms(text, hesitation_ms, -SUREST, language)
+    def likely_ms(self, pause: Pause, language: str) -> float:
+        return self._wait_ms(pause, SUREST, language)
+
+    async def needed_ms(self, pause: Pause, audio: Floats, language: str) -> float:
+        soonest = self._wait_ms(pause, SUREST, language)
+        latest = self._wait_ms(pause, -SUREST, language)
         if latest - soonest < _SAME_WAIT_MS:  # the sound cannot matter, so its CPU time is saved
             return soonest
-        return self._wait_ms(text, hesitation_ms, await self._sound(audio), language)
+        return self._wait_ms(pause, await self._sound(audio), language)
 
 
 class ExactWait:
@@ -96,12 +102,10 @@ class ExactWait:
     def __init__(self, silence_ms: float) -> None:
         self.shortest_ms = silence_ms
 
-    def likely_ms(self, text: str, hesitation_ms: float, language: str) -> float:
+    def likely_ms(self, pause: Pause, language: str) -> float:
         return self.shortest_ms
 
-    async def needed_ms(
-        self, text: str, hesitation_ms: float, audio: Floats, language: str
-    ) -> float:
+    async def needed_ms(self, pause: Pause, audio: Floats, language: str) -> float:
         return self.shortest_ms
 
 

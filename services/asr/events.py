@@ -6,7 +6,7 @@ from typing import Any
 from antiphon.recognition.features import RATE
 from antiphon.recognition.whisper.word_times import TimedWord
 from antiphon.v1.asr_pb2 import RecognizeResponse, SpeechStarted
-from antiphon.v1.common_pb2 import Transcript, WordTiming
+from antiphon.v1.common_pb2 import SpeechIgnored, Transcript, WordTiming
 
 from .detector import SpeechDetector
 from .utterance import UtteranceBuffer
@@ -38,6 +38,14 @@ class EventWriter:
         final.confidence = round(utterance.confidence, 2) if text else 0
         final.words.extend(self._timings(final, words))
         self._send(transcript=final)
+
+    def sustained(self) -> None:
+        self._send(mark=0, sustained=True)
+
+    def ignored(self, start: int, end: int) -> None:
+        seconds = self._clock.seconds
+        speech = SpeechIgnored(reason="bystander", start=seconds(start), end=seconds(end))
+        self._send(mark=0, ignored=speech)
 
     def mark(self, number: int) -> None:
         self._send(mark=number)

@@ -1,8 +1,7 @@
 """The models that all streams share, and the threads that run them."""
 
-import asyncio
 import contextlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TypeVar
 
@@ -12,12 +11,15 @@ from antiphon.core.arrays import Floats
 from antiphon.core.settings import Settings
 from antiphon.models.onnx_runtime import batch_size
 from antiphon.models.store import converted
+from antiphon.recognition.dictation.addresses import known_words
 from antiphon.recognition.dictation.decoder import Dictation
 from antiphon.recognition.dictation.head import DictationHead
+from antiphon.recognition.dictation.name_prior import NamePrior
+from antiphon.recognition.dictation.symbols import LANGUAGES
 from antiphon.recognition.end_of_turn.prosody import Prosody
 from antiphon.recognition.end_of_turn.words import TurnWords
 from antiphon.recognition.vad.silero import load_vad
-from antiphon.recognition.whisper.biasing import PhraseTrie
+from antiphon.recognition.vad.voices import SpeakerEncoder
 from antiphon.recognition.whisper.model import Whisper
 from antiphon.runtime.batching import BatchWorker
 from antiphon.runtime.load import LOAD, SHEDDABLE_LOAD
@@ -42,6 +44,8 @@ class Models:
         self._spare_worker = BatchWorker(SPARE_TIME_NICENESS)
         self._prosody_worker = Worker(_PROSODY_NICENESS)
         self._settings = settings
+        self._all_threads: dict[str, Whisper] = {}  # by name
+        self._one_thread: dict[str, Whisper] = {}
         self._calls = 0
         self._batch = batch_size(settings.batch, settings.device)
         self._jobs = {self._worker: 0}  # that each urgent worker has
@@ -49,29 +53,45 @@ class Models:
             self._jobs[BatchWorker()] = 0
 
     async def load(self) -> None:
-        self.whisper, self.partial_whisper = await asyncio.gather(
-            self._worker.run(partial(self._load_whisper, self._settings.asr.threads)),
-            self.partial_worker.run(partial(self._load_whisper, 1)),
-        )
+        asr = self._settings.asr
+        for name in dict.fromkeys([asr.model, asr.model_for("en")]):
+            is_usual = name == asr.model_for(asr.language)
+            self._one_thread[name] = await self.partial_worker.run(partial(self._open, name, 1))
+            self._all_threads[name] = self._one_thread[name]
+            if is_usual and asr.threads > 1:  # each is a copy of the weights
+                self._all_threads[name] = await self._worker.run(
+                    partial(self._open, name, asr.threads)
+                )
+        self.whisper(asr.language).check_languages(asr.language, asr.languages)
         await self._worker.run(self._load_small_models)
 
-    def _load_whisper(self, threads: int) -> Whisper:
-        asr = self._settings.asr
+    def whisper(self, language: str, one_thread: bool = False) -> Whisper:
+        """`language` is a tag, or "auto"."""
+        return (self._one_thread if one_thread else self._all_threads)[
+            self._settings.asr.model_for(language)
+        ]
+
+    def dictation(self, whisper: Whisper) -> dict[str, Dictation]:
+        """By language. It is empty for a Whisper that the head cannot read."""
+        codes = LANGUAGES if whisper.fingerprint in self._head.whispers else ()
+        return {code: Dictation(whisper, self._head, self._names, code) for code in codes}
+
+    def _open(self, name: str, threads: int) -> Whisper:
         sample = read_audio(samples.QUESTION)
-        folder = converted("whisper", asr.model)
-        whisper = Whisper(folder, sample, asr.language, threads, self._settings.device, self._batch)
-        whisper.check_languages(asr.language, asr.languages)
-        whisper.transcribe(sample, whisper.prompt(asr.vocabulary), language="en")
+        folder = converted("whisper", name)
+        whisper = Whisper(folder, sample, "en", threads, self._settings.device, self._batch)
+        whisper.transcribe(sample, whisper.prompt(self._settings.asr.vocabulary))
         return whisper
 
     def _load_small_models(self) -> None:
         self.vad = load_vad()
         self.words = TurnWords()
+        self.speakers = SpeakerEncoder()
         self._prosody = Prosody()
         self._prosody(read_audio(samples.QUESTION))
-        head = DictationHead()
-        fits = head.whisper == self.whisper.fingerprint
-        self.dictation = Dictation(self.whisper, head) if fits else None
+        self._head = DictationHead()
+        self._names = NamePrior()
+        known_words("en")  # now, and not on the way to a reply
 
     @contextlib.contextmanager
     def serving(self, is_call: bool) -> Iterator[None]:
@@ -82,28 +102,28 @@ class Models:
             self._calls -= is_call
 
     async def run(
-        self, job_for: Callable[[Whisper], Callable[[], Result]], is_call: bool, early: bool = False
+        self,
+        language: str,
+        job_for: Callable[[Whisper], Callable[[], Result]],
+        is_call: bool,
+        early: bool = False,
     ) -> Result:
         """A pass over a file takes seconds, so while there are calls it gets the CPU left over.
 
         An `early` pass is one that a crowd goes without.
         """
         if self._calls and not is_call:
-            return await self._spare_worker.run(job_for(self.partial_whisper))
-        whisper = self.whisper
+            return await self._spare_worker.run(job_for(self.whisper(language, one_thread=True)))
+        whisper = self.whisper(language)
         worker = self._worker
         if self.is_crowded():  # a pass's second thread would mostly spin, waiting for its first
-            whisper = self.partial_whisper
+            whisper = self.whisper(language, one_thread=True)
             worker = min(self._jobs, key=self._jobs.__getitem__)
         self._jobs[worker] += 1
         try:
             return await worker.run(job_for(whisper), sheddable=early or not is_call)
         finally:
             self._jobs[worker] -= 1
-
-    async def phrase_trie(self, phrases: Sequence[str]) -> PhraseTrie | None:
-        """A long list would hold up the loop, or other calls' passes on a model thread."""
-        return await asyncio.to_thread(self.whisper.phrase_trie, phrases) if phrases else None
 
     async def sounds_finished(self, audio: Floats) -> float:
         """Log odds."""

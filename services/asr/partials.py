@@ -44,7 +44,8 @@ class Partials:
         self._running: BackgroundPass | None = None
 
     def start_if_due(self, utterance: UtteranceBuffer, position: int) -> None:
-        spacing_s = self._scale * max(self._interval_s, _SPACING * utterance.seconds)
+        scale = _EAGER_SPACING if self._transcriber.is_over_agent else self._scale
+        spacing_s = scale * max(self._interval_s, _SPACING * utterance.seconds)
         if self._transcriber.is_crowded():
             spacing_s *= _CROWDED_SPACING
         if self._running or (position - self.last_position) * _FRAME_SECONDS < spacing_s:

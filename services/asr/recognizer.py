@@ -4,6 +4,7 @@
                                 |- UtteranceBuffer  the open utterance's audio and text
                                 |- Transcriber      audio to a hypothesis
                                 |- Waits            how much silence ends the utterance
+                                |- Pace             how long this caller pauses
                                 |- Partials         hypotheses during speech
                                 '- TurnDrafts       words that a reply can start from
 
@@ -11,12 +12,14 @@ Pauses and finals are decided on the audio clock, so they do not depend on packe
 """
 
 import asyncio
+import math
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from antiphon.core.arrays import Floats
 from antiphon.core.asr_settings import AsrSettings
+from antiphon.recognition.vad.bystanders import Stretch
 from antiphon.recognition.vad.silero import FRAME_MS, PAUSE_FRAMES, SPEECH, is_speech
 from antiphon.recognition.whisper.word_times import TimedWord
 from antiphon.v1.asr_pb2 import RecognizeConfig, RecognizeResponse
@@ -25,12 +28,14 @@ from .detector import SpeechDetector
 from .drafts import TurnDrafts
 from .endpointing import Waits
 from .events import EventWriter
+from .pace import Pace
 from .partials import Partials
 from .transcriber import Transcriber
 from .utterance import UtteranceBuffer
 
 _ONSET_FRAMES = 2  # a click is shorter
 _PRE_ROLL_FRAMES = 16  # kept from before the onset, since the VAD fires late on a soft start
+_MURMUR_FRAMES = 25  # the longest "mm-hmm", with the VAD's lag
 
 
 @dataclass
@@ -60,6 +65,7 @@ class Recognizer:
         self._detector = detector
         self._transcriber = transcriber
         self._waits = waits
+        self._pace = Pace()
         self._events = EventWriter(emit, detector)
         interval_ms = settings.partial_interval_ms
         self._partials = Partials(transcriber, self._events, interval_ms, config.eager)
@@ -67,6 +73,8 @@ class Recognizer:
         self._pre_roll: deque[tuple[Floats, float]] = deque(maxlen=_PRE_ROLL_FRAMES + _ONSET_FRAMES)
         self._voiced_frames = 0  # in a row
         self._utterances = 0
+        self._last_speech_end = 0
+        self._sustained_at = math.inf  # the position at which speech is longer than a murmur
         self._utterance: UtteranceBuffer | None = None
         self._paused: _Pause | None = None
 
@@ -76,7 +84,7 @@ class Recognizer:
 
     async def push(self, samples: Floats, caught_up: bool) -> None:
         """`caught_up` says that no more audio is waiting, so there is time to work ahead."""
-        for frame, score in self._detector.push(samples, gated=not self._push_to_talk):
+        for frame, score, judged in self._detector.push(samples, gated=not self._push_to_talk):
             if not self._detector.dips.low:
                 self._drafts.abandon_early()
             self._voiced_frames = self._voiced_frames + 1 if score >= SPEECH else 0
@@ -84,14 +92,25 @@ class Recognizer:
                 await self._extend(self._utterance, frame, score)
             else:
                 self._await_onset(frame, score)
+            if judged:
+                self._take_quiet_speech(judged)
         if caught_up and self._utterance:
             await self._work_ahead(self._utterance)
 
     async def commit(self) -> None:
         """Ends the open utterance now."""
         await self.push(self._detector.pad(), caught_up=False)
+        if self._detector.bystanders and (judged := self._detector.bystanders.finish()):
+            self._take_quiet_speech(judged)
         if self._utterance:
             await self._finish(self._utterance)
+
+    def cut_in_on(self, times: int) -> None:
+        """So far in the call. The news can come after the next pause has been judged."""
+        if self._pace.cut_in_on(times) and self._utterance:
+            self._utterance.least_wait_ms = self._pace.least_ms
+            if self._paused:
+                self._paused.wait_ms = None
 
     def mark(self, number: int) -> None:
         self._events.mark(number)
@@ -102,22 +121,37 @@ class Recognizer:
 
     def _await_onset(self, frame: Floats, score: float) -> None:
         self._pre_roll.append((frame, score))
-        if self._voiced_frames < _ONSET_FRAMES:
-            return
-        self._utterances += 1
-        position = self._detector.position
-        start = position - _ONSET_FRAMES
-        language = self._transcriber.language
-        self._utterance = UtteranceBuffer(
-            self._utterances, start, position, self._pre_roll, language
-        )
-        self._pre_roll.clear()
-        self._speech_started(self._utterance)
+        if self._voiced_frames >= _ONSET_FRAMES:
+            position = self._detector.position
+            self._open(position - _ONSET_FRAMES, position, self._pre_roll)
 
-    def _speech_started(self, utterance: UtteranceBuffer) -> None:
+    def _take_quiet_speech(self, stretch: Stretch) -> None:
+        if not stretch.is_callers:
+            self._events.ignored(stretch.start, stretch.end)
+        elif self._utterance:
+            self._utterance.speech_end = max(self._utterance.speech_end, stretch.end)
+            self._speech_started(self._utterance, stretch.start)
+        else:
+            self._open(stretch.start, stretch.end, stretch.frames)
+
+    def _open(self, start: int, end: int, frames: Iterable[tuple[Floats, float]]) -> None:
+        """`frames` end at the present, and the speech in them is from `start` to `end`."""
+        self._utterances += 1
+        language = self._transcriber.language
+        position = self._detector.position
+        self._utterance = UtteranceBuffer(self._utterances, start, position, frames, language)
+        self._utterance.speech_end = end
+        self._utterance.least_wait_ms = self._pace.least_ms
+        self._sustained_at = start + _MURMUR_FRAMES
+        self._pre_roll.clear()
+        self._pace.utterance_started((start - self._last_speech_end) * FRAME_MS)
+        self._detector.set_in_turn(True)
+        self._speech_started(self._utterance, start)
+
+    def _speech_started(self, utterance: UtteranceBuffer, start: int) -> None:
         self._drop_pause()
         self._drafts.sent = False
-        self._partials.last_position = self._detector.position
+        self._partials.last_position = start
         self._transcriber.speech_started(utterance.number)
         self._events.speech_started(utterance)
 
@@ -128,7 +162,12 @@ class Recognizer:
             utterance.hesitation_ms = max(utterance.hesitation_ms, (silent - 1) * FRAME_MS)
             utterance.speech_end = self._detector.position
             if self._paused or self._drafts.is_overtaken:
-                self._speech_started(utterance)
+                self._speech_started(utterance, utterance.speech_end - 1)
+            if silent > PAUSE_FRAMES:
+                self._sustained_at = utterance.speech_end + _MURMUR_FRAMES
+            elif self._conversation and utterance.speech_end >= self._sustained_at:
+                self._sustained_at = math.inf
+                self._events.sustained()
         elif silent >= PAUSE_FRAMES and not self._push_to_talk:
             silence_ms = silent * FRAME_MS
             could_end = silence_ms >= self._waits.shortest_ms  # until then, no words are needed
@@ -171,9 +210,8 @@ class Recognizer:
                 self._revise_pause(utterance, pause)
         if pause.wait_ms is None:
             audio = utterance.speech(self._detector.position)
-            pause.wait_ms = await self._waits.needed_ms(
-                pause.text, utterance.hesitation_ms, audio, utterance.language
-            )
+            so_far = utterance.up_to_pause(pause.text)
+            pause.wait_ms = await self._waits.needed_ms(so_far, audio, utterance.language)
         return pause.wait_ms
 
     def _revise_pause(self, utterance: UtteranceBuffer, pause: _Pause) -> asyncio.Task[None]:
@@ -197,6 +235,9 @@ class Recognizer:
             await self._revise_pause(utterance, pause)
         self._transcriber.settled(utterance.hypothesis)
         self._events.final(utterance, pause.text, pause.words if self._word_times else ())
+        self._pace.utterance_ended(pause.text, utterance.hesitation_ms)
+        self._last_speech_end = utterance.speech_end
+        self._detector.set_in_turn(False)
         self._utterance = None
         self._voiced_frames = 0
 

@@ -2,9 +2,10 @@ import logging
 
 from antiphon.audio.pcm import AudioFormat, StreamDecoder
 from antiphon.net.rpc import Outbox, together
+from antiphon.recognition.dictation.questions import asked_for
 from antiphon.recognition.expectation import Expect, patience_of
 from antiphon.recognition.features import RATE
-from antiphon.recognition.vad.foreground import Foreground
+from antiphon.recognition.vad.bystanders import Bystanders
 from antiphon.recognition.vad.silero import KeenVadStream, VadStream
 from antiphon.runtime.serving import Service
 from antiphon.runtime.streams import Requests
@@ -44,13 +45,13 @@ class AsrService(Service):
                 ", ".join(waits),
             )
 
-    def _detector(self, config: asr_pb2.RecognizeConfig, gate: Foreground) -> SpeechDetector:
+    def _detector(self, config: asr_pb2.RecognizeConfig) -> SpeechDetector:
         vad = self._models.vad
         if not config.conversation:
             return SpeechDetector(KeenVadStream(vad, _MOST_VAD_GAIN), False, None)
         # No gain, which would raise the agent's echo. The gate itself follows a voice that is lost.
         if self.settings.asr.ignore_distant_talk and not config.options.push_to_talk:
-            return SpeechDetector(VadStream(vad), True, gate)
+            return SpeechDetector(VadStream(vad), True, Bystanders(self._models.speakers))
         return SpeechDetector(KeenVadStream(vad), True, None)
 
     def _waits(self, config: asr_pb2.RecognizeConfig, cue: Cue) -> Waits:
@@ -72,7 +73,7 @@ class AsrService(Service):
         models = self._models
         usual = Expect.from_proto(config.options.expect)
         cue = Cue(expect=usual)
-        gate = Foreground()
+        phrases: list[str] = []
         transcriber = Transcriber(models, self.settings.asr, config, cue)
 
         def emit(response: asr_pb2.RecognizeResponse) -> None:
@@ -80,12 +81,14 @@ class AsrService(Service):
             responses.post(response)
 
         def told(situation: asr_pb2.Situation) -> None:
-            gate.agent_speaking = situation.agent_speaking
             cue.update(situation, usual)
-            in_english = cue.question and transcriber.language == "en"
-            cue.asked_for = models.words(cue.question).asked_for if in_english else ""
+            cue.asked_for = asked_for(cue.question, transcriber.language, models.words)
+            recognizer.cut_in_on(situation.cut_ins)
+            if detector.bystanders:
+                detector.bystanders.gate.agent_speaking = cue.agent_speaking
+                detector.bystanders.answer_due = cue.asked and not cue.agent_speaking
 
-        detector = self._detector(config, gate)
+        detector = self._detector(config)
         waits = self._waits(config, cue)
         recognizer = Recognizer(config, self.settings.asr, detector, transcriber, waits, emit)
         decoder = StreamDecoder(AudioFormat())
@@ -100,11 +103,13 @@ class AsrService(Service):
             async for request in waiting:
                 await responses.room()
                 if request.HasField("phrases"):
-                    cue.phrases = await models.phrase_trie(request.phrases.texts)
+                    phrases[:] = request.phrases.texts
+                    await transcriber.lean_towards(phrases)
                 if request.HasField("situation"):
                     told(request.situation)
                 elif request.HasField("options"):
                     transcriber.set_options(request.options)
+                    await transcriber.lean_towards(phrases)
                     config.options.CopyFrom(request.options)
                     recognizer.reconfigure(self._waits(config, cue), config.options.push_to_talk)
                 elif request.HasField("mark"):

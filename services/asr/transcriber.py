@@ -4,6 +4,7 @@ Whisper makes the first pass, which decides when a turn ends. If `asr.engine` na
 that makes a second pass, and drafts and finals have its words.
 """
 
+import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -58,13 +59,17 @@ class Transcriber:
         self._fault = ""  # not yet reported
         self._engine_failing = False
         held = whisper_code(config.held_language)
-        self._held = HeldLanguage(held, heard=held in models.whisper.languages)
+        self._held = HeldLanguage(held, heard=held in models.whisper(AUTO).languages)
         self.set_options(config.options)
 
     @property
     def language(self) -> str:
         """The code of the one that the caller is expected to speak."""
         return self._held.code if self._detects else whisper_code(self._tag)
+
+    @property
+    def is_over_agent(self) -> bool:
+        return self._cue.agent_speaking
 
     @property
     def _beams(self) -> int:
@@ -77,12 +82,19 @@ class Transcriber:
         candidates = tuple(options.languages) or self._settings.languages
         vocabulary = [*self._settings.vocabulary, *options.vocabulary]
         check_listening(options)
-        self._models.whisper.prompt(vocabulary)
-        self._models.whisper.check_languages(tag, candidates)
+        self._models.whisper(tag).prompt(vocabulary)
+        self._models.whisper(tag).check_languages(tag)
+        self._models.whisper(AUTO).check_languages("en", candidates)
         self._tag = tag
         self._detects = whisper_code(tag) == AUTO
         self._vocabulary = vocabulary
         self._held = self._held.among(candidates if self._detects else ())
+
+    async def lean_towards(self, phrases: Sequence[str]) -> None:
+        """Also after `set_options`, since each Whisper has tokens of its own."""
+        trie = self._models.whisper(self._tag).phrase_trie
+        # A long list would hold up the loop, or other calls' passes on a model thread.
+        self._cue.phrases = await asyncio.to_thread(trie, phrases) if phrases else None
 
     def speech_started(self, utterance_id: int) -> None:
         self._utterance_id = utterance_id
@@ -108,13 +120,16 @@ class Transcriber:
 
     async def partial(self, audio: Floats, guess: Sequence[int], stop: RunOptions) -> Hypothesis:
         """With the CPU that is left over. `guess` has earlier tokens, which only save time."""
-        job = self._job(self._models.partial_whisper, audio, guess, stop)
+        job = self._job(self._models.whisper(self._tag, one_thread=True), audio, guess, stop)
         return await self._models.partial_worker.run(job)
 
     async def early(self, audio: Floats, guess: Sequence[int], stop: RunOptions) -> Hypothesis:
         """A partial at full speed."""
         return await self._models.run(
-            lambda whisper: self._job(whisper, audio, guess, stop), is_call=True, early=True
+            self._tag,
+            lambda whisper: self._job(whisper, audio, guess, stop),
+            is_call=True,
+            early=True,
         )
 
     async def first_pass(self, audio: Floats, scores: Floats, guess: Sequence[int]) -> Hypothesis:
@@ -130,6 +145,7 @@ class Transcriber:
         with span("asr.transcribe", self._traceparent()) as decoding:
             decoding.set_attribute("audio.seconds", len(audio) / RATE)
             return await self._models.run(
+                self._tag,
                 lambda whisper: self._job(whisper, audio, guess, None, timed, language),
                 self._config.conversation,
             )
@@ -151,7 +167,9 @@ class Transcriber:
         if code and code != self.language:
             cue.question = ""
         options = DecodeOptions(language, cue, self._vocabulary, self._beams, timed)
-        return partial(decode, whisper, self._models.dictation, options, audio, guess, stop)
+        return partial(
+            decode, whisper, self._models.dictation(whisper), options, audio, guess, stop
+        )
 
     def _traceparent(self) -> str:
         if seed := self._config.trace_seed:
@@ -192,6 +210,7 @@ class Transcriber:
         words: tuple[TimedWord, ...] = ()
         if self._config.options.word_times and text:
             words = await self._models.run(
+                self._tag,
                 lambda whisper: partial(_timed_words, whisper, audio, text, code),
                 self._config.conversation,
             )

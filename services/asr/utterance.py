@@ -8,6 +8,7 @@ import numpy as np
 from antiphon.core.arrays import Floats
 from antiphon.core.sequences import shared_prefix
 from antiphon.core.spacing import joined, pieces
+from antiphon.recognition.end_of_turn.decision import Pause
 from antiphon.recognition.features import RATE
 from antiphon.recognition.vad.silero import FRAME, PAUSE_FRAMES
 from antiphon.recognition.whisper.languages import longest_segment_seconds
@@ -56,6 +57,7 @@ class UtteranceBuffer:
         self.start = start
         self.speech_end = position
         self.hesitation_ms = 0  # the longest pause that the speaker went on from
+        self.least_wait_ms = 0.0  # by their earlier turns
         self.hypothesis = Hypothesis()  # the latest, for the open segment
         self.stable = ""
         self._stable_language = language
@@ -100,6 +102,9 @@ class UtteranceBuffer:
     def latest_text(self) -> str:
         """By the latest hypothesis, which may differ even in the stable words."""
         return self.text(self.hypothesis.text)
+
+    def up_to_pause(self, text: str) -> Pause:
+        return Pause(text, self.hesitation_ms, self.least_wait_ms)
 
     def words(self) -> list[TimedWord]:
         """Of the segments that were timed, in seconds since the stream began."""

@@ -51,12 +51,17 @@ async def recognize(service, config, parts):
     return responses
 
 
-def finals(*parts, conversation=False, held_language="", **options):
-    """Each part is audio or a request. Finals with no words are left out."""
+def responses_to(*parts, conversation=False, held_language="", **options):
+    """Each part is audio or a request."""
     config = RecognizeConfig(conversation=conversation, options=ListenOptions(**options))
     config.held_language = held_language
-    responses = asyncio.run(recognize(loaded_service(), config, parts))
-    return [r.transcript for r in responses if r.transcript.final and r.transcript.text]
+    return asyncio.run(recognize(loaded_service(), config, parts))
+
+
+def finals(*parts, **options):
+    """Those with no words are left out."""
+    transcripts = (response.transcript for response in responses_to(*parts, **options))
+    return [transcript for transcript in transcripts if transcript.final and transcript.text]
 
 
 def text_of(transcripts):

@@ -11,9 +11,13 @@ from antiphon.runtime.load import LoadMeter
 from antiphon.services.asr.models import Models
 
 
+def whisper(language, one_thread=False):
+    return "one thread" if one_thread else "every thread"
+
+
 async def test_a_call_does_not_wait_behind_a_file_which_has_every_thread_when_alone():
     models, gate = Models(Settings(), None), threading.Event()
-    models.whisper, models.partial_whisper = "every thread", "one thread"
+    models.whisper = whisper
 
     def at_once(whisper):
         return lambda: whisper
@@ -22,21 +26,21 @@ async def test_a_call_does_not_wait_behind_a_file_which_has_every_thread_when_al
         return lambda: gate.wait(20) and whisper
 
     with models.serving(is_call=True), models.serving(is_call=False):
-        file = asyncio.create_task(models.run(slowly, is_call=False))
+        file = asyncio.create_task(models.run("en", slowly, is_call=False))
         await asyncio.sleep(0)
         assert models.has_time()
-        assert await models.run(at_once, is_call=True) == "every thread"
+        assert await models.run("en", at_once, is_call=True) == "every thread"
         gate.set()
         assert await file == "one thread"
     with models.serving(is_call=False):
-        assert await models.run(at_once, is_call=False) == "every thread"
+        assert await models.run("en", at_once, is_call=False) == "every thread"
 
 
 async def test_many_busy_calls_are_read_side_by_side_on_a_thread_each(monkeypatch):
     load = LoadMeter(clock=lambda: 0)
     monkeypatch.setattr("antiphon.services.asr.models.LOAD", load)
     models, both = Models(Settings(), None), threading.Barrier(2)
-    models.whisper, models.partial_whisper = "every thread", "one thread"
+    models.whisper = whisper
 
     def with_another(whisper):
         return lambda: (both.wait(20), whisper)[1]
@@ -46,7 +50,7 @@ async def test_many_busy_calls_are_read_side_by_side_on_a_thread_each(monkeypatc
             calls.enter_context(models.serving(is_call=True))
         assert not models.is_crowded()
         load.worked(10)
-        passes = [models.run(with_another, is_call=True) for _ in range(2)]
+        passes = [models.run("en", with_another, is_call=True) for _ in range(2)]
         assert await asyncio.gather(*passes) == ["one thread"] * 2
     assert not models.is_crowded()
 
@@ -60,8 +64,8 @@ async def test_only_work_that_a_crowd_would_need_is_load(monkeypatch, is_call, e
     for name, meter in meters.items():
         monkeypatch.setattr(f"antiphon.runtime.worker.{name}", meter)
     models = Models(Settings(), None)
-    models.whisper = "every thread"
-    await models.run(lambda _: lambda: time.sleep(0.01), is_call, early)
+    models.whisper = whisper
+    await models.run("en", lambda _: lambda: time.sleep(0.01), is_call, early)
     await eventually(lambda: any(meter.read() for meter in meters.values()))
     assert [meter.read() > 0 for meter in meters.values()] == [counted, not counted]
 

@@ -112,14 +112,7 @@ def test_a_voice_at_the_callers_level_goes_on_though_the_vad_doubts_it(level, he
     assert [foreground.score(level, 0.2) for _ in range(70)][-1] < 0.5  # a tone, not a voice
 
 
-def test_faint_talk_does_not_interrupt_but_a_quiet_caller_is_heard():
-    faint = join(1, spoken("Is anybody there?") * 0.02)
-    assert len(callers_seconds(faint, agent_speaking=True)) == 0
-    assert len(callers_seconds(faint)) > 20
-
-
-def test_a_caller_is_heard_in_a_loud_room_and_after_moving_away():
+def test_a_caller_is_heard_in_a_loud_room():
     speech = spoken("Please turn the heating down.")
     loud = join(2, speech) + noise(2 + len(speech) / RATE, speech.std() / 2)
     assert len(callers_seconds(loud)) > 30
-    assert (callers_seconds(join(speech, 5, speech * 0.2)) > 5).sum() > 30

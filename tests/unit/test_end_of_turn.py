@@ -8,12 +8,13 @@ from support import join
 
 from antiphon import Expect
 from antiphon.core.settings import load_settings
-from antiphon.recognition.end_of_turn.decision import LONGEST_WAIT_MS, SHORTEST_WAIT_MS
+from antiphon.recognition.end_of_turn.decision import LONGEST_WAIT_MS, SHORTEST_WAIT_MS, Pause
 from antiphon.recognition.end_of_turn.prosody import SUREST, Prosody
 from antiphon.recognition.end_of_turn.text import plain
 from antiphon.recognition.end_of_turn.words import TurnWords
 from antiphon.services.asr.cue import Cue
 from antiphon.services.asr.endpointing import LearnedWaits
+from antiphon.services.asr.pace import Pace
 from antiphon.services.asr.servicer import AsrService
 from antiphon.v1.asr_pb2 import RecognizeConfig
 
@@ -31,8 +32,9 @@ async def wait(words, question, text, sound=0.0, expect=None, patience=1, hesita
 
     cue = Cue(question, expect or Expect())
     waits = LearnedWaits(patience, cue, words, judge)
-    needed = await waits.needed_ms(text, hesitation, np.zeros(0), code)
-    assert waits.shortest_ms <= waits.likely_ms(text, hesitation, code) <= needed
+    pause = Pause(text, hesitation)
+    needed = await waits.needed_ms(pause, np.zeros(0), code)
+    assert waits.shortest_ms <= waits.likely_ms(pause, code) <= needed
     return needed
 
 
@@ -40,11 +42,13 @@ async def wait(words, question, text, sound=0.0, expect=None, patience=1, hesita
     ("question", "answer"),
     [
         ("Which day?", "Tuesday."),
+        ("Anything else?", "No, thank you."),
         ("Which day?", "The fourth of May."),
         ("Who is the gift for?", "It's for my brother."),
         ("", "What is the capital of France?"),
         ("Your date of birth?", "The fourth of May, 1985."),
         ("What's your phone number?", "415-555-0132."),
+        ("What's your email?", "ann.lee@example.com"),
         ("What's your phone number?", "Sorry, can you repeat that?"),
     ],
 )
@@ -66,6 +70,25 @@ async def test_a_whole_answer_is_not_kept_waiting(words, question, answer):
 )
 async def test_half_an_answer_is_waited_for_however_final_it_sounds(words, question, answer):
     assert await wait(words, question, answer, SUREST) > PATIENT_MS
+
+
+@pytest.mark.parametrize(
+    ("question", "text"),
+    [("Have you flown with us?", "No."), ("How can I help?", "The house stood on a low hill.")],
+)
+async def test_words_that_often_go_on_are_given_time(words, question, text):
+    assert await wait(words, question, text, SUREST) > 750
+
+
+def test_a_pause_is_remembered_for_a_few_turns_unless_it_was_in_dictation():
+    pace = Pace()
+    pace.utterance_ended("It's K-O-W-A-L.", 900)
+    assert pace.least_ms == 0
+    pace.utterance_ended("I went out. It rained.", 800)
+    assert pace.least_ms == 800
+    for _ in range(3):
+        pace.utterance_ended("Yes.", 0)
+    assert pace.least_ms < SHORTEST_WAIT_MS
 
 
 async def test_the_sound_tips_a_doubtful_case_and_decides_in_other_languages(words):
@@ -101,7 +124,7 @@ def test_a_config_files_fixed_wait_never_overrules_the_learned_model(
     service = AsrService(load_settings(file))
     service._models = Mock(words=words)
     waits = service._waits(RecognizeConfig(conversation=conversation), Cue())
-    wait_ms = waits.likely_ms("What time do you close?", 0, "en")
+    wait_ms = waits.likely_ms(Pause("What time do you close?"), "en")
     assert wait_ms == 900 if applies else wait_ms < QUICK_MS
 
 
@@ -112,6 +135,8 @@ def test_a_config_files_fixed_wait_never_overrules_the_learned_model(
         ("Could I have your account number?", "digits"),
         ("What's your booking reference?", "code"),
         ("Your number is 415 555 0132. Is that right?", ""),
+        ("What's a good e-mail for the receipt?", "email"),
+        ("And when were you born?", "date"),
         ("How many people?", ""),
     ],
 )

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from asr_in_process import finals, situation, spoken_by_a_woman, text_of
+from asr_in_process import finals, responses_to, situation, spoken_by_a_woman, text_of
 from support import RATE, join, silence, spoken, words
 
 from antiphon.services.gateway.call.overlaps import Overlap, is_listening_noise
@@ -66,3 +66,66 @@ def test_a_listening_noise_is_told_from_an_interruption_by_its_sound(voice, soun
     heard = text_of(finals(speaking, join(0.5, voice(sound), 2), conversation=True))
     assert heard
     assert is_listening_noise(heard, Overlap(DIRECTIONS, heard=16)) == only_listening, heard
+
+
+def heard_and_ignored(*parts):
+    responses = responses_to(*parts, conversation=True)
+    heard = [words(r.transcript.text) for r in responses if r.transcript.final]
+    return heard, [(r.ignored.start, r.ignored.end) for r in responses if r.HasField("ignored")]
+
+
+def quieter(speech, decibels):
+    return speech * np.float32(10 ** (-decibels / 20))
+
+
+def far_off(speech, decibels=24):
+    return quieter(in_room(speech, room_response(0.5, -3, np.random.default_rng(0))), decibels)
+
+
+FIRST, SECOND = "Turn the heating down in the kitchen.", "And please open the garden door."
+
+
+@pytest.mark.parametrize(
+    ("later", "question", "is_heard"),
+    [
+        (lambda: quieter(spoken(SECOND), 26), "", True),
+        (lambda: quieter(spoken_by_a_woman(SECOND), 12), "", True),
+        (lambda: quieter(spoken_by_a_woman(SECOND), 26), "Anything else?", True),
+        (lambda: quieter(spoken_by_a_woman(SECOND), 26), "", False),
+        (lambda: far_off(spoken_by_a_woman(SECOND), 18), "Anything else?", False),
+    ],
+    ids=["the caller", "a second speaker", "a soft answer", "soft talk", "across the room"],
+)
+def test_quiet_speech_is_judged_by_its_voice_and_reported_if_ignored(later, question, is_heard):
+    opening = join(0.5, FIRST, 2)
+    heard, ignored = heard_and_ignored(opening, situation(question=question), join(later(), 2))
+    assert heard == [words(FIRST), words(SECOND)][: 1 + is_heard]
+    starts = [start for start, _ in ignored]
+    assert starts == ([] if is_heard else [pytest.approx(len(opening) / RATE, abs=0.3)])
+
+
+def test_a_bystander_who_speaks_first_is_not_taken_for_the_caller():
+    heard, ignored = heard_and_ignored(join(0.5, far_off(spoken_by_a_woman(CHATTER)), 1, FIRST, 2))
+    assert (heard, len(ignored)) == ([words(FIRST)], 1)
+
+
+def test_a_distant_caller_who_tries_again_is_heard():
+    distant = far_off(spoken(FIRST))
+    heard, ignored = heard_and_ignored(join(0.5, distant, 3, distant, 2))
+    assert (len(heard), len(ignored)) == (1, 1)
+
+
+@pytest.mark.parametrize(("decibels", "heard"), [(28, [["wait", "stop"]]), (50, [])])
+def test_a_quiet_voice_interrupts_and_a_faint_one_does_not(decibels, heard):
+    speech = join(0.5, quieter(spoken("Wait, stop."), decibels), 2)
+    assert heard_and_ignored(situation(agent_speaking=True), speech)[0] == heard
+
+
+def test_a_caller_who_was_cut_in_on_is_given_longer():
+    speech = spoken("What time do you close?")
+    opening, rest = (
+        join(0.5, speech, 0.8, speech[: RATE // 2]),
+        join(speech[RATE // 2 :], 0.8, speech, 2),
+    )
+    assert len(finals(opening, rest, conversation=True)) == 3
+    assert len(finals(opening, situation(cut_ins=1), rest, conversation=True)) == 2

@@ -15,7 +15,7 @@ from antiphon import InvalidInputError
 from antiphon.core.spacing import joined, pieces, word_count
 from antiphon.models.store import converted
 from antiphon.recognition.dictation.choices import chosen
-from antiphon.recognition.end_of_turn.decision import as_expected
+from antiphon.recognition.end_of_turn.decision import Pause, as_expected
 from antiphon.recognition.expectation import Expect
 from antiphon.recognition.vad.silero import FRAME
 from antiphon.recognition.whisper.beams import search
@@ -248,8 +248,8 @@ def test_the_english_model_of_a_turns_end_is_given_no_other_language():
         raise AssertionError
 
     waits = LearnedWaits(1, Cue(), words, None)
-    assert waits.likely_ms("Quiero un café.", 0, "es") < 500
-    assert waits.likely_ms("Quiero un café con.", 0, "es") > 1000
+    assert waits.likely_ms(Pause("Quiero un café."), "es") < 500
+    assert waits.likely_ms(Pause("Quiero un café con."), "es") > 1000
 
 
 def test_words_with_no_capitals_are_not_taken_for_dictation():

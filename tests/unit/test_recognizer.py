@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from support import cut, cut_sizes
 
 from antiphon.core.asr_settings import AsrSettings
+from antiphon.recognition.end_of_turn.decision import Pause
 from antiphon.recognition.vad.silero import FRAME, VadStream
 from antiphon.recognition.whisper.model import Hypothesis
 from antiphon.services.asr.detector import SpeechDetector
@@ -32,6 +33,7 @@ class Scene:
 
     language = "en"
     has_second_pass = False
+    is_over_agent = False
 
     def __init__(
         self, *parts, word_frames=WORD_FRAMES, push_to_talk=False, conversation=False, crowded=False
@@ -116,7 +118,7 @@ class Scene:
     ],
 )
 def test_the_words_set_the_wait(text, wait):
-    assert FixedWaits(SETTINGS, 1).likely_ms(text, 0, "en") == getattr(
+    assert FixedWaits(SETTINGS, 1).likely_ms(Pause(text), "en") == getattr(
         SETTINGS, f"{wait}_silence_ms"
     )
 
@@ -152,7 +154,8 @@ async def test_dictated_digits_stay_one_turn():
 async def test_a_draft_comes_before_the_pause_and_going_on_takes_it_back():
     scene = await Scene("so is it on?", 200, "or is it off?", 1000, conversation=True).play()
     kinds = [event.WhichOneof("kind") for event in scene.events if not event.HasField("transcript")]
-    assert kinds == ["speech_started", "draft", "pause", "draft"] * 2
+    assert kinds == ["speech_started", "mark", "draft", "pause", "draft"] * 2
+    assert next(event.position for event in scene.events if event.sustained) == pytest.approx(0.8)
     first = scene.of_kind("draft")[0]
     assert first.draft.text == "so is it on?"
     assert first.position - first.draft.end < 0.07

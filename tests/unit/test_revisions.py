@@ -35,7 +35,15 @@ def hub_cache(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "name", [AsrSettings().model, DEFAULT_LLM, ENCODER, store.SPEECH_ENCODER, store.VERIFIER_MODEL]
+    "name",
+    [
+        AsrSettings().model,
+        AsrSettings().model_for("en"),
+        DEFAULT_LLM,
+        ENCODER,
+        store.SPEECH_ENCODER,
+        store.VERIFIER_MODEL,
+    ],
 )
 def test_a_default_model_comes_from_its_pinned_commit_though_main_has_moved(hub_cache, name):
     pinned = store.REVISIONS[name]

@@ -48,6 +48,7 @@ for command in (
     train.train_corrections,
     train.train_listener,
     train.train_turns,
+    train.train_waits,
     train.train_dictation,
     train.train_names,
     train.train_lexicon,

@@ -172,6 +172,7 @@ def pull(config: Config = None, llm: Llm = None) -> None:
 
     settings = settings_from(config, llm)
     log.info("%s", converted("whisper", settings.asr.model))
+    log.info("%s", converted("whisper", settings.asr.model_for("en")))
     for name in settings.voice.piper:
         log.info("%s", piper_voice(name))
     if settings.voice.kokoro:

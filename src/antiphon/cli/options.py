@@ -25,7 +25,9 @@ Config = Annotated[Path | None, Option(metavar="F", help="A TOML settings file."
 DataDir = Annotated[Path | None, Option(metavar="D", help="The mesh's data folder.")]
 Expected = Annotated[
     str | None,
-    Option(metavar="WHAT", help='digits, letters, code, digits:10, or choices as "aisle,window".'),
+    Option(
+        metavar="WHAT", help='digits:10, letters, code, email, date, or choices: "aisle,window".'
+    ),
 ]
 Patience = Annotated[
     float | None, Option(metavar="X", help="Times the wait for a turn's end, from 0.25 to 4.")

@@ -1,6 +1,7 @@
 """`train`, and the commands that train the small models."""
 
 import logging
+import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -173,7 +174,10 @@ def train_turns(
     text: Annotated[Path, Argument(help="English sentences, one a line.")],
     names: Names,
     output: Annotated[Path, Option("--output", "-o", help="The model folder to make.")],
-    steps: Annotated[int, Option(min=100, help="Of 64 examples each.")] = 5000,
+    held_out: Annotated[
+        str, Option(metavar="NAME", help="The file of dialogues whose subject is only tested on.")
+    ] = "taskmaster4",
+    steps: Annotated[int, Option(min=100, help="Of 64 examples each.")] = 4000,
 ) -> None:
     """Train the model that tells from the words whether a turn is over."""
     require_extra("bench", "torch", "transformers")
@@ -181,15 +185,43 @@ def train_turns(
     from ..tools.classifier import ENCODER
     from ..training.dictation.names import read_names
     from ..training.end_of_turn import recipe as turns
-    from ..training.end_of_turn.corpus import examples
+    from ..training.end_of_turn.corpus import ExampleMaker, examples, read_dialogues
 
+    tested = dialogues / f"{held_out}.tsv"
+    files = [file for file in sorted(dialogues.glob("*.tsv")) if file != tested]
+    if not files or not tested.is_file():
+        raise InvalidInputError(f"{dialogues} must hold {tested.name}, and other TSV files")
     output.mkdir(parents=True, exist_ok=True)
-    training, held_out = examples(dialogues, intents, read_lines([text]), read_names(names))
+    unseen = list(ExampleMaker(read_names(names), seed=0).from_dialogues(read_dialogues([tested])))
+    training = examples(files, intents, read_lines([text]), read_names(names))
     model = turns.Model(*turns.pruned(checkpoint(ENCODER), training))
     with _progress() as report:
         turns.fit(model, training, steps, report)
     turns.save(model, output)
-    print(f"wrote {output}; right on held-out dialogues: {turns.accuracy(model, held_out)}")
+    print(f"wrote {output}; right on {held_out}: {turns.accuracy(model, unseen)}")
+
+
+def train_waits(
+    model: Annotated[Path, Argument(help="A folder that train-turns has made.")],
+    speech: Annotated[
+        list[Path], Argument(help="Folders of people's whole turns, a kind of talk in each.")
+    ],
+) -> None:
+    """Fit the weights that turn a pause's evidence into a wait, and add them to the model."""
+    require_extra("train", "torch")
+    from ..bench.caller import trimmed
+    from ..bench.figures import audio_files
+    from ..core.asr_settings import AsrSettings
+    from ..recognition.end_of_turn.decision import SHORTEST_WAIT_MS
+    from ..recognition.end_of_turn.words import TurnWords
+    from ..training.end_of_turn import waits
+    from ..training.end_of_turn.pauses import PauseFinder
+
+    words = TurnWords(model)
+    finder = PauseFinder(AsrSettings(), 0.9 * SHORTEST_WAIT_MS)
+    kinds = [[finder.pauses(trimmed(file)) for file in audio_files([each])] for each in speech]
+    waits.save(weights := waits.fit(kinds, words), model)
+    print(f"added to {model}: {weights}")
 
 
 def train_agent(
@@ -214,26 +246,39 @@ def train_agent(
 
 
 def train_dictation(
-    text: Annotated[Path, Argument(help="English sentences, one a line.")],
+    text: Annotated[
+        Path, Argument(help="A folder with en.txt, es.txt and fr.txt: a sentence a line.")
+    ],
     names: Names,
     output: Weights,
     kokoro: Annotated[
         Path | None, Option(metavar="D", help="A folder of Kokoro's voices, beside Piper's six.")
     ] = None,
+    people: Annotated[
+        Path | None,
+        Option(metavar="TSV", help="English dictation: file, speaker and transcript, in words."),
+    ] = None,
     work: Clips = Path("dictation-work"),
 ) -> None:
     """Train the head that hears spelled names and strings of digits."""
     require_extra("train", "torch")
+    from ..recognition.dictation.symbols import LANGUAGES
     from ..training.dictation import recipe
     from ..training.dictation.names import read_names
+    from ..training.dictation.voices import voices
 
     check_writable(output)
-    voices = sorted(kokoro.glob("*.bin")) if kokoro else []
-    if kokoro and not voices:
+    if not shutil.which("espeak-ng"):
+        raise InvalidInputError(
+            "this needs the espeak-ng program: install the package of that name"
+        )
+    files = sorted(kokoro.glob("*.bin")) if kokoro else []
+    if kokoro and not files:
         raise InvalidInputError(f"{kokoro} holds no Kokoro voice, such as af_heart.bin")
+    sentences = {code: read_lines([text / f"{code}.txt"]) for code in LANGUAGES}
+    speakers = list(voices(read_names(names), sentences, files, people))
     with _progress() as report:
-        examples = recipe.gather(read_names(names), read_lines([text]), voices, work, report)
-        recipe.train(examples, output, report)
+        recipe.train(recipe.gather(speakers, work, report), output, report)
     print(f"wrote {output}")
 
 

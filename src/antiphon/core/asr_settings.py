@@ -1,11 +1,14 @@
 """The `[asr]` section."""
 
+import re
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from .section import Positive, Seconds, Section, Url
 
+MULTILINGUAL_MODEL = "openai/whisper-base"
+ENGLISH_MODEL = "openai/whisper-base.en"
 MIN_PATIENCE = 0.25
 MAX_PATIENCE = 4.0
 
@@ -16,7 +19,8 @@ class RemoteAsrSettings(Section):
 
 
 class AsrSettings(Section):
-    model: str = "openai/whisper-base"
+    model: str = MULTILINGUAL_MODEL
+    english_model: str | None = None  # where the language is set to English
     language: str = "en"  # or "auto"
     languages: tuple[str, ...] = ()  # with auto: the candidates, of which the first is assumed
     # For each finished turn: "whisper", "remote" or a package's. Unset is remote if that is given.
@@ -38,6 +42,14 @@ class AsrSettings(Section):
     request_silence_ms: Positive = 600
     statement_silence_ms: Positive = 1050
     unfinished_silence_ms: Positive = 1500
+
+    def model_for(self, language: str) -> str:
+        """`language` is a tag, or "auto"."""
+        if not re.match(r"(?i)en(?![a-z])", language):
+            return self.model
+        return self.english_model or (
+            ENGLISH_MODEL if self.model == MULTILINGUAL_MODEL else self.model
+        )
 
     @model_validator(mode="after")
     def _has_its_engine(self) -> Self:

@@ -8,14 +8,15 @@ from ..core.asr_settings import MAX_PATIENCE, MIN_PATIENCE
 from ..core.errors import InvalidInputError, LimitError
 from ..v1 import common_pb2
 
-KINDS = ("digits", "letters", "code")
+COUNTED_KINDS = ("digits", "letters", "code")
+KINDS = (*COUNTED_KINDS, "email", "date")
 MAX_LENGTH, MAX_CHOICES, MAX_CHOICE_CHARS = 40, 50, 80
 MAX_PHRASES, MAX_PHRASE_CHARS = 1000, 80  # that recognition leans towards
 
 
 @dataclass(frozen=True)
 class Expect:
-    """Either a `kind`, one of "digits", "letters" or "code" for both, or `choices`."""
+    """Either a `kind` or `choices`. The kinds: "digits", "letters", "code", "email", "date"."""
 
     kind: str = ""
     length: int = 0  # how many digits or letters, if that is known
@@ -31,8 +32,8 @@ class Expect:
             )
         if self.kind and self.choices:
             raise InvalidInputError("expect: give a kind or choices, not both")
-        if self.length and not self.kind:
-            raise InvalidInputError("expect: a length needs a kind")
+        if self.length and self.kind not in COUNTED_KINDS:
+            raise InvalidInputError(f"expect: a length needs a kind: {', '.join(COUNTED_KINDS)}")
         if not 0 <= self.length <= MAX_LENGTH:
             raise InvalidInputError(f"expect: length must be from 0 to {MAX_LENGTH}")
         if len(self.choices) > MAX_CHOICES or any(len(c) > MAX_CHOICE_CHARS for c in self.choices):

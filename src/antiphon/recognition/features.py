@@ -30,7 +30,8 @@ def _filters(mels: int) -> Floats:
     return filters
 
 
-def _log_power(audio: Floats, frames: int, mels: int) -> Floats:
+def log_power(audio: Floats, frames: int, mels: int) -> Floats:
+    """log10 of the mel power spectrogram, [mels, frames]."""
     padded = np.pad(audio, (_FFT // 2, frames * HOP + _FFT // 2 - len(audio)))
     spectrum = np.fft.rfft(sliding_window_view(padded, _FFT)[: frames * HOP : HOP] * _WINDOW)
     power = np.log10(np.maximum(_filters(mels) @ (spectrum.real**2 + spectrum.imag**2).T, 1e-20))
@@ -40,11 +41,11 @@ def _log_power(audio: Floats, frames: int, mels: int) -> Floats:
 
 def log_mel(audio: Floats, frames: int, mels: int) -> Floats:
     """[mels, frames], with silence after the audio."""
-    power = _log_power(audio, frames, mels)
+    power = log_power(audio, frames, mels)
     scaled: Floats = (power - power.max() + _PEAK + 4) / 4
     return scaled
 
 
 def log_mel_at_level(audio: Floats, frames: int, mels: int) -> Floats:
     """The same without scaling to one peak, as Whisper's own code has it."""
-    return ((_log_power(audio, frames, mels) + 4) / 4).astype(np.float32)
+    return ((log_power(audio, frames, mels) + 4) / 4).astype(np.float32)

@@ -1,11 +1,14 @@
-"""Synthetic people who say any English text, for training and for the benchmarks."""
+"""Synthetic people who say any text, for training and for the benchmarks."""
 
 import functools
+import io
 import random
+import subprocess
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+import soundfile
 from onnxruntime import RunOptions
 
 from ..audio.pcm import ASR_RATE, Resampler, Samples
@@ -13,6 +16,8 @@ from ..core.errors import InvalidInputError
 from ..models.store import hub_file, piper_voice
 from ..text.phonemes.espeak import phonemize_with_marks
 from ..tts.kokoro_model import RATE, KokoroModel, load_styles
+from ..tts.kokoro_phonemes import phonemizer
+from ..tts.kokoro_voices import LANGUAGES
 from .teacher import Teacher
 
 # (text, the source of its variation) -> 16 kHz speech with no silence around it
@@ -30,6 +35,8 @@ TEST_KOKORO_VOICES = ("af_jessica", "af_sarah", "am_eric", "am_michael", "bf_emm
 
 _KOKORO = "onnx-community/Kokoro-82M-v1.0-ONNX"
 _KOKORO_DIPHTHONGS = {"eɪ": "A", "aɪ": "I", "aʊ": "W", "ɔɪ": "Y", "oʊ": "O", "əʊ": "Q"}
+_ESPEAK_ACCENTS = {"es": ["es", "es-419"], "fr": ["fr-fr", "fr-be", "fr-ch"]}
+_ESPEAK_VARIANTS = "m1 m2 m3 m4 m7 f1 f2 f3 f4 f5 klatt klatt2 klatt3 klatt4".split()
 _PEAK = 0.5
 _QUIET = 0.005
 
@@ -60,19 +67,41 @@ def _kokoro() -> KokoroModel:
     return KokoroModel(graph, hub_file(_KOKORO, "tokenizer.json"), 1, "cpu")
 
 
-def kokoro_speaker(voice: Path) -> Speaker:
+def _kokoro_symbols(text: str, voice: str, language: str) -> str:
+    if language != "en":
+        return phonemizer(next(known for known in LANGUAGES.values() if known.tag == language))(
+            text
+        )
+    symbols = phonemize_with_marks(text, "en" if voice.startswith("b") else "en-us")
+    for pair, single in _KOKORO_DIPHTHONGS.items():
+        symbols = symbols.replace(pair, single)
+    return symbols
+
+
+def kokoro_speaker(voice: Path, language: str = "en") -> Speaker:
     """`voice` is a file such as af_sarah.bin, from the kokoro-js package of Kokoro's makers."""
     if not voice.is_file():
         raise InvalidInputError(f"there is no Kokoro voice {voice}")
     styles = load_styles(voice)[1:]  # one row on, as in the shipped models' training data
-    accent = "en" if voice.name.startswith("b") else "en-us"
 
     def say(text: str, rng: random.Random) -> Samples:
-        symbols = phonemize_with_marks(text, accent)
-        for pair, single in _KOKORO_DIPHTHONGS.items():
-            symbols = symbols.replace(pair, single)
+        symbols = _kokoro_symbols(text, voice.name, language)
         model = _kokoro()
         audio, _ = model.say(model.known(symbols), styles, rng.uniform(0.85, 1.1), RunOptions())
         return trimmed(audio, RATE)
+
+    return say
+
+
+def espeak_speaker(language: str, number: int) -> Speaker:
+    """By the espeak-ng program: a robot, but one that costs nothing and gets every sound right."""
+    rng = random.Random(number)
+    voice = f"{rng.choice(_ESPEAK_ACCENTS[language])}+{rng.choice(_ESPEAK_VARIANTS)}"
+
+    def say(text: str, rng: random.Random) -> Samples:
+        manner = "-s", str(rng.randrange(115, 175)), "-p", str(rng.randrange(30, 70))
+        command = ["espeak-ng", "--stdout", "-v", voice, *manner]
+        wav = subprocess.run(command, input=text.encode(), capture_output=True, check=True).stdout
+        return trimmed(*soundfile.read(io.BytesIO(wav), dtype="float32"))
 
     return say

@@ -8,12 +8,14 @@ from ...core.errors import ModelError
 from ..features import HOP
 from ..logits import log_softmax
 from ..shipped import SHIPPED
-from .symbols import SYMBOLS
+from .symbols import LANGUAGES, SYMBOLS
 
 _WEIGHTS = SHIPPED / "dictation.safetensors"
-WEIGHTS_VERSION = "1"
+WEIGHTS_VERSION = "2"
 BLOCKS = 3
 FRAME_SAMPLES = 4 * HOP
+
+Path = list[tuple[str, int]]
 
 
 def _normalised(x: Floats) -> Floats:
@@ -29,16 +31,18 @@ class DictationHead:
             if metadata.get("version") != WEIGHTS_VERSION:
                 raise ModelError(f"{_WEIGHTS} was trained for another version of dictation")
             self._weights = {k: file.get_tensor(k).astype(np.float32) for k in file.keys()}  # noqa: SIM118
-        self.whisper: str = metadata["whisper"]  # the fingerprint of the one that it can read
+        self.whispers = metadata["whispers"].split()  # the fingerprints of those that it can read
 
     def _linear(self, x: Floats, name: str) -> Floats:
         return x @ self._weights[f"{name}.weight"].T + self._weights[f"{name}.bias"]
 
-    def __call__(self, states: Floats) -> Floats:
+    def __call__(self, states: Floats, whisper: str, language: str) -> Floats:
         """[positions, dim] to log probabilities [positions / 2, SYMBOLS]."""
         frames = len(states) // 2
-        x = (states[: 2 * frames] - self._weights["mean"]) / self._weights["scale"]
-        x = self._linear(x.reshape(frames, -1), "paired")
+        own = self.whispers.index(whisper)
+        x = (states[: 2 * frames] - self._weights["mean"][own]) / self._weights["scale"][own]
+        x = self._linear(x.reshape(frames, -1), f"paired.{own}")
+        x += self._weights["languages.weight"][LANGUAGES.index(language)]
         for block in range(BLOCKS):
             padded = np.pad(_normalised(x), ((1, 1), (0, 0)))
             around = np.concatenate([padded[:-2], padded[1:-1], padded[2:]], 1)
@@ -46,7 +50,7 @@ class DictationHead:
         return log_softmax(self._linear(_normalised(x), "output"))
 
 
-def best_path(heard: Floats) -> list[tuple[str, int]]:
+def best_path(heard: Floats) -> Path:
     """Each symbol of the likeliest alignment, with its frame."""
     best = heard.argmax(1)
     starts = np.flatnonzero((best > 0) & (np.diff(best, prepend=0) != 0))

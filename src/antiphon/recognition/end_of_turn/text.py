@@ -6,8 +6,8 @@ from typing import Any
 
 from ..dictation.symbols import DIGIT_NAMES
 
-FORMAT_VERSION = 1  # of the model's folder; raise it when anything here changes
-EXPECTED = ("", "letters", "digits", "code")  # what a question can ask for
+FORMAT_VERSION = 2  # of the model's folder; raise it when anything here changes
+EXPECTED = ("", "letters", "digits", "code", "email", "date")  # what a question can ask for
 QUESTION_MARKS = ("?", "？", "؟")
 FULL_STOPS = (".", "!", "。", "！", "।", "۔")
 PAUSE_MARKS = (",", "-", "—", "...", "…", "、", "，", "،")
@@ -15,6 +15,7 @@ CLOSING_QUOTES = "\"'»”」"
 _QUESTION_TOKENS, _ANSWER_TOKENS = 24, 36  # the last of each are read
 _LAST_CHARS = 400
 _PIECES = re.compile(r"[^\W\d_]+(?:'[^\W\d_]+)?|\d+")
+_ADDRESS = re.compile(r"\S+@(?:\S*\w)?")
 _MOST_COUNTED = 20
 _BETWEEN_SENTENCES = re.compile(r"(?<=[.?!؟।۔])\s+|(?<=[。？！])\s*(?=\S)")
 
@@ -34,12 +35,17 @@ def _dictated(piece: str) -> tuple[str, int]:
     return "", 0
 
 
+def _as_said(address: re.Match[str]) -> str:
+    return address[0].replace("@", " at ").replace(".", " dot ")
+
+
 def plain(text: str) -> str:
     """No case or punctuation, which recognition gives unreliably. A run of digits or letters
     becomes its length, since the model could not count them: "it's 555-01" is "it's # 5".
     """
     words: list[str] = []
-    pieces = _PIECES.findall(text[-_LAST_CHARS:].replace("’", "'"))
+    said = _ADDRESS.sub(_as_said, text[-_LAST_CHARS:].replace("’", "'"))
+    pieces = _PIECES.findall(said)
     for mark, group in itertools.groupby(pieces, lambda piece: _dictated(piece)[0]):
         run = list(group)
         length = sum(_dictated(piece)[1] for piece in run)
@@ -48,6 +54,10 @@ def plain(text: str) -> str:
         else:
             words += [DIGIT_NAMES[int(piece)] if piece.isdecimal() else piece for piece in run]
     return " ".join(words).lower()
+
+
+def holds_dictation(text: str) -> bool:
+    return bool(re.search(r"@ \d|# (?:[3-9]|\d\d)", plain(text))) or "@" in text
 
 
 def plain_question(text: str) -> str:

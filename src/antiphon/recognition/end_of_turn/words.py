@@ -15,7 +15,8 @@ from ...models.onnx_runtime import open_session
 from ..shipped import SHIPPED
 from .text import EXPECTED, FORMAT_VERSION, plain, plain_question, token_ids
 
-_FOLDER = SHIPPED / "turn_model"
+FOLDER = SHIPPED / "turn_model"
+SHORT_ANSWER_WORDS = 6
 _REMEMBERED = 256  # a pause mostly repeats the words of the hypothesis before it
 
 
@@ -28,10 +29,10 @@ class TurnVerdict(NamedTuple):
 class TurnWords:
     """`antiphon train-turns` makes the folder."""
 
-    def __init__(self) -> None:
-        weights = Checkpoint(_FOLDER)
+    def __init__(self, folder: Path = FOLDER) -> None:
+        weights = Checkpoint(folder)
         if weights.config.get("format_version") != FORMAT_VERSION:
-            raise ModelError(f"{_FOLDER} was trained for another version of the end of turn")
+            raise ModelError(f"{folder} was trained for another version of the end of turn")
         with tempfile.TemporaryDirectory() as scratch:
             with build_graph(graph := Path(scratch) / "turns.onnx") as builder:
                 bert.build(builder, weights)
@@ -40,7 +41,7 @@ class TurnWords:
         self._positions = weights["embeddings.position_embeddings.weight"]
         self._positions += weights["embeddings.token_type_embeddings.weight"][0]
         self._head = weights["head.weight"], weights["head.bias"]
-        self._tokenizer = BertWordPieceTokenizer(str(_FOLDER / "vocab.txt"))
+        self._tokenizer = BertWordPieceTokenizer(str(folder / "vocab.txt"))
         self._judge = functools.lru_cache(_REMEMBERED)(self._run)
 
     def _run(self, question: str, answer: str) -> TurnVerdict:
@@ -51,4 +52,8 @@ class TurnWords:
         return TurnVerdict(finished, dictating > 0, EXPECTED[int(np.argmax(expected))])
 
     def __call__(self, question: str, answer: str = "") -> TurnVerdict:
-        return self._judge(plain_question(question), plain(answer))
+        said = plain(answer)
+        verdict = self._judge(plain_question(question), said)
+        if verdict.dictating or verdict.asked_for or len(said.split()) <= SHORT_ANSWER_WORDS:
+            return verdict
+        return self._judge("", said)  # after "What happened?" any sentence would pass for all of it

@@ -285,10 +285,10 @@ class Whisper:
         return step, allowed(self._extend(opening, cache, encoded, len(opening) - 1, None))
 
     def alternatives(
-        self, encoded: EncoderOutput, beams: int, longest: int
+        self, encoded: EncoderOutput, beams: int, longest: int, language: str = ""
     ) -> list[tuple[str, float]]:
         """Texts of up to `longest` tokens, with their log probabilities."""
-        opening = self.start_tokens("")
+        opening = self.start_tokens(language)
         ended = endings(*self._stepping(encoded, opening), len(opening), beams, longest)
         return [(self._tokenizer.decode(beam.tokens).strip(), beam.total) for beam in ended]
 

@@ -1,25 +1,25 @@
-"""Letters, digits and ordinary words in many synthetic voices, labelled for the dictation head."""
+"""Dictation and ordinary words, by people and by synthetic voices, labelled for the head."""
 
 import random
-import string
+import zlib
+from collections import defaultdict
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from ...audio.files import read_audio
 from ...audio.pcm import ASR_RATE, Resampler, Samples
-from ...recognition.dictation.symbols import DIGIT_NAMES, REPEATS, WORD
+from ...core.errors import InvalidInputError
+from ...recognition.dictation.symbols import WORD, spoken_in
+from ...tools.intents import read_rows
 from ..rooms import over_the_phone, roughened
 from ..speakers import Speaker
+from .scripts import ScriptWriter
 
-_ASIDES = (
-    "It's|That's|It is|My name is|My surname is|It's spelled|That's spelled|Spelled|My number is"
-    "|The number is|The code is|Sure|Yes|Yeah, it's|Okay|Um|Uh|No, sorry|I think|Thank you|and then"
-    "|Sorry, can you say that again?|Hold on a second|I don't have one|Why do you need it?|dash|dot"
-    "|as in|forty two|fifteen|eight hundred|sixty|twenty seven|ninety|eleven|thirty five|twelve"
-).split("|")
-_CONFUSABLE = "BCDEGPTVZFSMNAKJIR"  # get more than their share of the random letters
 _LONGEST_CLIP_SECONDS = 14
+_HELD_OUT = 3  # one speaker in this many
 
 
 class LabelledSpeech(NamedTuple):
@@ -27,49 +27,35 @@ class LabelledSpeech(NamedTuple):
     symbols: list[str]
 
 
-def _symbols_to_say(names: Sequence[str], count: int, rng: random.Random) -> str:
-    kind = rng.random()
-    if kind < 0.3:
-        return rng.choice(names).upper()[: count + 2]
-    if kind < 0.68:
-        return "".join(rng.choices(string.ascii_uppercase + _CONFUSABLE, k=count))
-    if kind < 0.74:
-        return "".join(rng.choices(string.ascii_uppercase + 2 * string.digits, k=count))
-    return "".join(rng.choices(string.digits, k=count))
+class Recording(NamedTuple):
+    file: Path
+    transcript: str  # in words: "R U TWENTY ONE"
+
+    @property
+    def symbols(self) -> list[str]:
+        names = spoken_in("en").names | {"O": ["O", "oh"], "100": ["hundred"]}
+        by_name = {name.upper(): symbol for symbol, said in names.items() for name in said}
+        return [by_name.get(word, WORD) for word in self.transcript.upper().split()]
+
+    def labelled(self) -> LabelledSpeech:
+        return LabelledSpeech(read_audio(self.file), self.symbols)
 
 
-def _dictated(names: Sequence[str], count: int, rng: random.Random) -> tuple[str, list[str]]:
-    """(text, symbols)."""
-    symbols: list[str] = []
-    for symbol in _symbols_to_say(names, count, rng):
-        chance = rng.random()
-        if chance < 0.04:
-            symbols.append(rng.choice([*REPEATS]))
-        symbols += [symbol] * (2 if chance > 0.9 else 1)
-    symbols = ["O" if symbol == "0" and rng.random() < 0.25 else symbol for symbol in symbols]
-    gaps = rng.choice([[", "], [", "], [". "], [" "], [" ", " ", ", "]])
-    text = ""
-    for symbol in symbols:
-        gap = " " if symbol in REPEATS else rng.choice(gaps)
-        text += DIGIT_NAMES[int(symbol)] if symbol.isdigit() else symbol
-        text += ", " if symbol == "A" and gap == " " else gap  # or it is read as the article
-    return text.rstrip(",. ") + rng.choice("..,"), symbols
+def recordings(table: Path, held_out: bool) -> dict[str, list[Recording]]:
+    """By speaker. Those who are held out are for the benchmark, and no model trains on them."""
+    by_speaker = defaultdict(list)
+    for row in read_rows(table):
+        if not {"file", "speaker", "transcript"} <= row.keys():
+            raise InvalidInputError(f"{table} needs the columns file, speaker and transcript")
+        if (zlib.crc32(row["speaker"].encode()) % _HELD_OUT == 0) == held_out:
+            recording = Recording(table.parent / row["file"], row["transcript"])
+            by_speaker[row["speaker"]].append(recording)
+    return dict(by_speaker)
 
 
-def piece(
-    say: Speaker, names: Sequence[str], sentences: Sequence[str], size: range, rng: random.Random
-) -> LabelledSpeech:
+def piece(say: Speaker, writer: ScriptWriter, size: range, rng: random.Random) -> LabelledSpeech:
     """A breath's worth of speech, with a number of symbols or words from `size`."""
-    count, kind = rng.choice(size), rng.random()
-    words = rng.choice([rng.choice(_ASIDES), rng.choice(_ASIDES), rng.choice(names)])
-    if kind < 0.1:
-        words = " ".join(rng.choice(sentences).split()[: count + 1])
-    spoken = [WORD] * len(words.split())
-    if kind < 0.18:
-        return LabelledSpeech(say(words, rng), spoken)
-    text, symbols = _dictated(names, count, rng)
-    if kind < 0.3:
-        return LabelledSpeech(say(f"{words}, {text}", rng), spoken + symbols)
+    text, symbols = writer.script(rng.choice(size))
     return LabelledSpeech(say(text, rng), symbols)
 
 

@@ -4,7 +4,6 @@ import random
 import re
 import string
 import tomllib
-import zlib
 from collections.abc import Iterator, Sequence
 from importlib.resources import files
 from pathlib import Path
@@ -15,17 +14,24 @@ from ...recognition.end_of_turn.text import EXPECTED, last_sentences, plain, pla
 from ...tools.intents import read_intents, read_rows
 
 _TEMPLATES = files("antiphon.training") / "answers.toml"
-_FROM_TEMPLATES, _FROM_PROSE = 45_000, 12_000
-_REPEATS = {"primock57": 3, "taskmaster4": 2}  # nearer to speech than the rest
-_HELD_OUT = 10  # one dialogue in this many
+_FROM_TEMPLATES, _FROM_PROSE, _FROM_INTENTS = 30_000, 14_000, 28_000
+_REPEATS = {"primock57": 3}  # transcribed speech; the rest were written
+_WRITTEN_SHARE = 0.4
 # How finished a turn counts as, where the speaker could have stopped.
-_COULD_END, _AT_A_COMMA, _PROSE_END, _OPEN_END = 0.75, 0.35, 0.5, 0.1
+_COULD_END, _AT_A_STOP, _AT_A_COMMA, _PROSE_END, _OPEN_END = 0.9, 0.7, 0.2, 0.25, 0.1
 _LONGEST_ANSWER = 8  # words of prose
 _CUTS = 2  # unfinished examples from each answer
 _FILLERS = "um", "uh", "and", "like", "so", "but", "or", "er"
-_WHOLE_WORDS = "yes", "no", "yeah", "yep", "nope", "okay", "ok", "sure"  # seldom paused after
+_WHOLE_WORDS = "yes", "yeah", "yep", "okay", "ok", "sure"  # seldom paused after
 _PHRASE = re.compile(r"\b(?:an?|the|my|in|at|on|for|with|to|from|about)( [\w']+){1,3}[.!]$")
 _OPEN_QUESTION = re.compile(r"(what|which|who|where|when|why|how)\b", re.IGNORECASE)
+# They invite a story as much as an answer.
+_INVITATIONS = (
+    "How can I help?|How can I help you today?|Hello, what can I do for you?|Anything else?"
+    "|Go ahead.|Hi, how may I help you?|Is there anything else?|What's on your mind?"
+    "|Tell me more.|Hello."
+).split("|")
+_OFFER = re.compile(r"\b(help|assist|do for you|else)\b")
 _MISHEARD_SHARE = 0.04
 
 
@@ -43,11 +49,10 @@ class QuestionAndAnswer(NamedTuple):
     source: str
 
 
-def read_dialogues(folder: Path) -> tuple[list[QuestionAndAnswer], list[QuestionAndAnswer]]:
-    """(for training, held out), from TSV files with the columns dialogue, speaker and text."""
-    training: list[QuestionAndAnswer] = []
-    held_out: list[QuestionAndAnswer] = []
-    for path in sorted(folder.glob("*.tsv")):
+def read_dialogues(files: Sequence[Path]) -> list[QuestionAndAnswer]:
+    """From TSV files with the columns dialogue, speaker and text."""
+    exchanges = []
+    for path in files:
         dialogue = question = ""
         for row in read_rows(path):
             if not {"dialogue", "speaker", "text"} <= row.keys():
@@ -57,20 +62,17 @@ def read_dialogues(folder: Path) -> tuple[list[QuestionAndAnswer], list[Question
             if row["speaker"] == "agent":
                 question = row["text"]
             elif plain(row["text"]):
-                unseen = zlib.crc32(f"{path.stem} {dialogue}".encode()) % _HELD_OUT == 0
-                (held_out if unseen else training).append(
-                    QuestionAndAnswer(question, row["text"], path.stem)
-                )
-    if not training:
-        raise InvalidInputError(f"{folder} holds no dialogues as TSV files")
-    return training, held_out
+                exchanges.append(QuestionAndAnswer(question, row["text"], path.stem))
+    return exchanges
 
 
 def _finished_at(word: str) -> float:
     if word.endswith(("...", "-")) or word.strip(",.").lower() in _FILLERS:
         return 0.0
-    if word.endswith((".", "?", "!", "/")):
+    if word.endswith("/"):
         return _COULD_END
+    if word.endswith((".", "?", "!")):
+        return _AT_A_STOP
     return _AT_A_COMMA if word.endswith(",") else 0.0
 
 
@@ -124,7 +126,9 @@ class ExampleMaker:
         whole = finished if _finished_at(f"{words[-1]}/") and "..." not in words[-1] else 0.0
         yield self._example(question, words, whole, dictating, expected)
         ends = range(1 + (plain(words[0]) in _WHOLE_WORDS), len(words))
-        for end in rng.sample(ends, min(len(ends), _CUTS + dictating)):
+        at_marks = [end for end in ends if _finished_at(words[end - 1])]  # where people pause
+        cuts = rng.sample(ends, min(len(ends), _CUTS + dictating))
+        for end in dict.fromkeys([*rng.sample(at_marks, min(len(at_marks), 1)), *cuts]):
             so_far = 0.0 if dictating else finished * _finished_at(words[end - 1])
             yield self._example(question, words[:end], so_far, dictating, expected)
         if rng.random() < 0.08:
@@ -153,6 +157,8 @@ class ExampleMaker:
 
     def from_dialogues(self, exchanges: Sequence[QuestionAndAnswer]) -> Iterator[Example]:
         for question, answer, source in exchanges:
+            if source not in _REPEATS and self._rng.random() > _WRITTEN_SHARE:
+                continue
             for _ in range(_REPEATS.get(source, 1)):
                 yield from self._cut(question if self._rng.random() < 0.85 else "", answer)
             if self._rng.random() < 0.2:
@@ -163,8 +169,9 @@ class ExampleMaker:
     ) -> Iterator[Example]:
         """Said out of the blue, or whatever the agent had said."""
         for line in filter(plain, lines):
-            context = self._rng.choice(contexts) if self._rng.random() < 0.4 else ""
-            yield from self._cut(context, line, 1.0 if line.endswith("?") else finished)
+            context = self._rng.choice(self._rng.choice([[""], [""], contexts, _INVITATIONS]))
+            asks = line.endswith("?") and len(line.split()) <= _LONGEST_ANSWER
+            yield from self._cut(context, line, 1.0 if asks else finished)
 
     def as_answers(self, sentences: Sequence[str], questions: Sequence[str]) -> Iterator[Example]:
         """Any whole sentence, or its last phrase, answers some open question."""
@@ -176,20 +183,24 @@ class ExampleMaker:
 
 
 def examples(
-    dialogues: Path, intents: Path, prose: Sequence[str], names: Sequence[str]
-) -> tuple[list[Example], list[Example]]:
-    """(for training, from held-out dialogues)."""
-    training, held_out = read_dialogues(dialogues)
+    dialogues: Sequence[Path], intents: Path, prose: Sequence[str], names: Sequence[str]
+) -> list[Example]:
+    training = read_dialogues(dialogues)
     corpus, rng = ExampleMaker(names, seed=0), random.Random(0)
     contexts = [exchange.question for exchange in training] + [*prose[:_FROM_PROSE]]
     requests = [request.text for request in read_intents(intents)[0]]
     asked = [last_sentences(text, 1) for text in (*contexts, *prose) if text.endswith("?")]
-    open_questions = [question for question in asked if _OPEN_QUESTION.match(question)]
-    made = [
-        *corpus.as_answers(prose, open_questions),
+    open_questions = [
+        question
+        for question in asked
+        if _OPEN_QUESTION.match(question) and not _OFFER.search(question)
+    ]
+    requests = rng.sample(requests, min(len(requests), _FROM_INTENTS))
+    prose = rng.sample(prose, min(len(prose), 2 * _FROM_PROSE))
+    return [
+        *corpus.as_answers(prose[::2], open_questions),
         *corpus.from_templates(_FROM_TEMPLATES),
         *corpus.from_dialogues(training),
         *corpus.from_lines(requests, 1.0, contexts),
-        *corpus.from_lines(rng.sample(prose, min(len(prose), _FROM_PROSE)), _PROSE_END, contexts),
+        *corpus.from_lines(prose[1::2], _PROSE_END, contexts),
     ]
-    return made, list(corpus.from_dialogues(held_out))

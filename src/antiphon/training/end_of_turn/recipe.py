@@ -14,7 +14,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 from transformers import AutoTokenizer, BertModel
 
 from ...recognition.end_of_turn.text import EXPECTED, FORMAT_VERSION, token_ids
-from ..trainer import Progress, descend
+from ..trainer import Progress, descend, half_precision
 from .corpus import Example
 
 _LAYERS, _VOCABULARY, _POSITIONS = 3, 6000, 64
@@ -97,7 +97,7 @@ def fit(model: Model, examples: Sequence[Example], steps: int, report: Progress)
         optimiser, _LEARNING_RATE, len(batches), pct_start=0.05, anneal_strategy="linear"
     )
     for step, batch in enumerate(batches, 1):
-        with torch.autocast("cuda", torch.bfloat16, enabled=ids.is_cuda):
+        with half_precision(ids.device):
             loss = _loss(model(ids[batch]).float(), labels[batch])
         descend(loss, schedule, 1.0)
         report("steps", step, len(batches), f"loss {loss.item():.3f}")
