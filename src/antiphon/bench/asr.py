@@ -66,6 +66,12 @@ async def _stream(address: str, clips: Sequence[_Clip], language: str | None) ->
             clip.named = main_language(finals)
 
 
+def english_word_errors(references: Sequence[str], hypotheses: Sequence[str]) -> float:
+    """In percent."""
+    plain = EnglishTextNormalizer({})
+    return round(100 * jiwer.wer([*map(plain, references)], [*map(plain, hypotheses)]), 2)
+
+
 def _scores(clips: Sequence[_Clip], detected: bool) -> dict[str, Any]:
     """Of words, or of characters in a script with no spaces."""
     english = EnglishTextNormalizer({})  # so that "4" and "four" agree
@@ -95,7 +101,11 @@ def measure(settings: Settings, manifest: Path) -> dict[str, Any]:
     clips, labelled = _clips(manifest, settings.asr.language)
     with private_mesh(settings, ["asr"]) as mesh:
         asyncio.run(_stream(mesh.address, clips, AUTO if labelled else None))
-    judge = Judge(settings.asr.model, _OFFLINE_BEAMS)
+    detected = labelled or whisper_code(settings.asr.language) == AUTO
+    judge = Judge(
+        settings.asr.model if detected else settings.asr.model_for(settings.asr.language),
+        _OFFLINE_BEAMS,
+    )
     for clip in clips:
         clip.offline = judge.hear(read_audio(clip.file), clip.language)
         log.info(
@@ -105,7 +115,6 @@ def measure(settings: Settings, manifest: Path) -> dict[str, Any]:
             clip.streamed,
             clip.offline,
         )
-    detected = labelled or whisper_code(settings.asr.language) == AUTO
     scores = _scores(clips, detected)
     if labelled:
         for code in sorted({clip.language for clip in clips}):

@@ -94,7 +94,8 @@ def calls(
         list[str] | None,
         Option(
             metavar="PART",
-            help="orders, noise, clatter, answers, dictation, overlap, echo, spelling or curve.",
+            help="orders, passages, noise, clatter, answers, dictation, hesitation, overlap, "
+            "yielding, echo, spontaneous, spelling or curve.",
         ),
     ] = None,
     pipecat: Annotated[
@@ -106,7 +107,17 @@ def calls(
         Option(metavar="D", help="Kokoro's voices. Default: Piper's, seen in training."),
     ] = None,
     prompts: Annotated[
-        Path | None, Option(metavar="D", help="Asterisk's English prompts, as WAV.")
+        list[Path] | None,
+        Option(metavar="D", help="Asterisk's prompts as WAV, such as fr_CA_f_June; repeatable."),
+    ] = None,
+    passages: Annotated[
+        Path | None, Option(metavar="D", help="People reading; clips of 8 to 20 s are used.")
+    ] = None,
+    overlaps: Annotated[
+        Path | None, Option(metavar="TSV", help="Stereo clips of one person talking over another.")
+    ] = None,
+    census: Annotated[
+        Path | None, Option(metavar="TSV", help="People spelling: file, speaker and transcript.")
     ] = None,
     turns: Annotated[int, Option(min=1, help="Of human speech, in each arm.")] = 45,
     development: Annotated[
@@ -125,7 +136,7 @@ def calls(
         ),
     ] = None,
 ) -> None:
-    """Whole dialogues: speed on human speech, cut-ins, noise, echo, spelling. About 35 minutes."""
+    """Whole dialogues: speed on human speech, cut-ins, noise, echo, spelling. About 45 minutes."""
     require_extra("bench", "matplotlib")
     from ..bench.calls.edges import EDGES
     from ..bench.calls.run import PARTS, Plan, measure
@@ -135,10 +146,15 @@ def calls(
     check_choices("edge", edges, EDGES)
     if {"noise", "clatter"} & {*(only or ())} and not noise:
         raise InvalidInputError("the noise and clatter parts need --noise")
-    _check_exist(*speech, pipecat, noise, kokoro, prompts)
+    for part, table in (("passages", passages), ("yielding", overlaps), ("spontaneous", overlaps)):
+        if part in (only or ()) and not table:
+            option = "passages" if part == "passages" else "overlaps"
+            raise InvalidInputError(f"the {part} part needs --{option}")
+    _check_exist(*speech, pipecat, noise, kokoro, *(prompts or ()), passages, overlaps, census)
     split = "development" if development else "test"
     parts = only or ([] if edges else PARTS)
-    plan = Plan(speech, parts, split, turns, work, noise, pipecat, kokoro, prompts, edges)
+    people = prompts or (), passages, overlaps, census
+    plan = Plan(speech, parts, split, turns, work, noise, pipecat, kokoro, *people, edges)
     asyncio.run(_print_each(measure(settings_from(config), plan), as_json))
 
 

@@ -22,6 +22,7 @@ from .speech import Cast
 _ANSWER_SECONDS = 6.0
 _BREATH_SECONDS = 0.5  # between the agent's last word and the caller's first
 _DICTATION_PAUSE = np.zeros(int(0.9 * ASR_RATE), np.float32)
+_HESITATION = np.zeros(int(0.6 * ASR_RATE), np.float32)
 _OVERLAP_SECONDS = 1.3, 0.6
 _NOISE_DB = 10
 # (reverberation time in s, direct sound over it in dB, gain in dB, delay in s)
@@ -35,6 +36,7 @@ class TimedTurn:
     ttfa_ms: float | None  # negative if the caller was cut in on; None if they got no answer
     hops: dict[str, float] = field(default_factory=dict)
     requests: int = 0  # that the LLM got
+    answered_whole: bool = True  # the last turn began where the first did
 
 
 def summary(turns: Sequence[TimedTurn]) -> dict[str, Any]:
@@ -44,6 +46,7 @@ def summary(turns: Sequence[TimedTurn]) -> dict[str, Any]:
         "turns": len(turns),
         "cut_in": len(turns) - len(in_turn) - lost,
         "lost": lost,
+        "answered_in_part": sum(not turn.answered_whole for turn in turns),
         "ttfa_ms": percentiles(turn.ttfa_ms or 0 for turn in in_turn),
         "llm_requests_a_turn": round(statistics.mean(turn.requests for turn in turns), 2),
     }
@@ -80,7 +83,9 @@ class AgentUnderTest:
         turn.requests = len(self.llm.requests)
         for latency in phone.of_kind("latency", events):
             turn.hops = {hop["name"]: hop["milliseconds"] for hop in latency["hops"]}
-        said = [started["transcript"] for started in phone.of_kind("turn_started", events)]
+        starts = phone.of_kind("turn_started", events)
+        turn.answered_whole = len({started["speech_start"] for started in starts}) <= 1
+        said = [started["transcript"] for started in starts]
         log.info("%s ms, %d requests %s", turn.ttfa_ms, turn.requests, said)
         return turn
 
@@ -125,6 +130,14 @@ class AgentUnderTest:
             exchanges.append((question, np.concatenate(parts[:-1])))
         return summary(await self.replies_to(exchanges))
 
+    async def hesitation(self, cast: Cast) -> dict[str, Any]:
+        """A call for each, since the agent learns from a pause."""
+        turns = []
+        for n, (question, opening, rest) in enumerate(scripts.HESITANT):
+            speech = np.concatenate([cast.say(n, opening), _HESITATION, cast.say(n, rest)])
+            turns += await self.replies_to([(question, speech)])
+        return summary(turns)
+
     async def _answers_over(self, question: str, speech: Samples, overlap: float) -> bool:
         async with dial(self.url, greeting=question) as phone:
             await phone.until(lambda: phone.of_kind("audio_ended"), 30)
@@ -143,7 +156,9 @@ class AgentUnderTest:
         async with dial(self.url, room, greeting=scripts.LONG_REPLY) as phone:
             await phone.until(lambda: phone.of_kind("turn_ended"), 90)
             ended = any(turn["interrupted"] for turn in phone.of_kind("turn_ended"))
-            return {"paused": len(phone.of_kind("paused")), "ended": ended}
+            return {kind: len(phone.of_kind(kind)) for kind in ("ducked", "paused")} | {
+                "ended": ended
+            }
 
     async def clatter(self, noise: Samples, speech: Sequence[Samples]) -> list[dict[str, int]]:
         """A long reply over each half of the noise, as loud as it is under `speech`."""

@@ -42,6 +42,7 @@ class Phone:
         self.events: list[dict[str, Any]] = []
         self.audible: list[float] = []  # when each packet with any sound in it would sound
         self.played_out_at = 0.0
+        self.silenced_at: float | None = None  # when a reply was first paused or cut off
         self.microphone = PacedMicrophone(self._send_frame, SILENCE)
         self._socket = socket
         self._room = room
@@ -95,9 +96,12 @@ class Phone:
             self._play(base64.b64decode(event["audio"]["data"]))
             return
         self.events.append(event)
-        if event.keys() & {"paused", "resumed", "turn_ended"}:
+        if event.keys() & {"ducked", "paused", "resumed", "turn_ended"}:
             self._paused = "paused" in event
-        if event.get("turn_ended", {}).get("interrupted"):
+        is_cut_off = event.get("turn_ended", {}).get("interrupted")
+        if self._paused or is_cut_off:
+            self.silenced_at = self.silenced_at or time.monotonic()
+        if is_cut_off:
             now = time.monotonic()
             self.audible = [at for at in self.audible if at <= now]
             self.played_out_at, self._unplayed = now, self._unplayed[:0]

@@ -1,25 +1,31 @@
 """Runs the parts of `bench calls` that were asked for."""
 
 import contextlib
-import random
 from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ...audio.files import read_audio
-from ...audio.pcm import Samples
+from ...audio.pcm import ASR_RATE, Samples
 from ...core.settings import STAGES, Settings
+from ...recognition.dictation.symbols import LANGUAGES
 from ...testing.llm import ScriptedLlm
+from ...training.end_of_turn.pauses import PauseFinder
 from ..caller import trimmed
 from ..figures import audio_files
 from ..meshes import started
-from . import curve, edges, spelling
+from . import curve, edges, overlaps, spelling
 from .baseline import pipecat
 from .dialogues import AgentUnderTest, ratio, summary
-from .speech import Cast, calls_of, recorded_speaker
+from .speech import Cast, calls_of, recorded
 
-PARTS = "orders noise clatter answers dictation overlap echo spelling curve".split()
+PARTS = (
+    "orders passages noise clatter answers dictation hesitation overlap yielding echo spontaneous "
+    "spelling curve"
+).split()
+_PASSAGE_SECONDS = 8, 20
 
 
 @dataclass(frozen=True)
@@ -32,7 +38,10 @@ class Plan:
     noise: Path | None = None
     baseline: Path | None = None  # a Python that has Pipecat
     kokoro: Path | None = None
-    prompts: Path | None = None
+    prompts: Sequence[Path] = ()  # folders named for their language, such as es_MX_f_Allison
+    passages: Path | None = None
+    overlaps: Path | None = None
+    census: Path | None = None
     edges: Sequence[str] = ()  # to time against gRPC
 
 
@@ -44,13 +53,21 @@ def _calls(plan: Plan) -> list[list[Samples]]:
     return calls
 
 
+def _passages(folder: Path) -> list[list[Samples]]:
+    """A call for each."""
+    shortest, longest = (seconds * ASR_RATE for seconds in _PASSAGE_SECONDS)
+    return [
+        [clip] for clip in map(trimmed, audio_files([folder])) if shortest <= len(clip) <= longest
+    ]
+
+
 def _curve(settings: Settings, plan: Plan) -> dict[str, Any]:
-    listener, sets = curve.PauseFinder(settings), {}
+    listener, sets = PauseFinder(settings.asr), {}
     for folder in plan.speech:
         files = [file for call in calls_of(audio_files([folder]), plan.split) for file in call]
         turns = [listener.pauses(trimmed(file)) for file in files]
         sets[folder.name] = [turn for turn in turns if turn]
-    return curve.measure(dict(sets), plan.work / "cut-ins.png")
+    return curve.measure(dict(sets), settings.asr.language, plan.work / "cut-ins.png")
 
 
 async def measure(settings: Settings, plan: Plan) -> AsyncIterator[dict[str, Any]]:
@@ -82,21 +99,36 @@ async def _in_calls(settings: Settings, plan: Plan) -> AsyncGenerator[dict[str, 
                 await AgentUnderTest(address, llm).orders([calls[0][:1]])
                 theirs = summary(await AgentUnderTest(address, llm).orders(calls))
             yield {"pipecat": theirs, "ratio": ratio(quiet, theirs)}
+        if "passages" in plan.parts and plan.passages:
+            yield {"passages": summary(await ours.orders(_passages(plan.passages)))}
         if "noise" in plan.parts and noise is not None:
             noisy = summary(await ours.orders(calls, noise))
             yield {"noise": noisy | {"over_quiet": ratio(noisy, quiet)}}
         if "clatter" in plan.parts and noise is not None:
             yield {"clatter": await ours.clatter(noise, [clip for call in calls for clip in call])}
-        for part in ("answers", "dictation", "overlap"):
+        for part in ("answers", "dictation", "hesitation", "overlap"):
             if part in plan.parts:
                 yield {part: await getattr(ours, part)(cast)}
         if "echo" in plan.parts:
             yield {"echo": await ours.echo(calls[0][0])}
+        people = overlaps.read_overlaps(plan.overlaps) if plan.overlaps else []
+        if "yielding" in plan.parts and people:
+            yield {"yielding": await overlaps.yielding(ours.url, people)}
+        if "spontaneous" in plan.parts and people:
+            yield {"spontaneous": await overlaps.word_errors(mesh.address, people)}
         if "spelling" in plan.parts:
-            yield {"spelling": await spelling.measure(mesh.address, cast.say)}
-        if "spelling" in plan.parts and plan.prompts:
-            person = recorded_speaker(plan.prompts)
-            figures = await spelling.measure(
-                mesh.address, lambda _, text: person(text, random.Random(text))
-            )
-            yield {"spelling_by_a_person": figures}
+            async for report in _spelling(mesh.address, cast, plan):
+                yield report
+
+
+async def _spelling(address: str, cast: Cast, plan: Plan) -> AsyncIterator[dict[str, Any]]:
+    def synthetic(number: int, parts: Sequence[str]) -> Samples:
+        return cast.say(number, spelling.as_text(parts, "en"))
+
+    if plan.census:
+        yield {"spelling_by_people": await spelling.by_people(address, plan.census)}
+    for folder in plan.prompts:
+        language = folder.name[:2] if folder.name[:2] in LANGUAGES else "en"
+        figures = await spelling.plain(address, partial(recorded, folder), language)
+        yield {f"spelling_by_{folder.name}": figures}
+    yield {"spelling_with_words": await spelling.with_words(address, synthetic)}

@@ -12,8 +12,8 @@ import numpy as np
 from ...audio.files import read_audio, write_wav
 from ...audio.pcm import ASR_RATE, Samples, encode
 from ...core.errors import InvalidInputError
-from ...recognition.dictation.symbols import DIGIT_NAMES
 from ...tools.intents import read_rows
+from ...training.dictation.scripts import number_symbols
 from ...training.speakers import (
     PIPER_VOICES,
     TEST_KOKORO_VOICES,
@@ -48,18 +48,17 @@ def calls_of(files: Sequence[Path], split: str) -> list[list[Path]]:
     return [call for turn in itertools.zip_longest(*calls) for call in turn if call]
 
 
-def recorded_speaker(folder: Path) -> Speaker:
-    """A person's letters and digits, from Asterisk's prompts: `letters/a.wav`, `digits/7.wav`."""
-
-    def say(text: str, rng: random.Random) -> Samples:
-        parts = []
-        for word in text.lower().replace(",", " ").strip(".").split():
-            name = f"digits/{DIGIT_NAMES.index(word)}" if word in DIGIT_NAMES else f"letters/{word}"
-            gap = np.zeros(int(rng.uniform(0.05, 0.25) * ASR_RATE), np.float32)
-            parts += [trimmed(read_audio(folder / f"{name}.wav"), ASR_RATE), gap]
-        return np.concatenate(parts[:-1])
-
-    return say
+def recorded(folder: Path, number: int, parts: Sequence[str]) -> Samples:
+    """A person's letters and numbers, from Asterisk's prompts: `letters/a.wav`, `digits/7.wav`."""
+    rng = random.Random(number)
+    pieces = []
+    for part in parts:
+        names = [f"letters/{part.lower()}"]
+        if part.isdecimal():  # only French is said in twos
+            names = [f"digits/{said}" for said in number_symbols(int(part), "fr") or "0"]
+        pieces += [trimmed(read_audio(folder / f"{name}.wav"), ASR_RATE) for name in names]
+        pieces.append(np.zeros(int(rng.uniform(0.05, 0.25) * ASR_RATE), np.float32))
+    return np.concatenate(pieces[:-1])
 
 
 class Cast:
