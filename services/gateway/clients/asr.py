@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from antiphon.audio.pcm import ASR_RATE, decode
+from antiphon.audio.pcm import ASR_RATE, Samples, decode, encode
 from antiphon.core.errors import AntiphonError, UnavailableError
 from antiphon.runtime.telemetry import derived_traceparent
 from antiphon.v1.asr_pb2 import (
@@ -21,6 +21,7 @@ from antiphon.v1.asr_pb2 import (
 from antiphon.v1.common_pb2 import End, ListenOptions
 
 from ..scope import Scope
+from .gathering import Gatherer
 from .reconnecting import ReconnectingStream
 
 _KEPT_SECONDS = 30  # of audio that no final has covered; another replica can take it over
@@ -56,6 +57,7 @@ class AsrStream(ReconnectingStream[RecognizeRequest, RecognizeResponse]):
         self.last_utterance_id = 0
         self._config = RecognizeConfig(context=scope.context, options=options, conversation=True)
         self._kept: deque[tuple[float, RecognizeRequest]] = deque()  # each with its end, in seconds
+        self._gatherer = Gatherer()
         self._position = 0.0
         self._kept_from = 0.0
         self._situation: Situation | None = None
@@ -84,8 +86,15 @@ class AsrStream(ReconnectingStream[RecognizeRequest, RecognizeResponse]):
         else:
             self._flowing.set()
 
+    async def send_audio(self, samples: Samples, is_speaking: bool) -> None:
+        """In silence it is gathered for a while, or until another request follows it."""
+        if self._gatherer.add(samples, is_speaking):
+            await self.room()
+            self._send_gathered()
+
     def post(self, request: RecognizeRequest) -> None:
         """It is lost if the stream breaks."""
+        self._send_gathered()
         if self._rpc and not self._finished:
             self._rpc.requests.post(request)
 
@@ -108,14 +117,12 @@ class AsrStream(ReconnectingStream[RecognizeRequest, RecognizeResponse]):
 
     async def send(self, request: RecognizeRequest) -> None:
         """It is sent again if the stream breaks."""
-        self._position += len(request.audio) / 2 / ASR_RATE
-        if request.audio or (self._kept and self._kept[-1][1].audio):  # one commit is enough
-            self._kept.append((self._position, request))
-        self._forget(self._position - _KEPT_SECONDS)
-        if self._rpc:
-            await self._rpc.requests.send(request)
+        await self.room()
+        self._send_gathered()
+        self._keep_and_post(request)
 
     async def finish(self) -> None:
+        self._send_gathered()
         self._finished = True
         if self._rpc:
             await self._rpc.finish(RecognizeRequest(end=End()))
@@ -123,6 +130,18 @@ class AsrStream(ReconnectingStream[RecognizeRequest, RecognizeResponse]):
     def traceparent(self, utterance_id: int) -> str:
         """The one that the asr service gives its own spans."""
         return derived_traceparent(self._config.trace_seed, utterance_id - self._first_utterance)
+
+    def _send_gathered(self) -> None:
+        if len(samples := self._gatherer.take()):
+            self._keep_and_post(RecognizeRequest(audio=encode(samples)))
+
+    def _keep_and_post(self, request: RecognizeRequest) -> None:
+        self._position += len(request.audio) / 2 / ASR_RATE
+        if request.audio or (self._kept and self._kept[-1][1].audio):  # one commit is enough
+            self._kept.append((self._position, request))
+        self._forget(self._position - _KEPT_SECONDS)
+        if self._rpc:
+            self._rpc.requests.post(request)
 
     def _opening(self) -> list[RecognizeRequest]:
         self._config.trace_seed = secrets.token_hex(16)

@@ -15,7 +15,9 @@ from antiphon.audio.pcm import ASR_RATE, AudioFormat, Resampler, Samples, decode
 _BLOCK = ASR_RATE // 100  # the canceller's own
 _WINDOW = ASR_RATE * 16 // 100  # of the microphone, compared with what was played
 _FFT = 16_384  # what was played, which leaves room for 860 ms of delay
-_FIRST_SEARCH_BLOCKS, _SEARCH_BLOCKS = 2, 4  # between searches
+# Between searches: at first, while an echo is followed, and on a line that has shown none.
+_FIRST_SEARCH_BLOCKS, _SEARCH_BLOCKS, _RARE_SEARCH_BLOCKS = 2, 4, 16
+_FIRST_SEARCHES = 100
 _AGREEING_SEARCHES = 3
 _MATCH = 0.35  # share of the window's whitened power that one delayed copy must explain
 _LEAD = ASR_RATE // 60  # the canceller gets what was played this long before its echo
@@ -49,6 +51,7 @@ class EchoSuppressor:
         self._played = np.zeros(_HISTORY, np.float32)
         self._heard = np.zeros(_WARM_UP, np.float32)
         self._blocks = 0
+        self._searches = 0
         self._rings_until = 0  # the block by which the last sound played has died away
         self._delay: int | None = None  # in samples, once an echo has been heard
         self._found: deque[int | None] = deque(maxlen=_AGREEING_SEARCHES)
@@ -73,6 +76,10 @@ class EchoSuppressor:
         whole = len(joined) - len(joined) % _BLOCK
         self._unfiltered = joined[whole:]
         blocks = joined[:whole].reshape(-1, _BLOCK)
+        if self._blocks >= self._rings_until and not len(self._queued):  # nothing can echo
+            self._blocks += len(blocks)
+            self._energies += ((energy, energy) for energy in np.vecdot(blocks, blocks).tolist())
+            return joined[:whole]
         return np.concatenate([samples[:0], *map(self._filter_block, blocks)])
 
     def share(self, start: float, end: float) -> float:
@@ -90,14 +97,18 @@ class EchoSuppressor:
             self._rings_until = self._blocks + _HISTORY // _BLOCK
         left = block
         if self._blocks <= self._rings_until:
-            _shifted_in(self._played, np.pad(playing * self.gain, (0, _BLOCK - len(playing))))
+            played = np.zeros(_BLOCK, np.float32)
+            played[: len(playing)] = playing * self.gain
+            _shifted_in(self._played, played)
             _shifted_in(self._heard, block)
             left = self._cancel()
         self._energies.append((float(block @ block), float(left @ left)))
         return left
 
     def _cancel(self) -> Samples:
-        if self._blocks % (_SEARCH_BLOCKS if self._canceller else _FIRST_SEARCH_BLOCKS) == 0:
+        unfound = _FIRST_SEARCH_BLOCKS if self._searches < _FIRST_SEARCHES else _RARE_SEARCH_BLOCKS
+        if self._blocks % (_SEARCH_BLOCKS if self._canceller else unfound) == 0:
+            self._searches += 1
             self._follow(self._find_delay())
         block = self._heard[-_BLOCK:].copy()
         if self._delay is None:
@@ -116,9 +127,10 @@ class EchoSuppressor:
             self._delay = delay
 
     def _find_delay(self) -> int | None:
-        heard, played = _whitened(self._heard[-_WINDOW:]), _whitened(self._played[-_FFT:])
+        heard = _whitened(self._heard[-_WINDOW:])
         if (power := float(heard @ heard)) < 1e-6:
             return None
+        played = _whitened(self._played[-_FFT:])
         spectrum = np.fft.rfft(played) * np.fft.rfft(heard, _FFT).conj()
         correlation = np.fft.irfft(spectrum)[: _FFT - _WINDOW + 1]
         running = np.concatenate([[0], np.square(played, dtype=np.float64).cumsum()])

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from prometheus_client import Counter
 
-from antiphon.audio.pcm import ASR_RATE, Samples, encode
+from antiphon.audio.pcm import ASR_RATE, Samples
 from antiphon.core.errors import InvalidInputError, LimitError, UnavailableError
 from antiphon.v1.asr_pb2 import Phrases, RecognizeConfig, RecognizeRequest, RecognizeResponse
 from antiphon.v1.common_pb2 import Commit, ListenOptions, SpeechIgnored, Transcript
@@ -92,7 +92,7 @@ class Input:
         for second in by_the_second(samples):
             cleaned = self._echo.filter(second)
             self._last_words.push(cleaned)
-            await self._asr.send(RecognizeRequest(audio=encode(cleaned)))
+            await self._asr.send_audio(cleaned, is_speaking=not self._utterance.final)
         next_packet = min(_LONGEST_PACKET_SECONDS, len(samples) / ASR_RATE)
         self._stalls_at = self._scope.clock() + max(_STALL_SECONDS, next_packet + _JITTER_SECONDS)
 

@@ -40,7 +40,8 @@ class Microphone:
         self._arrivals.append((self.position, self._clock()))
         joined = np.concatenate([self._unmeasured, samples])
         whole = len(joined) - len(joined) % FRAME
-        self._powers += np.square(joined[:whole]).reshape(-1, FRAME).mean(1).tolist()
+        frames = joined[:whole].reshape(-1, FRAME)
+        self._powers += (np.vecdot(frames, frames) / FRAME).tolist()
         self._unmeasured = joined[whole:]
         return samples
 

@@ -151,4 +151,4 @@ class StreamDecoder:
         whole = len(data) - len(data) % self._format.frame_bytes if self._checked else 0
         self._spare = data[whole:]
         frames = decode(data[:whole], self._format.encoding).reshape(-1, self._format.channels)
-        return self._resampler.push(frames.mean(1), last)
+        return self._resampler.push(frames[:, 0] if frames.shape[1] == 1 else frames.mean(1), last)
