@@ -36,7 +36,7 @@ _FRAME_CONTEXT = np.arange(FRAME_WINDOW) - FRAME_WINDOW // 2
 
 def lag(pointer: Ints | int) -> Ints:
     """Phonemes that must be known past the pointer. Short at first, so that speech starts early."""
-    return np.clip(np.asarray(pointer) - 5, 3, AHEAD - 1)
+    return np.clip(np.asarray(pointer) - 8, 1, AHEAD - 1)
 
 
 def horizons(pointers: Ints, word_ends: Ints) -> Ints:
@@ -68,7 +68,6 @@ def align(durations: Ints) -> tuple[Ints, Ints, Ints]:
     return timings, pointers, np.minimum(starts - (ends - durations)[pointers], MAX_HELD)
 
 
-@functools.cache
 @functools.cache
 def held_after(held: int, timing: int) -> int:
     """Frames for which the pointer's phoneme has sounded once this token is over."""
