@@ -10,6 +10,7 @@ from antiphon.recognition.end_of_turn.text import (
     FULL_STOPS,
     PAUSE_MARKS,
     QUESTION_MARKS,
+    REQUEST,
     last_sentences,
 )
 from antiphon.text.lexicon import lexicon_of, lower_words
@@ -32,12 +33,6 @@ _ASKS = re.compile(
     rf"(what|which|who|where|when|why|how)('s| ({_AUXILIARY}|much|many|long|far|time)) "
     rf"|(what|which) (?!(i|you|he|she|it|we|they) )\w+ ({_AUXILIARY}|has|have) "
     rf"|({_AUXILIARY}) (i|you|we|they|there) |(is|are) (the|it) "
-)
-# Commands and orders are complete early, but details often follow ("a latte... with oat milk").
-_REQUESTS = re.compile(
-    r"(please|(can|could|may) i (get|have)|i (want|need)|(i'd|i would) like|add|book|bring|call"
-    r"|cancel|change|check|close|delete|explain|find|get|give|help|list|lock|make|open|order|play"
-    r"|put|read|remind|repeat|search|send|set|show|start|stop|switch|tell|turn) "
 )
 _ANSWERS = frozenset(
     "yes yeah yep no nope okay ok sure right correct please thanks thank you stop wait cancel "
@@ -96,12 +91,12 @@ def _english_kind(text: str) -> SentenceKind:
     marked = text.rstrip("\"'").endswith(tuple(".?!。？！"))
     if text.endswith(("?", "？")) or (_ASKS.match(phrase) and words[-1] not in _RARELY_LAST):
         doubtful = len(words) < _SHORTEST_QUESTION or words[-1] in _RARELY_LAST or not marked
-        if doubtful or _REQUESTS.match(phrase):
+        if doubtful or REQUEST.match(phrase):
             return "request"
         return "question"
     digits = _trailing_digits(words)
     if words[-1] in _RARELY_LAST or 0 < digits < _PHONE_DIGITS:
         return "unfinished"
-    if digits or _ANSWERS.issuperset(words) or _REQUESTS.match(phrase):
+    if digits or _ANSWERS.issuperset(words) or REQUEST.match(phrase):
         return "request"
     return "statement" if marked else "unfinished"

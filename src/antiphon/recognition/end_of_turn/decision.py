@@ -10,7 +10,7 @@ import numpy as np
 
 from ...core.spacing import pieces, word_count
 from ..expectation import Expect, characters
-from .text import CLOSING_QUOTES, FULL_STOPS, PAUSE_MARKS, QUESTION_MARKS
+from .text import CLOSING_QUOTES, FULL_STOPS, PAUSE_MARKS, QUESTION_MARKS, REQUEST
 from .words import FOLDER, SHORT_ANSWER_WORDS, TurnVerdict
 
 WEIGHTS_FILE = "weights.json"  # for `evidence`, fitted to people's pauses
@@ -19,7 +19,7 @@ WEIGHTS_FILE = "weights.json"  # for `evidence`, fitted to people's pauses
 _WITHOUT_WORDS = {"bias": -0.5, "sound": 0.5, "comma": -1.5, "question_mark": 1.0, "full_stop": 0.2}
 _WAS_ASKED = 0.6  # for a short answer, of which the fitted turns hold none
 _WHOLE_DICTATION = 1.0  # below it, more is coming however it sounded
-_SUREST_WORDS, _BROKEN_OFF = 5.0, -2.5
+_SUREST_WORDS, _BROKEN_OFF = 5.0, -3.0
 _NOTHING_SAID = 0.7
 _AFTER_HESITATION = 1.5
 _SENTENCE_END = re.compile(r"[a-z]{3}[.?!] [A-Z]")
@@ -28,7 +28,7 @@ _WHOLE_NUMBER_OR_DATE = re.compile(r"\d{9}|\b(19|20)\d\d\W*$|\?$")
 
 # The wait is drawn straight between these points.
 CHANCES = 0.02, 0.1, 0.35, 0.55, 0.7, 0.85
-WAITS_MS = 1500, 1040, 940, 480, 360, 288
+WAITS_MS = 1500, 1040, 940, 480, 340, 256
 SHORTEST_WAIT_MS, LONGEST_WAIT_MS = WAITS_MS[-1], WAITS_MS[0]
 
 
@@ -57,14 +57,17 @@ def as_expected(text: str, expect: Expect) -> bool | None:
 def evidence(pause: Pause, words: float, sound: float) -> dict[str, float]:
     """`words` and `sound` are log odds that the turn is over."""
     text = pause.text.rstrip(CLOSING_QUOTES)
-    is_first = not _SENTENCE_END.search(text)
+    is_one_sentence = words > _BROKEN_OFF and not _SENTENCE_END.search(text)
+    is_question = text.endswith(QUESTION_MARKS)
+    is_request = is_one_sentence and not is_question and bool(REQUEST.match(text.lower()))
     return {
         "bias": 1,
         "words": min(max(words, -_SUREST_WORDS), _SUREST_WORDS),
         "sound": sound,
         "comma": text.endswith(PAUSE_MARKS),
-        "question_mark": text.endswith(QUESTION_MARKS),
-        "one_question": text.endswith(QUESTION_MARKS) and words > _BROKEN_OFF and is_first,
+        "question_mark": is_question,
+        "one_question": is_one_sentence and is_question,
+        "request_sound": is_request * max(sound, 0),  # the words model doubts an unknown noun
         "full_stop": text.endswith(FULL_STOPS) and not text.endswith(PAUSE_MARKS),
     }
 

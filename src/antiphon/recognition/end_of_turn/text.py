@@ -12,6 +12,12 @@ QUESTION_MARKS = ("?", "？", "؟")
 FULL_STOPS = (".", "!", "。", "！", "।", "۔")
 PAUSE_MARKS = (",", "-", "—", "...", "…", "、", "，", "،")
 CLOSING_QUOTES = "\"'»”」"
+# How commands and orders open, in lower case.
+REQUEST = re.compile(
+    r"(please|(can|could|may) i (get|have)|i (want|need)|(i'd|i would) like|add|book|bring|call"
+    r"|cancel|change|check|close|delete|explain|find|get|give|help|list|lock|make|open|order|play"
+    r"|put|read|remind|repeat|search|send|set|show|start|stop|switch|tell|turn) "
+)
 _QUESTION_TOKENS, _ANSWER_TOKENS = 24, 36  # the last of each are read
 _LAST_CHARS = 400
 _PIECES = re.compile(r"[^\W\d_]+(?:'[^\W\d_]+)?|\d+")

@@ -19,7 +19,14 @@ _SOFTNESS_MS = 60  # so that a near miss has a gradient
 _QUESTIONS = "", "How can I help?", "Anything else?"  # the recordings do not say what was asked
 _STEPS, _RATE, _DECAY = 600, 0.03, 4.0
 # Bounds, for what orders and read passages hold too little of: broken-off speech, and questions.
-_LEAST = {"words": 0.8, "sound": 0.15, "one_question": 2.0, "question_mark": 0, "full_stop": 0}
+_LEAST = {
+    "words": 0.8,
+    "sound": 0.15,
+    "one_question": 2.0,
+    "request_sound": 0.7,
+    "question_mark": 0,
+    "full_stop": 0,
+}
 _MOST = {"comma": -1.0}
 
 
