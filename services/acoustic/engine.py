@@ -22,8 +22,8 @@ class AcousticModel:
         self.shape = voice.manifest.shape
         self.frame_seconds = voice.frame_seconds
         self.mean_flow = voice.manifest.mean_flow
-        self.encoder = voice.shared("encoder", device)
-        self.denoiser = voice.shared("denoiser", device)
+        self.encoder = voice.session("encoder", device)
+        self.denoiser = voice.session("denoiser", device)
         self.voice = voice
         self.heard: dict[str, Floats] = {}  # the encoder's inputs that come from a prompt
         (self.phonemes,) = voice.weights("acoustic.encoder.text.phonemes.weight")

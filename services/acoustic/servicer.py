@@ -3,11 +3,10 @@ from functools import partial
 
 from antiphon.core.arrays import Floats
 from antiphon.net.rpc import Outbox
-from antiphon.runtime.batching import BatchWorker
 from antiphon.runtime.serving import Service
 from antiphon.runtime.streams import Requests
 from antiphon.runtime.telemetry import span
-from antiphon.runtime.worker import PlayoutDeadline
+from antiphon.runtime.worker import PlayoutDeadline, Worker
 from antiphon.v1 import acoustic_pb2
 from antiphon.v1.common_pb2 import SpeechOptions
 from antiphon.v1.lm_pb2 import SpeechToken
@@ -22,7 +21,7 @@ class AcousticService(Service):
     contract = acoustic_pb2.DESCRIPTOR.services_by_name["AcousticService"]
 
     async def load(self) -> None:
-        self._worker = BatchWorker()
+        self._worker = Worker()
         self._voices = await self._worker.run(lambda: VoiceLibrary(self.settings, AcousticModel))
         cloning = cloning_voice(self.settings)
         load_cloning = partial(PromptedAcousticModel, cloning, self.settings.device)

@@ -9,6 +9,7 @@ from onnxruntime import RunOptions
 from antiphon.core.arrays import Floats
 from antiphon.recognition.dictation.choices import chosen
 from antiphon.recognition.dictation.decoder import Dictation
+from antiphon.recognition.whisper.encoder import BlockCache
 from antiphon.recognition.whisper.language_detection import HeldLanguage
 from antiphon.recognition.whisper.languages import style_prompt
 from antiphon.recognition.whisper.model import Hypothesis, Whisper
@@ -25,12 +26,20 @@ class DecodeOptions:
     timed: bool = False  # the hypothesis has `words`
 
 
+@dataclass(frozen=True)
+class Earlier:
+    """What passes over the start of the same audio have left."""
+
+    tokens: Sequence[int] = ()  # a guess, which only saves time
+    blocks: BlockCache | None = None  # with none, the audio is encoded whole
+
+
 def decode(
     whisper: Whisper,
     dictation: Mapping[str, Dictation],
     options: DecodeOptions,
     audio: Floats,
-    guess: Sequence[int],
+    earlier: Earlier,
     stop: RunOptions | None,
 ) -> Hypothesis:
     """A pass that can be stopped is greedy, and Whisper's alone. `dictation` is by language."""
@@ -46,9 +55,12 @@ def decode(
         return whisper.prompt(options.vocabulary, style_prompt(language.tag(code)) + asked)
 
     def decode_as(code: str) -> Hypothesis:
-        return whisper.decode(encoded, prompt_in(code), guess, stop, code, phrases)
+        return whisper.decode(encoded, prompt_in(code), earlier.tokens, stop, code, phrases)
 
-    encoded = whisper.encode(audio, stop)
+    # The dictation head was trained on audio that is encoded whole, and its turns wait longest.
+    encoded = whisper.encode(
+        audio, stop, None if cue.listening_for.kind and not stop else earlier.blocks
+    )
     if isinstance(language, str):
         plain = decode_as(language)
     else:

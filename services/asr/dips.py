@@ -12,7 +12,7 @@ _SILENT_SHARE = 1e-3  # of the loudest recent frame's energy: 30 dB down
 class Dips:
     def __init__(self) -> None:
         self.low = False  # the pitch has dropped out, if only for a consonant
-        self.silent = False  # so has all other sound
+        self.silent_frames = 0  # in a row, for which all other sound has too
         self.loud_frames = 0  # since the last dip
         self._levels: deque[float] = deque(maxlen=_RECENT_FRAMES)
         self._energies: deque[float] = deque(maxlen=_RECENT_FRAMES)
@@ -20,6 +20,7 @@ class Dips:
     def push(self, frame: Floats, voiced_level: float, speech: bool) -> None:
         self._levels.append(voiced_level)
         self._energies.append(float(frame @ frame))
-        self.silent = not speech or self._energies[-1] < _SILENT_SHARE * max(self._energies)
-        self.low = self.silent or voiced_level < max(self._levels) - _DIP_DB
+        is_silent = not speech or self._energies[-1] < _SILENT_SHARE * max(self._energies)
+        self.silent_frames = self.silent_frames + 1 if is_silent else 0
+        self.low = is_silent or voiced_level < max(self._levels) - _DIP_DB
         self.loud_frames = 0 if self.low else self.loud_frames + 1

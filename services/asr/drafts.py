@@ -14,6 +14,9 @@ from .transcriber import Transcriber
 from .utterance import UtteranceBuffer
 
 _LEAD_MS = 600  # a reply takes about this long to get ready, so none is begun sooner
+_EARLY_WAIT_MS = 480  # before the pause, only words that will get no longer a wait are drafted
+_MOST_EARLY = 2  # in an utterance, so that one of `speculation.drafts` is left for its pause
+_CLOSURE_FRAMES = 2  # the silence in a "p" or a "t" is mostly shorter
 _GOING_ON_FRAMES = 4  # of voice after a draft; a creak or a last consonant is shorter
 
 
@@ -50,12 +53,12 @@ class TurnDrafts:
             self._events.draft(utterance, text)
 
     def start_early(self, utterance: UtteranceBuffer, position: int) -> None:
-        if self._early or not self._transcriber.has_time() or self._transcriber.is_crowded():
+        if self._early or not self._transcriber.may_run_early(self._dips.silent_frames > 0):
             return
         audio = utterance.audio(position)
 
         async def run(stop: RunOptions) -> None:
-            hypothesis = await self._transcriber.early(audio, utterance.hypothesis.tokens, stop)
+            hypothesis = await self._transcriber.early(audio, utterance.earlier, stop)
             self._partials.abandon()  # it has less audio than this
             self._partials.report(utterance, hypothesis)
             self._early_is_ready = True
@@ -65,10 +68,15 @@ class TurnDrafts:
 
     def send_early(self, utterance: UtteranceBuffer) -> None:
         """Only in silence: most dips are only a consonant, and a draft costs a request."""
-        if self._early_is_ready and self._dips.silent and not self._transcriber.has_second_pass:
-            self._early_is_ready = False
-            if self.due_after_ms(utterance, utterance.latest_text) <= 0:
-                self.send(utterance, utterance.latest_text)
+        is_silent = self._dips.silent_frames >= _CLOSURE_FRAMES
+        if not (self._early_is_ready and is_silent) or self._transcriber.has_second_pass:
+            return
+        self._early_is_ready = False
+        pause = utterance.up_to_pause(utterance.latest_text)
+        is_likely = self.waits.likely_ms(pause, utterance.language) <= _EARLY_WAIT_MS
+        if is_likely and utterance.early_drafts < _MOST_EARLY:
+            utterance.early_drafts += 1
+            self.send(utterance, pause.text)
 
     async def finish_early(self) -> None:
         if self._early:

@@ -1,6 +1,7 @@
 """The models that all streams share, and the threads that run them."""
 
 import contextlib
+import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TypeVar
@@ -9,7 +10,6 @@ from antiphon import samples
 from antiphon.audio.files import read_audio
 from antiphon.core.arrays import Floats
 from antiphon.core.settings import Settings
-from antiphon.models.onnx_runtime import batch_size
 from antiphon.models.store import converted
 from antiphon.recognition.dictation.addresses import known_words
 from antiphon.recognition.dictation.decoder import Dictation
@@ -21,42 +21,42 @@ from antiphon.recognition.end_of_turn.words import TurnWords
 from antiphon.recognition.vad.silero import load_vad
 from antiphon.recognition.vad.voices import SpeakerEncoder
 from antiphon.recognition.whisper.model import Whisper
-from antiphon.runtime.batching import BatchWorker
-from antiphon.runtime.load import LOAD, SHEDDABLE_LOAD
+from antiphon.runtime.load import usable_cores
 from antiphon.runtime.worker import SPARE_TIME_NICENESS, Worker
 
+from .allowance import Allowance
 from .engines import CircuitBreaker
 
 Result = TypeVar("Result")
+JobFor = Callable[[Whisper], Callable[[], Result]]
 
 _PARTIAL_NICENESS = 15
 _PROSODY_NICENESS = 5  # a reply is being drafted meanwhile, which takes longer
-_FEW_CALLS = 2
-_CROWDED_LOAD = 0.12  # twice what a lone caller makes on a CPU
+_TIMED_PASSES = 3
+_PASSES_A_CALL = 1.5  # a second: the whole mesh's work for a call, and room for its bursts
+_MOST_CORES = 4  # one gateway and one asr service keep no more busy
 
 
 class Models:
     def __init__(self, settings: Settings, engine: CircuitBreaker | None) -> None:
         self.engine = engine
+        self.allowance = Allowance()
         # Nobody waits for a partial, so partials get one thread and only the CPU that is left over.
-        self.partial_worker = BatchWorker(_PARTIAL_NICENESS)
-        self._worker = BatchWorker()
-        self._spare_worker = BatchWorker(SPARE_TIME_NICENESS)
+        self._partial_worker = Worker(_PARTIAL_NICENESS)
+        self._worker = Worker()
+        self._spare_worker = Worker(SPARE_TIME_NICENESS)
         self._prosody_worker = Worker(_PROSODY_NICENESS)
         self._settings = settings
         self._all_threads: dict[str, Whisper] = {}  # by name
         self._one_thread: dict[str, Whisper] = {}
         self._calls = 0
-        self._batch = batch_size(settings.batch, settings.device)
-        self._jobs = {self._worker: 0}  # that each urgent worker has
-        if self._batch == 1:  # steps share a run only on one worker
-            self._jobs[BatchWorker()] = 0
+        self._jobs = {self._worker: 0, Worker(): 0}  # that each urgent worker has
 
     async def load(self) -> None:
         asr = self._settings.asr
         for name in dict.fromkeys([asr.model, asr.model_for("en")]):
             is_usual = name == asr.model_for(asr.language)
-            self._one_thread[name] = await self.partial_worker.run(partial(self._open, name, 1))
+            self._one_thread[name] = await self._partial_worker.run(partial(self._open, name, 1))
             self._all_threads[name] = self._one_thread[name]
             if is_usual and asr.threads > 1:  # each is a copy of the weights
                 self._all_threads[name] = await self._worker.run(
@@ -79,9 +79,22 @@ class Models:
     def _open(self, name: str, threads: int) -> Whisper:
         sample = read_audio(samples.QUESTION)
         folder = converted("whisper", name)
-        whisper = Whisper(folder, sample, "en", threads, self._settings.device, self._batch)
+        whisper = Whisper(folder, sample, "en", threads, self._settings.device)
         whisper.transcribe(sample, whisper.prompt(self._settings.asr.vocabulary))
         return whisper
+
+    async def capacity(self) -> float:
+        """In calls. It goes by CPU time, which the other services' loading hardly changes."""
+        whisper = self.whisper(self._settings.asr.language, one_thread=True)
+        sample = read_audio(samples.QUESTION)
+
+        def pass_seconds() -> float:
+            began = time.thread_time()
+            whisper.transcribe(sample)
+            return time.thread_time() - began
+
+        fastest = min([await self._worker.run(pass_seconds) for _ in range(_TIMED_PASSES)])
+        return min(usable_cores(), _MOST_CORES) / (_PASSES_A_CALL * fastest)
 
     def _load_small_models(self) -> None:
         self.vad = load_vad()
@@ -101,27 +114,30 @@ class Models:
         finally:
             self._calls -= is_call
 
-    async def run(
-        self,
-        language: str,
-        job_for: Callable[[Whisper], Callable[[], Result]],
-        is_call: bool,
-        early: bool = False,
-    ) -> Result:
-        """A pass over a file takes seconds, so while there are calls it gets the CPU left over.
-
-        An `early` pass is one that a crowd goes without.
-        """
+    async def run(self, language: str, job_for: JobFor[Result], is_call: bool) -> Result:
+        """A pass over a file takes seconds, so while there are calls it gets the CPU left over."""
         if self._calls and not is_call:
             return await self._spare_worker.run(job_for(self.whisper(language, one_thread=True)))
-        whisper = self.whisper(language)
-        worker = self._worker
-        if self.is_crowded():  # a pass's second thread would mostly spin, waiting for its first
-            whisper = self.whisper(language, one_thread=True)
-            worker = min(self._jobs, key=self._jobs.__getitem__)
+        return await self._run_at_once(language, job_for, sheddable=not is_call)
+
+    async def run_early(self, language: str, job_for: JobFor[Result]) -> Result:
+        return await self._run_at_once(language, self._charged(job_for), sheddable=True)
+
+    async def run_partial(self, language: str, job_for: JobFor[Result]) -> Result:
+        whisper = self.whisper(language, one_thread=True)
+        return await self._partial_worker.run(self._charged(job_for)(whisper))
+
+    def _charged(self, job_for: JobFor[Result]) -> JobFor[Result]:
+        return lambda whisper: self.allowance.spending()(job_for(whisper))
+
+    async def _run_at_once(self, language: str, job_for: JobFor[Result], sheddable: bool) -> Result:
+        # On busy cores a pass's second thread would mostly spin, waiting for its first.
+        is_alone = self.has_time() and self.allowance.is_ample
+        whisper = self.whisper(language, one_thread=not is_alone)
+        worker = min(self._jobs, key=self._jobs.__getitem__)
         self._jobs[worker] += 1
         try:
-            return await worker.run(job_for(whisper), sheddable=early or not is_call)
+            return await worker.run(job_for(whisper), sheddable=sheddable)
         finally:
             self._jobs[worker] -= 1
 
@@ -131,8 +147,3 @@ class Models:
 
     def has_time(self) -> bool:
         return not any(self._jobs.values())
-
-    def is_crowded(self) -> bool:
-        if self._calls == _FEW_CALLS:  # only on a busy machine, where one thread is the faster
-            return LOAD.read() > _CROWDED_LOAD
-        return self._calls > _FEW_CALLS and LOAD.read() + SHEDDABLE_LOAD.read() > _CROWDED_LOAD

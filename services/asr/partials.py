@@ -14,9 +14,9 @@ from .transcriber import Transcriber
 from .utterance import UtteranceBuffer
 
 _FRAME_SECONDS = FRAME_MS / 1000
-_SPACING = 0.2  # times the segment's length: keeps the cost of partials flat
+_SPACING = 0.2  # times the segment's length, with which a partial's cost grows
+_LONG_SECONDS = 4  # and after which it hardly does
 _EAGER_SPACING = 0.5  # times the usual
-_CROWDED_SPACING = 2
 
 
 class BackgroundPass:
@@ -45,16 +45,15 @@ class Partials:
 
     def start_if_due(self, utterance: UtteranceBuffer, position: int) -> None:
         scale = _EAGER_SPACING if self._transcriber.is_over_agent else self._scale
-        spacing_s = scale * max(self._interval_s, _SPACING * utterance.seconds)
-        if self._transcriber.is_crowded():
-            spacing_s *= _CROWDED_SPACING
-        if self._running or (position - self.last_position) * _FRAME_SECONDS < spacing_s:
+        waited_s = (position - self.last_position) * _FRAME_SECONDS
+        spacing_s = scale * max(self._interval_s, _SPACING * min(utterance.seconds, _LONG_SECONDS))
+        if self._running or waited_s < spacing_s or not self._transcriber.may_run_partial:
             return
         self.last_position = position
         audio = utterance.audio(position)
 
         async def run(stop: RunOptions) -> None:
-            hypothesis = await self._transcriber.partial(audio, utterance.hypothesis.tokens, stop)
+            hypothesis = await self._transcriber.partial(audio, utterance.earlier, stop)
             self._running = None
             self.report(utterance, hypothesis)
 

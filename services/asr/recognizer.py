@@ -257,7 +257,7 @@ class Recognizer:
         if not utterance.has_open_speech():
             return ""
         utterance.hypothesis = await self._transcriber.first_pass(
-            utterance.speech(until), utterance.scores(), utterance.hypothesis.tokens
+            utterance.speech(until), utterance.scores(), utterance.earlier
         )
         return utterance.hypothesis.text
 

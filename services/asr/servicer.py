@@ -36,6 +36,7 @@ class AsrService(Service):
             breaker = CircuitBreaker(engine, self.settings.asr)
         self._models = Models(self.settings, breaker)
         await self._models.load()
+        self.capacity = await self._models.capacity()
         changed = self.settings.asr.model_dump(exclude_defaults=True)
         waits = [f"asr.{name}" for name in changed if name.endswith("_silence_ms")]
         if waits and self.settings.asr.end_of_turn == "learned":

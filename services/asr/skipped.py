@@ -36,9 +36,7 @@ _CUT_SEARCH = 5  # on each side of a gap's edge; further in, a cut could take of
 
 
 class TimedDecoder(Protocol):
-    def __call__(
-        self, audio: Floats, guess: Sequence[int], /, language: str = ""
-    ) -> Awaitable[Hypothesis]:
+    def __call__(self, audio: Floats, /, language: str = "") -> Awaitable[Hypothesis]:
         """With `words`. Given a `language`, it does not detect one."""
 
 
@@ -121,10 +119,10 @@ async def transcribe_fully(
     decode: TimedDecoder,
     audio: Floats,
     scores: Floats,
-    guess: Sequence[int] = (),
+    whole: Hypothesis,
     rounds: int = _MOST_ROUNDS,
 ) -> Hypothesis:
-    """`scores` has the probability of speech for each frame of `audio`."""
+    """`scores` has the probability of speech for each frame of `audio`, and `whole` its words."""
 
     async def decode_part(start: int, end: int) -> Hypothesis:
         if not _speech_frames(scores[start:end]):
@@ -134,9 +132,8 @@ async def transcribe_fully(
         held = decode
         if whole.text and whole.language:
             held = partial(decode, language=whole.language)
-        return await transcribe_fully(held, piece, scores[start:end], (), rounds - 1)
+        return await transcribe_fully(held, piece, scores[start:end], await held(piece), rounds - 1)
 
-    whole = await decode(audio, guess)
     if not rounds:
         return whole
     again = rounds < _MOST_ROUNDS

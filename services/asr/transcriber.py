@@ -5,7 +5,7 @@ that makes a second pass, and drafts and finals have its words.
 """
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -33,10 +33,11 @@ from antiphon.v1.asr_pb2 import RecognizeConfig
 from antiphon.v1.common_pb2 import ListenOptions
 
 from .cue import Cue
-from .decoding import DecodeOptions, decode
-from .models import Models
+from .decoding import DecodeOptions, Earlier, decode
+from .models import JobFor, Models
 from .skipped import transcribe_fully
 
+_NOTHING = Earlier()
 _USUAL_BEAMS = 5  # Whisper's own
 _LONGEST_NOISE_SECONDS = 1.5  # with the audio kept from before it
 _SHORT_TURN_FRAMES = 6 * RATE // FRAME  # of speech; its reply does not wait for a check for skips
@@ -105,60 +106,54 @@ class Transcriber:
         """Takes the last hypothesis for a segment, which may change the expected language."""
         self._held = self._held.after(hypothesis)
 
-    def has_time(self) -> bool:
-        """Whether nobody is waiting for the model."""
-        return self._models.has_time()
+    @property
+    def may_run_partial(self) -> bool:
+        """Words over the agent decide whether it stops, so they never wait for the allowance."""
+        return self.is_over_agent or self._models.allowance.has_some
 
-    def is_crowded(self) -> bool:
-        """Whether this call's work ahead, which may be wasted, would delay others."""
-        return self._config.conversation and self._models.is_crowded()
+    def may_run_early(self, is_silent: bool) -> bool:
+        """Most dips that are not yet silent are only a consonant."""
+        allowance = self._models.allowance
+        return self._models.has_time() and (allowance.has_some if is_silent else allowance.is_ample)
 
     def take_fault(self) -> str:
         fault = self._fault
         self._fault = ""
         return fault
 
-    async def partial(self, audio: Floats, guess: Sequence[int], stop: RunOptions) -> Hypothesis:
-        """With the CPU that is left over. `guess` has earlier tokens, which only save time."""
-        job = self._job(self._models.whisper(self._tag, one_thread=True), audio, guess, stop)
-        return await self._models.partial_worker.run(job)
+    async def partial(self, audio: Floats, earlier: Earlier, stop: RunOptions) -> Hypothesis:
+        """With the CPU that is left over."""
+        return await self._models.run_partial(self._tag, self._job(audio, earlier, stop))
 
-    async def early(self, audio: Floats, guess: Sequence[int], stop: RunOptions) -> Hypothesis:
+    async def early(self, audio: Floats, earlier: Earlier, stop: RunOptions) -> Hypothesis:
         """A partial at full speed."""
-        return await self._models.run(
-            self._tag,
-            lambda whisper: self._job(whisper, audio, guess, stop),
-            is_call=True,
-            early=True,
-        )
+        return await self._models.run_early(self._tag, self._job(audio, earlier, stop))
 
-    async def first_pass(self, audio: Floats, scores: Floats, guess: Sequence[int]) -> Hypothesis:
+    async def first_pass(self, audio: Floats, scores: Floats, earlier: Earlier) -> Hypothesis:
         """`scores` has each frame's probability of speech, and may go on past the audio."""
         scores = scores[: len(audio) // FRAME]
-        if self._config.conversation and (scores >= SPEECH).sum() < _SHORT_TURN_FRAMES:
-            return await self._transcribe(audio, guess, timed=False)
-        return await transcribe_fully(self._transcribe, audio, scores, guess)
+        timed = not self._config.conversation or (scores >= SPEECH).sum() >= _SHORT_TURN_FRAMES
+        # A file's words are not waited for, and are a little better from the whole of its audio.
+        earlier = earlier if self._config.conversation else Earlier(earlier.tokens)
+        whole = await self._transcribe(audio, "", earlier, timed)
+        return await transcribe_fully(self._transcribe, audio, scores, whole) if timed else whole
 
     async def _transcribe(
-        self, audio: Floats, guess: Sequence[int], language: str = "", timed: bool = True
+        self, audio: Floats, language: str = "", earlier: Earlier = _NOTHING, timed: bool = True
     ) -> Hypothesis:
         with span("asr.transcribe", self._traceparent()) as decoding:
             decoding.set_attribute("audio.seconds", len(audio) / RATE)
-            return await self._models.run(
-                self._tag,
-                lambda whisper: self._job(whisper, audio, guess, None, timed, language),
-                self._config.conversation,
-            )
+            job = self._job(audio, earlier, None, timed, language)
+            return await self._models.run(self._tag, job, self._config.conversation)
 
     def _job(
         self,
-        whisper: Whisper,
         audio: Floats,
-        guess: Sequence[int],
+        earlier: Earlier,
         stop: RunOptions | None,
         timed: bool = False,
         code: str = "",
-    ) -> Callable[[], Hypothesis]:
+    ) -> JobFor[Hypothesis]:
         """For another thread, so it has a copy of the cue. Given a `code`, it detects none."""
         language: str | HeldLanguage = self._tag
         if self._detects:
@@ -167,8 +162,9 @@ class Transcriber:
         if code and code != self.language:
             cue.question = ""
         options = DecodeOptions(language, cue, self._vocabulary, self._beams, timed)
-        return partial(
-            decode, whisper, self._models.dictation(whisper), options, audio, guess, stop
+        dictation = self._models.dictation
+        return lambda whisper: partial(
+            decode, whisper, dictation(whisper), options, audio, earlier, stop
         )
 
     def _traceparent(self) -> str:

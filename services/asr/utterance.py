@@ -11,10 +11,12 @@ from antiphon.core.spacing import joined, pieces
 from antiphon.recognition.end_of_turn.decision import Pause
 from antiphon.recognition.features import RATE
 from antiphon.recognition.vad.silero import FRAME, PAUSE_FRAMES
+from antiphon.recognition.whisper.encoder import BlockCache
 from antiphon.recognition.whisper.languages import longest_segment_seconds
 from antiphon.recognition.whisper.model import Hypothesis
 from antiphon.recognition.whisper.word_times import TimedWord
 
+from .decoding import Earlier
 from .skipped import quietest
 
 _CUT_SEARCH = 0.6  # of a segment, at its end
@@ -57,9 +59,11 @@ class UtteranceBuffer:
         self.start = start
         self.speech_end = position
         self.hesitation_ms = 0  # the longest pause that the speaker went on from
+        self.early_drafts = 0
         self.least_wait_ms = 0.0  # by their earlier turns
         self.hypothesis = Hypothesis()  # the latest, for the open segment
         self.stable = ""
+        self._blocks = BlockCache()  # of the open segment
         self._stable_language = language
         self._language = language  # of the settled text, once there is any
         self._frames = list(frames)  # the open segment: (samples, probability of speech)
@@ -79,6 +83,10 @@ class UtteranceBuffer:
     @property
     def language(self) -> str:
         return (self.hypothesis.text and self.hypothesis.language) or self._language
+
+    @property
+    def earlier(self) -> Earlier:
+        return Earlier(self.hypothesis.tokens, self._blocks)
 
     def audio(self, until: int) -> Floats:
         frames = self._frames[: max(0, until - self._first)]
@@ -135,6 +143,7 @@ class UtteranceBuffer:
         self._language = self.language
         del self._frames[: cut - self._first]
         self._first = cut
+        self._blocks = BlockCache()
         self.hypothesis = Hypothesis()
 
     def revise(self, hypothesis: Hypothesis) -> str:

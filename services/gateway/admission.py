@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import math
 import secrets
 import time
 from collections import Counter
@@ -105,10 +106,10 @@ class Seats:
         self, kind: str, limit: int, tenant_limit: int | None = None, setting: str = ""
     ) -> None:
         self._setting = f"gateway.{setting or f'max_{kind}'}"
-        self._limit = limit
-        self._tenant_limit = tenant_limit or limit
+        self.limit = limit
+        self._tenant_limit = tenant_limit or math.inf
         self._by_tenant: Counter[str] = Counter()
-        _SEATS.labels(kind).set(limit)
+        _SEATS.labels(kind).set_function(lambda: self.limit)
         _TAKEN.labels(kind).set_function(lambda: self.taken)
 
     @property
@@ -117,8 +118,8 @@ class Seats:
 
     def require_room(self) -> None:
         setting = self._setting
-        if self.taken >= self._limit:
-            raise BusyError(f"the server is full: {setting} is {self._limit}")
+        if self.taken >= self.limit:
+            raise BusyError(f"the server is full: {setting} is {self.limit}")
         if self._by_tenant[TENANT.get()] >= self._tenant_limit:
             raise BusyError(f"the tenant is full: {setting}_per_tenant is {self._tenant_limit}")
 

@@ -49,6 +49,8 @@ class GatewayService(Service):
         self._methods = GrpcMethods(settings, stages, tenants, switchboard, exchange, call_log)
         await stages.wait_until_serving()
         await switchboard.warm_up()
+        if "asr" in stages:
+            switchboard.size_for((await stages.load("asr")).capacity)
         if limits.agents:
             self._start(switchboard.agents.watch())
             self._start(Webhooks(call_log, switchboard.agents, settings).keep_sending())

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import copy
+import logging
 import secrets
 import time
 from collections.abc import AsyncIterator, Iterator
@@ -32,7 +33,7 @@ from .clock import Clock, wait_at_most
 from .options import check_config
 from .reply.apology import Apology, recorded_apology
 from .scope import Scope
-from .stage_loads import StageLoads
+from .stage_loads import FEWEST_SEATS, StageLoads, seats_for
 from .storage.call_log import CallLog
 from .storage.checkpoints import FORMAT_VERSION, Checkpoints
 from .storage.entry import Ending, Entry
@@ -100,7 +101,9 @@ class Switchboard:
     ) -> None:
         limits = settings.gateway
         self._seats = Seats(
-            "conversations", limits.max_conversations, limits.max_conversations_per_tenant
+            "conversations",
+            limits.max_conversations or FEWEST_SEATS,
+            limits.max_conversations_per_tenant,
         )
         self.loads = StageLoads(limits.max_load, lambda: self._seats.taken)
         self.agents = Agents(stages, settings)
@@ -117,6 +120,14 @@ class Switchboard:
     @property
     def writes_replies(self) -> bool:
         return "llm" in self._stages
+
+    def size_for(self, capacity: float) -> None:
+        """Unless the settings give a number of calls."""
+        if not self._settings.gateway.max_conversations:
+            self._seats.limit = seats_for(
+                capacity, self.writes_replies and not self._settings.llm.url
+            )
+            logging.getLogger(__name__).info("admitting up to %d calls at once", self._seats.limit)
 
     async def warm_up(self) -> None:
         """Once the stages are serving."""

@@ -14,7 +14,6 @@ import numpy as np
 from antiphon.core.arrays import Floats, Ints
 from antiphon.core.settings import Device
 from antiphon.models.onnx_runtime import Session, open_graph, session_options
-from antiphon.runtime.shared_graph import SharedGraph
 from antiphon.voice import tracks
 from antiphon.voice.folder import CloningFolder, VoiceFolder
 
@@ -64,16 +63,10 @@ def _attention_bias(rows: int, skipped: int, cached: int, heads: int, window: in
     return np.insert(bias, [0] * skipped, 0, axis=1)
 
 
-def _open(voice: VoiceFolder, device: Device, drafts: int) -> Session | SharedGraph:
-    """With no batch to wait for, a stream does not stop at each run: that costs a tenth more."""
+def _open(voice: VoiceFolder, device: Device, drafts: int) -> Session:
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "lm.onnx")
-        write_graph(path, voice, drafts)
-
-        def open_for(streams: int) -> Session:
-            return open_graph(path, session_options(voice.threads), device, streams)
-
-        return SharedGraph(open_for, voice.batch) if voice.batch > 1 else open_for(1)
+        write_graph(path := Path(folder, "lm.onnx"), voice, drafts)
+        return open_graph(path, session_options(voice.threads), device)
 
 
 class SpeechModel:

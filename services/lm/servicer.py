@@ -11,11 +11,10 @@ from antiphon.net.rpc import Outbox, together
 from antiphon.pronunciation.corrector import Corrector
 from antiphon.pronunciation.memories import Memories
 from antiphon.pronunciation.memory import Memory, Pattern
-from antiphon.runtime.batching import BatchWorker
 from antiphon.runtime.serving import Service
 from antiphon.runtime.streams import Requests
 from antiphon.runtime.telemetry import span
-from antiphon.runtime.worker import PlayoutDeadline
+from antiphon.runtime.worker import PlayoutDeadline, Worker
 from antiphon.text.languages import primary_language
 from antiphon.text.phonemes.multilingual import load_language
 from antiphon.v1 import lm_pb2
@@ -41,7 +40,7 @@ class LmService(Service):
     contract = lm_pb2.DESCRIPTOR.services_by_name["LmService"]
 
     async def load(self) -> None:
-        self._worker = BatchWorker()
+        self._worker = Worker()
         self._taught = Memories(self.settings.redis)
         self._voices = await self._worker.run(lambda: VoiceLibrary(self.settings, SpeechModel))
         cloning = cloning_voice(self.settings)

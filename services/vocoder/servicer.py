@@ -6,7 +6,6 @@ from antiphon.audio.pcm import AudioFormat, Resampler, decode, encode
 from antiphon.core.arrays import Floats
 from antiphon.core.errors import InvalidInputError, ModelError
 from antiphon.net.rpc import Outbox
-from antiphon.runtime.batching import BatchWorker
 from antiphon.runtime.serving import Service
 from antiphon.runtime.streams import Requests
 from antiphon.runtime.telemetry import span
@@ -31,7 +30,7 @@ class VocoderService(Service):
     contract = vocoder_pb2.DESCRIPTOR.services_by_name["VocoderService"]
 
     async def load(self) -> None:
-        self._worker = BatchWorker()
+        self._worker = Worker()
         self._analyst = Worker()  # so that no reply waits behind a recording
         load = partial(VocoderModel, light=self.settings.voice.light_vocoder)
         self._voices = await self._worker.run(lambda: VoiceLibrary(self.settings, load))

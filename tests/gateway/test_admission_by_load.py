@@ -6,6 +6,8 @@ from world import virtual
 
 from antiphon import LimitError
 from antiphon.runtime.load import LoadMeter
+from antiphon.services.gateway.stage_loads import seats_for
+from antiphon.v1.load_pb2 import LoadResponse
 
 
 def test_the_load_is_the_recent_busy_share():
@@ -26,7 +28,7 @@ async def with_load(world, loads, calls):
 
     async def ask(stage):
         asked.append(stage)
-        return loads[stage]
+        return LoadResponse(load=loads[stage])
 
     world.new_gateway(max_conversations=10, max_load=0.4)
     following = asyncio.create_task(world.gateways[-1].loads.follow(list(loads), ask))
@@ -67,3 +69,15 @@ async def test_a_dropped_call_resumes_whatever_the_load(world):
         world.drop_line()
         await asyncio.sleep(5)
         assert (await person.ask("Still there?")).reply
+
+
+@virtual
+async def test_by_default_it_admits_what_the_machine_can_serve(world):
+    world.new_gateway()
+    world.gateways[-1].size_for(capacity=30)
+    async with contextlib.AsyncExitStack() as calls:
+        for _ in range(6):
+            await calls.enter_async_context(world.dial())
+        with pytest.raises(LimitError, match="max_conversations is 6"):
+            await calls.enter_async_context(world.dial())
+    assert (seats_for(30, has_built_in_llm=False), seats_for(0, has_built_in_llm=False)) == (30, 4)

@@ -1,13 +1,11 @@
 import asyncio
-import contextlib
 import threading
-import time
 
 import pytest
-from support import eventually
 
 from antiphon.core.settings import Settings
 from antiphon.runtime.load import LoadMeter
+from antiphon.services.asr.allowance import Allowance
 from antiphon.services.asr.models import Models
 
 
@@ -36,54 +34,42 @@ async def test_a_call_does_not_wait_behind_a_file_which_has_every_thread_when_al
         assert await models.run("en", at_once, is_call=False) == "every thread"
 
 
-async def test_many_busy_calls_are_read_side_by_side_on_a_thread_each(monkeypatch):
-    load = LoadMeter(clock=lambda: 0)
-    monkeypatch.setattr("antiphon.services.asr.models.LOAD", load)
+async def test_passes_that_meet_run_side_by_side_and_the_second_on_one_thread():
     models, both = Models(Settings(), None), threading.Barrier(2)
     models.whisper = whisper
 
     def with_another(whisper):
         return lambda: (both.wait(20), whisper)[1]
 
-    with contextlib.ExitStack() as calls:
-        for _ in range(3):
-            calls.enter_context(models.serving(is_call=True))
-        assert not models.is_crowded()
-        load.worked(10)
-        passes = [models.run("en", with_another, is_call=True) for _ in range(2)]
-        assert await asyncio.gather(*passes) == ["one thread"] * 2
-    assert not models.is_crowded()
+    passes = [models.run("en", with_another, is_call=True) for _ in range(2)]
+    assert await asyncio.gather(*passes) == ["every thread", "one thread"]
 
 
-@pytest.mark.parametrize(
-    ("is_call", "early", "counted"),
-    [(True, False, True), (True, True, False), (False, False, False)],
-)
-async def test_only_work_that_a_crowd_would_need_is_load(monkeypatch, is_call, early, counted):
-    meters = {"LOAD": LoadMeter(), "SHEDDABLE_LOAD": LoadMeter()}
-    for name, meter in meters.items():
-        monkeypatch.setattr(f"antiphon.runtime.worker.{name}", meter)
+@pytest.mark.parametrize("kind", ["call", "file", "early"])
+async def test_only_a_calls_own_pass_is_load_and_only_an_early_one_is_charged(monkeypatch, kind):
+    monkeypatch.setattr("antiphon.runtime.worker.LOAD", load := LoadMeter())
     models = Models(Settings(), None)
-    models.whisper = whisper
-    await models.run("en", lambda _: lambda: time.sleep(0.01), is_call, early)
-    await eventually(lambda: any(meter.read() for meter in meters.values()))
-    assert [meter.read() > 0 for meter in meters.values()] == [counted, not counted]
+    models.whisper, models.allowance = whisper, Allowance(clock=lambda: 0)
+    full = models.allowance.spend(0)
+
+    def job_for(_):
+        return lambda: sum(range(200_000))
+
+    await (
+        models.run_early("en", job_for)
+        if kind == "early"
+        else models.run("en", job_for, kind == "call")
+    )
+    await models.run("en", lambda _: list, is_call=False)  # the first is counted by then
+    assert (load.read() > 0, models.allowance.spend(0) < full) == (kind == "call", kind == "early")
 
 
-async def test_early_passes_count_towards_the_crowd_that_sheds_them(monkeypatch):
-    monkeypatch.setattr("antiphon.services.asr.models.SHEDDABLE_LOAD", early := LoadMeter())
-    models = Models(Settings(), None)
-    early.worked(10)
-    with models.serving(True), models.serving(True), models.serving(True):
-        assert models.is_crowded()
-
-
-async def test_two_calls_are_a_crowd_only_if_the_work_that_they_need_is_slow(monkeypatch):
-    monkeypatch.setattr("antiphon.services.asr.models.LOAD", needed := LoadMeter())
-    monkeypatch.setattr("antiphon.services.asr.models.SHEDDABLE_LOAD", early := LoadMeter())
-    models = Models(Settings(), None)
-    early.worked(10)
-    with models.serving(True), models.serving(True):
-        assert not models.is_crowded()
-        needed.worked(10)
-        assert models.is_crowded()
+def test_the_allowance_runs_out_and_comes_back():
+    now = 0
+    allowance = Allowance(clock=lambda: now)
+    allowance.spend(1.5)
+    assert (allowance.has_some, allowance.is_ample) == (True, False)
+    allowance.spend(1)
+    assert not allowance.has_some
+    now = 60
+    assert allowance.is_ample

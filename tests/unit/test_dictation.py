@@ -19,7 +19,7 @@ from antiphon.recognition.dictation.symbols import LANGUAGES, SYMBOLS, WORD
 from antiphon.recognition.dictation.writing import groups, numeric_date, written
 from antiphon.recognition.whisper.model import Hypothesis
 from antiphon.services.asr.cue import Cue
-from antiphon.services.asr.decoding import DecodeOptions, decode
+from antiphon.services.asr.decoding import DecodeOptions, Earlier, decode
 from antiphon.training.dictation.scripts import number_symbols
 from antiphon.training.rooms import over_the_phone
 
@@ -28,7 +28,9 @@ def hear(cue, *parts):
     models = loaded_service()._models
     whisper = models.whisper("en")
     audio = over_the_phone(join(0.3, *parts, 0.1))
-    return decode(whisper, models.dictation(whisper), DecodeOptions("en", cue), audio, (), None)
+    return decode(
+        whisper, models.dictation(whisper), DecodeOptions("en", cue), audio, Earlier(), None
+    )
 
 
 @pytest.mark.parametrize(

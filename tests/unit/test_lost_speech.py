@@ -46,7 +46,7 @@ async def read_by(choose, levels, confidence=0.9):
     scores = np.float32(audio[::FRAME] > 0)
     seconds = []
 
-    async def read(piece, _):
+    async def read(piece):
         seconds.append(len(piece) / RATE)
         said = []
         for level in dict.fromkeys(piece[piece > 0]):
@@ -55,7 +55,7 @@ async def read_by(choose, levels, confidence=0.9):
         kept = tuple(choose(said))
         return Hypothesis(" ".join(word.text for word in kept), (), confidence, kept)
 
-    return await transcribe_fully(read, audio, scores), sum(seconds) / seconds[0]
+    return await transcribe_fully(read, audio, scores, await read(audio)), sum(seconds) / seconds[0]
 
 
 @pytest.mark.parametrize(
@@ -88,7 +88,7 @@ async def test_a_short_sound_that_was_skipped_needs_a_sure_reading(confidence, t
 
 def test_word_times_are_on_the_streams_clock_through_cuts_and_commits():
     """The phrases' edges are known. The second utterance is longer than one of Whisper's passes."""
-    phrases = [BAKER, BREAD, "Turn the heating down in the kitchen,"]
+    phrases = [BAKER, BREAD, "Please open the window in the kitchen,"]
     opening = join(1.003, "What time do you close?", 0.2)
     speech = join(*(part for phrase in 2 * phrases for part in (0.6, phrase)), 0.3)
     first, second = finals(opening, COMMIT, speech, push_to_talk=True, word_times=True)

@@ -48,7 +48,7 @@ class Scene:
         self.events, self.pass_seconds = [], []
         self.partials_may_finish = asyncio.Event()
         self.partials_may_finish.set()
-        self.is_crowded = lambda: crowded
+        self.may_run_partial = not crowded
         config = RecognizeConfig(conversation=conversation, options={"push_to_talk": push_to_talk})
         detector = SpeechDetector(VadStream(LevelVad()), conversation, None)
         waits = FixedWaits(SETTINGS, 1)
@@ -57,8 +57,8 @@ class Scene:
     def of_kind(self, kind):
         return [event for event in self.events if event.HasField(kind)]
 
-    def has_time(self):
-        return True
+    def may_run_early(self, is_silent):
+        return self.may_run_partial
 
     def speech_started(self, utterance_id):
         pass
@@ -161,7 +161,7 @@ async def test_a_draft_comes_before_the_pause_and_going_on_takes_it_back():
     assert first.position - first.draft.end < 0.07
 
 
-async def test_a_crowded_service_reads_less_and_ends_the_same_turn():
+async def test_a_service_with_no_time_to_spare_reads_less_and_ends_the_same_turn():
     parts = "so is the light in the back room on?", 1000
     alone = await Scene(*parts, conversation=True).play()
     crowded = await Scene(*parts, conversation=True, crowded=True).play()

@@ -131,3 +131,9 @@ async def test_the_worker_runs_urgent_jobs_first_and_cancelled_ones_never():
     gate.set()
     await asyncio.gather(busy, *jobs)
     assert ran == [1, 3]
+
+
+def test_a_config_file_that_sets_the_retired_batch_still_opens(tmp_path):
+    file = tmp_path / "antiphon.toml"
+    file.write_text('version = 1\nbatch = 4\n[asr]\nlanguage = "es"')
+    assert load_settings(file).asr.language == "es"

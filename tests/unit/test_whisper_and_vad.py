@@ -7,8 +7,9 @@ from transformers import WhisperFeatureExtractor
 
 from antiphon import InvalidInputError
 from antiphon.models.store import converted
-from antiphon.recognition.features import log_mel
+from antiphon.recognition.features import log_power, scaled
 from antiphon.recognition.vad.silero import FRAME, KeenVadStream, VadStream, load_vad
+from antiphon.recognition.whisper.encoder import BlockCache
 from antiphon.recognition.whisper.model import Whisper, cut_loop
 from antiphon.recognition.whisper.word_times import alignment_heads
 from antiphon.training.rooms import over_the_phone
@@ -57,8 +58,23 @@ def test_callers_do_not_share_vad_state(question):
 
 def test_features_are_whispers_apart_from_the_gain(question):
     theirs = WhisperFeatureExtractor()(question, sampling_rate=RATE).input_features[0]
-    ours = log_mel(question, 3000, 80)
+    power = log_power(question, 3000, 80)
+    ours = scaled(power, power.max())
     np.testing.assert_allclose(ours - ours.max(), theirs - theirs.max(), atol=2e-3)
+
+
+def test_blocks_give_the_same_states_whichever_passes_came_before(whisper):
+    text = (
+        "Turn the heating down in the kitchen. Then open the door to the garden, and feed the cat."
+    )
+    speech = np.pad(spoken(text), RATE // 2)
+    at_once = whisper.encode(speech, cache=BlockCache())
+    cache = BlockCache()
+    for seconds in (1, 5.2, 3.1):
+        whisper.encode(speech[: int(seconds * RATE)], cache=cache)
+    np.testing.assert_array_equal(whisper.encode(speech, cache=cache).states(), at_once.states())
+    assert not np.array_equal(at_once.states(), whisper.encode(speech).states())
+    assert words(whisper.decode(at_once).text) == words(text)
 
 
 def test_a_guess_changes_nothing(whisper):

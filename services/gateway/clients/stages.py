@@ -19,7 +19,7 @@ from antiphon.v1.asr_pb2_grpc import AsrServiceStub
 from antiphon.v1.common_pb2 import End
 from antiphon.v1.llm_pb2_grpc import LlmServiceStub
 from antiphon.v1.lm_pb2_grpc import LmServiceStub
-from antiphon.v1.load_pb2 import LoadRequest
+from antiphon.v1.load_pb2 import LoadRequest, LoadResponse
 from antiphon.v1.load_pb2_grpc import LoadServiceStub
 from antiphon.v1.predictor_pb2_grpc import PredictorServiceStub
 from antiphon.v1.pronunciation_pb2_grpc import PronunciationServiceStub
@@ -101,13 +101,13 @@ class Stages:
         """Those whose models a reply waits for."""
         return [name for name in self._channels if name not in {*self._idle, "pronunciation"}]
 
-    async def load(self, name: str) -> float:
-        """Of one replica. It is 0 if that is down."""
+    async def load(self, name: str) -> LoadResponse:
+        """Of one replica. It is empty if that is down."""
         report = LoadServiceStub(self._channels[name]).Report
         try:
-            return float((await report(LoadRequest(), timeout=_LOAD_SECONDS)).load)
+            return await report(LoadRequest(), timeout=_LOAD_SECONDS)
         except grpc.aio.AioRpcError:
-            return 0
+            return LoadResponse()
 
     async def wait_until_serving(self) -> None:
         serving = health_pb2.HealthCheckResponse.SERVING

@@ -186,7 +186,7 @@ class GatewaySettings(Section):
     # By language, over those. A default that is unchanged follows the call's language by itself.
     apology_in: dict[str, Sentence] = {}
     not_heard_in: dict[str, Sentence] = {}
-    max_conversations: Positive = 4
+    max_conversations: Positive | None = None  # unset is what the machine can serve
     max_load: Annotated[float, Field(ge=0, le=1)] = 0.4  # of a stage; 0 is no limit
     max_requests: Positive = 32  # speak and transcribe streams at once
     max_conversations_per_tenant: Positive | None = None
@@ -234,7 +234,6 @@ class Settings(Section):
     data_dir: Path = Field(default_factory=_default_data_dir)
     redis: str | None = None
     device: Device = "auto"
-    batch: Annotated[int, Field(ge=1, le=8)] | None = None  # most streams in a run of a graph
     otlp_endpoint: str | None = None
     record_transcripts: bool = False  # in the gateway's log and in traces
     addresses: dict[Stage, str] = {}
@@ -246,6 +245,13 @@ class Settings(Section):
     tools: ToolSettings = ToolSettings()
     speculation: SpeculationSettings = SpeculationSettings()
     pronunciation: PronunciationSettings = PronunciationSettings()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_retired_keys(cls, fields: Any) -> Any:
+        """A config file of 0.1 may set `batch`."""
+        is_table = isinstance(fields, dict)
+        return {key: fields[key] for key in fields if key != "batch"} if is_table else fields
 
 
 class _Environment(BaseSettings, Settings):

@@ -16,6 +16,7 @@ from ..core.settings import Device
 Session: TypeAlias = ort.InferenceSession
 
 _CUDA = "CUDAExecutionProvider"
+_load_cuda_libraries = functools.cache(ort.preload_dlls)  # those that pip has installed
 
 
 def _providers(device: Device) -> Sequence[str]:
@@ -28,6 +29,8 @@ def _providers(device: Device) -> Sequence[str]:
         raise InvalidInputError("device is cuda, but onnxruntime-gpu is not installed")
     if wanted not in available:
         raise InvalidInputError(f"device is {device}, but ONNX Runtime has {', '.join(available)}")
+    if wanted == cuda:
+        _load_cuda_libraries()
     return list(dict.fromkeys([wanted, cpu]))
 
 
@@ -65,27 +68,15 @@ def uses_cuda(device: Device) -> bool:
     return gpu_of(open_session(Path(get_example("sigmoid.onnx")), device=device)) is not None
 
 
-def batch_size(wanted: int | None, device: Device) -> int:
-    """On a CPU, streams seldom meet at a graph, and gain too little to repay its copies."""
-    return wanted or (4 if uses_cuda(device) else 1)
-
-
-def open_graph(
-    path: Path, options: ort.SessionOptions, device: Device, streams: int = 1, time_axis: int = 0
-) -> Session:
-    """One of our own graphs, rewritten as the device and the number of streams need."""
-    if streams == 1 and not uses_cuda(device):
+def open_graph(path: Path, options: ort.SessionOptions, device: Device) -> Session:
+    """One of our own graphs, in half precision if that is for CUDA."""
+    if not uses_cuda(device):
         return open_session(path, options, device)
     import onnx  # which serving otherwise does not load
 
     from .half_precision import halved
-    from .packing import packed
 
-    model = onnx.load(path, load_external_data=False)
-    if uses_cuda(device):
-        model = halved(model)
-    if streams > 1:
-        model = packed(model, streams, time_axis)
+    model = halved(onnx.load(path, load_external_data=False))
     weights_folder = "session.model_external_initializers_file_folder_path"
     options.add_session_config_entry(weights_folder, str(path.parent))
     return open_session(model.SerializeToString(), options, device)

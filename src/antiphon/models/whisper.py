@@ -3,9 +3,13 @@
 Whisper only works on 30-second windows, and most of a short request's window is padding. Here
 each attention layer takes the padding's keys and values as an input instead of computing them.
 
-Encoder inputs: `mel` [1, mels, 2T], `bias` [T + P] and, for each encoder and then each decoder
-layer, `keys{i}` and `values{i}` [P, dim]. Outputs: those layers' keys [heads, head_dim, T + P]
-and values [heads, T + P, head_dim], in the same order.
+It also takes those of earlier speech, so that a stream's start need not be encoded again.
+
+Encoder inputs: `mel` [1, mels, 2T], `bias` [F + T + P] and, for each encoder and then each decoder
+layer, `frozen_keys{i}` and `frozen_values{i}` [F, dim], and `keys{i}` and `values{i}` [P, dim].
+After frozen positions, `mel` starts one position early, for the convolutions. Outputs: each layer's
+new keys and values [T, dim], and then the decoder layers' whole keys [heads, head_dim, F + T + P]
+and values [heads, F + T + P, head_dim].
 
 Decoder inputs: `embedded` [T, dim], `mask` [T, S + T], `bias`, `first_row` [1], and for each layer
 `cached_keys{i}`, `cached_values{i}`, `keys{i}` and `values{i}`. Outputs: logits from `first_row`
@@ -13,6 +17,7 @@ on, then each layer's extended cache, then each layer's cross-attention [heads, 
 The layers compute that attention anyway, so a run that does not ask for it pays nothing.
 """
 
+import itertools
 import shutil
 from pathlib import Path
 
@@ -65,14 +70,15 @@ class _Layers:
         hidden = self.linear(self.norm(x, f"{layer}.final_layer_norm"), f"{layer}.fc1")
         return self.g.op("Add", x, self.linear(self.g.op("Gelu", hidden), f"{layer}.fc2"))
 
-    def padded_memory(self, x: str, name: str, index: int) -> tuple[str, str]:
-        """Keys and values of `x`, followed by the padding's."""
+    def memory(self, x: str, name: str, index: int) -> tuple[str, str]:
+        """Keys and values of `x`, between the frozen ones and the padding's."""
+        g = self.g
         memory = []
         for kind, axes in (("keys", _KEY_AXES), ("values", _VALUE_AXES)):
-            padding = self.g.input(f"{kind}{index}", [None, self.dim])
-            joined = self.g.op("Concat", self.linear(x, f"{name}.{kind[0]}_proj"), padding, axis=0)
-            memory.append(self.split_heads(joined, axes))
-            self.g.output(memory[-1])
+            frozen = g.input(f"frozen_{kind}{index}", [None, self.dim])
+            padding = g.input(f"{kind}{index}", [None, self.dim])
+            g.output(new := self.linear(x, f"{name}.{kind[0]}_proj"))
+            memory.append(self.split_heads(g.op("Concat", frozen, new, padding, axis=0), axes))
         return memory[0], memory[1]
 
 
@@ -85,17 +91,21 @@ def _build_encoder(net: _Layers) -> None:
         x = g.op("Gelu", g.op("Conv", x, *parameters, pads=[1, 1], strides=[stride]))
     x = g.op("Transpose", g.op("Squeeze", x, g.ints(0)))
     positions = g.constant(net.weights["model.encoder.embed_positions.weight"])
-    x = g.op("Add", x, g.op("Slice", positions, g.ints(0), g.op("Shape", x, end=1)))
+    first = g.op("Shape", "frozen_keys0", end=1)
+    x = g.op("Slice", x, g.op("Min", first, g.ints(1)), g.op("Shape", x, end=1))
+    x = g.op("Add", x, g.op("Slice", positions, first, g.op("Add", first, g.op("Shape", x, end=1))))
     depth = config["encoder_layers"]
     for index in range(depth):
         layer = f"model.encoder.layers.{index}"
         normed = net.norm(x, f"{layer}.self_attn_layer_norm")
-        memory = net.padded_memory(normed, f"{layer}.self_attn", index)
+        memory = net.memory(normed, f"{layer}.self_attn", index)
         x = g.op("Add", x, net.attend(normed, f"{layer}.self_attn", *memory, bias))
         x = net.feed_forward(x, layer)
     x = net.norm(x, "model.encoder.layer_norm")
-    for index in range(config["decoder_layers"]):
-        net.padded_memory(x, f"model.decoder.layers.{index}.encoder_attn", depth + index)
+    layers = range(config["decoder_layers"])
+    memories = [net.memory(x, f"model.decoder.layers.{n}.encoder_attn", depth + n) for n in layers]
+    for value in itertools.chain(*memories):
+        g.output(value)
 
 
 def _build_decoder(net: _Layers) -> None:

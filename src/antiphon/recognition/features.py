@@ -30,22 +30,20 @@ def _filters(mels: int) -> Floats:
     return filters
 
 
-def log_power(audio: Floats, frames: int, mels: int) -> Floats:
-    """log10 of the mel power spectrogram, [mels, frames]."""
+def log_power(audio: Floats, frames: int, mels: int, first: int = 0) -> Floats:
+    """log10 of the mel power spectrogram, [mels, frames - first], with silence after the audio."""
     padded = np.pad(audio, (_FFT // 2, frames * HOP + _FFT // 2 - len(audio)))
-    spectrum = np.fft.rfft(sliding_window_view(padded, _FFT)[: frames * HOP : HOP] * _WINDOW)
-    power = np.log10(np.maximum(_filters(mels) @ (spectrum.real**2 + spectrum.imag**2).T, 1e-20))
-    clipped: Floats = np.maximum(power, power.max() - _RANGE)
-    return clipped
+    windows = sliding_window_view(padded, _FFT)[first * HOP : frames * HOP : HOP]
+    spectrum = np.fft.rfft(windows * _WINDOW)
+    return np.log10(np.maximum(_filters(mels) @ (spectrum.real**2 + spectrum.imag**2).T, 1e-20))
 
 
-def log_mel(audio: Floats, frames: int, mels: int) -> Floats:
-    """[mels, frames], with silence after the audio."""
-    power = log_power(audio, frames, mels)
-    scaled: Floats = (power - power.max() + _PEAK + 4) / 4
-    return scaled
+def scaled(power: Floats, peak: float) -> Floats:
+    """Whisper's input, with `peak` brought to the level at which its padding was recorded."""
+    return (np.maximum(power - peak, -_RANGE) + _PEAK + 4) / 4
 
 
 def log_mel_at_level(audio: Floats, frames: int, mels: int) -> Floats:
-    """The same without scaling to one peak, as Whisper's own code has it."""
-    return ((log_power(audio, frames, mels) + 4) / 4).astype(np.float32)
+    """As Whisper's own code has it."""
+    power = log_power(audio, frames, mels)
+    return ((np.maximum(power, power.max() - _RANGE) + 4) / 4).astype(np.float32)

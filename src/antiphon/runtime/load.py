@@ -1,6 +1,8 @@
 """How busy this process's models are. Gateways admit calls by it, and autoscalers add pods."""
 
 import math
+import os
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -12,6 +14,10 @@ from ..v1.load_pb2 import LoadRequest, LoadResponse
 from ..v1.load_pb2_grpc import LoadServiceServicer
 
 _MEMORY_SECONDS = 20  # a few turns of each call
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 class LoadMeter:
@@ -45,12 +51,14 @@ class LoadMeter:
 
 
 LOAD = LoadMeter()
-SHEDDABLE_LOAD = LoadMeter()  # work that more calls would displace, so it refuses none of them
 Gauge("antiphon_load", "Recent share of time in work that could not wait").set_function(LOAD.read)
 
 
 class LoadReporter(LoadServiceServicer):
+    def __init__(self, capacity: Callable[[], float]) -> None:
+        self._capacity = capacity
+
     async def Report(  # noqa: N802
         self, request: LoadRequest, context: "grpc.aio.ServicerContext[LoadRequest, LoadResponse]"
     ) -> LoadResponse:
-        return LoadResponse(load=LOAD.read())
+        return LoadResponse(load=LOAD.read(), capacity=self._capacity())

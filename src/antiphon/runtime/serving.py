@@ -61,6 +61,7 @@ class Service(ABC):
         self.settings = settings
         self.links: dict[str, str] = {}  # anything else it serves, announced once ready
         self.cleanup = AsyncExitStack()  # unwound once the server has stopped
+        self.capacity = 0.0  # as in load.proto
         self.warm = asyncio.Event()
         self.streams = Streams(self.warm.is_set)
         self.announce: Announce | None = None  # once it is being served
@@ -128,7 +129,7 @@ async def serve(
     options = SERVER_OPTIONS if service.name == "gateway" else STAGE_SERVER_OPTIONS
     servers = [grpc.aio.server(handlers=[_handlers(service)], options=options)]
     if service.name != "gateway":
-        add_LoadServiceServicer_to_server(LoadReporter(), servers[0])
+        add_LoadServiceServicer_to_server(LoadReporter(lambda: service.capacity), servers[0])
     status = health.aio.HealthServicer()
     names = service.contract.full_name, health.SERVICE_NAME, reflection.SERVICE_NAME
     reflection.enable_server_reflection(names, servers[0])

@@ -13,7 +13,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, TypeVar
 
-from .load import LOAD, SHEDDABLE_LOAD
+from .load import LOAD
 from .telemetry import COMPUTE_SECONDS, JOBS, QUEUE_SECONDS, QUEUED
 
 Result = TypeVar("Result")
@@ -94,9 +94,8 @@ class Worker:
         self._running = None
         seconds = time.perf_counter() - started
         COMPUTE_SECONDS.inc(seconds)
-        if self._niceness < SPARE_TIME_NICENESS:
-            meter = SHEDDABLE_LOAD if job.sheddable else LOAD
-            meter.worked(seconds)
+        if self._niceness < SPARE_TIME_NICENESS and not job.sheddable:
+            LOAD.worked(seconds)
 
 
 class PlayoutDeadline:

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16\x61ntiphon/v1/load.proto\x12\x0b\x61ntiphon.v1\"\r\n\x0bLoadRequest\"\x1c\n\x0cLoadResponse\x12\x0c\n\x04load\x18\x01 \x01(\x02\x32L\n\x0bLoadService\x12=\n\x06Report\x12\x18.antiphon.v1.LoadRequest\x1a\x19.antiphon.v1.LoadResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16\x61ntiphon/v1/load.proto\x12\x0b\x61ntiphon.v1\"\r\n\x0bLoadRequest\".\n\x0cLoadResponse\x12\x0c\n\x04load\x18\x01 \x01(\x02\x12\x10\n\x08\x63\x61pacity\x18\x02 \x01(\x02\x32L\n\x0bLoadService\x12=\n\x06Report\x12\x18.antiphon.v1.LoadRequest\x1a\x19.antiphon.v1.LoadResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,7 +34,7 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_LOADREQUEST']._serialized_start=39
   _globals['_LOADREQUEST']._serialized_end=52
   _globals['_LOADRESPONSE']._serialized_start=54
-  _globals['_LOADRESPONSE']._serialized_end=82
-  _globals['_LOADSERVICE']._serialized_start=84
-  _globals['_LOADSERVICE']._serialized_end=160
+  _globals['_LOADRESPONSE']._serialized_end=100
+  _globals['_LOADSERVICE']._serialized_start=102
+  _globals['_LOADSERVICE']._serialized_end=178
 # @@protoc_insertion_point(module_scope)

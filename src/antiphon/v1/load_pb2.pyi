@@ -9,7 +9,9 @@ class LoadRequest(_message.Message):
     def __init__(self) -> None: ...
 
 class LoadResponse(_message.Message):
-    __slots__ = ("load",)
+    __slots__ = ("load", "capacity")
     LOAD_FIELD_NUMBER: _ClassVar[int]
+    CAPACITY_FIELD_NUMBER: _ClassVar[int]
     load: float
-    def __init__(self, load: _Optional[float] = ...) -> None: ...
+    capacity: float
+    def __init__(self, load: _Optional[float] = ..., capacity: _Optional[float] = ...) -> None: ...

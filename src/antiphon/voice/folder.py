@@ -16,7 +16,6 @@ from safetensors import SafetensorError, safe_open
 from ..core.errors import InvalidInputError, ModelError
 from ..core.settings import Device
 from ..models.onnx_runtime import Session, open_graph, session_options
-from ..runtime.shared_graph import SharedGraph
 from ..text.languages import primary_language
 from .cloning import shipped as shipped_cloning
 from .cloning.clones import unpacked
@@ -61,9 +60,8 @@ class VoiceFolder:
 
     _format = FORMAT_VERSION
 
-    def __init__(self, name: str, threads: int = 1, batch: int = 1) -> None:
+    def __init__(self, name: str, threads: int = 1) -> None:
         self.threads = threads
-        self.batch = batch
         shipped = sorted(path.parent.name for path in SHIPPED.glob(f"*/{MANIFEST}"))
         self.folder = SHIPPED / name if name in shipped else Path(name)
         self.weights_path = self.folder / WEIGHTS
@@ -109,13 +107,7 @@ class VoiceFolder:
     def _file_of(self, weight: str) -> Path:
         return self.folder / LIGHT_WEIGHTS if weight.startswith(LIGHT_PREFIX) else self.weights_path
 
-    def shared(self, graph: str, device: Device = "cpu", time_axis: int = 1) -> SharedGraph:
-        """For a graph that streams step through."""
-        return SharedGraph(lambda size: self.session(graph, device, size, time_axis), self.batch)
-
-    def session(
-        self, graph: str, device: Device = "cpu", streams: int = 1, time_axis: int = 1
-    ) -> Session:
+    def session(self, graph: str, device: Device = "cpu") -> Session:
         path = self.folder / f"{graph}.onnx"
         if not path.is_file():
             raise ModelError(f"{path} is missing")
@@ -123,7 +115,7 @@ class VoiceFolder:
         values = [ort.OrtValue.ortvalue_from_numpy(weight) for weight in self.weights(*names)]
         options = session_options(self.threads)
         options.add_external_initializers(names, values)  # copied while the session loads
-        return open_graph(path, options, device, streams, time_axis)
+        return open_graph(path, options, device)
 
 
 class CloningFolder(VoiceFolder):
@@ -131,11 +123,11 @@ class CloningFolder(VoiceFolder):
 
     _format = CLONING_FORMAT
 
-    def __init__(self, folder: Path | None = None, threads: int = 1, batch: int = 1) -> None:
+    def __init__(self, folder: Path | None = None, threads: int = 1) -> None:
         folder = folder or shipped_cloning.MODEL
         if not (folder / MANIFEST).is_file():
             raise ModelError(f"{folder} is not a cloning model: it has no {MANIFEST}")
-        super().__init__(str(folder.resolve()), threads, batch)
+        super().__init__(str(folder.resolve()), threads)
 
     def prompt_inputs(self, prompt: bytes, tag: str, stage: str) -> dict[str, NDArray[np.generic]]:
         """For the graph with which that stage listens to a prompt."""

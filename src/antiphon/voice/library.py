@@ -7,7 +7,6 @@ from typing import Generic, TypeVar
 from ..core.errors import InvalidInputError
 from ..core.settings import Device, Settings
 from ..core.voice_settings import MAX_SPEED, MIN_SPEED, VoiceSettings
-from ..models.onnx_runtime import batch_size
 from ..text.languages import primary_language
 from ..v1.common_pb2 import SpeechOptions
 from .folder import CloningFolder, VoiceFolder
@@ -19,9 +18,8 @@ class VoiceLibrary(Generic[Model]):
     def __init__(self, settings: Settings, load: Callable[[VoiceFolder, Device], Model]) -> None:
         self._default = settings.voice.default
         self._models: dict[str, Model] = {}
-        batch = batch_size(settings.batch, settings.device)
         for name in dict.fromkeys((self._default, *settings.voice.others)):
-            voice = VoiceFolder(name, settings.voice.threads, batch)
+            voice = VoiceFolder(name, settings.voice.threads)
             self._models[name] = model = load(voice, settings.device)
             self._models.setdefault(voice.folder.resolve().name, model)
 
@@ -50,8 +48,7 @@ class VoiceLibrary(Generic[Model]):
 
 
 def cloning_voice(settings: Settings) -> CloningFolder:
-    batch = batch_size(settings.batch, settings.device)
-    return CloningFolder(settings.voice.cloning_model, settings.voice.threads, batch)
+    return CloningFolder(settings.voice.cloning_model, settings.voice.threads)
 
 
 def speed_of(options: SpeechOptions, settings: VoiceSettings) -> float:

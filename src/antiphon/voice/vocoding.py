@@ -16,7 +16,7 @@ class VocoderModel:
         self.sample_rate = voice.manifest.sample_rate
         self.lookahead = voice.manifest.vocoder_lookahead
         graph = LIGHT_VOCODER if light and LIGHT_VOCODER in voice.manifest.graphs else "vocoder"
-        self.session = voice.shared(graph, device, time_axis=3)
+        self.session = voice.session(graph, device)
         latents, _, _, *states = self.session.get_inputs()
         self.channels: int = latents.shape[1]
         self.empty_state = {s.name: np.zeros((*s.shape[:-1], 0), np.float32) for s in states}

@@ -17,12 +17,12 @@ from ...core.arrays import Floats
 from ...core.errors import InvalidInputError
 from ...core.settings import Device
 from ...core.spacing import UNSPACED, starts_unspaced
-from ...models.onnx_runtime import on_host, shape_of
+from ...models.onnx_runtime import on_host, open_graph, run_keeping, session_options, shape_of
 from ..features import RATE
 from ..logits import log_softmax
 from .beams import Step, endings, search
 from .biasing import BiasedChoice, PhraseTrie
-from .encoder import Encoder, EncoderOutput, whisper_graph
+from .encoder import BlockCache, Encoder, EncoderOutput
 from .languages import AUTO, is_subtitle_credit, tokens_per_second, whisper_code
 from .word_times import POSITION, TimedWord, alignment_heads, timed_words
 
@@ -58,10 +58,9 @@ class Whisper:
         language: str,
         threads: int,
         device: Device = "cpu",
-        batch: int = 1,
     ) -> None:
-        self._encoder = Encoder(folder, sample, threads, device, batch)
-        self._decoder = whisper_graph(folder / "decoder.onnx", threads, device, batch)
+        self._encoder = Encoder(folder, sample, threads, device)
+        self._decoder = open_graph(folder / "decoder.onnx", session_options(threads), device)
         self._embeddings = np.load(folder / "embeddings.npy", mmap_mode="r")
         self._positions = np.load(folder / "positions.npy")
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
@@ -189,12 +188,14 @@ class Whisper:
     ) -> Floats:
         logits: Floats
         outputs = self._step_outputs
-        logits, *extended = self._decoder.run(outputs, inputs, options, kept=outputs[1:])
+        logits, *extended = run_keeping(self._decoder, outputs, inputs, outputs[1:], options)
         cache.update(zip(list(cache), extended, strict=True))
         return logits
 
-    def encode(self, audio: Floats, options: RunOptions | None = None) -> EncoderOutput:
-        return self._encoder.encode(audio, len(self._empty_cache) // 2, options)
+    def encode(
+        self, audio: Floats, options: RunOptions | None = None, cache: BlockCache | None = None
+    ) -> EncoderOutput:
+        return self._encoder.encode(audio, options, cache)
 
     def transcribe(
         self,
@@ -347,7 +348,7 @@ class Whisper:
         encoding = self._tokenizer.encode(_led(text), add_special_tokens=False)
         tokens = [*start, *encoding.ids][: len(self._positions)]
         inputs = self._inputs(tokens, self._empty_cache, encoded, len(tokens) - 1)
-        layers = self._decoder.run(self._attention_outputs, inputs)
+        layers = run_keeping(self._decoder, self._attention_outputs, inputs, ())
         attention = np.mean([layers[layer][head] for layer, head in self._alignment_heads], axis=0)
         # A row attends to the sound of the token that it predicts. The last predicts the end.
         attention = attention[len(start) - 1 :, : max(1, len(audio) // POSITION)]
