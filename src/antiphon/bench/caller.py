@@ -97,14 +97,16 @@ class TimedCaller:
         async with asyncio.timeout(_ANSWER_SECONDS):
             return await anext((at, e) async for at, e in self.follow() if isinstance(e, kind))
 
-    async def ask(self, question: Samples) -> TimedAnswer:
-        """Say it, and listen until the answer has played."""
+    async def ask(self, question: Samples, to_the_end: bool = True) -> TimedAnswer:
+        """Say it, and listen until the answer has played, or only until it is heard."""
         start = len(self.events)
         exchange = TimedAnswer(spoke_at=await self.speak(question))
         async with asyncio.timeout(_ANSWER_SECONDS):
             async for arrived, event in self.follow(start):
                 if isinstance(event, events.Audio):
                     exchange.speech.add(event, arrived)
+                    if exchange.speech.audible_at and not to_the_end:
+                        break
                 elif isinstance(event, events.TurnEnded) and not event.interrupted:
                     exchange.ended = event
                     break

@@ -95,7 +95,7 @@ def calls(
         Option(
             metavar="PART",
             help="orders, passages, noise, clatter, answers, dictation, hesitation, overlap, "
-            "yielding, echo, spontaneous, spelling or curve.",
+            "yielding, echo, spontaneous, spelling, slow-llm or curve.",
         ),
     ] = None,
     pipecat: Annotated[
@@ -317,13 +317,15 @@ def load(
         float,
         Option(min=0, max=600, help="Seconds between a caller's questions. Default: no wait."),
     ] = 0,
+    turns: Annotated[int, Option(min=0, help="With --every: the least for each count.")] = 0,
 ) -> None:
     """How many callers are answered about as soon as one is, and with no playback gap."""
     from ..bench.serving.load import measure
 
     counts = callers or [1, 2, 3, 4, 6, 8, 12]
     settings = settings_from(config, llm)
-    report = asyncio.run(measure(settings, _files(clips), counts, seconds, scripted_llm, every))
+    files = _files(clips)
+    report = asyncio.run(measure(settings, files, counts, seconds, scripted_llm, every, turns))
     _print(report, as_json)
 
 

@@ -23,8 +23,9 @@ from .speech import Cast, calls_of, recorded
 
 PARTS = (
     "orders passages noise clatter answers dictation hesitation overlap yielding echo spontaneous "
-    "spelling curve"
+    "spelling slow-llm curve"
 ).split()
+_HOSTED_LLM_SECONDS = 0.6
 _PASSAGE_SECONDS = 8, 20
 
 
@@ -70,13 +71,27 @@ def _curve(settings: Settings, plan: Plan) -> dict[str, Any]:
     return curve.measure(dict(sets), settings.asr.language, plan.work / "cut-ins.png")
 
 
+async def _slow_llm(settings: Settings, calls: list[list[Samples]]) -> dict[str, Any]:
+    """How much of a hosted LLM's wait the drafts hide."""
+    llm = ScriptedLlm(first_word_seconds=_HOSTED_LLM_SECONDS)
+    report: dict[str, Any] = {}
+    for name, over in (("with_drafts", {}), ("without", {"drafts": 0})):
+        async with started(settings, STAGES, scripted=llm, page=True, speculation=over) as mesh:
+            page = mesh.children["gateway"].facts["page"].rstrip("/")
+            report[name] = summary(await AgentUnderTest(f"{page}/v1/converse", llm).orders(calls))
+    slower, sooner = (report[name]["ttfa_ms"].get("p50", 0) for name in ("without", "with_drafts"))
+    return report | {"hidden_ms": round(slower - sooner)}
+
+
 async def measure(settings: Settings, plan: Plan) -> AsyncIterator[dict[str, Any]]:
     """Yields each part's figures as they come."""
     plan.work.mkdir(parents=True, exist_ok=True)
-    if {*plan.parts} - {"curve"}:
+    if {*plan.parts} - {"curve", "slow-llm"}:
         async with contextlib.aclosing(_in_calls(settings, plan)) as reports:
             async for report in reports:
                 yield report
+    if "slow-llm" in plan.parts:
+        yield {"slow_llm": await _slow_llm(settings, _calls(plan))}
     if plan.edges:
         questions = [clip for call in _calls(plan) for clip in call]
         yield {"edges": await edges.measure(settings, questions, plan.edges)}

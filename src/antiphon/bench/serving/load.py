@@ -7,22 +7,25 @@ import math
 import random
 import time
 from collections.abc import Sequence
-from itertools import takewhile
+from itertools import cycle, takewhile
 from pathlib import Path
 from typing import Any
 
-from ...audio.pcm import Samples
+import numpy as np
+
+from ...audio.pcm import ASR_RATE, Samples
 from ...core.settings import STAGES, Settings
 from ...mesh.supervisor import Mesh
 from ...sdk.client import Client
 from ...testing.llm import ScriptedLlm
 from ..caller import TimedAnswer, call, scores, trimmed
-from ..figures import cpu_seconds, metric
+from ..figures import cpu_seconds, metric, percentiles
 from ..meshes import started
 
 _THINKING_SECONDS = 0.3, 1.5  # between an answer and the next question
 _PERIOD_SPREAD = 0.75, 1.25  # so that the same callers do not collide each time
-_PROMPT_RATIO = 1.5  # of p95 TTFA to a lone caller's median
+_LATE = 1.1  # a question waits for the end of a long answer
+_PROMPT_RATIO = 1.3  # of p95 TTFA to a lone caller's
 
 log = logging.getLogger(__name__)
 
@@ -52,17 +55,34 @@ async def _loads(mesh: Mesh, after_seconds: float) -> dict[str, float]:
 async def _level(
     mesh: Mesh, clips: list[Samples], callers: int, seconds: float, every: float = 0
 ) -> dict[str, Any]:
-    before, opened = cpu_seconds(mesh), time.monotonic()
+    before = cpu_seconds(mesh)
+    own_before = time.process_time()
+    opened = time.monotonic()
     calls = (_caller(mesh.address, clips, seed, opened + seconds, every) for seed in range(callers))
     loads, made = await asyncio.gather(_loads(mesh, seconds), asyncio.gather(*calls))
     exchanges = [exchange for one in made for exchange in one]
     elapsed = time.monotonic() - opened
+    cores = {name: (spent - before[name]) / elapsed for name, spent in cpu_seconds(mesh).items()}
     return {
         "callers": callers,
         "load": loads,
         **scores(exchanges),
-        "cores": {n: round((s - before[n]) / elapsed, 3) for n, s in cpu_seconds(mesh).items()},
+        "cores": {name: round(used, 3) for name, used in cores.items()},
+        "cores_a_caller": round(sum(cores.values()) / callers, 3),
+        "own_cores": round((time.process_time() - own_before) / elapsed, 3),  # and the script's
     }
+
+
+async def _alone(mesh: Mesh, clips: list[Samples], seconds: float) -> dict[str, Any]:
+    """The clips in turn, a call for each. It hangs up on the reply, so as to fit more turns in."""
+    times = []
+    until = time.monotonic() + seconds
+    async with Client(mesh.address) as client:
+        for clip in takewhile(lambda _: time.monotonic() < until, cycle(clips)):
+            async with call(client, greeting="") as caller:
+                await caller.speak(np.zeros(ASR_RATE // 2, np.float32))
+                times.append((await caller.ask(clip, to_the_end=False)).ttfa_ms)
+    return {"turns": len(times), "ttfa_ms": percentiles(filter(None, times))}
 
 
 async def measure(
@@ -72,32 +92,34 @@ async def measure(
     seconds: float,
     scripted: bool,
     every: float = 0,
+    turns: int = 0,
 ) -> dict[str, Any]:
-    """Tries each count of callers in turn, and stops at the first with a gap or a failure.
+    """Tries each count of callers in turn, and stops at the first with a failure.
 
     Each caller asks about once in `every` seconds, or with 0 as soon as it has been answered.
+    With `every`, a count is tried for long enough to make about `turns`.
     """
     clips = [trimmed(file) for file in files]
     levels = []
-    held = 0
     llm = ScriptedLlm() if scripted else None
     gateway = {"max_conversations": 2 * max(counts), "max_load": 0}
     async with started(settings, STAGES, scripted=llm, gateway=gateway) as mesh:
-        alone = await _level(mesh, clips, 1, seconds)
+        alone = await _alone(mesh, clips, seconds)
         for count in sorted(counts):
-            levels.append(level := await _level(mesh, clips, count, seconds, every))
+            lasts = max(seconds, turns * every * _LATE / count)
+            levels.append(level := await _level(mesh, clips, count, lasts, every))
             if level["ttfa_ms"] and alone["ttfa_ms"]:
-                level["p95_ratio"] = round(level["ttfa_ms"]["p95"] / alone["ttfa_ms"]["p50"], 2)
+                level["p95_ratio"] = round(level["ttfa_ms"]["p95"] / alone["ttfa_ms"]["p95"], 2)
             log.info("%s", json.dumps(level))
-            if level["turns_with_a_gap"] or level["failed"]:
+            if level["failed"]:
                 break
-            held = count
     kind = "scripted" if scripted else "remote" if settings.llm.url else "embedded"
-    prompt = takewhile(lambda level: level.get("p95_ratio", math.inf) <= _PROMPT_RATIO, levels)
+    held = [*takewhile(lambda level: not (level["turns_with_a_gap"] or level["failed"]), levels)]
+    prompt = takewhile(lambda level: level.get("p95_ratio", math.inf) <= _PROMPT_RATIO, held)
     return {
         "llm": kind,
-        "callers": min(held, max((level["callers"] for level in prompt), default=0)),
-        "callers_held": held,
+        "callers": max((level["callers"] for level in prompt), default=0),
+        "callers_held": max((level["callers"] for level in held), default=0),
         "alone": alone,
         "levels": levels,
     }

@@ -92,7 +92,7 @@ async def _second_gateway(mesh: Mesh) -> str:
 
 async def overload(settings: Settings, clips: Sequence[Samples], seconds: float) -> dict[str, Any]:
     """Two gateways share the stages, and half of `gateway.max_conversations` each."""
-    each = max(1, settings.gateway.max_conversations // 2)
+    each = max(1, (settings.gateway.max_conversations or 4) // 2)
     exchanges, refusals = list[TimedAnswer](), list[float]()
 
     async def caller(client: Client, rng: random.Random, until: float) -> None:
