@@ -5,6 +5,7 @@ import hashlib
 import logging
 import os
 import re
+import sys
 import zlib
 from collections.abc import Callable
 from pathlib import Path
@@ -71,8 +72,12 @@ def _fetch(repository: str, file: str) -> str:
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
     from huggingface_hub.errors import LocalEntryNotFoundError, RemoteEntryNotFoundError
 
+    from .progress import LoggedProgress
+
+    revision = REVISIONS.get(repository)
+    progress = None if sys.stderr.isatty() else LoggedProgress
     try:
-        return hf_hub_download(repository, file, revision=REVISIONS.get(repository))
+        return hf_hub_download(repository, file, revision=revision, tqdm_class=progress)
     except LocalEntryNotFoundError:
         if isinstance(earlier := try_to_load_from_cache(repository, file), str):
             return earlier
@@ -126,8 +131,9 @@ def cached(kind: str, name: str, convert: Callable[[Path, Path], None]) -> Path:
         target.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{target}.lock"):
             if not target.is_dir():
-                log.info("fetching and converting %s (first run only)", name)
+                log.info("fetching %s (first run only)", name)
                 source = checkpoint(name, reads_text=kind != "wav2vec2")
+                log.info("converting %s", name)
                 with atomically(target) as partial:
                     partial.mkdir()
                     convert(source, partial)
