@@ -5,15 +5,22 @@ import sys
 from pathlib import Path
 
 from grafana_foundation_sdk.builders.common import StackingConfig, VizLegendOptions
-from grafana_foundation_sdk.builders.dashboard import Dashboard, DatasourceVariable, Row
+from grafana_foundation_sdk.builders.dashboard import (
+    Dashboard,
+    DatasourceVariable,
+    QueryVariable,
+    Row,
+)
 from grafana_foundation_sdk.builders.prometheus import Dataquery
 from grafana_foundation_sdk.builders.timeseries import Panel
 from grafana_foundation_sdk.cog.encoder import JSONEncoder
 from grafana_foundation_sdk.models.common import DataSourceRef, StackingMode
-from grafana_foundation_sdk.models.dashboard import DashboardCursorSync
+from grafana_foundation_sdk.models.dashboard import DashboardCursorSync, VariableRefresh
 
 SOURCE = DataSourceRef(type_val="prometheus", uid="${source}")
 OURS = '{job="antiphon"}'  # for metrics that other programs export too
+FILTERS = ("agent", "edge")  # labels of the latency metrics, which the viewer chooses among
+CHOSEN = '{agent=~"$agent", edge=~"$edge"}'
 SPEECH = '{service=~"lm|acoustic|vocoder|tts"}'
 
 
@@ -26,39 +33,71 @@ def per_minute(series: str, by: str = "") -> str:
     return f"60 * {rate(series, by)}"
 
 
-def percentiles(histogram: str) -> dict[str, str]:
-    buckets = rate(f"{histogram}_bucket", "le")
+def percentiles(histogram: str, selector: str = "") -> dict[str, str]:
+    buckets = rate(f"{histogram}_bucket{selector}", "le")
     return {f"p{p}": f"histogram_quantile({p / 100}, {buckets})" for p in (50, 95, 99)}
 
 
 def graph(
-    title: str, description: str, unit: str, queries: dict[str, str], stacked: bool = False
+    title: str,
+    description: str,
+    unit: str,
+    queries: dict[str, str],
+    stacked: bool = False,
+    exemplars: bool = False,
 ) -> Panel:
-    """`queries` maps a legend to its PromQL."""
+    """`queries` maps a legend to its PromQL. The exemplars are those of the first."""
     panel = Panel().title(title).description(description).datasource(SOURCE)
     panel.unit(unit).min(0).span(12).height(8).legend(VizLegendOptions().show_legend(True))
     for ref_id, (legend, query) in zip("ABCDEF", queries.items(), strict=False):
-        panel.with_target(Dataquery().ref_id(ref_id).legend_format(legend).expr(query))
+        target = Dataquery().ref_id(ref_id).legend_format(legend).expr(query)
+        panel.with_target(target.exemplar(True) if exemplars and ref_id == "A" else target)
     if stacked:
         panel.stacking(StackingConfig().mode(StackingMode.NORMAL)).fill_opacity(60)
     return panel
 
 
 def latency() -> list[Panel]:
-    turns = rate("antiphon_ttfa_seconds_count")
+    turns = rate(f"antiphon_ttfa_seconds_count{CHOSEN}")
+    hops = rate(f"antiphon_hop_seconds_sum{CHOSEN}", "hop")
     return [
         graph(
             "Time to first audio",
-            "From the end of speech to the first audible sound of the reply.",
+            "From the end of speech to the first audible sound of the reply. "
+            "A dot is one turn, with links to its trace and its call.",
             "s",
-            percentiles("antiphon_ttfa_seconds"),
+            percentiles("antiphon_ttfa_seconds", CHOSEN),
+            exemplars=True,
         ),
         graph(
             "Hops",
             "Mean time on the critical path. The stack's height is the mean time to first audio.",
             "s",
-            {"{{hop}}": f"{rate('antiphon_hop_seconds_sum', 'hop')} / scalar({turns})"},
+            {"{{hop}}": f"{hops} / scalar({turns})"},
             stacked=True,
+        ),
+    ]
+
+
+def latency_by(label: str) -> list[Panel]:
+    buckets = rate(f"antiphon_ttfa_seconds_bucket{CHOSEN}", f"{label}, le")
+    turns = rate(f"antiphon_ttfa_seconds_count{CHOSEN}", label)
+    hops = rate(f"antiphon_hop_seconds_sum{CHOSEN}", f"{label}, hop")
+    means = f"{hops} / on ({label}) group_left ({turns} > 0)"
+    legend = "{{" + label + "}}"
+    return [
+        graph(
+            f"Time to first audio by {label}",
+            "The 95th percentile.",
+            "s",
+            {legend: f"histogram_quantile(0.95, {buckets}) > 0"},
+            exemplars=True,
+        ),
+        graph(
+            f"Hops by {label}",
+            f"Mean time in each {label}'s three longest hops.",
+            "s",
+            {legend + " {{hop}}": f"topk by ({label}) (3, {means})"},
         ),
     ]
 
@@ -237,10 +276,19 @@ def resources() -> list[Panel]:
     ]
 
 
-def dashboard(name: str, rows: dict[str, list[Panel]]) -> str:
+def chooser(label: str) -> QueryVariable:
+    values = f"label_values(antiphon_ttfa_seconds_count, {label})"
+    variable = QueryVariable(label).label(label.capitalize()).datasource(SOURCE).query(values)
+    variable.refresh(VariableRefresh.ON_TIME_RANGE_CHANGED)
+    return variable.multi(True).include_all(True).all_value(".*")
+
+
+def dashboard(name: str, rows: dict[str, list[Panel]], filters: tuple[str, ...] = ()) -> str:
     board = Dashboard(f"Antiphon: {name}").uid(f"antiphon-{name}").tags(["antiphon"])
     board.time("now-30m", "now").refresh("10s").tooltip(DashboardCursorSync.CROSSHAIR)
     board.with_variable(DatasourceVariable("source").label("Prometheus").type("prometheus"))
+    for label in filters:
+        board.with_variable(chooser(label))
     ids = itertools.count(1)
     for title, panels in rows.items():
         board.with_row(Row(title).id(next(ids)))
@@ -250,18 +298,20 @@ def dashboard(name: str, rows: dict[str, list[Panel]]) -> str:
 
 
 def write(folder: Path) -> None:
-    dashboards = {
-        "conversations": {"Latency": latency(), "Speculation": speculation(), "Voice": voice()},
-        "services": {
-            "Sessions": sessions(),
-            "Edges": edges(),
-            "Queues": queues(),
-            "Errors": errors(),
-            "Resources": resources(),
-        },
+    conversations = {
+        "Latency": latency() + latency_by("agent") + latency_by("edge"),
+        "Speculation": speculation(),
+        "Voice": voice(),
     }
-    for name, rows in dashboards.items():
-        (folder / f"{name}.json").write_text(dashboard(name, rows))
+    services = {
+        "Sessions": sessions(),
+        "Edges": edges(),
+        "Queues": queues(),
+        "Errors": errors(),
+        "Resources": resources(),
+    }
+    (folder / "conversations.json").write_text(dashboard("conversations", conversations, FILTERS))
+    (folder / "services.json").write_text(dashboard("services", services))
 
 
 if __name__ == "__main__":
