@@ -21,9 +21,14 @@ x-stage-environment: &stage-environment
   <<: *environment
   ANTIPHON_INSECURE: "true" # a stage publishes no port, so only this project's network reaches it
 
+x-build: &build
+  context: ..
+  dockerfile: deploy/Dockerfile
+  target: runtime
+
 x-container: &container
-  image: antiphon:local
-  pull_policy: never # the models service builds it
+  image: ${COMPOSE_PROJECT_NAME}:local
+  pull_policy: never # the gateway builds this image, and the models service the one with torch
   init: true # reaps what MCP servers leave behind
   read_only: true
   tmpfs: [/tmp]
@@ -51,7 +56,7 @@ x-service: &service
 x-gpu-service: &gpu-service
   <<: *service
   profiles: [gpu]
-  image: antiphon:local-gpu
+  image: ${COMPOSE_PROJECT_NAME}:local-gpu
   environment:
     <<: *stage-environment
     ANTIPHON_DEVICE: cuda
@@ -63,22 +68,32 @@ x-gpu-service: &gpu-service
 services:
   models:
     <<: *container
-    build: {context: .., dockerfile: deploy/Dockerfile, target: runtime}
+    image: ${COMPOSE_PROJECT_NAME}:local-torch
+    build:
+      <<: *build
+      args: {EXTRAS: "train${EXTRAS:+,$EXTRAS}"}
     command: models pull --config /etc/antiphon/antiphon.toml
-    environment: *models
+    environment:
+      <<: *models
+      HF_TOKEN:
     volumes:
       - models:/models
       - ./antiphon.toml:/etc/antiphon/antiphon.toml:ro
 
   gateway:
     <<: *service
+    build:
+      <<: *build
+      args: [EXTRAS]
     command: serve gateway --config /etc/antiphon/antiphon.toml
     ports: ["127.0.0.1:7710:7710", "127.0.0.1:7711:7711"]
+    env_file: [{path: gateway.env, required: false}] # the variables that agents' files name
     environment:
       <<: *environment
       ANTIPHON_GATEWAY__API_KEYS__DEFAULT: ${ANTIPHON_API_KEY:?choose an API key, and set it in the environment or in deploy/.env}
       ANTIPHON_GATEWAY__HTTP_PORT: "7711"
       ANTIPHON_GATEWAY__RECORDINGS: /recordings
+      ANTIPHON_PHONE__TWILIO__AUTH_TOKEN:
       ANTIPHON_ADDRESSES__ASR: asr:7710
       ANTIPHON_ADDRESSES__PREDICTOR: predictor:7710
       ANTIPHON_ADDRESSES__LLM: llm:7710
@@ -111,6 +126,7 @@ services:
   llm:
     <<: *service
     command: serve llm --config /etc/antiphon/antiphon.toml
+    env_file: [{path: llm.env, required: false}] # the keys that llm.fallbacks name
     environment:
       <<: *stage-environment
       ANTIPHON_LLM_API_KEY:
@@ -137,13 +153,16 @@ services:
 
   pronunciation:
     <<: *service
+    image: ${COMPOSE_PROJECT_NAME}:local-torch
     command: serve pronunciation --config /etc/antiphon/antiphon.toml
     cpu_shares: 64 # learning a word gives way to callers
 
   # These answer to the names of the CPU stages, as further replicas.
   asr-gpu:
     <<: *gpu-service
-    build: {context: .., dockerfile: deploy/Dockerfile, target: runtime, args: {GPU: "1"}}
+    build:
+      <<: *build
+      args: {GPU: "1"}
     command: serve asr --config /etc/antiphon/antiphon.toml
     networks: {default: {aliases: [asr]}}
     environment:
@@ -154,6 +173,7 @@ services:
   llm-gpu:
     <<: *gpu-service
     command: serve llm --config /etc/antiphon/antiphon.toml
+    env_file: [{path: llm.env, required: false}] # the keys that llm.fallbacks name
     networks: {default: {aliases: [llm]}}
     environment:
       <<: *stage-environment
@@ -166,7 +186,7 @@ services:
     # Only cached tool results and saved calls have a TTL, so no taught pronunciation is ever evicted.
     # The size holds them, and pronunciation.capacity entries with recordings of 2.5 s.
     command: >-
-      redis-server --port 6379 --dir /data --appendonly yes --appendfsync always
+      redis-server --port 6379 --protected-mode no --dir /data --appendonly yes --appendfsync always
       --maxmemory 1gb --maxmemory-policy volatile-lru
     volumes: ["redis:/data"]
     healthcheck:
@@ -182,6 +202,9 @@ services:
   prometheus:
     image: prom/prometheus:v2.53.4
     restart: unless-stopped
+    command: >-
+      --config.file=/etc/prometheus/prometheus.yml --storage.tsdb.path=/prometheus
+      --enable-feature=exemplar-storage
     ports: ["127.0.0.1:9090:9090"]
     volumes: ["./prometheus:/etc/prometheus:ro", "prometheus:/prometheus"]
 

@@ -2,7 +2,21 @@ groups:
   - name: antiphon
     rules:
       - alert: AntiphonServiceDown
-        expr: max by (service) (up{job="antiphon"}) == 0
+        # A service with no replicas has no `up` at all. tts may have none, unless it spoke today.
+        expr: >-
+          max by (service) (up{job="antiphon"}) == 0
+          or group by (service) (
+            absent(up{job="antiphon", service="gateway"})
+            or absent(up{job="antiphon", service="asr"})
+            or absent(up{job="antiphon", service="predictor"})
+            or absent(up{job="antiphon", service="llm"})
+            or absent(up{job="antiphon", service="lm"})
+            or absent(up{job="antiphon", service="acoustic"})
+            or absent(up{job="antiphon", service="vocoder"})
+            or absent(up{job="antiphon", service="pronunciation"})
+            or absent(up{job="antiphon", service="tts"})
+              and on () max_over_time(antiphon_audio_seconds_total{service="tts"}[1d]) > 0
+          )
         for: 2m
         labels: {severity: critical}
         annotations:

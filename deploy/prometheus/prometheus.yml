@@ -7,13 +7,10 @@ rule_files: [alerts.yml]
 
 scrape_configs:
   - job_name: antiphon
-    static_configs:
-      - {targets: ["gateway:9464"], labels: {service: gateway}}
-      - {targets: ["asr:9464"], labels: {service: asr}}
-      - {targets: ["predictor:9464"], labels: {service: predictor}}
-      - {targets: ["llm:9464"], labels: {service: llm}}
-      - {targets: ["lm:9464"], labels: {service: lm}}
-      - {targets: ["acoustic:9464"], labels: {service: acoustic}}
-      - {targets: ["vocoder:9464"], labels: {service: vocoder}}
-      - {targets: ["tts:9464"], labels: {service: tts}}
-      - {targets: ["pronunciation:9464"], labels: {service: pronunciation}}
+    dns_sd_configs: # a service's name resolves to all of its replicas
+      - names: [gateway, asr, predictor, llm, lm, acoustic, vocoder, tts, pronunciation]
+        type: A
+        port: 9464
+        refresh_interval: 5s
+    relabel_configs:
+      - {source_labels: [__meta_dns_name], target_label: service}

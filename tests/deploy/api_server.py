@@ -34,6 +34,11 @@ class ApiServer:
             "--service-cluster-ip-range=10.96.0.0/16",
             "--disable-admission-plugins=ServiceAccount",  # no controller makes the default one
         ]
+        self.access = {  # as Prometheus takes it
+            "api_server": f"https://127.0.0.1:{port}",
+            "authorization": {"credentials": token},
+            "tls_config": {"ca_file": str(folder / "certificates/apiserver.crt")},
+        }
         self._kubectl = [
             program("kubectl"),
             f"--kubeconfig={folder / 'kubeconfig'}",

@@ -2,28 +2,20 @@
 
 import json
 import os
-from pathlib import Path
 
-from containers import Container, image
 from programs import DEPLOY, output, program
 
 API_KEY = "a-key-for-tests"
 
 
-def compose_services(*profiles, **variables):
+def compose_services(*flags, folder=DEPLOY, **variables):
     """`variables` are the user's whole environment; their own .env is not read."""
-    flags = [f"--profile={name}" for name in profiles] + [f"--env-file={os.devnull}"]
-    command = program("docker-compose"), "-f", DEPLOY / "compose.yaml", *flags
+    command = program("docker-compose"), "--file=compose.yaml", f"--env-file={os.devnull}", *flags
     variables = {"ANTIPHON_API_KEY": API_KEY} | variables
-    return json.loads(output(*command, "config", "--format=json", env=variables))["services"]
+    config = output(*command, "config", "--format=json", env=variables, cwd=folder)
+    return json.loads(config)["services"]
 
 
-def container(name, service, volumes):
-    """`volumes` maps each named volume to a folder."""
-    entrypoint, environment = image("runtime") if name != "redis" else ([], {})
-    environment |= {k: v for k, v in service.get("environment", {}).items() if v is not None}
-    mounts = {
-        v["target"]: Path(v["source"]) if v["type"] == "bind" else volumes[v["source"]]
-        for v in service["volumes"]
-    }
-    return Container(name, entrypoint + service["command"], environment, mounts)
+def environment(service):
+    """Without the variables that would only be passed on if they were set."""
+    return {name: value for name, value in service.get("environment", {}).items() if value}

@@ -25,9 +25,9 @@ def models(tmp_path_factory):
 def check_settings(monkeypatch):
     """What running on loopback would hide. Returns the settings as they were declared."""
 
-    def check(name, container):
+    def check(name, environment):
         with monkeypatch.context() as patch:
-            patch.setattr(os, "environ", container.environment)
+            patch.setattr(os, "environ", environment)
             settings = load_settings()
         assert settings.host == "0.0.0.0"
         check_exposure(name, settings)

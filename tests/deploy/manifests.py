@@ -3,10 +3,11 @@
 import base64
 
 import yaml
-from containers import Container, image
-from programs import output, program
+from pod_processes import Container
+from programs import DEPLOY, output, program
 
 COMPONENT = "app.kubernetes.io/component"
+IMAGE_VARIABLES = {"ANTIPHON_CACHE_DIR": "/models", "HF_HUB_OFFLINE": "1"}
 
 
 def selects(selector, labels):
@@ -71,7 +72,7 @@ class Manifests:
         data = self.of("Secret")[name]["data"]
         return {key: base64.b64decode(value).decode() for key, value in data.items()}
 
-    def _environment(self, name):
+    def environment(self, name):
         variables = {}
         for source in self.spec(name).get("envFrom", ()):
             if "secretRef" in source:
@@ -85,9 +86,10 @@ class Manifests:
             variables[variable["name"]] = value
         return variables
 
-    def container(self, name, folder, models=None):
+    def container(self, name, folder, models):
         """Its volumes are made under `folder`; `models` is the image's own /models."""
-        spec, mounts = self.spec(name), {"/models": models}
+        spec = self.spec(name)
+        mounts = {"/models": models, "/etc/antiphon/antiphon.toml": DEPLOY / "antiphon.toml"}
         volumes = {volume["name"]: volume for volume in self.pods[name]["spec"].get("volumes", ())}
         for mount in spec["volumeMounts"]:
             mounts[mount["mountPath"]] = place = folder / name / mount["name"]
@@ -95,6 +97,7 @@ class Manifests:
             if secret := volumes.get(mount["name"], {}).get("secret"):
                 for file, text in self._secret(secret["secretName"]).items():
                     (place / file).write_text(text)
-        entrypoint, built_in = ([], {}) if name == "redis" else image("with-models")
-        command = spec.get("command", entrypoint) + spec["args"]
-        return Container(f"antiphon-{name}", command, built_in | self._environment(name), mounts)
+        command = spec.get("command", ["antiphon"]) + spec["args"]
+        return Container(
+            f"antiphon-{name}", command, IMAGE_VARIABLES | self.environment(name), mounts
+        )

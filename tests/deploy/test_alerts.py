@@ -13,6 +13,8 @@ import pytest
 from programs import DEPLOY, Processes
 from prometheus_server import Prometheus
 
+from antiphon.core.settings import SERVICES
+
 MINUTES, PERIOD_MINUTES = 20, 40  # a history's length, and with the gap that keeps it apart
 
 
@@ -24,8 +26,13 @@ def steps(before, after, minutes_ago):
     return [before] * (MINUTES + 1 - minutes_ago) + [after] * minutes_ago
 
 
-def up(*replicas):
-    return {f'up{{job="antiphon",service="asr",instance="{n}"}}': v for n, v in enumerate(replicas)}
+def up(**replicas):
+    """A service that is not named has one replica, which answers."""
+    return {
+        f'up{{job="antiphon",service="{name}",instance="{number}"}}': values
+        for name in SERVICES
+        for number, values in enumerate(replicas.get(name, [steps(1, 1, 0)]))
+    }
 
 
 def starts(times):
@@ -56,9 +63,17 @@ def busy(service, seconds):
     return {f'antiphon_model_seconds_total{{service="{service}"}}': rising(seconds)}
 
 
-# For each alert: a history that fires it, and then near misses.
+# For each alert: the histories that fire it, which is one unless listed here, and then near misses.
+FAULTS = {"AntiphonServiceDown": 3}
 HISTORIES = {
-    "AntiphonServiceDown": [up(steps(1, 0, 5)), up(steps(1, 0, 1)), up(rising(0), steps(1, 1, 0))],
+    "AntiphonServiceDown": [
+        up(tts=[]) | {'antiphon_audio_seconds_total{service="tts"}': rising(1)},
+        up(asr=[steps(1, 0, 5)]),
+        up(asr=[]),
+        up(asr=[steps(1, 0, 1)]),
+        up(asr=[rising(0), steps(1, 1, 0)]),
+        up(tts=[]),
+    ],
     "AntiphonRestarting": [starts(rising(60)), starts(steps(0, 900, 5))],
     "AntiphonTurnsFailing": [
         outcomes("turns", failed=1, completed=9, discarded=90),
@@ -82,6 +97,7 @@ HISTORIES = {
     ],
 }
 CASES = [(alert, number) for alert, own in HISTORIES.items() for number in range(len(own))]
+CASES.reverse()  # near misses come first in time, since an alert may remember a fault
 _FIRST_END = (time.time() // 60 - PERIOD_MINUTES * len(CASES)) * 60
 ENDS = {case: int(_FIRST_END) + 60 * PERIOD_MINUTES * index for index, case in enumerate(CASES)}
 
@@ -138,4 +154,4 @@ def test_an_alert_fires_on_its_fault_and_not_on_a_near_miss(prometheus, alert, n
     window = {"start": end - rule["duration"], "end": end, "step": 60}
     found = prometheus.get("query_range", query=rule["query"], **window)["result"]
     fires = any(len(series["values"]) > rule["duration"] // 60 for series in found)
-    assert fires == (number == 0)
+    assert fires == (number < FAULTS.get(alert, 1))

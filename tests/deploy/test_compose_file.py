@@ -1,11 +1,12 @@
 """What the compose file declares."""
 
+import shutil
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
 import yaml
-from compose_file import compose_services, container
+from compose_file import compose_services, environment
 from programs import DEPLOY
 
 from antiphon.core.settings import SERVICES
@@ -15,15 +16,20 @@ ALWAYS = {*SERVICES, "models", "redis", "jaeger", "prometheus", "grafana"}
 
 @pytest.fixture(scope="module")
 def services():
-    return compose_services("*")
+    return compose_services("--profile=*")
 
 
 @pytest.mark.parametrize(
-    ("profiles", "added"),
-    [((), set()), (["gpu"], {"asr-gpu", "llm-gpu"}), (["searxng"], {"searxng"})],
+    ("flags", "added"),
+    [
+        ([], set()),
+        (["--profile=gpu"], {"asr-gpu", "llm-gpu"}),
+        (["--profile=searxng"], {"searxng"}),
+        (["--file=compose.replicas.yaml"], {"proxy"}),
+    ],
 )
-def test_each_profile_is_valid(profiles, added):
-    assert set(compose_services(*profiles)) == ALWAYS | added
+def test_each_profile_and_overlay_is_valid(flags, added):
+    assert set(compose_services(*flags)) == ALWAYS | added
 
 
 def test_a_missing_api_key_is_explained():
@@ -50,17 +56,41 @@ def test_what_is_mounted_or_built_exists(services):
 def test_each_service_may_listen_and_has_time_to_drain(services, check_settings):
     for name in (*SERVICES, "asr-gpu", "llm-gpu"):
         service = services[name]
-        settings = check_settings(
-            service["command"][1], container(name, service, {"models": None, "recordings": None})
-        )
+        settings = check_settings(service["command"][1], environment(service))
         assert int(service["stop_grace_period"].removesuffix("s")) > settings.drain_s
 
 
 def test_the_gpu_llm_has_the_settings_and_the_key_of_the_one_that_it_replaces():
-    services = compose_services("gpu", ANTIPHON_LLM_API_KEY="secret")
+    services = compose_services("--profile=gpu", ANTIPHON_LLM_API_KEY="secret")
     usual = services["llm"]["environment"]
     assert usual["ANTIPHON_LLM_API_KEY"] == "secret"
     assert services["llm-gpu"]["environment"] == usual | {"ANTIPHON_DEVICE": "cuda"}
+
+
+def test_each_key_reaches_only_the_services_that_use_it(tmp_path):
+    shutil.copy(DEPLOY / "compose.yaml", tmp_path)
+    (tmp_path / "llm.env").write_text("FALLBACK_KEY=secret")
+    (tmp_path / "gateway.env").write_text("BACKEND_KEY=secret")
+    keys = {"HF_TOKEN": "secret", "ANTIPHON_PHONE__TWILIO__AUTH_TOKEN": "secret"}
+    services = compose_services("--profile=*", folder=tmp_path, **keys)
+    assert {
+        (name, variable)
+        for name, service in services.items()
+        for variable, value in environment(service).items()
+        if value == "secret"
+    } == {
+        ("llm", "FALLBACK_KEY"),
+        ("llm-gpu", "FALLBACK_KEY"),
+        ("gateway", "BACKEND_KEY"),
+        ("gateway", "ANTIPHON_PHONE__TWILIO__AUTH_TOKEN"),
+        ("models", "HF_TOKEN"),
+    }
+
+
+def test_extras_reach_both_images():
+    services = compose_services(EXTRAS="kokoro-zh")
+    assert services["gateway"]["build"]["args"] == {"EXTRAS": "kokoro-zh"}
+    assert services["models"]["build"]["args"] == {"EXTRAS": "train,kokoro-zh"}
 
 
 def test_the_gateway_stops_before_the_stages(services):

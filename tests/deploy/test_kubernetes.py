@@ -8,15 +8,19 @@ import shutil
 from functools import partial
 
 import pytest
+import yaml
 from api_server import ApiServer
-from containers import Network
 from manifests import Manifests
+from pod_processes import Network
 from programs import DEPLOY, Processes, output
+from prometheus_client import start_http_server
+from prometheus_server import Prometheus
 from support import spoken
 
 from antiphon import Client
 from antiphon.bench.caller import call
 from antiphon.core.settings import SERVICES, Settings
+from antiphon.runtime.load import LOAD
 
 
 @pytest.fixture(scope="module")
@@ -37,26 +41,65 @@ def manifests(request):
     return request.getfixturevalue(request.param)
 
 
+@pytest.fixture(scope="module")
+def processes(tmp_path_factory):
+    with Processes(tmp_path_factory.mktemp("cluster")) as processes:
+        yield processes
+
+
+@pytest.fixture(scope="module")
+def server(processes, base):
+    server = ApiServer(processes)
+    server.apply(base.text)
+    return server
+
+
 def as_pod(name, template):
     metadata = template["metadata"] | {"name": name, "namespace": "antiphon"}
     return json.dumps(template | {"apiVersion": "v1", "kind": "Pod", "metadata": metadata})
 
 
 @pytest.mark.slow
-def test_a_real_api_server_accepts_both_under_restricted_pod_security(base, example, tmp_path):
-    with Processes(tmp_path) as processes:
-        server = ApiServer(processes)
-        for manifests in (base, example):
-            server.apply(manifests.text)
-        pods = [as_pod(name, example.pods[name]) for name in SERVICES]
-        server.apply("\n".join(pods), "--dry-run=server")
+def test_a_real_api_server_accepts_both_under_restricted_pod_security(server, base, example):
+    server.apply(example.text)
+    pods = [as_pod(name, example.pods[name]) for name in SERVICES]
+    server.apply("\n".join(pods), "--dry-run=server")
 
-        lax = copy.deepcopy(base.pods["asr"])
-        del lax["spec"]["securityContext"]
-        with pytest.raises(AssertionError, match="violates PodSecurity"):
-            server.apply(as_pod("lax", lax))
-        with pytest.raises(AssertionError, match="readynessProbe"):
-            server.apply(base.text.replace("readinessProbe", "readynessProbe"))
+    lax = copy.deepcopy(base.pods["asr"])
+    del lax["spec"]["securityContext"]
+    with pytest.raises(AssertionError, match="violates PodSecurity"):
+        server.apply(as_pod("lax", lax))
+    with pytest.raises(AssertionError, match="readynessProbe"):
+        server.apply(base.text.replace("readinessProbe", "readynessProbe"))
+
+
+@pytest.mark.slow
+def test_the_scrape_job_finds_a_pod_and_the_adapters_rule_reads_its_load(processes, server, base):
+    page, _ = start_http_server(0, "127.0.0.1")  # this process's metrics stand for the pod's
+    processes.callback(page.shutdown)
+    LOAD.clear()
+    pod = json.loads(as_pod("asr-1", base.pods["asr"]).replace("9464", str(page.server_port)))
+    server.apply(json.dumps(pod))
+    running = pod | {"spec": None, "status": {"podIP": "127.0.0.1"}}
+    server.apply(json.dumps(running), "--subresource=status")
+
+    config = yaml.safe_load((DEPLOY / "prometheus/kubernetes.yml").read_text())
+    config["scrape_configs"][0]["kubernetes_sd_configs"][0] |= server.access
+    (processes.folder / "prometheus.yml").write_text(json.dumps(config))
+    prometheus = Prometheus(processes, "prometheus.yml")
+    values = DEPLOY / "kubernetes/components/load-scaling/adapter-values.yaml"
+    (rule,) = yaml.safe_load(values.read_text())["rules"]["custom"]
+    query = rule["metricsQuery"].replace("<<.Series>>", "antiphon_load")
+    query = query.replace("<<.LabelMatchers>>", 'namespace="antiphon", pod="asr-1"')
+
+    def has_the_load():
+        assert prometheus.values('up{job="antiphon", service="asr"}') == [1]
+        assert prometheus.values(rule["seriesQuery"])
+        (series,) = prometheus.get("query", query=query.replace("<<.GroupBy>>", "pod"))["result"]
+        assert series["metric"] == {"pod": "asr-1"}
+        assert float(series["value"][1]) == LOAD.read()
+
+    processes.until(has_the_load)
 
 
 def test_each_service_leads_to_a_port_of_its_own_pods(manifests):
@@ -115,17 +158,17 @@ def test_the_ingress_leads_to_both_of_the_gateways_ports(example):
     assert reached == {("gateway", "grpc"), ("gateway", "http")}
 
 
-def test_the_stages_of_the_base_may_listen(base, check_settings, tmp_path):
+def test_the_stages_of_the_base_may_listen(base, check_settings):
     for name in SERVICES[1:]:
-        check_settings(name, base.container(name, tmp_path))
+        check_settings(name, base.environment(name))
 
 
-def test_ports_and_grace_periods_fit_the_settings(example, check_settings, tmp_path):
+def test_ports_and_grace_periods_fit_the_settings(example, check_settings):
     def pause(name):
         return example.spec(name)["lifecycle"]["preStop"]["sleep"]["seconds"]
 
     for name in SERVICES:
-        settings, pod = check_settings(name, example.container(name, tmp_path)), example.pods[name]
+        settings, pod = check_settings(name, example.environment(name)), example.pods[name]
         assert not settings.insecure
         ports = {"grpc": settings.port, "health": settings.health_port}
         ports |= {"metrics": settings.metrics_port, "http": settings.gateway.http_port}

@@ -1,14 +1,11 @@
 """Compose and Kubernetes carry the ports that the gateway's settings name."""
 
-import json
-import os
 import shutil
-from types import SimpleNamespace
 
 import pytest
-from compose_file import API_KEY
+from compose_file import compose_services, environment
 from manifests import Manifests
-from programs import DEPLOY, output, program
+from programs import DEPLOY
 
 from antiphon import InvalidInputError
 
@@ -29,16 +26,14 @@ def needed(settings):
 
 
 def test_compose(check_settings):
-    files = [f"--file={DEPLOY / name}" for name in ("compose.yaml", "compose.phone.yaml")]
-    command = program("docker-compose"), *files, f"--env-file={os.devnull}", "config"
-    variables = {"ANTIPHON_API_KEY": API_KEY, "ANTIPHON_PHONE_ADDRESS": "192.0.2.7"}
-    gateway = json.loads(output(*command, "--format=json", env=variables))["services"]["gateway"]
-    environment = {name: value for name, value in gateway["environment"].items() if value}
+    services = compose_services("--file=compose.phone.yaml", ANTIPHON_PHONE_ADDRESS="192.0.2.7")
+    gateway = services["gateway"]
+    variables = environment(gateway)
     with pytest.raises(InvalidInputError, match=r"phone\.allow"):
-        check_settings("gateway", SimpleNamespace(environment=environment))
+        check_settings("gateway", variables)
 
-    environment["ANTIPHON_PHONE__USERS__ANA"] = "secret"
-    settings = check_settings("gateway", SimpleNamespace(environment=environment))
+    variables["ANTIPHON_PHONE__USERS__ANA"] = "secret"
+    settings = check_settings("gateway", variables)
     udp = [port for port in gateway["ports"] if port["protocol"] == "udp"]
     published = {(port["host_ip"], int(port["published"]), port["target"]) for port in udp}
     assert published == {(settings.phone.public_host, port, port) for port in needed(settings)}
@@ -49,7 +44,7 @@ def test_kubernetes(check_settings, tmp_path):
     overlay.mkdir()
     (overlay / "kustomization.yaml").write_text(OVERLAY)
     manifests = Manifests(overlay)
-    ports = needed(check_settings("gateway", manifests.container("gateway", tmp_path)))
+    ports = needed(check_settings("gateway", manifests.environment("gateway")))
 
     assert manifests.behind("antiphon-phone") == "gateway"
     served = manifests.of("Service")["antiphon-phone"]["spec"]["ports"]

@@ -17,6 +17,7 @@ labels:
     pairs: {app.kubernetes.io/name: antiphon}
 images:
   - {name: antiphon, newTag: 0.1.0}
+  - {name: antiphon-torch, newTag: 0.1.0}
 configMapGenerator:
   - name: antiphon-settings
     envs: [settings.env]

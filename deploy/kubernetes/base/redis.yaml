@@ -34,7 +34,8 @@ spec:
           # Only cached tool results and saved calls have a TTL, so no pronunciation is evicted.
           # The size holds them, and pronunciation.capacity entries with recordings of 2.5 s.
           args: [
-            --port, "6379", --dir, /data, --appendonly, "yes", --appendfsync, always,
+            --port, "6379", --protected-mode, "no",
+            --dir, /data, --appendonly, "yes", --appendfsync, always,
             --maxmemory, 1gb, --maxmemory-policy, volatile-lru,
           ]
           ports:

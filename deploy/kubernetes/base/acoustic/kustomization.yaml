@@ -6,7 +6,7 @@ labels:
 patches:
   - target: {kind: Deployment}
     patch: |
-      - {op: add, path: /spec/template/spec/containers/0/args, value: [serve, acoustic]}
+      - {op: add, path: /spec/template/spec/containers/0/args/-, value: acoustic}
       - op: add
         path: /spec/template/spec/containers/0/resources
         value: {requests: {cpu: 250m, memory: 256Mi}, limits: {memory: 512Mi}}

@@ -6,7 +6,7 @@ labels:
 patches:
   - target: {kind: Deployment}
     patch: |
-      - {op: add, path: /spec/template/spec/containers/0/args, value: [serve, asr]}
+      - {op: add, path: /spec/template/spec/containers/0/args/-, value: asr}
       - op: add
         path: /spec/template/spec/containers/0/resources
         value: {requests: {cpu: "1", memory: 512Mi}, limits: {memory: 1536Mi}}

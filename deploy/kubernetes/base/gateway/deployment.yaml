@@ -7,7 +7,6 @@ spec:
     spec:
       containers:
         - name: antiphon
-          args: [serve, gateway]
           envFrom:
             - configMapRef: {name: antiphon-settings}
             - secretRef: {name: antiphon-api-keys} # TENANT=key

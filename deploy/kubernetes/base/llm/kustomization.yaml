@@ -6,7 +6,7 @@ labels:
 patches:
   - target: {kind: Deployment}
     patch: |
-      - {op: add, path: /spec/template/spec/containers/0/args, value: [serve, llm]}
+      - {op: add, path: /spec/template/spec/containers/0/args/-, value: llm}
       - op: add
         path: /spec/template/spec/containers/0/resources
         value: {requests: {cpu: "1", memory: 1Gi}, limits: {memory: 2Gi}}

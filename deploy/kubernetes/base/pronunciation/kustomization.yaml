@@ -6,7 +6,8 @@ labels:
 patches:
   - target: {kind: Deployment}
     patch: |
-      - {op: add, path: /spec/template/spec/containers/0/args, value: [serve, pronunciation]}
+      - {op: add, path: /spec/template/spec/containers/0/args/-, value: pronunciation}
+      - {op: replace, path: /spec/template/spec/containers/0/image, value: antiphon-torch}
       - op: add
         path: /spec/template/spec/containers/0/resources
         value: {requests: {cpu: 50m, memory: 1536Mi}, limits: {memory: 2560Mi}}

@@ -29,6 +29,8 @@ spec:
       containers:
         - name: antiphon
           image: antiphon
+          # The image's settings name the models that it holds. Each folder adds a service's name.
+          args: [serve, --config, /etc/antiphon/antiphon.toml]
           envFrom:
             - configMapRef: {name: antiphon-settings}
           ports:

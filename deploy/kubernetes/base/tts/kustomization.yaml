@@ -7,7 +7,7 @@ labels:
 patches:
   - target: {kind: Deployment}
     patch: |
-      - {op: add, path: /spec/template/spec/containers/0/args, value: [serve, tts]}
+      - {op: add, path: /spec/template/spec/containers/0/args/-, value: tts}
       - op: add
         path: /spec/template/spec/containers/0/resources
         value: {requests: {cpu: 250m, memory: 256Mi}, limits: {memory: 2Gi}}

@@ -1,5 +1,5 @@
 # Adds pods to a stage by the load that gateways admit calls by, before they would refuse any.
-# It needs an adapter, such as prometheus-adapter, that serves antiphon_load as a metric of pods.
+# It needs prometheus-adapter with adapter-values.yaml. While that metric is missing, no stage shrinks.
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 patches:

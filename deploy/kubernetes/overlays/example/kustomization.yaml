@@ -4,6 +4,7 @@ resources: [../../base, ingress.yaml, llm-egress.yaml]
 components: [../../components/mesh-tls]
 images:
   - {name: antiphon, newName: your-registry/antiphon}
+  - {name: antiphon-torch, newName: your-registry/antiphon-torch}
 configMapGenerator:
   - name: antiphon-settings
     behavior: merge

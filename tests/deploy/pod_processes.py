@@ -1,6 +1,5 @@
-"""Containers as plain processes: only host names, ports and volume paths are rewritten."""
+"""With no kubelet, pods run as plain processes: only hosts, ports and paths are rewritten."""
 
-import json
 import os
 import re
 import sys
@@ -11,7 +10,7 @@ from pathlib import Path
 import grpc
 from grpc_health.v1.health_pb2 import HealthCheckRequest
 from grpc_health.v1.health_pb2_grpc import HealthStub
-from programs import DEPLOY, Processes, free_port, output
+from programs import Processes, free_port
 
 _NO_PROXY = [("grpc.enable_http_proxy", 0)]
 
@@ -24,16 +23,6 @@ class Container:
     mounts: dict[str, Path] = field(default_factory=dict)
 
 
-def image(stage):
-    """The entry point and the variables that the Dockerfile gives `stage`."""
-    dockerfile = (DEPLOY / "Dockerfile").read_text()
-    base, body = re.search(rf"(?ms)^FROM (\S+) AS {stage}$(.*?)(?=^FROM|\Z)", dockerfile).groups()
-    entrypoint, environment = ([], {}) if base.startswith("$") else image(base)
-    if found := re.search(r"(?m)^ENTRYPOINT (.*)", body):
-        entrypoint = json.loads(found[1])
-    return entrypoint, environment | dict(re.findall(r"(?m)^ENV (\w+)=(.*)", body))
-
-
 class Network(Processes):
     """Each host's port is a port of its own on loopback, so a wrong name or port finds no one."""
 
@@ -44,7 +33,7 @@ class Network(Processes):
     def address(self, host, port):
         return f"127.0.0.1:{self._ports[host, int(port)]}"
 
-    def on_loopback(self, text):
+    def _on_loopback(self, text):
         return re.sub(r"\b([a-z][\w.-]*):(\d{4,5})\b", lambda m: self.address(*m.groups()), text)
 
     def _rewritten(self, container, key, value):
@@ -53,7 +42,7 @@ class Network(Processes):
         for target, source in container.mounts.items():
             if Path(value).is_relative_to(target):
                 return str(source / Path(value).relative_to(target))
-        return "127.0.0.1" if value == "0.0.0.0" else self.on_loopback(value)
+        return "127.0.0.1" if value == "0.0.0.0" else self._on_loopback(value)
 
     def _process(self, container):
         """Nothing is inherited, so no proxy, cache or setting of this machine can help it."""
@@ -69,11 +58,6 @@ class Network(Processes):
 
     def launch(self, container):
         self.start(container.host, *self._process(container))
-
-    def run(self, container, command=None):
-        """To its end: the container's own command, or another inside it."""
-        own, environment = self._process(container)
-        return output(*(command or own), env=environment, cwd=self.folder)
 
     def probe(self, host, port, service=""):
         """As a kubelet does."""
