@@ -12,7 +12,8 @@ TORCH_CPU_INDEX ?= https://download.pytorch.org/whl/cpu
 # The tests start hundreds of processes, and with no bytecode each compiles all that it imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup serving demo test test-slow pytest test-llama-cpp test-realtime-clients test-programs lint protos
+.PHONY: setup serving demo test test-slow pytest test-containers test-llama-cpp test-realtime-clients \
+	test-programs lint protos
 
 # Everything: serving, and also torch and what training, the benchmarks and the tests need.
 setup: serving .venv/installed-dev
@@ -35,6 +36,11 @@ pytest: .venv/installed-dev
 test-slow:
 	@$(MAKE) --no-print-directory --jobs 2 .venv/installed-dev test-programs
 	$(PYTEST) -m slow
+
+# Builds the images and runs deploy/compose.yaml. docs/deploy.md says what it needs.
+test-containers: .venv/installed-dev
+	@scripts/system-package baresip baresip-core
+	scripts/with-docker $(BIN)/pytest tests/containers --verbose --timeout 1800
 
 test-llama-cpp: .venv/installed-dev
 	test -x .tools/llama/bin/llama-server || micromamba create --quiet --yes --override-channels \

@@ -1,0 +1,16 @@
+# Two gateways behind a proxy, and two of asr. SIP needs a single gateway, so this excludes it.
+#   docker compose -f compose.yaml -f compose.replicas.yaml up
+services:
+  gateway:
+    scale: 2
+    ports: !reset []
+
+  asr:
+    scale: 2
+
+  proxy:
+    image: haproxy:3.0
+    restart: unless-stopped
+    command: haproxy -f /etc/haproxy.cfg
+    ports: ["127.0.0.1:7710:7710", "127.0.0.1:7711:7711"]
+    volumes: ["./haproxy.cfg:/etc/haproxy.cfg:ro"]
