@@ -57,11 +57,12 @@ test-realtime-clients: .venv/installed-dev
 	PIPECAT_PYTHON=.tools/pipecat/bin/python LIVEKIT_PYTHON=.tools/livekit/bin/python \
 		$(BIN)/pytest tests/integration/test_realtime.py -k test_a_client
 
-# Without Chromium, baresip or micromamba, the tests that need them are skipped.
+# Without Chromium, baresip, PostgreSQL or micromamba, the tests that need them are skipped.
 test-programs:
 	@scripts/system-package redis-server redis-server redis
 	@scripts/system-package chromium chromium || true
 	@scripts/system-package baresip baresip-core || true
+	@scripts/system-package pg_ctlcluster postgresql || true
 	@scripts/deploy-tools || true
 
 lint: .venv/installed-dev

@@ -26,7 +26,7 @@ COPY pyproject.toml /opt/
 # What goes is never read: tests, ONNX Runtime's C library, wordfreq's long lists, and Piper's
 # models of Hebrew and Arabic vowels.
 RUN pip install uv \
-    && uv pip install --compile-bytecode -r /opt/pyproject.toml --extra kokoro,supertonic \
+    && uv pip install --compile-bytecode -r /opt/pyproject.toml --extra kokoro,postgres,supertonic \
     && pip uninstall --yes uv \
     && cd /opt/venv/lib/python*/site-packages \
     && rm -rf numpy/*/tests onnx/backend/test onnxruntime/capi/libonnxruntime.so* \

@@ -93,6 +93,8 @@ services:
       ANTIPHON_GATEWAY__API_KEYS__DEFAULT: ${ANTIPHON_API_KEY:?choose an API key, and set it in the environment or in deploy/.env}
       ANTIPHON_GATEWAY__HTTP_PORT: "7711"
       ANTIPHON_GATEWAY__RECORDINGS: /recordings
+      ANTIPHON_GATEWAY__AGENTS: /etc/antiphon/agents
+      ANTIPHON_DATA_DIR: /data # the call log, and the webhook's secret
       ANTIPHON_PHONE__TWILIO__AUTH_TOKEN:
       ANTIPHON_ADDRESSES__ASR: asr:7710
       ANTIPHON_ADDRESSES__PREDICTOR: predictor:7710
@@ -105,7 +107,9 @@ services:
     volumes:
       - models:/models:ro
       - recordings:/recordings
+      - calls:/data
       - ./antiphon.toml:/etc/antiphon/antiphon.toml:ro
+      - ./agents:/etc/antiphon/agents:ro
     # Compose stops in reverse order, so the stages are still there while calls drain.
     depends_on: [asr, predictor, llm, lm, acoustic, vocoder, tts, pronunciation]
 
@@ -122,6 +126,10 @@ services:
     environment:
       <<: *stage-environment
       EXA_API_KEY:
+    volumes:
+      - models:/models:ro
+      - ./antiphon.toml:/etc/antiphon/antiphon.toml:ro
+      - ./agents:/etc/antiphon/agents:ro # for their documents
 
   llm:
     <<: *service
@@ -231,6 +239,7 @@ services:
 
 volumes:
   models:
+  calls:
   recordings:
   redis:
   prometheus:

@@ -74,6 +74,20 @@ groups:
         annotations:
           summary: The {{ $labels.service }} model is busy {{ $value | humanizePercentage }} of the time.
 
+      - alert: AntiphonCallsUnlogged
+        expr: max(antiphon_unlogged_calls) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: Calls wait in memory for the call log's database, and a restart would lose them.
+
+      - alert: AntiphonAgentRefused
+        expr: max(antiphon_agent_mistakes) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: An agent's file has a mistake, which the gateway's log names.
+
       - alert: AntiphonToolsFailing
         expr: >-
           sum(rate(antiphon_tool_runs_total{outcome=~"failed|timed_out"}[5m]))

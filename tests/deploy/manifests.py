@@ -75,8 +75,9 @@ class Manifests:
     def environment(self, name):
         variables = {}
         for source in self.spec(name).get("envFrom", ()):
-            if "secretRef" in source:
-                values = self._secret(source["secretRef"]["name"])
+            if secret := source.get("secretRef"):
+                is_absent = secret.get("optional") and secret["name"] not in self.of("Secret")
+                values = {} if is_absent else self._secret(secret["name"])
             else:
                 values = self.of("ConfigMap")[source["configMapRef"]["name"]]["data"]
             variables |= {source.get("prefix", "") + key: value for key, value in values.items()}
@@ -86,6 +87,11 @@ class Manifests:
             variables[variable["name"]] = value
         return variables
 
+    def _files(self, volume):
+        if "configMap" in volume:
+            return self.of("ConfigMap")[volume["configMap"]["name"]]["data"]
+        return self._secret(volume["secret"]["secretName"]) if "secret" in volume else {}
+
     def container(self, name, folder, models):
         """Its volumes are made under `folder`; `models` is the image's own /models."""
         spec = self.spec(name)
@@ -94,9 +100,8 @@ class Manifests:
         for mount in spec["volumeMounts"]:
             mounts[mount["mountPath"]] = place = folder / name / mount["name"]
             place.mkdir(parents=True)
-            if secret := volumes.get(mount["name"], {}).get("secret"):
-                for file, text in self._secret(secret["secretName"]).items():
-                    (place / file).write_text(text)
+            for file, text in self._files(volumes.get(mount["name"], {})).items():
+                (place / file).write_text(text)
         command = spec.get("command", ["antiphon"]) + spec["args"]
         return Container(
             f"antiphon-{name}", command, IMAGE_VARIABLES | self.environment(name), mounts

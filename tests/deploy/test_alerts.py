@@ -91,6 +91,8 @@ HISTORIES = {
         streams("RESOURCE_EXHAUSTED", steps(0, 50, 2)),
     ],
     "AntiphonStageSaturated": [busy("asr", 55), busy("asr", 40), busy("pronunciation", 60)],
+    "AntiphonCallsUnlogged": [{"antiphon_unlogged_calls": steps(0, 3, n)} for n in (7, 2)],
+    "AntiphonAgentRefused": [{"antiphon_agent_mistakes": steps(0, 1, n)} for n in (7, 2)],
     "AntiphonToolsFailing": [
         outcomes("tool_runs", failed=1, timed_out=2, ran=7),
         outcomes("tool_runs", failed=1, ran=4, cached=5),

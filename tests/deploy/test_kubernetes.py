@@ -62,7 +62,7 @@ def as_pod(name, template):
 @pytest.mark.slow
 def test_a_real_api_server_accepts_both_under_restricted_pod_security(server, base, example):
     server.apply(example.text)
-    pods = [as_pod(name, example.pods[name]) for name in SERVICES]
+    pods = [as_pod(name, example.pods[name]) for name in (*SERVICES, "postgres")]
     server.apply("\n".join(pods), "--dry-run=server")
 
     lax = copy.deepcopy(base.pods["asr"])
@@ -104,7 +104,7 @@ def test_the_scrape_job_finds_a_pod_and_the_adapters_rule_reads_its_load(process
 
 def test_each_service_leads_to_a_port_of_its_own_pods(manifests):
     services = manifests.of("Service")
-    for name in (*SERVICES, "redis"):
+    for name in (*SERVICES, "redis", "postgres"):
         assert manifests.behind(f"antiphon-{name}") == name
         headless = services[f"antiphon-{name}"]["spec"].get("clusterIP") == "None"
         assert headless == (name != "gateway")
@@ -128,6 +128,7 @@ def test_the_policies_allow_what_the_mesh_needs_and_no_more(manifests):
     needed = {("gateway", stage, 7710) for stage in SERVICES[1:]}
     remembering = "gateway", "lm", "predictor", "pronunciation", "tts"
     needed |= {(name, "redis", 6379) for name in remembering}
+    needed |= {("gateway", "postgres", 5432)}
     needed |= {(s, "gateway", port) for s in ("elsewhere", "monitoring") for port in (7710, 7711)}
     needed |= {("monitoring", name, 9464) for name in SERVICES}
     allowed = {

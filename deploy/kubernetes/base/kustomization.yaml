@@ -11,6 +11,7 @@ resources:
   - tts
   - pronunciation
   - redis.yaml
+  - postgres.yaml
   - network-policies.yaml
 labels:
   - includeSelectors: true
@@ -21,6 +22,8 @@ images:
 configMapGenerator:
   - name: antiphon-settings
     envs: [settings.env]
+  - name: antiphon-agents
+    options: {disableNameSuffixHash: true} # so that an edit restarts no pod
 patches:
   # The network policies guard the stages. components/mesh-tls replaces this with certificates.
   - target: {kind: Deployment, labelSelector: antiphon/role=stage}
@@ -28,3 +31,12 @@ patches:
       - op: add
         path: /spec/template/spec/containers/0/env
         value: [{name: ANTIPHON_INSECURE, value: "true"}]
+  # The gateway reads the agents' files, and the predictor their documents.
+  - target: {kind: Deployment, labelSelector: "app.kubernetes.io/component in (gateway, predictor)"}
+    patch: |
+      - op: add
+        path: /spec/template/spec/containers/0/volumeMounts/-
+        value: {name: agents, mountPath: /etc/antiphon/agents, readOnly: true}
+      - op: add
+        path: /spec/template/spec/volumes/-
+        value: {name: agents, configMap: {name: antiphon-agents}}

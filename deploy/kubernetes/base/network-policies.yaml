@@ -26,6 +26,8 @@ spec:
   egress:
     - to: [{podSelector: {matchLabels: {antiphon/role: stage}}}]
       ports: [{port: 7710}]
+    - to: [{podSelector: {matchLabels: {app.kubernetes.io/component: postgres}}}]
+      ports: [{port: 5432}]
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
@@ -64,3 +66,14 @@ spec:
             matchExpressions:
               - {key: app.kubernetes.io/component, operator: In, values: [gateway, lm, predictor, pronunciation, tts]}
       ports: [{port: 6379}]
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: antiphon-postgres
+spec:
+  podSelector: {matchLabels: {app.kubernetes.io/component: postgres}}
+  policyTypes: [Ingress]
+  ingress:
+    - from: [{podSelector: {matchLabels: {antiphon/role: gateway}}}]
+      ports: [{port: 5432}]

@@ -11,6 +11,8 @@ spec:
             - configMapRef: {name: antiphon-settings}
             - secretRef: {name: antiphon-api-keys} # TENANT=key
               prefix: ANTIPHON_GATEWAY__API_KEYS__
+            # The webhook's secret, Twilio's token, and the variables that agents' files name.
+            - secretRef: {name: antiphon-gateway-env, optional: true}
           env:
             - {name: ANTIPHON_GATEWAY__HTTP_PORT, value: "7711"}
             - {name: ANTIPHON_ADDRESSES__ASR, value: "antiphon-asr:7710"}

@@ -1,4 +1,4 @@
-# Secrets, ingress, mutual TLS and a remote LLM. Copy this folder, and run its make-secrets.
+# Secrets, an agent, ingress, mutual TLS and a remote LLM. Copy this folder, and run its make-secrets.
 namespace: antiphon
 resources: [../../base, ingress.yaml, llm-egress.yaml]
 components: [../../components/mesh-tls]
@@ -13,7 +13,12 @@ configMapGenerator:
       - ANTIPHON_LLM__MODEL=your-model
       - ANTIPHON_OTLP_ENDPOINT=http://jaeger.monitoring:4317
       - ANTIPHON_GATEWAY__MAX_CONVERSATIONS=8
+  - name: antiphon-agents
+    behavior: merge
+    files: [agents/reception.toml]
 secretGenerator:
+  - name: antiphon-gateway-env
+    envs: [secrets/gateway.env]
   - name: antiphon-api-keys
     envs: [secrets/api-keys.env]
   - name: antiphon-llm

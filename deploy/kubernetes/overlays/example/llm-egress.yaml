@@ -1,4 +1,5 @@
-# Web search or a remote MCP server needs the same for the predictor, and a remote voice for tts.
+# The predictor needs the same for HTTP tools, web search or a remote MCP server, the gateway for
+# webhooks, and tts for a remote voice.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
