@@ -29,7 +29,7 @@ Prepare = Callable[[pb.ConverseRequest], Awaitable[Change]]
 # gateway.proto's: each gets an answer, and may follow `end`.
 CONTROLS = frozenset(
     "update announce interrupt hang_up add_items delete_items get_history get_usage run_tool "
-    "learn_name respond commit_input clear_input truncate".split()
+    "pause_keeping learn_name respond commit_input clear_input truncate".split()
 )
 _MAX_WAITING_AUDIO_BYTES = 16 << 20
 _MAX_RUNNING_TOOLS = 32
@@ -59,6 +59,7 @@ class Controls:
         toolkit: Toolkit,
         ledger: Ledger,
         keeper: Keeper,
+        is_stepwise: bool,
     ) -> None:
         self._scope = scope
         self._turns = turns
@@ -66,6 +67,7 @@ class Controls:
         self._toolkit = toolkit
         self._ledger = ledger
         self._keeper = keeper
+        self._is_stepwise = is_stepwise
         self._running_tools = 0
         self.by_name: dict[str, Prepare] = {
             "text": at_once(self._words),
@@ -78,6 +80,7 @@ class Controls:
             "get_history": at_once(lambda _: pb.Done(items=turns.heard_history())),
             "get_usage": at_once(lambda _: pb.Done(usage=keeper.meter.read())),
             "run_tool": at_once(self._run_tool),
+            "pause_keeping": at_once(self._pause_keeping),
         }
 
     def _words(self, request: pb.ConverseRequest) -> pb.Done | None:
@@ -136,12 +139,19 @@ class Controls:
 
     def _add_items(self, request: pb.ConverseRequest) -> pb.Done:
         self._turns.history.add(list(request.add_items.items), request.add_items.before_id)
+        for item in request.add_items.items:
+            if self._is_stepwise and item.role == "user":  # which is how its user types
+                self._keeper.typed(item.content)
         self._turns.reconsider()
         return pb.Done(items=request.add_items.items)
 
     def _delete_items(self, request: pb.ConverseRequest) -> pb.Done:
         self._turns.history.delete(request.delete_items.ids)
         self._turns.reconsider()
+        return pb.Done()
+
+    def _pause_keeping(self, request: pb.ConverseRequest) -> pb.Done:
+        self._keeper.set_paused(request.pause_keeping)
         return pb.Done()
 
     def _run_tool(self, request: pb.ConverseRequest) -> None:

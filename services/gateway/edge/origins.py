@@ -23,6 +23,12 @@ def origin_allowed(request: web.Request, settings: Settings) -> bool:
     return parts.netloc == request.host and not rebound
 
 
+def is_rebound(request: web.Request, settings: Settings) -> bool:
+    """A site that points its own name at loopback can make a browser GET, with no Origin."""
+    is_unguarded = is_loopback(settings.host) and not settings.gateway.api_keys
+    return is_unguarded and not is_loopback(request.url.host or "")
+
+
 def is_preflight(request: web.Request) -> bool:
     return request.method == "OPTIONS" and "Access-Control-Request-Method" in request.headers
 
@@ -45,5 +51,7 @@ async def add_cors_headers(
     """To errors too, or a page could not read why it was refused."""
     if settings.gateway.allowed_origins:
         response.headers.add("Vary", "Origin")
-    if (origin := request.headers.get("Origin")) in settings.gateway.allowed_origins:
+    if request.path.startswith("/page/"):  # the button's modules, which any site may load
+        response.headers["Access-Control-Allow-Origin"] = "*"
+    elif (origin := request.headers.get("Origin")) in settings.gateway.allowed_origins:
         response.headers["Access-Control-Allow-Origin"] = origin
