@@ -6,7 +6,6 @@ import copy
 import secrets
 import time
 from collections.abc import AsyncIterator, Iterator
-from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -17,7 +16,7 @@ from antiphon.core.errors import AntiphonError, BusyError, InvalidInputError
 from antiphon.core.settings import Settings
 from antiphon.net.rpc import Outbox, code_name
 from antiphon.recognition.whisper.languages import AUTO
-from antiphon.runtime.streams import AGENT, TENANT, Requests
+from antiphon.runtime.streams import AGENT, EDGE, TENANT, Requests
 from antiphon.text.languages import primary_language
 from antiphon.text.word_evidence import load_lists
 from antiphon.v1.gateway_pb2 import CallRecord, ConverseConfig, ConverseRequest, ConverseResponse
@@ -31,6 +30,7 @@ from .clients.stages import StageCalls
 from .clock import Clock, wait_at_most
 from .options import check_config
 from .reply.apology import Apology, recorded_apology
+from .reply.hops import start_latency_series
 from .scope import Scope
 from .stage_loads import StageLoads
 from .storage.call_log import CallLog
@@ -41,7 +41,6 @@ from .storage.recordings import Recordings
 from .storage.store import CallStore
 
 EDGES = ("grpc", "websocket", "realtime", "sip", "twilio")
-EDGE = ContextVar("edge", default="grpc")  # by which this task's call came in
 
 _CALLS = Counter("antiphon_calls", "Calls that were given a seat; a resume is none", ["edge"])
 _BUSY = Counter("antiphon_busy_calls", "Calls that were refused for want of a seat", ["edge"])
@@ -147,6 +146,7 @@ class Switchboard:
             _OPEN_CALLS.labels(EDGE.get()).track_inprogress(),
         ):
             _CALLS.labels(EDGE.get()).inc(0 if resumes else 1)
+            start_latency_series()
             saved = _resumable(await resumes.take()) if resumes else None
             if saved:
                 config = _resumed_config(saved, config)

@@ -89,14 +89,16 @@ def test_no_audio_is_lost_when_timestamps_step_back(samples, lost):
 
 
 def test_the_buffers_wait_is_a_hop_of_its_own():
+    series = "antiphon_ttfa_seconds_sum", {"agent": "none", "edge": "grpc"}
+
     def hops_and_ttfa(delay):
         BUFFER_DELAY.set(delay)
         spoken = Utterance(start_root("turn"), end=1.0, paused_at=5.0, position=1.2, silence=0.2)
-        hops = Hops(spoken, lambda: 5.1)
-        before = REGISTRY.get_sample_value("antiphon_ttfa_seconds_sum")
+        hops = Hops(spoken, lambda: 5.1, "a-call")
+        before = REGISTRY.get_sample_value(*series) or 0
         first = hops.finish().hops[0]
         hops.report()
-        ttfa = REGISTRY.get_sample_value("antiphon_ttfa_seconds_sum") - before
+        ttfa = REGISTRY.get_sample_value(*series) - before
         return first.name, round(first.milliseconds), round(ttfa, 3)
 
     assert hops_and_ttfa({1.2: 0.06}.get) == ("jitter_buffer", 60, 0.36)

@@ -16,9 +16,8 @@ from antiphon.core.errors import (
     NotFoundError,
 )
 from antiphon.runtime.serving import Service
-from antiphon.runtime.streams import Handler, Write
+from antiphon.runtime.streams import EDGE, Handler, Write
 
-from ..switchboard import EDGE
 from .credentials import authorization
 
 EVENT_STREAM = "text/event-stream"

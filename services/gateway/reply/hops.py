@@ -6,32 +6,48 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
 
-from antiphon.runtime.telemetry import latency_histogram, start_span, traceparent
+from antiphon.runtime.streams import AGENT, EDGE
+from antiphon.runtime.telemetry import exemplar, latency_histogram, start_span, traceparent
 from antiphon.v1.gateway_pb2 import Hop, Latency
 
 from ..clock import Clock
 from ..input.utterances import Utterance
 
-_HOP_SECONDS = latency_histogram("antiphon_hop_seconds", "Time on the path to first audio", "hop")
-_TTFA_SECONDS = latency_histogram("antiphon_ttfa_seconds", "End of speech to first audible sound")
+_HOP_SECONDS = latency_histogram(
+    "antiphon_hop_seconds", "Time on the path to first audio", "agent", "edge", "hop"
+)
+_TTFA_SECONDS = latency_histogram(
+    "antiphon_ttfa_seconds", "End of speech to first audible sound", "agent", "edge"
+)
 
 # In order. The last is the wait, with the audio ready, for the silence that confirms the turn.
 _HOPS = ("asr", "tool", "llm", "lm", "acoustic", "vocoder", "buffering", "endpointing")
 _LATER_HOPS = ("leading_silence", "transport")  # known only once that audio has gone
 _JITTER_HOP = "jitter_buffer"  # before the others, on a line that has one
-for _hop in (_JITTER_HOP, *_HOPS, *_LATER_HOPS):
-    _HOP_SECONDS.labels(_hop)  # a rate needs a zero to rise from
 
 # Seconds for which the edge held back the audio at a position of the input.
 BufferDelay = Callable[[float], float]
 BUFFER_DELAY = ContextVar[BufferDelay | None]("buffer_delay", default=None)  # of this task's call
 
 
+def _labels() -> tuple[str, str]:
+    """Of this task's call."""
+    return AGENT.get() or "none", EDGE.get()
+
+
+def start_latency_series() -> None:
+    """As a call begins, since a rate needs a zero to rise from."""
+    _TTFA_SECONDS.labels(*_labels())
+    for hop in (_JITTER_HOP, *_HOPS, *_LATER_HOPS):
+        _HOP_SECONDS.labels(*_labels(), hop)
+
+
 class Hops:
-    def __init__(self, utterance: Utterance, clock: Clock) -> None:
+    def __init__(self, utterance: Utterance, clock: Clock, session_id: str) -> None:
         self.silence = utterance.vad_silence
         self.utterance = utterance
         self.clock = clock
+        self._exemplar = exemplar(utterance.trace, session_id)
         self._utterance = replace(utterance)  # as it is now: a later pause changes it
         self._ends = {"asr": self.clock()}
         self._waits: list[tuple[str, float, float]] = []  # (hop, start, end)
@@ -128,6 +144,6 @@ class Hops:
         if spoken.end is not None:
             hops = self._seconds | self._later
             hops["endpointing"] += spoken.silence
-            _TTFA_SECONDS.observe(sum(hops.values()))
+            _TTFA_SECONDS.labels(*_labels()).observe(sum(hops.values()), self._exemplar)
             for hop, seconds in hops.items():
-                _HOP_SECONDS.labels(hop).observe(seconds)
+                _HOP_SECONDS.labels(*_labels(), hop).observe(seconds)

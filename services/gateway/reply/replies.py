@@ -74,7 +74,8 @@ class Replies:
         self._finished_text = self.last_said
         self._expected = ()
         self._client_text = None
-        hops = Hops(self._utterances.of(turn.speech), self._scope.clock)
+        utterance = self._utterances.of(turn.speech)
+        hops = Hops(utterance, self._scope.clock, self._scope.context.session_id)
         turn.traceparent = traceparent(hops.utterance.trace)
         turn.owes_answer = self._llm is not None and turn.script is None
         tools = None

@@ -30,6 +30,7 @@ Write = Callable[[Any], Awaitable[None]]
 
 TENANT = ContextVar("tenant", default=DEFAULT_TENANT)  # whose stream this task serves
 AGENT = ContextVar("agent", default="")  # the name of the agent that has its call, if one does
+EDGE = ContextVar("edge", default="grpc")  # by which its call came in
 _CONFIG_SECONDS = 10  # for a stream's first message
 _ABORT_SECONDS = 1
 

@@ -58,6 +58,14 @@ def latency_histogram(name: str, description: str, *labels: str) -> Histogram:
     return Histogram(name, description, labels, buckets=_BUCKETS)
 
 
+def exemplar(of: Span, session_id: str) -> dict[str, str]:
+    """What leads from an observation to its call, and to its trace if that is kept."""
+    labels = {"session_id": session_id}
+    if (ids := of.get_span_context()).trace_flags.sampled:
+        labels["trace_id"] = trace.format_trace_id(ids.trace_id)
+    return labels
+
+
 def start_tracing(service: str, endpoint: str | None) -> TracerProvider:
     """Spans always get ids; they are exported, by OTLP over gRPC, only if there is an endpoint."""
     resource = Resource.create({"service.name": f"antiphon-{service}"})

@@ -8,14 +8,14 @@ from antiphon.audio.pcm import AudioFormat
 from antiphon.core.errors import AntiphonError, InvalidInputError, LimitError, UnavailableError
 from antiphon.core.phone_settings import PhoneSettings
 from antiphon.net.rpc import Outbox, task_group
-from antiphon.runtime.streams import Requests
+from antiphon.runtime.streams import EDGE, Requests
 from antiphon.v1 import gateway_pb2 as pb
 from antiphon.v1.gateway_pb2 import ConverseRequest, ConverseResponse
 
 from ...clock import wait_at_most
 from ...faults import refusal, request_id_of
 from ...reply.hops import BUFFER_DELAY
-from ...switchboard import EDGE, Switchboard
+from ...switchboard import Switchboard
 from .destinations import allowed_destination
 from .keypad import MAX_KEYS, checked_keys
 from .line import PhoneLine

@@ -22,14 +22,14 @@ from antiphon.core.errors import (
 )
 from antiphon.core.settings import DEFAULT_TENANT, Settings
 from antiphon.net.rpc import Outbox
-from antiphon.runtime.streams import TENANT, Requests, Streams
+from antiphon.runtime.streams import EDGE, TENANT, Requests, Streams
 from antiphon.v1.gateway_pb2 import ConverseRequest, ConverseResponse
 from antiphon.v1.phone_pb2 import PhoneEvent, Waiting
 
 from ...admission import Seats, Tenants
 from ...clock import wait_at_most
 from ...options import check_config
-from ...switchboard import EDGE, Switchboard
+from ...switchboard import Switchboard
 from .agent import PhoneAgent
 from .call import PhoneCall
 from .destinations import allowed_destination
