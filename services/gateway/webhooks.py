@@ -14,6 +14,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import aiohttp
+from filelock import FileLock
 from prometheus_client import Counter
 from standardwebhooks import Webhook
 
@@ -46,10 +47,12 @@ def _stored_secret(data_dir: Path) -> str:
     """It is made when it is first wanted."""
     path = data_dir / "webhook-secret"
     try:
-        if not path.exists():
-            with atomically(path) as partial:
-                partial.touch(mode=0o600)
-                partial.write_text(f"whsec_{base64.b64encode(secrets.token_bytes(32)).decode()}\n")
+        with FileLock(f"{path}.lock"):  # gateways may share the folder, and start together
+            if not path.exists():
+                secret = base64.b64encode(secrets.token_bytes(32)).decode()
+                with atomically(path) as partial:
+                    partial.touch(mode=0o600)
+                    partial.write_text(f"whsec_{secret}\n")
         return path.read_text().strip()
     except OSError as error:
         raise InvalidInputError(f"set gateway.webhook_secret: {path}: {error.strerror}") from None

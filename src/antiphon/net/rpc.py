@@ -68,7 +68,7 @@ SERVER_OPTIONS = [
     ("grpc.so_reuseport", 0),  # or a second server would share the port without complaint
 ]
 # A gateway looks a stage's name up again only when a connection ends. Open streams are never cut.
-STAGE_SERVER_OPTIONS = [*SERVER_OPTIONS, ("grpc.max_connection_age_ms", 30_000)]
+STAGE_SERVER_OPTIONS = [*SERVER_OPTIONS, ("grpc.max_connection_age_ms", 10_000)]
 _BALANCED = {"loadBalancingConfig": [{"round_robin": {}}], "healthCheckConfig": {"serviceName": ""}}
 _STAGE_OPTIONS = [
     *_keepalive(1000, 3000),  # a frozen replica is given up within 4 s

@@ -165,6 +165,10 @@ async def serve(
             await stop.wait()
             loading.cancel()
         await set_health(health_pb2.HealthCheckResponse.NOT_SERVING)
+        if service.name == "gateway" and settings.health_port:  # probes have a port of their own
+            # Clients are told to connect again for their next call, and so reach another replica.
+            closing = asyncio.create_task(servers[0].stop(settings.drain_s + _GRACE_SECONDS))
+            service.cleanup.callback(closing.cancel)
         await _drain(service.streams, settings.drain_s, hurry)
     finally:
         await asyncio.gather(*(server.stop(_GRACE_SECONDS) for server in servers))
