@@ -179,3 +179,10 @@ def test_twilio_needs_api_keys_even_on_loopback_or_if_insecure(listening):
 def test_a_wrong_setting_is_named(phone):
     with pytest.raises(InvalidInputError, match=f"phone.*{next(iter(phone))}"):
         load_settings(phone=phone)
+
+
+def test_only_the_gateway_needs_twilios_token():
+    settings = validated(Settings, {"phone": {"twilio": {"public_url": "https://example.com"}}})
+    check_exposure("asr", settings)
+    with pytest.raises(InvalidInputError, match="AUTH_TOKEN"):
+        check_exposure("gateway", settings)

@@ -57,7 +57,7 @@ class TrunkSettings(Section):
 
 
 class TwilioSettings(Section):
-    auth_token: Secret = Field(repr=False)
+    auth_token: Text = Field(default="", repr=False)  # only the gateway has it, and needs it
     public_url: Url | None = None  # of the HTTP port, as Twilio has it; unset takes the request's
     api_url: Url = "https://api.twilio.com"  # for transfers
 

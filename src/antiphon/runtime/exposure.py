@@ -35,6 +35,8 @@ def _check_phone(settings: Settings) -> None:
             f"anyone who can reach {host} could call the agent by SIP: "
             "set an allow-list in phone.allow, credentials in phone.users, or phone.trunk"
         )
+    if phone.twilio and not phone.twilio.auth_token:
+        raise InvalidInputError("phone.twilio needs ANTIPHON_PHONE__TWILIO__AUTH_TOKEN")
     if phone.twilio and not settings.gateway.page:
         raise InvalidInputError("phone.twilio needs the HTTP port, but gateway.page is false")
     if phone.twilio and not settings.gateway.api_keys:  # a tunnel makes even loopback public
