@@ -20,7 +20,7 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 # The workers take groups in this order. The run ends on short ones, so neither is left waiting.
-LONGEST_FIRST = "mesh", "test_cli", "test_compose_mesh", "page"
+LONGEST_FIRST = "mesh", "test_cli", "page"
 
 
 def _group(item):

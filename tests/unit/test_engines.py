@@ -14,9 +14,10 @@ from hypothesis import strategies as st
 from support import cut, cut_sizes
 
 from antiphon import InvalidInputError, ModelError
+from antiphon.cli.mesh import pull
 from antiphon.core.settings import load_settings
 from antiphon.core.voice_settings import SupertonicSettings, VoiceSettings
-from antiphon.models.store import piper_voice
+from antiphon.models.store import cache_dir, piper_voice
 from antiphon.services.gateway.clients.synthesis import with_engine
 from antiphon.text.phonemes.espeak import phonemize_with_marks
 from antiphon.text.reader import Sound
@@ -250,3 +251,14 @@ def test_kokoro_is_a_switch_or_a_table(monkeypatch):
     assert load_settings().voice.tts_engines == ("kokoro",)
     with pytest.raises(InvalidInputError, match=r"voice\.kokoro: must be true, false or a table"):
         load_settings(voice={"kokoro": "af_heart"})
+
+
+def test_pulling_downloads_supertonic_into_the_model_cache(tmp_path, monkeypatch):
+    def download(folder, model):
+        raise OSError(f"asked for {model} in {folder.relative_to(cache_dir())}")
+
+    monkeypatch.setattr(supertonic.loader, "download_model", download)
+    monkeypatch.setattr(supertonic.loader, "has_all_onnx_modules", lambda _: False)
+    (tmp_path / "antiphon.toml").write_text("voice.supertonic = true")
+    with pytest.raises(ModelError, match="asked for supertonic-3 in supertonic-3"):
+        pull(tmp_path / "antiphon.toml")

@@ -97,7 +97,7 @@ def test_one_copy_of_the_weights_is_downloaded(tmp_path, monkeypatch, needed, co
             (tmp_path / name).touch()
         return str(tmp_path)
 
-    def download_one(_, name, revision):
+    def download_one(_, name, **options):
         if name not in (*copies, *needed):
             raise EntryNotFoundError(name)
         (tmp_path / name).touch()

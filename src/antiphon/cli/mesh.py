@@ -169,6 +169,7 @@ def pull(config: Config = None, llm: Llm = None) -> None:
     from ..models.kokoro import kokoro_files
     from ..models.store import SPEECH_ENCODER, VERIFIER_MODEL, converted, piper_voice
     from ..tools.classifier import ENCODER
+    from ..tts.registry import load_engine
 
     settings = settings_from(config, llm)
     log.info("%s", converted("whisper", settings.asr.model))
@@ -176,6 +177,8 @@ def pull(config: Config = None, llm: Llm = None) -> None:
         log.info("%s", piper_voice(name))
     if settings.voice.kokoro:
         log.info("%s", kokoro_files(settings.voice.kokoro).graph)
+    if settings.voice.supertonic:
+        load_engine("supertonic", settings)  # its package downloads what it lacks
     if settings.speculation.model == "learned":
         log.info("%s", converted("bert", ENCODER))
     if importlib.util.find_spec("torch"):  # without it, no recording can be learned from

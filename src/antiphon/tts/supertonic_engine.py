@@ -7,6 +7,7 @@ import numpy as np
 
 from ..core.errors import InvalidInputError, ModelError
 from ..core.voice_settings import SupertonicSettings
+from ..models.store import cache_dir
 from ..text.languages import primary_language
 from ..v1.common_pb2 import SpeechOptions
 from .choice import reading_tag
@@ -28,7 +29,7 @@ class SupertonicEngine:
             # Its download replaces the folder, so a user's own is only ever read.
             self._tts = supertonic.TTS(
                 settings.model,
-                settings.folder,
+                settings.folder or cache_dir() / settings.model,
                 auto_download=settings.folder is None,
                 intra_op_num_threads=threads,
                 inter_op_num_threads=1,
