@@ -1,13 +1,15 @@
-"""The pronunciation memory in a Redis that has run out of room."""
+"""What users store, in a Redis that runs out of room."""
 
 import pytest
 from redis import OutOfMemoryError
 
-from antiphon import LimitError
+from antiphon import LimitError, UnavailableError
 from antiphon.core.settings import PronunciationSettings
 from antiphon.pronunciation.entries import entry_id
 from antiphon.pronunciation.store import Store
 from antiphon.v1.pronunciation_pb2 import PronunciationEntry
+from antiphon.v1.voices_pb2 import ClonedVoice
+from antiphon.voice.cloning.store import CloneStore
 
 LIMITS = PronunciationSettings()
 
@@ -54,3 +56,15 @@ def test_teaching_stops_before_it_evicts_a_saved_call(store):
     assert store.redis.exists("call")
     store.remove("tenant0", list(store.stamps("tenant0"))[:2])
     store.put("tenant1", [entry(100)], LIMITS)
+
+
+def test_nothing_is_stored_where_it_would_be_evicted(store, redis):
+    store.redis.config_set("maxmemory-policy", "allkeys-lru")
+    store.put("a", [entry(0)], LIMITS)  # with no limit, it evicts nothing
+    store.redis.config_set("maxmemory", "40mb")
+    with pytest.raises(UnavailableError, match="maxmemory-policy is allkeys-lru"):
+        store.put("a", [entry(1)], LIMITS)
+    with pytest.raises(UnavailableError, match="maxmemory-policy is allkeys-lru"):
+        CloneStore(redis).put("a", ClonedVoice(name="ana"), most=1)
+    store.remove("a", list(store.stamps("a")))
+    assert store.redis.keys("antiphon:v1:a:*") == []

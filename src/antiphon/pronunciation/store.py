@@ -19,7 +19,7 @@ from google.protobuf.message import DecodeError
 from ..core.errors import LimitError
 from ..core.exports import is_unix_time
 from ..core.settings import PronunciationSettings
-from ..runtime.lasting import connect, is_on_disk, reachable
+from ..runtime.lasting import connect, is_on_disk, reachable, require_no_eviction
 from ..v1.pronunciation_pb2 import Perturbation, PronunciationEntry
 from .entries import check_entry, entry_id, summary
 
@@ -148,6 +148,7 @@ class Store:
         self, tenant: str, ids: Collection[str], limits: PronunciationSettings
     ) -> list[str]:
         """The entries that must go for `ids` to fit. Nothing is changed."""
+        require_no_eviction(self.redis)
         self._check_memory(0)
         held = {name.decode() for name in self.redis.hkeys(_key(tenant, "stamps"))}
         if (excess := len(held | {*ids}) - limits.capacity) <= 0 or held >= {*ids}:

@@ -28,6 +28,18 @@ def reachable(consequence: str) -> Iterator[None]:
         raise UnavailableError(f"Redis refused: {str(error)[:200]}") from None
 
 
+def require_no_eviction(connection: Any) -> None:
+    """Of what has no expiry. Hosted servers often refuse CONFIG, but seldom INFO."""
+    with contextlib.suppress(redis.ResponseError):
+        memory = connection.info("memory")
+        policy = memory.get("maxmemory_policy", "")
+        if memory.get("maxmemory") and policy.startswith("allkeys"):
+            raise UnavailableError(
+                f"Redis would delete this when it is full, as its maxmemory-policy is {policy}: "
+                "set that to volatile-lru"
+            )
+
+
 def is_on_disk(connection: Any, channel: str) -> bool:
     """Waits for what `connection` wrote. It may publish an empty message on `channel`."""
     with contextlib.suppress(redis.ResponseError):  # hosted servers may refuse either command

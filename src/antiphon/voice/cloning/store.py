@@ -8,7 +8,7 @@ from google.protobuf.message import DecodeError
 
 from ...core.errors import InvalidInputError, LimitError
 from ...core.exports import is_unix_time
-from ...runtime.lasting import connect, is_on_disk, reachable
+from ...runtime.lasting import connect, is_on_disk, reachable, require_no_eviction
 from ...v1.voices_pb2 import ClonedVoice
 from .clones import is_length
 
@@ -83,6 +83,8 @@ class CloneStore:
         return answer
 
     def put(self, tenant: str, voice: ClonedVoice, most: int, replace: bool = False) -> None:
+        with _before_change():
+            require_no_eviction(self._redis)
         values = voice.name.casefold(), voice.SerializeToString(), most, int(replace)
         refusal = self._change(tenant, "EVAL", _PUT, 1, _key(tenant), *values)
         if refusal == b"exists":
