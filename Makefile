@@ -40,7 +40,7 @@ test-slow:
 # Builds the images and runs deploy/compose.yaml. docs/deploy.md says what it needs.
 test-containers: .venv/installed-dev
 	@scripts/system-package baresip baresip-core
-	scripts/with-docker $(BIN)/pytest tests/containers --verbose --timeout 1800
+	scripts/with-docker $(BIN)/python -m pytest tests/containers --verbose --durations 10 --timeout 1800
 
 test-llama-cpp: .venv/installed-dev
 	test -x .tools/llama/bin/llama-server || micromamba create --quiet --yes --override-channels \

@@ -35,10 +35,13 @@ def images():
     return set(run("docker", "images", "--format={{.Repository}}:{{.Tag}}").split())
 
 
-def fetch(port, path, **query):
-    url = f"http://127.0.0.1:{port}{path}?{urlencode(query)}"
+def get(url):
     with _direct.open(Request(url, headers={"Authorization": f"Bearer {API_KEY}"})) as response:
-        return json.load(response)
+        return response.read()
+
+
+def fetch(port, path, **query):
+    return json.loads(get(f"http://127.0.0.1:{port}{path}?{urlencode(query)}"))
 
 
 def prometheus(route, **parameters):

@@ -3,10 +3,13 @@
 import json
 import math
 import re
+from functools import partial
 
+import aiohttp
 import pytest
+import yaml
 from integration.softphone import baresip
-from stack import ROOT, client, fetch, prometheus, until, values
+from stack import ROOT, client, fetch, get, prometheus, until, values
 from support import join, words
 
 from antiphon import AuthenticationError, Client, TurnStarted, tool
@@ -14,9 +17,14 @@ from antiphon.audio.levels import speech_end
 from antiphon.audio.pcm import encode
 from antiphon.bench.caller import call
 from antiphon.core.settings import SERVICES, STAGES
+from antiphon.testing.twilio import signed
 
-# The engine passes on published ports from an address of its own private network.
-SETTINGS = 'phone.allow = ["10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16"]'
+SETTINGS = """
+[phone]
+allow = ["10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16"]  # the engine's bridge
+twilio.public_url = "https://voice.example.com"
+"""
+VARIABLES = {"ANTIPHON_PHONE_ADDRESS": "127.0.0.1", "ANTIPHON_PHONE__TWILIO__AUTH_TOKEN": "token"}
 AGENT = """
 version = 1
 prompt = "You are a guide. Answer in one short sentence."
@@ -31,7 +39,7 @@ def weather(city: str) -> str:
 
 @pytest.fixture(scope="module", autouse=True)
 def running(stack):
-    stack.configure("compose.phone.yaml", settings=SETTINGS, ANTIPHON_PHONE_ADDRESS="127.0.0.1")
+    stack.configure("compose.phone.yaml", settings=SETTINGS, **VARIABLES)
     (stack.folder / "agents/guide.toml").write_text(AGENT)
 
     def all_are_scraped():  # or a turn would have no earlier sample to rise from
@@ -47,7 +55,7 @@ def running(stack):
 async def turn():
     """Its call's id, its start and its answer."""
     question = join(6, "What is the weather in Boston because I want to go for a long walk.")
-    async with client() as sdk, call(sdk, tools=[weather]) as caller:  # AGENT
+    async with client() as sdk, call(sdk, agent="guide", tools=[weather]) as caller:
         answer = await caller.ask(question[: speech_end(question)])  # where TTFA starts
     started = [event for _, event in caller.events if isinstance(event, TurnStarted)][-1]
     return caller.conversation.session_id, started, answer
@@ -80,6 +88,22 @@ async def test_a_softphone_holds_a_conversation(whisper, tmp_path):
         phone.command("about")  # so that it has closed its recording
         await phone.next(None)
     assert "paris" in words(whisper.transcribe(phone.heard()).text)
+
+
+async def test_twilios_token_reaches_the_gateway():
+    form = {"CallSid": "CA1", "From": "+15550100", "To": "+15550101"}
+    headers = signed("token", "https://voice.example.com/twilio/voice", form)
+    url = "http://127.0.0.1:7711/twilio/voice"
+    async with aiohttp.request("POST", url, data=form, headers=headers) as response:
+        assert "<Stream" in await response.text()
+
+
+async def test_a_new_agent_and_its_documents_need_no_restart(stack):
+    (stack.folder / "agents/notes").mkdir()
+    (stack.folder / "agents/notes/hours.md").write_text("The library opens at nine.")
+    (stack.folder / "agents/librarian.toml").write_text('documents = "notes"')
+    async with client() as sdk, sdk.converse(agent="librarian") as conversation:
+        assert conversation.session_id  # a folder that the predictor cannot read is refused
 
 
 async def test_the_gateway_wants_its_key():
@@ -122,6 +146,31 @@ def test_a_panel_has_data(turn, query):
     until(has_data, 20)
 
 
+def test_a_turns_dot_links_to_its_trace_and_its_call(turn, spans):
+    session_id, started, _ = turn
+    labels = {"session_id": session_id, "trace_id": started.trace_id}
+
+    def has_the_dot(query):
+        assert labels in [
+            dot["labels"]
+            for series in prometheus("query_exemplars", query=query)
+            if series["seriesLabels"].items() >= {"agent": "guide", "edge": "grpc"}.items()
+            for dot in series["exemplars"]
+        ]
+
+    queries = [target["expr"] for target in targets() if target.get("exemplar")]
+    assert queries
+    for query in queries:
+        until(partial(has_the_dot, query))
+
+    sources = (ROOT / "deploy/grafana/provisioning/datasources/antiphon.yml").read_text()
+    links = yaml.safe_load(sources)["datasources"][0]["jsonData"]["exemplarTraceIdDestinations"]
+    assert {link["name"] for link in links} == set(labels)
+    for link in links:
+        assert b"<html" in get(link["url"].replace("$${__value.raw}", labels[link["name"]]))
+    assert fetch(7711, f"/v1/calls/{session_id}")["turns"]
+
+
 def test_every_series_that_an_alert_reads_exists(turn):
     names = set(prometheus("label/__name__/values"))
     (group,) = prometheus("rules")["groups"]
@@ -140,3 +189,6 @@ async def test_a_taught_word_and_a_logged_call_outlive_down_and_up(stack, turn):
     assert "fetching" not in stack.compose("logs", "models")
     async with client() as sdk:
         assert await sdk.pronunciations.list() == [taught.entry]
+        logged = await sdk.calls.get(turn[0])
+    assert logged["agent"] == "guide"
+    assert "Boston" in logged["transcript"][0]["text"]

@@ -15,7 +15,7 @@ from antiphon.net.rpc import meanwhile
 CALLERS = 5
 SETTINGS = """
 llm.url = "http://scripted:8000/v1"
-gateway = {max_conversations = 8, max_load = 0}  # one gateway has room for all
+gateway = {max_conversations = 10, max_load = 0}  # one gateway has room for all
 """
 
 
@@ -103,5 +103,4 @@ async def test_no_call_is_lost_or_refused_while_every_service_is_replaced(stack)
         assert len(new) == len(old[name])
         assert not {*new} & {*old[name]}
     assert all(caller.resumed for caller in callers)
-    print([len(c.answers) for c in callers])
     assert [end.error for caller in callers for end in caller.answers if end.error] == []

@@ -12,6 +12,7 @@ import yaml
 from api_server import ApiServer
 from manifests import Manifests
 from pod_processes import Network
+from postgres import needs_postgres, running_postgres
 from programs import DEPLOY, Processes, output
 from prometheus_client import start_http_server
 from prometheus_server import Prometheus
@@ -62,7 +63,7 @@ def as_pod(name, template):
 @pytest.mark.slow
 def test_a_real_api_server_accepts_both_under_restricted_pod_security(server, base, example):
     server.apply(example.text)
-    pods = [as_pod(name, example.pods[name]) for name in (*SERVICES, "postgres")]
+    pods = [as_pod(name, example.pods[name]) for name in SERVICES]
     server.apply("\n".join(pods), "--dry-run=server")
 
     lax = copy.deepcopy(base.pods["asr"])
@@ -180,15 +181,17 @@ def test_ports_and_grace_periods_fit_the_settings(example, check_settings):
 
 
 @pytest.mark.slow
+@needs_postgres
 async def test_the_examples_pods_pass_their_probes_and_hold_a_conversation(
     example, remote_llm, models, tmp_path
 ):
     llm, url = remote_llm
-    containers = {name: example.container(name, tmp_path, models.folder) for name in example.pods}
-    with Network(tmp_path) as network:
+    names = *SERVICES, "redis"
+    containers = {name: example.container(name, tmp_path, models.folder) for name in names}
+    with running_postgres() as postgres, Network(tmp_path) as network:
+        servers = {"ANTIPHON_LLM__URL": url, "ANTIPHON_GATEWAY__DATABASE": postgres.new_database()}
         for container in containers.values():
-            if "ANTIPHON_LLM__URL" in container.environment:
-                container.environment["ANTIPHON_LLM__URL"] = url
+            container.environment |= servers
             network.launch(container)
         for name, kind in itertools.product(SERVICES, ("startup", "readiness", "liveness")):
             probe = example.spec(name)[f"{kind}Probe"]["grpc"]
@@ -197,8 +200,9 @@ async def test_the_examples_pods_pass_their_probes_and_hold_a_conversation(
         key = containers["gateway"].environment["ANTIPHON_GATEWAY__API_KEYS__DEFAULT"]
         async with Client(network.address("antiphon-gateway", 7710), api_key=key) as client:
             assert not await client.pronunciations.list()  # by way of Redis
-            async with call(client) as caller:
+            async with call(client, agent="reception") as caller:
                 exchange = await caller.ask(spoken("How is the weather?"))
+            assert [logged["agent"] async for logged in client.calls.list()] == ["reception"]
         with pytest.raises(ConnectionError):  # with no certificate
             network.probe("antiphon-asr", 7710)
     assert "weather" in llm.requests[-1]["messages"][-1]["content"]

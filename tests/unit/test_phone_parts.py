@@ -182,7 +182,7 @@ def test_a_wrong_setting_is_named(phone):
 
 
 def test_only_the_gateway_needs_twilios_token():
-    settings = validated(Settings, {"phone": {"twilio": {"public_url": "https://example.com"}}})
+    settings = load_settings(phone={"twilio": {"public_url": "https://example.com"}})
     check_exposure("asr", settings)
     with pytest.raises(InvalidInputError, match="AUTH_TOKEN"):
         check_exposure("gateway", settings)
