@@ -12,7 +12,8 @@ TORCH_CPU_INDEX ?= https://download.pytorch.org/whl/cpu
 # The tests start hundreds of processes, and with no bytecode each compiles all that it imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup serving demo test test-slow pytest test-llama-cpp test-realtime-clients test-programs lint protos
+.PHONY: setup serving demo test test-slow pytest test-containers test-llama-cpp test-realtime-clients \
+	test-programs lint protos
 
 # Everything: serving, and also torch and what training, the benchmarks and the tests need.
 setup: serving .venv/installed-dev
@@ -36,6 +37,11 @@ test-slow:
 	@$(MAKE) --no-print-directory --jobs 2 .venv/installed-dev test-programs
 	$(PYTEST) -m slow
 
+# Builds the images and runs deploy/compose.yaml. docs/deploy.md says what it needs.
+test-containers: .venv/installed-dev
+	@scripts/system-package baresip baresip-core
+	scripts/with-docker $(BIN)/python -m pytest tests/containers --verbose --durations 10 --timeout 1800
+
 test-llama-cpp: .venv/installed-dev
 	test -x .tools/llama/bin/llama-server || micromamba create --quiet --yes --override-channels \
 		--channel conda-forge --prefix "$(CURDIR)/.tools/llama" 'llama.cpp=*=cpu*'
@@ -51,11 +57,12 @@ test-realtime-clients: .venv/installed-dev
 	PIPECAT_PYTHON=.tools/pipecat/bin/python LIVEKIT_PYTHON=.tools/livekit/bin/python \
 		$(BIN)/pytest tests/integration/test_realtime.py -k test_a_client
 
-# Without Chromium, baresip or micromamba, the tests that need them are skipped.
+# Without Chromium, baresip, PostgreSQL or micromamba, the tests that need them are skipped.
 test-programs:
 	@scripts/system-package redis-server redis-server redis
 	@scripts/system-package chromium chromium || true
 	@scripts/system-package baresip baresip-core || true
+	@scripts/system-package pg_ctlcluster postgresql || true
 	@scripts/deploy-tools || true
 
 lint: .venv/installed-dev

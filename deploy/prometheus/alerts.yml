@@ -2,7 +2,21 @@ groups:
   - name: antiphon
     rules:
       - alert: AntiphonServiceDown
-        expr: max by (service) (up{job="antiphon"}) == 0
+        # A service with no replicas has no `up` at all. tts may have none, unless it spoke today.
+        expr: >-
+          max by (service) (up{job="antiphon"}) == 0
+          or group by (service) (
+            absent(up{job="antiphon", service="gateway"})
+            or absent(up{job="antiphon", service="asr"})
+            or absent(up{job="antiphon", service="predictor"})
+            or absent(up{job="antiphon", service="llm"})
+            or absent(up{job="antiphon", service="lm"})
+            or absent(up{job="antiphon", service="acoustic"})
+            or absent(up{job="antiphon", service="vocoder"})
+            or absent(up{job="antiphon", service="pronunciation"})
+            or absent(up{job="antiphon", service="tts"})
+              and on () max_over_time(antiphon_audio_seconds_total{service="tts"}[1d]) > 0
+          )
         for: 2m
         labels: {severity: critical}
         annotations:
@@ -59,6 +73,20 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The {{ $labels.service }} model is busy {{ $value | humanizePercentage }} of the time.
+
+      - alert: AntiphonCallsUnlogged
+        expr: max(antiphon_unlogged_calls) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: Calls wait in memory for the call log's database, and a restart would lose them.
+
+      - alert: AntiphonAgentRefused
+        expr: max(antiphon_agent_mistakes) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: An agent's file has a mistake, which the gateway's log names.
 
       - alert: AntiphonToolsFailing
         expr: >-

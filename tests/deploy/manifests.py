@@ -3,10 +3,11 @@
 import base64
 
 import yaml
-from containers import Container, image
-from programs import output, program
+from pod_processes import Container
+from programs import DEPLOY, output, program
 
 COMPONENT = "app.kubernetes.io/component"
+IMAGE_VARIABLES = {"ANTIPHON_CACHE_DIR": "/models", "HF_HUB_OFFLINE": "1"}
 
 
 def selects(selector, labels):
@@ -71,11 +72,12 @@ class Manifests:
         data = self.of("Secret")[name]["data"]
         return {key: base64.b64decode(value).decode() for key, value in data.items()}
 
-    def _environment(self, name):
+    def environment(self, name):
         variables = {}
         for source in self.spec(name).get("envFrom", ()):
-            if "secretRef" in source:
-                values = self._secret(source["secretRef"]["name"])
+            if secret := source.get("secretRef"):
+                is_absent = secret.get("optional") and secret["name"] not in self.of("Secret")
+                values = {} if is_absent else self._secret(secret["name"])
             else:
                 values = self.of("ConfigMap")[source["configMapRef"]["name"]]["data"]
             variables |= {source.get("prefix", "") + key: value for key, value in values.items()}
@@ -85,16 +87,22 @@ class Manifests:
             variables[variable["name"]] = value
         return variables
 
-    def container(self, name, folder, models=None):
+    def _files(self, volume):
+        if "configMap" in volume:
+            return self.of("ConfigMap")[volume["configMap"]["name"]]["data"]
+        return self._secret(volume["secret"]["secretName"]) if "secret" in volume else {}
+
+    def container(self, name, folder, models):
         """Its volumes are made under `folder`; `models` is the image's own /models."""
-        spec, mounts = self.spec(name), {"/models": models}
+        spec = self.spec(name)
+        mounts = {"/models": models, "/etc/antiphon/antiphon.toml": DEPLOY / "antiphon.toml"}
         volumes = {volume["name"]: volume for volume in self.pods[name]["spec"].get("volumes", ())}
         for mount in spec["volumeMounts"]:
             mounts[mount["mountPath"]] = place = folder / name / mount["name"]
             place.mkdir(parents=True)
-            if secret := volumes.get(mount["name"], {}).get("secret"):
-                for file, text in self._secret(secret["secretName"]).items():
-                    (place / file).write_text(text)
-        entrypoint, built_in = ([], {}) if name == "redis" else image("with-models")
-        command = spec.get("command", entrypoint) + spec["args"]
-        return Container(f"antiphon-{name}", command, built_in | self._environment(name), mounts)
+            for file, text in self._files(volumes.get(mount["name"], {})).items():
+                (place / file).write_text(text)
+        command = spec.get("command", ["antiphon"]) + spec["args"]
+        return Container(
+            f"antiphon-{name}", command, IMAGE_VARIABLES | self.environment(name), mounts
+        )
