@@ -9,7 +9,7 @@ from functools import partial
 from antiphon.core.errors import AntiphonError, InvalidInputError, UnavailableError
 from antiphon.core.settings import DEFAULT_LLM, FallbackSettings
 from antiphon.models.store import converted
-from antiphon.net.rpc import Outbox, task_group
+from antiphon.net.rpc import Outbox, meanwhile, task_group
 from antiphon.runtime.serving import NotReadyError, Service
 from antiphon.runtime.streams import Requests
 from antiphon.runtime.telemetry import span
@@ -164,7 +164,15 @@ class LlmService(Service):
 
         running: asyncio.Task[None] | None = None
         running_turn = 0
-        async with task_group() as group:
+
+        async def leave_between_replies() -> None:
+            """A call outlasts the drain, whose end could cut a reply. Any replica can go on."""
+            await self.streams.draining.wait()
+            while running and not running.done():
+                await asyncio.wait([running])
+            raise UnavailableError("the llm service is shutting down")
+
+        async with task_group() as group, meanwhile(leave_between_replies()):
             async for request in requests:
                 kind = request.WhichOneof("kind")
                 if running and (kind != "cancel" or request.turn_id == running_turn):

@@ -429,3 +429,16 @@ async def test_a_failure_that_quotes_the_caller_is_logged_without_it(connect, ca
     assert "swordfish" in session.end
     assert "the LLM server at" in caplog.text
     assert "swordfish" not in caplog.text
+
+
+async def test_a_draining_service_finishes_the_reply_and_then_hands_the_call_on(connect):
+    session = await connect(provider := Provider())
+
+    def answer_slowly(_):
+        session.service.streams.draining.set()
+        return [KEEP_ALIVE, KEEP_ALIVE, *HELLO]
+
+    provider.answer = answer_slowly
+    assert (await session.ask("Hi."), session.end) == ("Hello there.", "stop")
+    with pytest.raises(UnavailableError, match="shutting down"):
+        await session.task
