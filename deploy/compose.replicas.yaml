@@ -14,3 +14,6 @@ services:
     command: haproxy -f /etc/haproxy.cfg
     ports: ["127.0.0.1:7710:7710", "127.0.0.1:7711:7711"]
     volumes: ["./haproxy.cfg:/etc/haproxy.cfg:ro"]
+    depends_on: {gateway: {condition: service_healthy}} # it is slow to ask again for a missing name
+    stop_signal: SIGUSR1 # it stops first, and so must let calls finish
+    stop_grace_period: 30s

@@ -83,7 +83,7 @@ def latency_by(label: str) -> list[Panel]:
     buckets = rate(f"antiphon_ttfa_seconds_bucket{CHOSEN}", f"{label}, le")
     turns = rate(f"antiphon_ttfa_seconds_count{CHOSEN}", label)
     hops = rate(f"antiphon_hop_seconds_sum{CHOSEN}", f"{label}, hop")
-    means = f"{hops} / on ({label}) group_left ({turns} > 0)"
+    means = f"{hops} / on ({label}) group_left () ({turns} > 0)"
     legend = "{{" + label + "}}"
     return [
         graph(

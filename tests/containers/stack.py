@@ -100,7 +100,7 @@ class Stack:
         return self.compose("ps", "--quiet", service).split()
 
     def up(self):
-        self.compose("up", "--wait", "--wait-timeout=900")
+        self.compose("up", "--wait", "--wait-timeout=900", "--no-recreate")
 
     def down(self):
         self.compose("down", "--remove-orphans")

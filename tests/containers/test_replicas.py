@@ -4,7 +4,7 @@ import asyncio
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
 import pytest
-from stack import HERE, client, run, until, values
+from stack import HERE, client, fetch, run, until, values
 from support import eventually, join
 
 from antiphon import Reconnected
@@ -23,6 +23,7 @@ gateway = {max_conversations = 10, max_load = 0}  # one gateway has room for all
 def running(stack):
     stack.configure("compose.replicas.yaml", HERE / "compose.scripted-llm.yaml", settings=SETTINGS)
     with stack.running():
+        until(lambda: fetch(7711, "/v1/tenant"), 5)  # the proxy has no health check to wait for
         yield
 
 
