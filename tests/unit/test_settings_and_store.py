@@ -12,6 +12,7 @@ from huggingface_hub.utils import filter_repo_objects
 
 from antiphon import InvalidInputError, ModelError
 from antiphon.core.settings import load_settings
+from antiphon.models.progress import LoggedProgress
 from antiphon.models.store import cached, checkpoint, converted
 from antiphon.runtime.worker import Worker
 from antiphon.voice.folder import VoiceFolder
@@ -131,3 +132,14 @@ async def test_the_worker_runs_urgent_jobs_first_and_cancelled_ones_never():
     gate.set()
     await asyncio.gather(busy, *jobs)
     assert ran == [1, 3]
+
+
+def test_a_long_download_logs_its_progress_and_a_short_one_nothing(monkeypatch, caplog):
+    caplog.set_level("INFO")
+    now = [0]
+    monkeypatch.setattr("tqdm.std.time", lambda: now[0])
+    for name, seconds in (("small", 1), ("large", 6)):
+        with LoggedProgress(desc=name, total=300e6) as progress:
+            now[0] += seconds
+            progress.update(100e6)
+    assert set(caplog.messages) == {"large: 100 of 300 MB"}
