@@ -25,6 +25,9 @@ class _Stages(Stages):
     async def wait_until_serving(self):
         pass
 
+    async def load(self, name):
+        return LoadResponse()
+
 
 class _Client(Client):
     def __init__(self, gateway, key):

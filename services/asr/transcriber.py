@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
 from onnxruntime import RunOptions
 
 from antiphon.core.arrays import Floats
@@ -41,6 +42,13 @@ _NOTHING = Earlier()
 _USUAL_BEAMS = 5  # Whisper's own
 _LONGEST_NOISE_SECONDS = 1.5  # with the audio kept from before it
 _SHORT_TURN_FRAMES = 6 * RATE // FRAME  # of speech; its reply does not wait for a check for skips
+_LONG_PAUSE_FRAMES = 20
+
+
+def _may_be_skipped(scores: Floats) -> bool:
+    """Whisper leaves speech out of a long turn, and can take a long pause for the end."""
+    spoken = np.flatnonzero(scores >= SPEECH)
+    return len(spoken) >= _SHORT_TURN_FRAMES or np.diff(spoken).max(initial=0) >= _LONG_PAUSE_FRAMES
 
 
 def _timed_words(whisper: Whisper, audio: Floats, text: str, code: str) -> tuple[TimedWord, ...]:
@@ -132,7 +140,7 @@ class Transcriber:
     async def first_pass(self, audio: Floats, scores: Floats, earlier: Earlier) -> Hypothesis:
         """`scores` has each frame's probability of speech, and may go on past the audio."""
         scores = scores[: len(audio) // FRAME]
-        timed = not self._config.conversation or (scores >= SPEECH).sum() >= _SHORT_TURN_FRAMES
+        timed = not self._config.conversation or _may_be_skipped(scores)
         # A file's words are not waited for, and are a little better from the whole of its audio.
         earlier = earlier if self._config.conversation else Earlier(earlier.tokens)
         whole = await self._transcribe(audio, "", earlier, timed)

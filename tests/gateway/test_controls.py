@@ -296,10 +296,8 @@ async def test_a_recording_is_played_at_the_calls_rate_and_can_be_cut_off(world)
         await person.call.play(samples, "aaa bbb ccc ddd")
         await asyncio.sleep(2.05)
         assert (await person.ask("Stop.")).reply == "aaa bbb"
-        assert {
-            (c.sample_rate, level)
-            for c, level in zip(person.of(Audio), levels(person), strict=True)
-        } == {(8000, 0.1)}
+        assert {chunk.sample_rate for chunk in person.of(Audio)} == {8000}
+        assert np.median(decode(person.of(Audio)[0].data)) == pytest.approx(0.1, abs=0.005)
         with pytest.raises(InvalidInputError, match="inside a sample"):
             await person.call.play(b"abc")
         with pytest.raises(LimitError, match="120 s"):

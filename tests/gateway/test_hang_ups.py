@@ -22,6 +22,7 @@ from antiphon.services.gateway import service
 from antiphon.services.predictor.servicer import PredictorService
 from antiphon.testing.sip_phone import SipPhone
 from antiphon.testing.twilio import twilio_call
+from antiphon.v1.load_pb2 import LoadResponse
 
 KEY, TWILIO_TOKEN = "a-key-for-tests", "a-token-for-tests"
 HEADERS = {"Authorization": f"Bearer {KEY}"}
@@ -31,6 +32,9 @@ CALLS, AT_ONCE = 200, 10
 class ServingStages(Stages):
     async def wait_until_serving(self):
         pass
+
+    async def load(self, name):
+        return LoadResponse()
 
 
 class Gateway:

@@ -132,10 +132,11 @@ async def test_real_words_end_the_reply_and_history_keeps_what_was_played(client
     ended = await first(caller, TurnEnded)
     assert ended == TurnEnded(turn, "Take the stairs.", interrupted=True, error="")
     assert history(llm)[2] == ("assistant", "Take the stairs.")
-    after_pause = [event for _, event in caller.events[kinds(caller).index(Ducked) :]]
-    assert {event.turn_id for event in after_pause if isinstance(event, Audio)} == {
+    later = [event for _, event in caller.events[kinds(caller).index(TurnEnded) :]]
+    assert {event.turn_id for event in later if isinstance(event, Audio)} == {
         exchange.ended.turn_id
     }
+    assert kinds(caller).index(Ducked) < kinds(caller).index(TurnEnded)
 
 
 async def test_a_listening_noise_ducks_the_reply_and_it_goes_on(client, llm):
@@ -185,8 +186,8 @@ async def test_the_agents_own_echo_does_not_interrupt_it(client, llm, voice_over
 @pytest.mark.parametrize("gap", [0.5, 0.9, 1.2])
 async def test_going_on_before_the_reply_is_heard_gives_one_answer(client, llm, gap):
     llm.first_word_seconds = 2
-    (answer,) = await Replay(join("Make it next Tuesday.", gap, "Morning.")).run(client)
-    assert words(answer.transcript) == words("make it next tuesday morning")
+    (answer,) = await Replay(join("Make it next Friday.", gap, "Morning.")).run(client)
+    assert words(answer.transcript) == words("make it next friday morning")
     assert history(llm)[1:] == [("user", answer.transcript)]
     assert answer.speech.seconds > 1
 

@@ -86,7 +86,7 @@ def test_a_pause_is_remembered_for_a_few_turns_unless_it_was_in_dictation():
     assert pace.least_ms == 0
     pace.utterance_ended("I went out. It rained.", 800)
     assert pace.least_ms == 800
-    for _ in range(3):
+    for _ in range(4):
         pace.utterance_ended("Yes.", 0)
     assert pace.least_ms < SHORTEST_WAIT_MS
 

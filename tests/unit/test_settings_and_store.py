@@ -12,6 +12,7 @@ from huggingface_hub.utils import filter_repo_objects
 
 from antiphon import InvalidInputError, ModelError
 from antiphon.core.settings import load_settings
+from antiphon.models.progress import LoggedProgress
 from antiphon.models.store import cached, checkpoint, converted
 from antiphon.runtime.worker import Worker
 from antiphon.voice.folder import VoiceFolder
@@ -137,3 +138,14 @@ def test_a_config_file_that_sets_the_retired_batch_still_opens(tmp_path):
     file = tmp_path / "antiphon.toml"
     file.write_text('version = 1\nbatch = 4\n[asr]\nlanguage = "es"')
     assert load_settings(file).asr.language == "es"
+
+
+def test_a_long_download_logs_its_progress_and_a_short_one_nothing(monkeypatch, caplog):
+    caplog.set_level("INFO")
+    now = [0]
+    monkeypatch.setattr("tqdm.std.time", lambda: now[0])
+    for name, seconds in (("small", 1), ("large", 6)):
+        with LoggedProgress(desc=name, total=300e6) as progress:
+            now[0] += seconds
+            progress.update(100e6)
+    assert set(caplog.messages) == {"large: 100 of 300 MB"}

@@ -85,9 +85,8 @@ SURNAMES = {
     "en": "Anderson Kowalski Nguyen Patel Murphy Schneider Rossi Ibrahim Johansson Takahashi "
     "Fernandez Campbell Novotny Adeyemi Lefebvre Sullivan Petersen Chaudhry Marquez Whitaker "
     "Horvath Jenkins Ozturk Blackwood Moreau Vandenberg Douglas Ferreira Kaplan Zimmerman "
-    "Griffiths Papadakis Bergstrom Maxwell Odhiambo Thornton Silva Jacobsen Quinlan Dawson Yamamoto "
-    "Bianchi Fletcher Hussain Volkov Pritchard Cavendish Espinoza "
-    "Lockhart Webb",
+    "Griffiths Papadakis Bergstrom Maxwell Odhiambo Thornton Silva Jacobsen Quinlan Dawson "
+    "Yamamoto Bianchi Fletcher Hussain Volkov Pritchard Cavendish Espinoza Lockhart Webb",
     "es": "Garcia Vazquez Jimenez Herrera Quintero Navarro Delgado Espinoza Benitez Figueroa "
     "Ybarra Cabrera Maldonado Zamora Urrutia Pacheco Salvador Echeverria Robledo Tejada",
     "fr": "Dubois Lefevre Fournier Gauthier Mercier Blanchard Rousseau Chevalier Jacquet Vasseur "
