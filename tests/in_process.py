@@ -15,6 +15,7 @@ from antiphon.net.rpc import Rpc
 from antiphon.sdk.calls import Calls
 from antiphon.services.gateway import service
 from antiphon.services.predictor.servicer import PredictorService
+from antiphon.v1.load_pb2 import LoadResponse
 
 KEYS = {"harbour": "harbour-key", "hillside": "hillside-key"}
 

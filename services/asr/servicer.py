@@ -87,6 +87,7 @@ class AsrService(Service):
             recognizer.cut_in_on(situation.cut_ins)
             if detector.bystanders:
                 detector.bystanders.gate.agent_speaking = cue.agent_speaking
+                detector.bystanders.gate.dictation_due = bool(cue.listening_for.kind)
                 detector.bystanders.answer_due = cue.asked and not cue.agent_speaking
 
         detector = self._detector(config)

@@ -16,6 +16,7 @@ from antiphon.core.arrays import Floats
 from antiphon.core.asr_settings import AsrSettings
 from antiphon.core.errors import UnavailableError
 from antiphon.recognition.end_of_turn.decision import as_expected
+from antiphon.recognition.end_of_turn.text import holds_dictation
 from antiphon.recognition.engine import Speech
 from antiphon.recognition.expectation import Expect, check_listening
 from antiphon.recognition.features import RATE
@@ -144,7 +145,11 @@ class Transcriber:
         # A file's words are not waited for, and are a little better from the whole of its audio.
         earlier = earlier if self._config.conversation else Earlier(earlier.tokens)
         whole = await self._transcribe(audio, "", earlier, timed)
-        return await transcribe_fully(self._transcribe, audio, scores, whole) if timed else whole
+        # A dictated run is one word, so its pauses would look like skipped speech.
+        is_dictation = self._cue.listening_for.kind and holds_dictation(whole.text)
+        if is_dictation or not timed:
+            return whole
+        return await transcribe_fully(self._transcribe, audio, scores, whole)
 
     async def _transcribe(
         self, audio: Floats, language: str = "", earlier: Earlier = _NOTHING, timed: bool = True

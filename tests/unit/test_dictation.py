@@ -121,6 +121,7 @@ def symbols_of(symbols):
         ("kwilfonadoutlook.com", "K W I L S O N @ w . w", "en", "kwilson@outlook.com"),
         ("Chris99atlive.com", "w 9 9 @ w . w", "en", "chris99@live.com"),
         ("Smith, smith at hopmail dot calm", "w S M I T H @ w . w", "en", "smith@hotmail.com"),
+        ("R O Y at x.I O", "w w w w w w", "en", "roy@x.io"),
         ("tom at example dot com", "w w w w w", "en", "tom@example.com"),
         ("ana punto ruiz arroba correo punto es", "w . w @ w . w", "es", "ana.ruiz@correo.es"),
         ("I don't have one.", "w w w w", "en", ""),

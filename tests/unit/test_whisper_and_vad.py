@@ -70,7 +70,7 @@ def test_blocks_give_the_same_states_whichever_passes_came_before(whisper):
     speech = np.pad(spoken(text), RATE // 2)
     at_once = whisper.encode(speech, cache=BlockCache())
     cache = BlockCache()
-    for seconds in (1, 5.2, 3.1):
+    for seconds in (1, 6.2, 4.1):
         whisper.encode(speech[: int(seconds * RATE)], cache=cache)
     np.testing.assert_array_equal(whisper.encode(speech, cache=cache).states(), at_once.states())
     assert not np.array_equal(at_once.states(), whisper.encode(speech).states())

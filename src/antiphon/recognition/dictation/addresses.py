@@ -10,14 +10,13 @@ import itertools
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from text_to_num import alpha2digit
 from wordfreq import top_n_list
 
 from ...core.accents import without_accents
 from .alphabets import spelled_in_alphabet, without_links
 from .matching import matched
 from .symbols import MARKS, WORD, spoken_in
-from .writing import groups
+from .writing import groups, with_digits
 
 _HOSTS = (
     "gmail.com yahoo.com hotmail.com outlook.com icloud.com aol.com live.com msn.com me.com "
@@ -68,7 +67,7 @@ def _split_lead_in(text: str, language: str) -> tuple[str, str]:
 
 def _flat(text: str, language: str) -> str:
     """In lower case, with marks for their names: "Ann Dash Lee at x.org" is "ann-lee@x.org"."""
-    text = without_accents(alpha2digit(without_links(text, language), language, 0)).lower()
+    text = without_accents(with_digits(without_links(text, language), language)).lower()
     text = re.sub(r"(?<=\b\w)-(?=\w\b)|[,!?¿']|\.$", " ", text)  # as in "k-i-m"
     text = re.sub("under ?score", " underscore ", text)
     names = spoken_in(language).names

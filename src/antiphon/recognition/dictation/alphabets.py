@@ -6,13 +6,12 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
-from text_to_num import alpha2digit
 
 from ...core.accents import without_accents
 from ...core.arrays import Floats
 from .head import best_path
 from .symbols import LETTERS, SYMBOLS, WORD, spoken_in
-from .writing import written
+from .writing import with_digits, written
 
 _PIECE = re.compile(r"(?i)x-ray|fox.?trot|[^\W\d_]+(?:'[^\W\d_]+)?|\d")
 _ALIKE = 0.66
@@ -84,7 +83,7 @@ def _is_listed(word: str, alphabets: list[str]) -> bool:
 def spelled_in_alphabet(text: str, kind: str, language: str) -> str:
     """ "It's B-A-7" for "It's bravo alpha seven". Empty unless it is mostly such words."""
     spoken = spoken_in(language)
-    text = alpha2digit(without_links(text, language), language, 0)
+    text = with_digits(without_links(text, language), language)
     words = [
         word
         for word in _PIECE.finditer(text)

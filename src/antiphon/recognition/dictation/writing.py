@@ -4,9 +4,12 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
+from text_to_num import alpha2digit
+
 from .symbols import ACCENTS, LETTERS, NUMBERS, REPEATS
 
 _OH_AMONG_DIGITS = re.compile(r"^[O\d]*\d[O\d]*$")
+_OH = re.compile(r"\b([oO])\b")
 _BETWEEN_SYMBOLS = re.compile(r"(?<=[^\W_])(?=[^\W_])")
 _DATE = re.compile(r"(0 \d|\d\d?) (0 \d|\d\d?) ([\d ]+)")
 
@@ -46,6 +49,13 @@ def groups(symbols: Sequence[str], kind: str, language: str) -> list[str]:
     said = [group for group in said if group not in ACCENTS]
     is_number = kind in ("digits", "date") or _OH_AMONG_DIGITS.match("".join(said))
     return ["0" if group == "O" and is_number else group for group in said]
+
+
+def with_digits(text: str, language: str) -> str:
+    """For number words. A spelled O stays a letter."""
+    return "".join(
+        part if part in "oO" else alpha2digit(part, language, 0) for part in _OH.split(text)
+    )
 
 
 def written(said: str) -> str:

@@ -46,6 +46,7 @@ class Foreground:
 
     def __init__(self) -> None:
         self.agent_speaking = False
+        self.dictation_due = False
         self.in_turn = False  # the caller has begun one
         self.stands_out = False  # the last frame, from the room
         self._room: deque[float] = deque(maxlen=_ROOM_FRAMES)  # levels without the caller
@@ -102,7 +103,8 @@ class Foreground:
         """The VAD's probability of `speech` for a frame, or 0 if it is not the caller's."""
         self._sure_frames = self._sure_frames + 1 if speech >= _SURE else 0
         self._since_near += 1
-        if _DOUBTFUL <= speech < SPEECH and self._goes_on(level):
+        may_be_speech = speech >= _DOUBTFUL or self.dictation_due
+        if may_be_speech and speech < SPEECH and self._goes_on(level):
             self._room.append(level)  # so that a steady tone soon becomes the room
             speech = SPEECH
         usual = self._usual() if speech >= SPEECH else math.inf

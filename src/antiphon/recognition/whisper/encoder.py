@@ -4,7 +4,7 @@ What the padding to 30 seconds contributes hardly depends on the speech before i
 computed once, at start-up, and thinned out: each position kept stands for `_STRIDE` of them.
 
 An utterance that is still growing is encoded in blocks. Each is frozen once it has been encoded
-with `_LOOKAHEAD` after it, so a pass at a pause has at most the last three seconds to do. Where
+with `_LOOKAHEAD` after it, so a pass at a pause has at most the last four seconds to do. Where
 blocks end depends on the audio alone, so a result is the same whichever passes came before it.
 """
 
@@ -24,7 +24,7 @@ POSITIONS = 1500  # 20 ms each
 _MARGIN = 32  # positions of padding that are computed afresh, next to the speech
 _STRIDE = 8
 _STATES_AFTER = 8  # positions of the margin, in which the last sound is still being encoded
-_BLOCK, _LOOKAHEAD = 96, 56  # positions, in multiples of _STRIDE
+_BLOCK, _LOOKAHEAD = 96, 104  # positions, in multiples of _STRIDE
 _POSITION = 2 * HOP  # samples
 _SAMPLE_SECONDS = 1
 _FEWEST_POSITIONS = 64  # always more than the sample covers, so its speech is never attended to
