@@ -76,7 +76,7 @@ protos: .venv/installed-dev
 		--grpc_python_out=src protos/antiphon/v1/*.proto
 
 .venv/installed: pyproject.toml
-	@echo "Set-up downloads about 200 MB of packages and 1.1 GB of models, and uses 2.4 GB of disk."
+	@echo "Set-up downloads about 200 MB of packages and 1.4 GB of models, and uses 2.9 GB of disk."
 	@$(PYTHON) -c 'import sys; sys.version_info < (3, 11) and sys.exit("Antiphon needs Python 3.11 or later: make PYTHON=python3.11")'
 	test -x $(BIN)/pip || $(PYTHON) -m venv --clear .venv
 	$(PIP) uv

@@ -9,4 +9,4 @@ patches:
       - {op: add, path: /spec/template/spec/containers/0/args/-, value: asr}
       - op: add
         path: /spec/template/spec/containers/0/resources
-        value: {requests: {cpu: "1", memory: 512Mi}, limits: {memory: 1536Mi}}
+        value: {requests: {cpu: "1", memory: 1Gi}, limits: {memory: 2Gi}}
