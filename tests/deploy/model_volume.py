@@ -10,13 +10,14 @@ from antiphon.tools.classifier import ENCODER
 class ModelVolume:
     def __init__(self, folder):
         self.folder = folder
-        names = {
-            "whisper": AsrSettings().model,
-            "bert": ENCODER,
-            "wav2vec2": SPEECH_ENCODER,
-            "llama": SMALL_LLM,
-        }
-        for model in map(converted, names, names.values()):
+        models = [
+            converted("whisper", AsrSettings().model),
+            converted("whisper", AsrSettings().model_for("en")),
+            converted("bert", ENCODER),
+            converted("wav2vec2", SPEECH_ENCODER),
+            converted("llama", SMALL_LLM),
+        ]
+        for model in models:
             (folder / model.name).mkdir()
             for file in model.iterdir():
                 (folder / model.name / file.name).symlink_to(file)
