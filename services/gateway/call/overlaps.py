@@ -11,7 +11,9 @@ from antiphon.text.languages import primary_language
 from antiphon.text.lexicon import Phrases, lexicon_of, lower_words
 
 # Whisper writes these in any language.
-_ASSENT = Phrases("huh mhm mmhmm aha yeah yep ok okay right sure".split())
+_ASSENT = Phrases(
+    "huh,mhm,mmhmm,aha,yeah,yep,yup,ok,okay,right,alright,all right,i see,sure".split(",")
+)
 _FILLERS = Phrases("uh uhh um umm hm hmm mm mmm ah oh ahem cough ha".split())
 _OPENERS = Phrases("um umm er erm well but so no sorry actually i".split())
 _STOPS = Phrases(["stop", "wait", "hold on", "hang on"])

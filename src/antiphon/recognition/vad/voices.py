@@ -23,6 +23,7 @@ _PHONE_BANDS = slice(2, 26)
 _RANGE_DB, _LOUD_DB = 45, 25  # under the peak
 _FALL_FRAMES = 5
 _FLUTTER_WEIGHT = 3
+_STEADY_DB = 1.5  # a drawl or a hum has no decay to judge by
 _NEAR_DB = 7.5  # about 15 at a headset or handset, and 2 across a room
 
 
@@ -65,5 +66,6 @@ def is_near(speech: Floats) -> bool:
     decibels = 10 * log_power(speech, len(speech) // HOP, _MELS)[_PHONE_BANDS, 2:-2]
     decibels = (decibels - decibels.max()).clip(min=-_RANGE_DB)
     fall = np.percentile(decibels[:, :-_FALL_FRAMES] - decibels[:, _FALL_FRAMES:], 97)
-    flutter = np.abs(np.diff(decibels, 2))[decibels[:, 1:-1] > -_LOUD_DB]
-    return bool(flutter.size and fall - _FLUTTER_WEIGHT * np.median(flutter) >= _NEAR_DB)
+    bends = np.abs(np.diff(decibels, 2))[decibels[:, 1:-1] > -_LOUD_DB]
+    flutter = np.median(bends) if bends.size else np.inf
+    return bool(flutter < _STEADY_DB or fall - _FLUTTER_WEIGHT * flutter >= _NEAR_DB)
