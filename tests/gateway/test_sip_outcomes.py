@@ -150,6 +150,18 @@ async def test_the_number_is_asserted_and_a_pbx_still_finds_the_account(rig, kno
     assert {*callers} == {serving.result()}  # the second call went straight there
 
 
+async def test_a_calls_own_caller_id_is_shown_and_asserted(rig):
+    await rig.serve()
+    friend = await rig.phone(number="friend")
+    dial = rig.exchange.dial(friend.uri, "+15550177")
+    placing = asyncio.create_task(rig._stack.enter_async_context(dial))
+    friend.respond(invite := await friend.expect("INVITE"), 200, friend.sdp())
+    await placing
+    shown = "<sip:+15550177@{}:{}>".format(*rig.address)
+    assert invite.get_header("P-Asserted-Identity") == shown
+    assert invite.get_header("From").startswith(shown)
+
+
 @contextlib.asynccontextmanager
 async def transferring(rig, destination=DESK, headers=None):
     await rig.serve(destinations=[destination])

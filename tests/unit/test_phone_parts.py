@@ -14,7 +14,7 @@ from antiphon.core.phone_settings import PhoneSettings
 from antiphon.core.settings import load_settings
 from antiphon.runtime.exposure import check_exposure
 from antiphon.runtime.telemetry import start_root
-from antiphon.services.gateway.edge.phone.destinations import allowed_destination
+from antiphon.services.gateway.edge.phone.destinations import allowed_caller_id, allowed_destination
 from antiphon.services.gateway.edge.phone.keypad import tones
 from antiphon.services.gateway.edge.phone.sip.jitter import JitterBuffer
 from antiphon.services.gateway.input.utterances import Utterance
@@ -140,8 +140,19 @@ def test_refused_destinations(asked):
         allowed_destination(asked, ALLOWED)
 
 
-def test_a_keys_tones():
-    spectrum = np.abs(np.fft.rfft(decode(tones("8"))[:800]))
+def test_a_caller_id_is_one_of_the_operators_however_it_is_punctuated():
+    trunk = {"host": "pbx.invalid", "number": "7001"}
+    settings = PhoneSettings(caller_ids=["+1 (555) 010-0199", 5550100], trunk=trunk)
+    asked = ["", "1-555-010-0199", "5550100", "7001"]
+    assert [allowed_caller_id(a, settings) for a in asked] == ["", "+15550100199", *asked[2:]]
+    for refused in ("+15550100198", "7001>\r\nX: y", " "):
+        with pytest.raises(InvalidInputError, match=r"phone\.caller_ids"):
+            allowed_caller_id(refused, settings)
+
+
+@pytest.mark.parametrize("rate", [8000, 16_000])
+def test_a_keys_tones(rate):
+    spectrum = np.abs(np.fft.rfft(decode(tones("8", rate))[: rate // 10]))
     assert sorted(10 * spectrum.argsort()[-2:]) == pytest.approx([852, 1336], abs=10)
 
 
@@ -172,6 +183,7 @@ def test_twilio_needs_api_keys_even_on_loopback_or_if_insecure(listening):
     [
         {"destinations": ["sip:*@*.example.com"]},
         {"transfers": {"anyone": "+1*"}},
+        {"caller_ids": ["+1555*"]},
         {"rtp_ports": [10_001, 10_002]},
         {"allow": ["pbx.example.com"]},
     ],

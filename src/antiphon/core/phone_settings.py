@@ -32,6 +32,13 @@ def _is_one_destination(text: str) -> str:
     return text
 
 
+def _as_caller_id(text: str) -> str:
+    number = re.sub(r"[\s().-]", "", text)
+    if not re.fullmatch(r"\+?[0-9]{1,32}", number):
+        raise ValueError("must be one number, such as +15550100")
+    return number
+
+
 # An environment variable that holds only digits arrives as a number.
 Text = Annotated[str, BeforeValidator(lambda v: str(v) if isinstance(v, int) else v)]
 Secret = Annotated[Text, Field(min_length=1)]
@@ -40,6 +47,7 @@ Login = Annotated[Text, Field(pattern=r'^[^\x00-\x1f"\\]{1,256}$')]
 Host = Annotated[str, Field(pattern=f"^({_HOST})$")]
 Pattern = Annotated[Text, AfterValidator(_is_a_pattern)]
 Destination = Annotated[Text, AfterValidator(_is_one_destination)]
+CallerId = Annotated[Text, AfterValidator(_as_caller_id)]
 Name = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9 _-]{0,63}$")]
 
 
@@ -74,6 +82,7 @@ class PhoneSettings(Section):
     tenant: Tenant | None = None  # whose calls these are; unset is the only one, or "default"
     destinations: tuple[Pattern, ...] = ()  # that may be dialled or transferred to
     transfers: dict[Name, Destination] = {}  # these too; the server's agent gets them by name
+    caller_ids: tuple[CallerId, ...] = ()  # that an outgoing call may show, besides trunk.number
     agent: bool = True  # the server's agent takes the calls that no application does
     answer_s: Annotated[float, Field(gt=0, le=120)] = 10  # for an application to pick up
     ring_s: Annotated[float, Field(gt=0, le=120)] = 45  # for the other end to pick up

@@ -1,9 +1,9 @@
-"""Where a call may go. The operator decides, whatever an LLM or an application asks for."""
+"""Where a call may go, and as whom. The operator decides, whatever an LLM or application asks."""
 
 from fnmatch import fnmatchcase
 
 from antiphon.core.errors import InvalidInputError
-from antiphon.core.phone_settings import NUMBER, SIP_URI, PhoneSettings
+from antiphon.core.phone_settings import NUMBER, SIP_URI, PhoneSettings, plain_number
 
 SIP_PORT = 5060
 
@@ -38,3 +38,14 @@ def allowed_destination(asked: str, settings: PhoneSettings) -> str:
     if not any(_matches(destination, pattern) for pattern in patterns):
         raise InvalidInputError(f"{destination} is not allowed: it is not in phone.destinations")
     return destination
+
+
+def allowed_caller_id(asked: str, settings: PhoneSettings) -> str:
+    """Returns the number as the operator wrote it, or "" if none is asked for."""
+    if not asked:
+        return ""
+    usual = settings.trunk.number if settings.trunk else None
+    for number in (*settings.caller_ids, usual):
+        if number and plain_number(number) == plain_number(asked):
+            return number
+    raise InvalidInputError(f"the caller id {asked[:80]!r} is not in phone.caller_ids")

@@ -5,8 +5,6 @@ import numpy as np
 from antiphon.audio.pcm import encode
 from antiphon.core.errors import InvalidInputError
 
-from .speaker import RATE
-
 KEYS = "123A456B789C*0#D"  # as on the pad, row by row
 WAIT, WAIT_SECONDS = ",", 0.5
 KEY_SECONDS, GAP_SECONDS = 0.1, 0.08
@@ -21,15 +19,15 @@ def checked_keys(digits: str) -> str:
     return digits.upper()
 
 
-def _tone(key: str) -> bytes:
+def _tone(key: str, rate: int) -> bytes:
     if key == WAIT:
-        return bytes(2 * round(WAIT_SECONDS * RATE))
+        return bytes(2 * round(WAIT_SECONDS * rate))
     row, column = divmod(KEYS.index(key), len(_COLUMN_HZ))
-    phase = 2 * np.pi * np.arange(round(KEY_SECONDS * RATE)) / RATE
+    phase = 2 * np.pi * np.arange(round(KEY_SECONDS * rate)) / rate
     samples = _LEVEL * (np.sin(_ROW_HZ[row] * phase) + np.sin(_COLUMN_HZ[column] * phase))
-    return encode(samples) + bytes(2 * round(GAP_SECONDS * RATE))
+    return encode(samples) + bytes(2 * round(GAP_SECONDS * rate))
 
 
-def tones(keys: str) -> bytes:
+def tones(keys: str, rate: int) -> bytes:
     """PCM16, for a line that has no other way to carry keys."""
-    return b"".join(map(_tone, keys))
+    return b"".join(_tone(key, rate) for key in keys)

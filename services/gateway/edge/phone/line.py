@@ -11,6 +11,7 @@ from antiphon.v1.phone_pb2 import IncomingCall, PhoneEvent
 
 from ...reply.hops import BufferDelay
 from .keypad import KEYS, tones
+from .rates import NARROWBAND
 from .speaker import LineSpeaker
 
 _MAX_REQUESTS = 500  # about 10 s. A line cannot be slowed down, so audio past this is lost
@@ -41,14 +42,19 @@ def incoming_call(
 
 
 class PhoneLine(ABC):
-    def __init__(self, details: IncomingCall) -> None:
+    def __init__(self, details: IncomingCall, rate: int = NARROWBAND) -> None:
         self.details = details
         self.requests: Outbox[ConverseRequest] = Outbox()  # for the conversation
         self.events: Outbox[PhoneEvent] = Outbox()  # closed when the line has ended
-        self.speaker = LineSpeaker(self.requests)
+        self.speaker = LineSpeaker(self.requests, rate)
         self.buffer_delay: BufferDelay | None = None  # if it has a jitter buffer
         self.ended = asyncio.Event()
         self.reason = ""  # why, if it was not our doing: "caller", "transferred" or "lost"
+
+    @property
+    def rate(self) -> int:
+        """Of the PCM16 that it hears and plays, in Hz. It stays if the codec changes."""
+        return self.speaker.rate
 
     def ring(self) -> None:  # noqa: B027
         """Tells the caller that someone has yet to pick up."""
@@ -65,7 +71,7 @@ class PhoneLine(ABC):
         """
 
     async def press(self, keys: str) -> None:
-        self.speaker.add_tones(tones(keys))
+        self.speaker.add_tones(tones(keys, self.rate))
         await self.played_out()
 
     async def played_out(self) -> None:

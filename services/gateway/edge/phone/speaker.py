@@ -10,8 +10,8 @@ from antiphon.net.rpc import Outbox
 from antiphon.v1.gateway_pb2 import ConverseRequest, Played
 
 RATE = 8000
-BYTES_PER_SECOND = 2 * RATE  # lines are given PCM16, since a call may change its codec
-_REPORT_BYTES = BYTES_PER_SECOND // 10
+BYTES_PER_SECOND = 2 * RATE
+_REPORT_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,8 @@ class Piece:
 class LineSpeaker:
     """A line takes pieces from it, and says when each has played."""
 
-    def __init__(self, reports: Outbox[ConverseRequest]) -> None:
+    def __init__(self, reports: Outbox[ConverseRequest], rate: int) -> None:
+        self.rate = rate  # Hz. Lines are given PCM16, since a call may change its codec
         self.paused = False
         self.changed = asyncio.Event()
         self.in_flight: deque[Piece] = deque()  # taken, and not played yet
@@ -38,6 +39,10 @@ class LineSpeaker:
         self._queue: deque[Piece] = deque()
         self._added = Piece(0, 0, b"")  # the last
         self._played = self._reported = self._added
+
+    @property
+    def bytes_per_second(self) -> int:
+        return 2 * self.rate
 
     @property
     def busy(self) -> bool:
@@ -70,7 +75,7 @@ class LineSpeaker:
                 self._queue.appendleft(Piece(piece.turn_id, piece.start + room, rest))
             self.in_flight.append(Piece(piece.turn_id, piece.start, piece.pcm[:room]))
             taken += piece.pcm[:room]
-        return self._fader.apply(taken, AudioFormat(RATE))
+        return self._fader.apply(taken, AudioFormat(self.rate))
 
     def played(self, size: int) -> None:
         """Of the oldest `take` that is in flight."""
@@ -78,7 +83,8 @@ class LineSpeaker:
             self._played = self.in_flight.popleft()
             size -= len(self._played.pcm)
         new_turn = self._played.turn_id != self._reported.turn_id
-        if new_turn or not self.busy or self._played.end - self._reported.end >= _REPORT_BYTES:
+        unreported = (self._played.end - self._reported.end) / self.bytes_per_second
+        if new_turn or not self.busy or unreported >= _REPORT_SECONDS:
             self.report()
 
     def report(self) -> None:
@@ -87,7 +93,7 @@ class LineSpeaker:
         turn_id, position = self._played.turn_id, self._played.end
         if self._queue and not self.in_flight:
             turn_id, position = self._queue[0].turn_id, self._queue[0].start
-        played = Played(turn_id=turn_id, seconds=position / BYTES_PER_SECOND)
+        played = Played(turn_id=turn_id, seconds=position / self.bytes_per_second)
         self._reports.post(ConverseRequest(played=played))
 
     def set_volume(self, paused: bool, gain: float = 1.0) -> None:

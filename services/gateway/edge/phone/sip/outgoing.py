@@ -14,7 +14,7 @@ from .call import SipCall
 from .digest import CHALLENGES
 from .endpoint import Silence
 from .failures import failure
-from .headers import address
+from .headers import Address, address
 from .leg import Leg
 from .sdp import Terms, read_terms
 from .trunk import Trunk
@@ -24,10 +24,13 @@ _MAX_FORKS = 32
 
 
 class OutgoingSipCall(SipCall):
-    def __init__(self, leg: Leg, settings: PhoneSettings, trunk: Trunk | None) -> None:
-        """`trunk` is given if the call goes through it."""
+    def __init__(
+        self, leg: Leg, settings: PhoneSettings, trunk: Trunk | None, caller_id: str
+    ) -> None:
+        """`trunk` is given if the call goes through it. With no `caller_id`, our account shows."""
         super().__init__(leg, IncomingCall(edge="sip"), settings)
         self._trunk = trunk
+        self._caller_id = caller_id
         self._reached = False  # whether anything has responded
         self._early_terms: dict[str, Terms] = {}  # by the tag of each phone that rings
 
@@ -71,18 +74,25 @@ class OutgoingSipCall(SipCall):
 
     async def _invite_as_known_caller(self) -> SipResponse:
         """A provider shows the number in From, but a PBX may find our account by that header."""
+        if not self._caller_id:
+            return await self._invite({})
         trunk, dialog = self._trunk, self.leg.dialog
-        response = await self._invite()
-        if trunk and response.status_code in _NOT_LET_IN and dialog.local_uri != trunk.account_uri:
-            dialog.local_uri, dialog.local_tag = trunk.account_uri, generate_tag()
-            response = await self._invite()
+        account = dialog.local_uri
+        shown = f"sip:{self._caller_id}@{Address(account).host_port}"
+        identity = {"P-Asserted-Identity": f"<{shown}>"}
+        if trunk and (shown == account or shown in trunk.refused_in_from):
+            return await self._invite(identity)
+        dialog.local_uri = shown
+        response = await self._invite(identity)
+        if trunk and response.status_code in _NOT_LET_IN:
+            dialog.local_uri, dialog.local_tag = account, generate_tag()
+            response = await self._invite(identity)
             if response.status_code < 300:
-                trunk.caller_uri = trunk.account_uri
+                trunk.refused_in_from.add(shown)
         return response
 
-    async def _invite(self) -> SipResponse:
+    async def _invite(self, headers: dict[str, str]) -> SipResponse:
         leg, digest = self.leg, self.leg.digest()
-        headers = self._trunk.identity if self._trunk else {}
         while True:
             invite = digest.sign(leg.request("INVITE", headers, self._sdp.offer(None)))
             outcome = leg.endpoint.ask(invite, leg.peer, self._progress)

@@ -77,10 +77,13 @@ class SipServer:
         await self._endpoint.stop()
 
     @contextlib.asynccontextmanager
-    async def dial(self, destination: str) -> AsyncIterator[PhoneLine]:
+    async def dial(self, destination: str, caller_id: str = "") -> AsyncIterator[PhoneLine]:
+        """Takes what `allowed_destination` and `allowed_caller_id` have returned."""
+        if self._settings.trunk:
+            caller_id = caller_id or self._settings.trunk.number or ""
         leg = await self._leg_to(destination)
         trunk = self._trunk if self._is_trunk(leg.peer[0]) else None
-        call = OutgoingSipCall(leg, self._settings, trunk)
+        call = OutgoingSipCall(leg, self._settings, trunk, caller_id)
         self._calls[call.leg.dialog.call_id] = call
         try:
             async with call.running():
@@ -104,7 +107,7 @@ class SipServer:
             peer = hosts[0], int(uri["port"] or SIP_PORT)
         dialog = Dialog(generate_call_id("antiphon"), generate_tag(), remote_uri=destination)
         leg = self._leg(dialog, peer)
-        dialog.local_uri = trunk.caller_uri if trunk else f"sip:agent@{host_port(*leg.us)}"
+        dialog.local_uri = trunk.account_uri if trunk else f"sip:agent@{host_port(*leg.us)}"
         return leg
 
     def _leg(self, dialog: Dialog, peer: Peer) -> Leg:

@@ -30,8 +30,7 @@ class Trunk:
     def __init__(self, endpoint: Endpoint, trunk: TrunkSettings, settings: PhoneSettings) -> None:
         self.domain = trunk.domain or trunk.host
         self.account_uri = f"sip:{trunk.username}@{self.domain}"
-        self.caller_uri = f"sip:{trunk.number or trunk.username}@{self.domain}"  # for From
-        self.identity = {"P-Asserted-Identity": f"<{self.caller_uri}>"} if trunk.number else {}
+        self.refused_in_from: set[str] = set()  # our numbers' URIs, where the account must stand
         login = trunk.auth_username or trunk.username
         self.auth = SipDigestAuth(login, trunk.password) if trunk.password else None
         self._endpoint = endpoint
