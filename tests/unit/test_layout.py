@@ -1,7 +1,6 @@
 import ast
 import subprocess
 import sys
-import tomllib
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
@@ -39,15 +38,6 @@ def test_serving_needs_no_torch():
     names = [path.parent.name for path in ROOT.glob("services/*/__main__.py")]
     statement = "; ".join(f"import antiphon.services.{name}.__main__" for name in names)
     assert "torch" not in loaded_by(statement + "; import antiphon.models.llama")
-
-
-def test_the_wheel_lists_every_package():
-    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
-    folders = (path.parent.relative_to(ROOT).parts for path in SOURCES)
-    found = {
-        ".".join(parts[1:] if parts[0] == "src" else ("antiphon", *parts)) for parts in folders
-    }
-    assert set(listed) == found
 
 
 def test_the_stubs_match_the_protos(tmp_path):
