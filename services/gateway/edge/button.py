@@ -17,10 +17,8 @@ async def token_for_button(tenants: Tenants, agents: Agents, request: web.Reques
     name, origin = request.match_info["agent"], request.headers.get("Origin")
     agent = agents.by_name.get(name)
     if agent and origin in agent.sites:
-        authorization = tenants.authorization_of(agent.tenant)
-        response = web.json_response(
-            as_json(tenants.issue_token(TokenConfig(agent=name), authorization))
-        )
+        token = tenants.issue_token(TokenConfig(agent=name), tenants.authorization_of(agent.tenant))
+        response = web.json_response(as_json(token))
     else:
         response = failure(403, "no agent of that name has this site in its `sites`")
     response.headers.update({"Access-Control-Allow-Origin": "*", "Cache-Control": "no-store"})
