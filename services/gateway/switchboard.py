@@ -41,7 +41,7 @@ from .storage.keeper import Keeper
 from .storage.recordings import Recordings
 from .storage.store import CallStore
 
-EDGES = ("grpc", "websocket", "realtime", "sip", "twilio")
+EDGES = ("grpc", "websocket", "realtime", "webrtc", "sip", "twilio")
 
 _CALLS = Counter("antiphon_calls", "Calls that were given a seat; a resume is none", ["edge"])
 _BUSY = Counter("antiphon_busy_calls", "Calls that were refused for want of a seat", ["edge"])

@@ -19,13 +19,12 @@ from ...switchboard import Switchboard
 from .destinations import allowed_destination
 from .keypad import MAX_KEYS, checked_keys
 from .line import PhoneLine
-from .speaker import BYTES_PER_SECOND, RATE
 
 _OWN_REQUEST = 2**32 - 1  # the id of controls whose answers are not for the application
 _KEYPAD_TURN = "I pressed {} on the keypad."
 _KEYPAD_PAUSE_SECONDS = 1.5
 _MAX_WAITING_CONTROLS = 16
-_MAX_QUEUED_BYTES = 120 * BYTES_PER_SECOND  # only audio that is not paced gets this far ahead
+_MAX_QUEUED_SECONDS = 120  # only audio that is not paced gets this far ahead
 _SETTLE_SECONDS = 0.4  # of quiet: longer than the step from one turn to the next
 _LAST_WORDS_SECONDS = 120  # for which a transfer waits for the agent to finish
 _TAIL_SECONDS = 0.3  # for the other end to play what it has buffered
@@ -51,9 +50,7 @@ class PhoneCall:
         self._controls_done.set()
         self._ready = asyncio.Event()
         self._in_turn = False
-        self._caller_speaks = (
-            False  # over the turn, which is ducked or paused until it is clear why
-        )
+        self._caller_speaks = False  # over the turn, which is ducked or paused meanwhile
         self._running_tools: set[str] = set()  # the application's, by the call's id
         self._overruled_tools: set[str] = set()  # of those, whose turn the caller interrupted
         self._activity = pb.Activity()
@@ -66,7 +63,7 @@ class PhoneCall:
         config = copy.copy(self._requests.first.config)
         reserved = config.HasField("phone")  # it rang, for an application
         config.ClearField("phone")
-        config.input.CopyFrom(AudioFormat(RATE).to_proto())
+        config.input.CopyFrom(AudioFormat(self._line.rate).to_proto())
         config.output.CopyFrom(config.input)
         config.client_ducks = True
         requests = Requests(ConverseRequest(config=config), aiter(self._line.requests))
@@ -207,7 +204,8 @@ class PhoneCall:
 
     async def _play(self, event: ConverseResponse) -> None:
         line = self._line
-        while line.speaker.has(_MAX_QUEUED_BYTES) and not line.ended.is_set():
+        most_bytes = _MAX_QUEUED_SECONDS * line.speaker.bytes_per_second
+        while line.speaker.has(most_bytes) and not line.ended.is_set():
             await wait_at_most(line.ended, _POLL_SECONDS)
         if line.ended.is_set():  # nothing waits for words that a tool still has the agent say
             played = pb.Played(turn_id=event.turn_id, seconds=_ALL_PLAYED)
@@ -248,6 +246,6 @@ class PhoneCall:
     async def _finish(self) -> None:
         await self._controls_done.wait()
         with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(_MAX_QUEUED_BYTES / BYTES_PER_SECOND):
+            async with asyncio.timeout(_MAX_QUEUED_SECONDS):
                 await self._line.played_out()
         await wait_at_most(self._line.ended, _TAIL_SECONDS)

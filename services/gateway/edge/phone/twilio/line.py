@@ -19,11 +19,12 @@ from antiphon.core.phone_settings import TwilioSettings
 
 from ....clock import wait_at_most
 from ..line import PhoneLine, incoming_call
-from ..speaker import BYTES_PER_SECOND, RATE
+from ..rates import NARROWBAND
 
-_MARK_BYTES = BYTES_PER_SECOND // 10  # so a pause repeats at most 0.1 s
+_MARK_BYTES = 2 * NARROWBAND // 10  # so a pause repeats at most 0.1 s
 _MAX_MARKS = 6  # that have not come back. What they mark can no longer be ducked
 _API_SECONDS = 10
+_FORMAT = {"encoding": "audio/x-mulaw", "sampleRate": NARROWBAND}
 _MALFORMED = (ValueError, KeyError, TypeError, AttributeError, RecursionError)
 
 
@@ -69,8 +70,8 @@ class TwilioLine(PhoneLine):
                 while (message := await socket.receive_json())["event"] != "start":
                     pass
             start = {"streamSid": message.get("streamSid"), **message["start"]}
-            audio = start.get("mediaFormat") or {"encoding": "audio/x-mulaw", "sampleRate": RATE}
-            if (audio["encoding"], int(audio["sampleRate"])) != ("audio/x-mulaw", RATE):
+            audio = start.get("mediaFormat") or _FORMAT
+            if (audio["encoding"], int(audio["sampleRate"])) != tuple(_FORMAT.values()):
                 raise InvalidInputError("the stream must be mu-law at 8000 Hz")
             return cls(socket, start, settings, timeout_s, webhook)
         except (*_MALFORMED, TimeoutError):
@@ -88,7 +89,8 @@ class TwilioLine(PhoneLine):
     async def _redirect_to(self, destination: str) -> str:
         """A stream cannot transfer, so the call is given new TwiML. Returns why that failed."""
         dial = Element("Dial", action=self._webhook)  # which is told how the transfer ended
-        SubElement(dial, "Sip" if destination.startswith("sip:") else "Number").text = destination
+        is_address = destination.startswith(("sip:", "sips:"))
+        SubElement(dial, "Sip" if is_address else "Number").text = destination
         account, call = quote(self._account_sid, safe=""), quote(self._call_sid, safe="")
         url = (
             f"{self._settings.api_url.rstrip('/')}/2010-04-01/Accounts/{account}/Calls/{call}.json"
