@@ -10,15 +10,30 @@ from prometheus_client import REGISTRY
 
 from antiphon import InvalidInputError
 from antiphon.audio.pcm import decode
+from antiphon.audio.rtp_codecs import Codec
 from antiphon.core.phone_settings import PhoneSettings
 from antiphon.core.settings import load_settings
 from antiphon.runtime.exposure import check_exposure
 from antiphon.runtime.telemetry import start_root
 from antiphon.services.gateway.edge.phone.destinations import allowed_caller_id, allowed_destination
 from antiphon.services.gateway.edge.phone.keypad import tones
-from antiphon.services.gateway.edge.phone.sip.jitter import JitterBuffer
+from antiphon.services.gateway.edge.rtp.jitter import JitterBuffer
 from antiphon.services.gateway.input.utterances import Utterance
 from antiphon.services.gateway.reply.hops import BUFFER_DELAY, Hops
+
+
+class Uncompressed(Codec):
+    def encoder(self, packet_ms):
+        return bytes
+
+    def decoder(self):
+        return bytes
+
+    def ticks(self, payload):
+        return len(payload) // 2
+
+
+RAW = Uncompressed("L16", 8000, 8000)
 
 
 def played_out(arrivals, size=160, first=0, seconds=None, step=(0, 0)):
@@ -26,13 +41,13 @@ def played_out(arrivals, size=160, first=0, seconds=None, step=(0, 0)):
 
     From the packet `step[0]` on, timestamps are `step[1]` samples earlier.
     """
-    buffer, output = JitterBuffer(0), b""
+    buffer, output = JitterBuffer(0, 8000), b""
     ticks = np.arange(0, seconds or max(arrivals)[0] + 0.15, 0.02)
     for now, number in sorted([*arrivals, *((tick, -1) for tick in ticks)]):
         if number >= 0:
             pcm = np.full(size, number + 1, "<i2").tobytes()
             timestamp = first + number * size - (step[1] if number >= step[0] else 0)
-            buffer.put((first + number) % 2**16, timestamp % 2**32, pcm, now)
+            buffer.put(RAW, (first + number) % 2**16, timestamp % 2**32, pcm, now)
         output += buffer.take(now)
     return np.frombuffer(output, "<i2"), buffer
 

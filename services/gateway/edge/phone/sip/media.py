@@ -7,13 +7,14 @@ from aiortp import DtmfEvent, RtpPacket
 from aiortp.dtmf import DTMF_EVENTS
 
 from antiphon.audio.pcm import decode, encode
+from antiphon.audio.rtp_codecs import PCMA, PCMU
 from antiphon.v1.phone_pb2 import PhoneEvent
 
 from ....clock import wait_at_most
+from ...rtp.jitter import JitterBuffer
 from ..keypad import GAP_SECONDS, KEY_SECONDS, WAIT, WAIT_SECONDS
 from ..line import PhoneLine
-from ..speaker import RATE
-from .jitter import JitterBuffer
+from ..rates import NARROWBAND as RATE
 from .key_events import KeyEvents
 from .rtp import RtpSockets
 from .sdp import Terms
@@ -48,7 +49,7 @@ class Media:
 
     async def run(self) -> None:
         """Until cancelled. Silence is sent too, which keeps NAT open and the other end's timers."""
-        self._buffer = JitterBuffer(self._clock())
+        self._buffer = JitterBuffer(self._clock(), RATE)
         speaker = self._line.speaker
         due_at = self._clock()
         was_speaking = False
@@ -113,8 +114,10 @@ class Media:
             if packet.ssrc != self._stream:
                 self._stream = packet.ssrc
                 self._buffer.restart(self._clock())
-            pcm = encode(decode(packet.payload, encoding))
-            self._buffer.put(packet.sequence_number, packet.timestamp, pcm, self._clock())
+            codec = PCMU if encoding == "mulaw" else PCMA
+            self._buffer.put(
+                codec, packet.sequence_number, packet.timestamp, packet.payload, self._clock()
+            )
             self._pass_on()
         elif not self.terms.is_key_event(packet.payload_type):
             self._buffer.expect_silence()

@@ -18,7 +18,7 @@ from aiosipua import (
 from antiphon.audio.pcm import Encoding
 from antiphon.core.errors import InvalidInputError
 
-from ..speaker import RATE
+from ..rates import NARROWBAND as RATE
 from .endpoint import Peer
 
 _ENCODINGS: dict[str, Encoding] = {"PCMU": "mulaw", "PCMA": "alaw"}

@@ -1,4 +1,4 @@
-"""Puts a line's packets in order, covers what is lost, and keeps the audio clock running.
+"""Puts a line's packets in order, decodes them, covers what is lost, and keeps the clock running.
 
 What comes out goes to a recogniser, which needs no steady beat. So a packet that is in order is
 passed on at once, and only those behind a missing one wait. Methods take the time, in seconds.
@@ -10,19 +10,21 @@ from collections import deque
 
 from aiortp import PcmConcealer
 
-from ..speaker import RATE
+from antiphon.audio.rtp_codecs import PCMU, Codec
+
+from ..phone.rates import PcmResampler
 
 _SHORTEST_WAIT, _LONGEST_WAIT = 0.04, 0.2  # for a missing packet
 _WAIT_PER_JITTER = 3
 _STALL_SECONDS = 0.16  # with no packet at all, before that is taken as silence
-_LONGEST_GAP = RATE // 2  # samples. A timestamp further off than this starts a new stream
+_LONGEST_GAP = 0.5  # seconds. A timestamp further off than this starts a new stream
 _MAX_WAITING = 64
 _MAX_MISORDER = 100  # packets, as in RFC 3550. One further behind starts a new stream
 _REMEMBERED = 3000
 
 
 def _distance(timestamp: int, origin: int) -> int:
-    """Timestamps count samples in 32 bits, and wrap."""
+    """Timestamps count the ticks of the codec's clock in 32 bits, and wrap."""
     return (timestamp - origin + 2**31) % 2**32 - 2**31
 
 
@@ -32,10 +34,13 @@ def _advance(sequence: int, origin: int) -> int:
 
 
 class JitterBuffer:
-    def __init__(self, now: float) -> None:
-        self._concealer = PcmConcealer(RATE)
+    def __init__(self, now: float, rate: int) -> None:
+        """It gives PCM16 at `rate`, whichever codec each packet is in."""
+        self._rate = rate
+        self._use(PCMU)
+        self._concealer = PcmConcealer(rate)
         self._next: int | None = None  # the timestamp that is due
-        self._waiting: dict[int, tuple[bytes, float]] = {}  # PCM16 and its arrival, by timestamp
+        self._waiting: dict[int, tuple[bytes, float]] = {}  # payload and arrival, by timestamp
         self._ready = b""  # released, and not yet taken
         self._newest: tuple[int, int] | None = None  # by sequence number: that, and where it ends
         self._since_step = _MAX_MISORDER  # packets since timestamps last stepped back
@@ -49,7 +54,7 @@ class JitterBuffer:
 
     def delay_at(self, position: float) -> float:
         """For how long the audio at this second of the output was held."""
-        index = bisect.bisect_left(self._delays, (round(position * RATE),))
+        index = bisect.bisect_left(self._delays, (round(position * self._rate),))
         return self._delays[min(index, len(self._delays) - 1)][1] if self._delays else 0.0
 
     def restart(self, now: float) -> None:
@@ -63,8 +68,11 @@ class JitterBuffer:
         """The sender has said that it stops sending, so there is no need to wait and see."""
         self._sender_is_silent = True
 
-    def put(self, sequence: int, timestamp: int, pcm: bytes, now: float) -> None:
+    def put(self, codec: Codec, sequence: int, timestamp: int, payload: bytes, now: float) -> None:
         """Only the sequence number tells a late packet from a clock that has stepped back."""
+        if codec != self._codec:
+            self.restart(now)
+            self._use(codec)
         newest, end = self._newest or (sequence - 1, timestamp)
         advance = _advance(sequence, newest)
         is_new = advance > 0 or advance < -_MAX_MISORDER
@@ -75,23 +83,10 @@ class JitterBuffer:
             self._since_step += abs(advance)
         elif -advance > self._since_step:  # from before the step, so its place has passed
             return
-        self._place(timestamp, pcm, now)
+        ticks = codec.ticks(payload)
+        self._place(timestamp, payload if ticks else b"", now)
         if is_new or not self._newest:
-            self._newest = sequence, timestamp + len(pcm) // 2
-
-    def _place(self, timestamp: int, pcm: bytes, now: float) -> None:
-        ahead = 0 if self._next is None else _distance(timestamp, self._next)
-        if not -_LONGEST_GAP < ahead < self._made_up + _LONGEST_GAP:
-            self.restart(now)
-        if self._next is None:
-            self._next = timestamp
-        else:
-            spacing = _distance(timestamp, self._last[0]) / RATE
-            deviation = min(abs(now - self._last[1] - spacing), _LONGEST_WAIT)
-            self._jitter += (deviation - self._jitter) / 16
-        self._last = timestamp, now
-        if pcm and _distance(timestamp, self._next) >= 0 and len(self._waiting) < _MAX_WAITING:
-            self._waiting.setdefault(timestamp, (pcm, now))
+            self._newest = sequence, timestamp + ticks
 
     def take(self, now: float) -> bytes:
         """PCM16: all that is ready. Call after `put`, and about every 20 ms."""
@@ -101,17 +96,44 @@ class JitterBuffer:
             ready += pcm
         return ready or (b"" if self._waiting else self._silence(now))
 
+    def _use(self, codec: Codec) -> None:
+        self._codec = codec
+        self._decode = codec.decoder()
+        self._resampler = PcmResampler(codec.rate, self._rate)
+
+    def _samples(self, ticks: int) -> int:
+        return ticks * self._rate // self._codec.clock_rate
+
+    def _place(self, timestamp: int, payload: bytes, now: float) -> None:
+        ahead = 0 if self._next is None else self._samples(_distance(timestamp, self._next))
+        longest = _LONGEST_GAP * self._rate
+        if not -longest < ahead < self._made_up + longest:
+            self.restart(now)
+        if self._next is None:
+            self._next = timestamp
+        else:
+            spacing = _distance(timestamp, self._last[0]) / self._codec.clock_rate
+            deviation = min(abs(now - self._last[1] - spacing), _LONGEST_WAIT)
+            self._jitter += (deviation - self._jitter) / 16
+        self._last = timestamp, now
+        if payload and _distance(timestamp, self._next) >= 0 and len(self._waiting) < _MAX_WAITING:
+            self._waiting.setdefault(timestamp, (payload, now))
+
     def _release(self, now: float, wait: float) -> bytes:
         due = self._next or 0
         timestamp = min(self._waiting, key=lambda waiting: _distance(waiting, due))
-        missing = _distance(timestamp, due)
+        missing = self._samples(_distance(timestamp, due))
         if missing > 0 and now < wait + min(arrived for _, arrived in self._waiting.values()):
             return b""
-        pcm, arrived = self._waiting.pop(timestamp)
-        cover = self._concealer.conceal(max(0, missing - self._made_up))
-        self._concealer.update(pcm)
-        self._next = (timestamp + len(pcm) // 2) % 2**32
-        self._due_at = self._last[1] + len(pcm) / 2 / RATE
+        payload, arrived = self._waiting.pop(timestamp)
+        ticks = self._codec.ticks(payload)
+        cover = self._concealer.conceal(missing - self._made_up) if missing > self._made_up else b""
+        if pcm := self._resampler.push(self._decode(payload)):
+            self._concealer.update(pcm)
+        else:  # damaged
+            pcm = self._concealer.conceal(self._samples(ticks))
+        self._next = (timestamp + ticks) % 2**32
+        self._due_at = self._last[1] + ticks / self._codec.clock_rate
         self._made_up = 0
         self._sender_is_silent = False
         return self._give(cover + pcm, now - arrived)
@@ -121,7 +143,7 @@ class JitterBuffer:
         overdue = now - self._due_at
         if overdue < (0 if self._sender_is_silent else _STALL_SECONDS):
             return b""
-        samples = math.floor(overdue * RATE) - self._made_up
+        samples = math.floor(overdue * self._rate) - self._made_up
         self._made_up += samples
         return self._give(self._concealer.conceal(samples), 0.0)
 

@@ -1,0 +1,1 @@
+"""What the edges that carry audio by RTP share."""
