@@ -131,6 +131,16 @@ class Resampler:
         return np.concatenate([samples[:0], *(frame.to_ndarray()[0] for frame in frames)])
 
 
+class PcmResampler:
+    """`Resampler` for whole samples of PCM16. Between equal rates it costs nothing."""
+
+    def __init__(self, source_rate: int, target_rate: int) -> None:
+        self._filter = Resampler(source_rate, target_rate) if source_rate != target_rate else None
+
+    def push(self, pcm: bytes) -> bytes:
+        return encode(self._filter.push(decode(pcm))) if self._filter else pcm
+
+
 class StreamDecoder:
     """Turns a stream in any supported format into 16 kHz mono samples."""
 

@@ -10,9 +10,8 @@ from collections import deque
 
 from aiortp import PcmConcealer
 
+from antiphon.audio.pcm import PcmResampler
 from antiphon.audio.rtp_codecs import PCMU, Codec
-
-from ..phone.rates import PcmResampler
 
 _SHORTEST_WAIT, _LONGEST_WAIT = 0.04, 0.2  # for a missing packet
 _WAIT_PER_JITTER = 3
