@@ -24,7 +24,7 @@ from ..rates import NARROWBAND
 _MARK_BYTES = 2 * NARROWBAND // 10  # so a pause repeats at most 0.1 s
 _MAX_MARKS = 6  # that have not come back. What they mark can no longer be ducked
 _API_SECONDS = 10
-_FORMAT = {"encoding": "audio/x-mulaw", "sampleRate": NARROWBAND}
+_FORMAT: dict[str, Any] = {"encoding": "audio/x-mulaw", "sampleRate": NARROWBAND}
 _MALFORMED = (ValueError, KeyError, TypeError, AttributeError, RecursionError)
 
 
