@@ -19,7 +19,7 @@ from support import eventually
 from antiphon import CallEnded, Digit, Hold, Latency, TurnEnded
 from antiphon.audio.pcm import decode, encode
 from antiphon.services.gateway.edge.phone.sip import call as sip_call
-from antiphon.services.gateway.edge.phone.sip.endpoint import in_transaction
+from antiphon.services.gateway.edge.phone.sip.signalling.endpoint import in_transaction
 from antiphon.testing.sip_phone import SipPhone
 
 LOUD = encode(decode(b"\x00\x20" * 160), "mulaw")
@@ -48,15 +48,17 @@ async def test_the_agent_hears_and_is_heard(
     phone = await rig.phone()
     phone.payload_type, phone.key_events = payload_type, key_events
     answer = await phone.invite("" if late_offer else phone.sdp(f"ptime:{packet_ms}"))
-    formats = ["0", "8", "101"] if late_offer else [str(payload_type), str(key_events)]
+    formats = (
+        ["9", "96", "0", "8", "101", "102"] if late_offer else [str(payload_type), str(key_events)]
+    )
     assert parse_sdp(answer.text).audio.formats == formats
     await eventually(lambda: phone.packets)
     for _ in range(10):
         phone.send_audio(encode(decode(b"\x00\x20" * 8 * packet_ms), encoding))
     await eventually(lambda: loud_input(rig) > 0.0095 * packet_ms)
-    phone.key_events = int(formats[-1])  # a sender uses the receiver's number
+    phone.key_events = 101 if late_offer else key_events  # a sender uses the receiver's number
     phone.press("11#")
-    await eventually(lambda: heard_by(phone, encoding) == 0.4)
+    await eventually(lambda: 0.4 <= heard_by(phone, encoding) + 0.001 < 0.402)
     assert rig.user_turns() == ["I pressed 11# on the keypad."]
     assert {len(packet.payload) for packet in phone.packets} == {8 * packet_ms}
     assert (await phone.ask("BYE")).status_code == 200
@@ -162,7 +164,7 @@ async def test_a_reply_waits_on_hold_and_the_music_is_not_heard(rig):
         await asyncio.sleep(0.7)
         assert (heard_by(phone), loud_input(rig), app.of(TurnEnded)) == (0, 0, [])
 
-        assert (await phone.invite(phone.sdp().replace("AVP 0", "AVP 9"))).status_code == 488
+        assert (await phone.invite(phone.sdp().replace("AVP 0", "AVP 18"))).status_code == 488
         phone.payload_type = 8
         resumed = await phone.invite()
         versions = [int(parse_sdp(r.text).origin.session_version) for r in (held, resumed)]

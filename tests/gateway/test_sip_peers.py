@@ -9,8 +9,8 @@ from phone_rig import rigged
 from support import eventually
 
 from antiphon import CallEnded
-from antiphon.services.gateway.edge.phone.sip import rtp
-from antiphon.services.gateway.edge.phone.sip.key_events import KeyEvents
+from antiphon.services.gateway.edge.phone.sip.media import rtp
+from antiphon.services.gateway.edge.phone.sip.media.key_events import KeyEvents
 
 QUIET = b"\xff" * 160
 

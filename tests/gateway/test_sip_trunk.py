@@ -12,11 +12,11 @@ import pytest
 from aiosipua import Dialog, SipMessage, SipResponse, generate_call_id, parse_auth
 from prometheus_client import REGISTRY
 
-from antiphon import UnavailableError
 from antiphon.core.phone_settings import PhoneSettings
-from antiphon.services.gateway.edge.phone.sip import trunk as sip_trunk
-from antiphon.services.gateway.edge.phone.sip.endpoint import Endpoint, response_to
 from antiphon.services.gateway.edge.phone.sip.server import SipServer
+from antiphon.services.gateway.edge.phone.sip.signalling import locate
+from antiphon.services.gateway.edge.phone.sip.signalling.endpoint import response_to
+from antiphon.services.gateway.edge.phone.sip.signalling.transports import Transports
 
 FIRST, SECOND = "127.0.0.2", "127.0.0.3"
 OURS = "sip:7001@127.0.0.1:5060"
@@ -45,15 +45,13 @@ class Pbx:
     async def serving(self, **trunk):
         trunk = {"host": "pbx.invalid", "username": "7001", "password": "secret", **trunk}
         exchange = SimpleNamespace(draining=False)
-        server = SipServer(exchange, ("127.0.0.1", 5060), PhoneSettings(trunk=trunk))
-        await server.start()
+        server = SipServer(exchange, PhoneSettings(trunk=trunk | {"port": 5060}))
+        await server.start("127.0.0.1")
         await asyncio.sleep(1)
         yield
         await server.stop()
 
     async def resolve(self, *_):
-        if not self.addresses:
-            raise UnavailableError("no such name")
         return self.addresses
 
     def sendto(self, data, peer):
@@ -85,11 +83,12 @@ class Pbx:
 def pbx(monkeypatch):
     pbx = Pbx()
 
-    async def start(endpoint):
-        pbx.endpoint, endpoint._socket = endpoint, pbx
+    async def start(transports, host, receive):
+        transports.host, transports.ports = host, {"udp": 5060}
+        pbx.endpoint, transports._udp, transports._receive = transports, pbx, receive
 
-    monkeypatch.setattr(Endpoint, "start", start)
-    monkeypatch.setattr(sip_trunk, "resolve", pbx.resolve)
+    monkeypatch.setattr(Transports, "start", start)
+    monkeypatch.setattr(locate, "_addresses", pbx.resolve)
     return pbx
 
 

@@ -16,7 +16,7 @@ from support import RATE, eventually, join
 
 from antiphon.audio.files import read_audio
 from antiphon.net.ports import claim_port
-from antiphon.services.gateway.edge.phone.sip.ports import media_sockets
+from antiphon.services.gateway.edge.phone.sip.media.ports import media_sockets
 
 PROGRAM = shutil.which("baresip")
 needs_baresip = pytest.mark.skipif(not PROGRAM and not os.environ.get("CI"), reason="needs baresip")

@@ -56,7 +56,9 @@ def _with_sip_port(settings: Settings) -> Settings:
     phone = settings.phone
     if phone.sip_port is None:
         return settings
-    _, port = claim_udp_port(phone.host or settings.host, phone.sip_port)
+    host = phone.host or settings.host
+    with claim_port(host, phone.sip_port) as tcp:
+        _, port = claim_udp_port(host, tcp.getsockname()[1])
     return settings.model_copy(update={"phone": phone.model_copy(update={"sip_port": port})})
 
 

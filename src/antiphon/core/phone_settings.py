@@ -1,17 +1,25 @@
 """The `[phone]` section."""
 
 import re
-from typing import Annotated, Self
+from pathlib import Path
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, IPvAnyNetwork, model_validator
 
 from .section import Port, Section, Tenant, Url
 
+Transport = Literal["udp", "tcp", "tls"]
+SIP_PORTS: dict[Transport, int] = {"udp": 5060, "tcp": 5060, "tls": 5061}  # if none is given
+SIP_URI_FORM = "sip:USER@HOST[:PORT][;transport=tcp], or sips: for TLS"
+
 _HOST = r"[A-Za-z0-9.-]{1,253}|\[[0-9A-Fa-f:]{2,39}\]"
 _USER = r"[A-Za-z0-9_.+*-]{1,64}"
-# No URI parameters or headers: with them, a call to an allowed host could be sent elsewhere.
+# No other URI parameters or headers: with them, a call to an allowed host could be sent elsewhere.
 NUMBER = re.compile(r"\+?[0-9*]{1,32}")
-SIP_URI = re.compile(rf"sip:(?P<user>{_USER})@(?P<host>{_HOST})(:(?P<port>[0-9]{{1,5}}|\*))?")
+SIP_URI = re.compile(
+    rf"(?P<scheme>sips?):(?P<user>{_USER})@(?P<host>{_HOST})(:(?P<port>[0-9]{{1,5}}|\*))?"
+    r"(;transport=(?P<transport>(?i:udp|tcp|tls)))?"
+)
 
 
 def plain_number(number: str) -> str:
@@ -22,7 +30,7 @@ def plain_number(number: str) -> str:
 
 def _is_a_pattern(text: str) -> str:
     if not (NUMBER.fullmatch(text) or SIP_URI.fullmatch(text)):
-        raise ValueError("must be a number or sip:USER@HOST[:PORT], and a host cannot hold *")
+        raise ValueError(f"must be a number or {SIP_URI_FORM}, and a host cannot hold *")
     return text
 
 
@@ -39,6 +47,11 @@ def _as_caller_id(text: str) -> str:
     return number
 
 
+def _plain_name(given: object) -> object:
+    """As in "TLS" or "G.722"."""
+    return given.lower().replace(".", "") if isinstance(given, str) else given
+
+
 # An environment variable that holds only digits arrives as a number.
 Text = Annotated[str, BeforeValidator(lambda v: str(v) if isinstance(v, int) else v)]
 Secret = Annotated[Text, Field(min_length=1)]
@@ -49,19 +62,39 @@ Pattern = Annotated[Text, AfterValidator(_is_a_pattern)]
 Destination = Annotated[Text, AfterValidator(_is_one_destination)]
 CallerId = Annotated[Text, AfterValidator(_as_caller_id)]
 Name = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9 _-]{0,63}$")]
+CodecName = Annotated[Literal["g722", "opus", "pcmu", "pcma"], BeforeValidator(_plain_name)]
+Codecs = Annotated[
+    tuple[CodecName, ...], Field(min_length=1), AfterValidator(lambda c: tuple(dict.fromkeys(c)))
+]
 
 
 class TrunkSettings(Section):
     """A PBX or a provider. It may call in, and numbers are dialled through it."""
 
     host: Host
-    port: Annotated[int, Field(ge=1, le=65535)] = 5060
+    port: Annotated[int, Field(ge=1, le=65535)] | None = None  # unset asks DNS for SRV records
+    transport: Annotated[Transport, BeforeValidator(_plain_name)] | None = None  # likewise
     domain: Host | None = None  # of its addresses; unset is `host`
     username: User = "agent"  # the account or extension, as in sip:USERNAME@DOMAIN
     auth_username: Login | None = None  # that goes with the password; unset is `username`
     password: Secret | None = Field(default=None, repr=False)
     number: User | None = None  # shown to those who are called; unset is `username`
     register_s: Annotated[int, Field(ge=0, le=86_400)] = 300  # 0 does not register
+
+
+class SipTlsSettings(Section):
+    cert: Path | None = None  # with this and its key, calls may come in on `port`
+    key: Path | None = None
+    port: Port = SIP_PORTS["tls"]
+    ca: Path | None = None  # that signs other ends' certificates; unset is the system's
+    verify: bool = True  # the certificates of those we connect to
+    mutual: bool = False  # we show ours when we connect, and those who connect must show theirs
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if bool(self.cert) != bool(self.key) or (self.mutual and not self.cert):
+            raise ValueError("set both cert and key")
+        return self
 
 
 class TwilioSettings(Section):
@@ -71,7 +104,10 @@ class TwilioSettings(Section):
 
 
 class PhoneSettings(Section):
-    sip_port: Port | None = None  # UDP; unset answers no SIP
+    sip_port: Port | None = None  # UDP and TCP; unset answers no SIP
+    tls: SipTlsSettings = SipTlsSettings()
+    require_encryption: bool = False  # of every SIP call: TLS, and SRTP
+    codecs: Codecs = ("g722", "opus", "pcmu", "pcma")  # in the order that we offer them
     host: str | None = None  # where SIP and RTP listen; unset is the gateway's
     public_host: Annotated[str, Field(pattern=r"^[A-Za-z0-9.:-]+$")] | None = None  # behind NAT
     rtp_ports: tuple[Port, Port] | None = None  # first and last, two a call; unset takes any
@@ -93,4 +129,14 @@ class PhoneSettings(Section):
         first, last = self.rtp_ports or (2, 3)
         if not 0 < first + first % 2 < last:
             raise ValueError("rtp_ports must hold an even port and the one after it")
+        return self
+
+    @model_validator(mode="after")
+    def _can_encrypt(self) -> Self:
+        if not self.require_encryption:
+            return self
+        if self.trunk and self.trunk.transport not in (None, "tls"):
+            raise ValueError('require_encryption needs trunk.transport to be "tls"')
+        if (self.allow or self.users) and not self.tls.cert:
+            raise ValueError("with require_encryption, allow and users need tls.cert to call in")
         return self

@@ -1,9 +1,12 @@
 """A scriptable SIP phone on loopback, to call an agent with or to be called by one."""
 
 import asyncio
+import base64
 import contextlib
 import itertools
+import re
 import secrets
+import ssl
 from collections.abc import Callable, Mapping
 from typing import Any, Self
 
@@ -20,12 +23,15 @@ from aiosipua import (
     generate_tag,
     parse_sdp,
 )
+from pylibsrtp import Policy, Session
 
+from ..audio.rtp_codecs import Codec
 from ..mesh.supervisor import LOOPBACK
 
 Address = tuple[str, int]
 
 _PATIENCE_SECONDS = 20
+_SUITE = "AES_CM_128_HMAC_SHA1_80"
 
 
 class _Datagrams(asyncio.DatagramProtocol):
@@ -37,7 +43,10 @@ class _Datagrams(asyncio.DatagramProtocol):
 
 
 class SipPhone:
-    """It does only what it is told, and sends nothing twice. Audio is G.711, as on the wire."""
+    """It does only what it is told, and sends nothing twice. Audio is as on the wire.
+
+    It speaks UDP, plain RTP and PCMU, until `connect`, `listen`, `use_srtp` or `use_codec`.
+    """
 
     def __init__(self, server: Address, number: str = "+15550100", dialed: str = "agent") -> None:
         self.server = server
@@ -51,12 +60,20 @@ class SipPhone:
         self.media_address: Address | None = None  # the other end's
         self.timestamp = secrets.randbits(31)  # of the next packet
         self.dialog = Dialog()
+        self.connections: list[asyncio.StreamWriter] = []  # messages go on the last
+        self._transport = "UDP"
+        self._codec: Codec | None = None
+        self._key = ""  # of SRTP, in base64
+        self._their_key = ""
+        self._sending: Session | None = None
+        self._receiving: Session | None = None
+        self._cleanup = contextlib.ExitStack()
         self._sequence = itertools.count()
         self._news = asyncio.Event()
 
     async def __aenter__(self) -> Self:
         self.sip = await self._socket(self._take_message)
-        self.rtp = await self._socket(lambda data, _: self.on_packet(RtpPacket.parse(data)))
+        self.rtp = await self._socket(self._take_packet)
         self.port: int = self.sip.get_extra_info("sockname")[1]
         self.uri = f"sip:{self.number}@{LOOPBACK}:{self.port}"
         agent = "sip:{}@{}:{}".format(self.dialed, *self.server)
@@ -65,31 +82,62 @@ class SipPhone:
 
     async def __aexit__(self, *_: object) -> None:
         """With no BYE, as if its power were cut."""
-        self.sip.close()
-        self.rtp.close()
+        self._cleanup.close()
+
+    async def connect(self, tls: ssl.SSLContext | None = None) -> None:
+        """Calls by TCP, or by TLS."""
+        self._transport = "TLS" if tls else "TCP"
+        self._serve(*await asyncio.open_connection(*self.server, ssl=tls))
+
+    async def listen(self, tls: ssl.SSLContext | None = None) -> None:
+        """Can be called by TCP, or by TLS, at a new `port` and `uri`."""
+        self._transport = "TLS" if tls else "TCP"
+        listener = await asyncio.start_server(self._serve, LOOPBACK, 0, ssl=tls)
+        self._cleanup.callback(listener.close)
+        self.port = listener.sockets[0].getsockname()[1]
+        self.uri = f"sip:{self.number}@{LOOPBACK}:{self.port};transport={self._transport.lower()}"
+
+    def use_srtp(self) -> None:
+        """With a new key, which the next `sdp` gives."""
+        key = secrets.token_bytes(30)
+        self._key = base64.b64encode(key).decode()
+        self._sending = Session(Policy(key, Policy.SSRC_ANY_OUTBOUND))
+
+    def use_codec(self, codec: Codec, payload_type: int) -> None:
+        self._codec, self.payload_type = codec, payload_type
 
     def sdp(self, *attributes: str) -> str:
         port = self.rtp.get_extra_info("sockname")[1]
+        profile = "RTP/SAVP" if self._key else "RTP/AVP"
+        if codec := self._codec:
+            attributes += (f"rtpmap:{self.payload_type} {codec.name}/{codec.clock_rate}",)
+        if self._key:
+            attributes += (f"crypto:1 {_SUITE} inline:{self._key}",)
         lines = [
             "v=0",
             f"o=- 1 1 IN IP4 {LOOPBACK}",
             "s=-",
             f"c=IN IP4 {LOOPBACK}",
             "t=0 0",
-            f"m=audio {port} RTP/AVP {self.payload_type} {self.key_events}",
+            f"m=audio {port} {profile} {self.payload_type} {self.key_events}",
             f"a=rtpmap:{self.key_events} telephone-event/8000",
             *(f"a={attribute}" for attribute in attributes),
         ]
         return "\r\n".join(lines) + "\r\n"
 
     def send(self, message: SipMessage | bytes) -> None:
-        self.sip.sendto(bytes(message), self.server)
+        if self.connections:
+            self.connections[-1].write(bytes(message))
+        else:
+            self.sip.sendto(bytes(message), self.server)
 
     def request(
         self, method: str, body: str = "", headers: Mapping[str, str] | None = None
     ) -> SipRequest:
         """The dialog's next, not yet sent."""
-        request = self.dialog.create_request(method, via_host=LOOPBACK, via_port=self.port)
+        request = self.dialog.create_request(
+            method, via_host=LOOPBACK, via_port=self.port, via_transport=self._transport
+        )
         self._fill(request, body, headers)
         return request
 
@@ -147,7 +195,7 @@ class SipPhone:
     def packet(self, audio: bytes) -> bytes:
         """The next, not yet sent."""
         packet = self._packet(self.payload_type, audio)
-        self.timestamp += len(audio)
+        self.timestamp += self._codec.ticks(audio) if self._codec else len(audio)
         return packet
 
     def send_audio(self, audio: bytes) -> None:
@@ -162,7 +210,8 @@ class SipPhone:
 
     def _packet(self, payload_type: int, payload: bytes) -> bytes:
         sequence = next(self._sequence) % 2**16
-        return RtpPacket(payload_type, 0, sequence, self.timestamp % 2**32, 1, payload).serialize()
+        data = RtpPacket(payload_type, 0, sequence, self.timestamp % 2**32, 1, payload).serialize()
+        return self._sending.protect(data) if self._sending else data
 
     def _fill(self, message: SipMessage, body: str, headers: Mapping[str, str] | None) -> None:
         message.text = body
@@ -172,12 +221,37 @@ class SipPhone:
 
     def _follow_sdp(self, message: SipMessage) -> None:
         self.media_address = parse_sdp(message.text).rtp_address or self.media_address
+        stated = re.search(rf"{_SUITE} inline:(\S+)", message.text)
+        if stated and stated[1] != self._their_key:
+            self._their_key = stated[1]
+            self._receiving = Session(Policy(base64.b64decode(stated[1]), Policy.SSRC_ANY_INBOUND))
 
     async def _socket(self, take: Callable[[bytes, Address], None]) -> asyncio.DatagramTransport:
         transport, _ = await asyncio.get_running_loop().create_datagram_endpoint(
             lambda: _Datagrams(take), (LOOPBACK, 0)
         )
+        self._cleanup.callback(transport.close)
         return transport
+
+    def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        async def read() -> None:
+            with contextlib.suppress(OSError, EOFError), contextlib.closing(writer):
+                while True:
+                    head = (await reader.readuntil(b"\r\n\r\n")).lstrip()
+                    if head:  # and not a keep-alive
+                        length = re.search(rb"Content-Length: ([0-9]+)", head)
+                        body = await reader.readexactly(int(length[1]) if length else 0)
+                        self._take_message(head + body, self.server)
+
+        self.connections.append(writer)
+        self._cleanup.callback(writer.close)
+        self._cleanup.callback(asyncio.create_task(read()).cancel)
+
+    def _take_packet(self, data: bytes, _: Address) -> None:
+        if self._sending and self._receiving:
+            self.on_packet(RtpPacket.parse(self._receiving.unprotect(data)))
+        elif not self._sending:  # or it has overtaken the SDP with its key
+            self.on_packet(RtpPacket.parse(data))
 
     def _take_message(self, data: bytes, _: Address) -> None:
         self.unread.append(SipMessage.parse(data))

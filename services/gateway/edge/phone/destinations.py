@@ -1,21 +1,39 @@
 """Where a call may go, and as whom. The operator decides, whatever an LLM or application asks."""
 
+import re
 from fnmatch import fnmatchcase
+from typing import cast
 
 from antiphon.core.errors import InvalidInputError
-from antiphon.core.phone_settings import NUMBER, SIP_URI, PhoneSettings, plain_number
+from antiphon.core.phone_settings import (
+    NUMBER,
+    SIP_PORTS,
+    SIP_URI,
+    SIP_URI_FORM,
+    PhoneSettings,
+    Transport,
+    plain_number,
+)
 
-SIP_PORT = 5060
+
+def transport_of(uri: re.Match[str]) -> Transport | None:
+    """Of a match of `SIP_URI`. None if it does not say."""
+    if uri["scheme"] == "sips":
+        return "tls"
+    return cast(Transport, uri["transport"].lower()) if uri["transport"] else None
 
 
 def _matches(destination: str, pattern: str) -> bool:
+    """A pattern that names no transport allows each, on its usual port."""
     wanted, allowed = SIP_URI.fullmatch(destination), SIP_URI.fullmatch(pattern)
     if not (wanted and allowed):
         return not (wanted or allowed) and fnmatchcase(destination, pattern)
+    usual_port = str(SIP_PORTS[transport_of(wanted) or "udp"])
     return (
         fnmatchcase(wanted["user"], allowed["user"])
         and wanted["host"].lower() == allowed["host"].lower()
-        and fnmatchcase(wanted["port"] or str(SIP_PORT), allowed["port"] or str(SIP_PORT))
+        and fnmatchcase(wanted["port"] or usual_port, allowed["port"] or usual_port)
+        and transport_of(allowed) in (None, transport_of(wanted))
     )
 
 
@@ -23,7 +41,7 @@ def _is_well_formed(destination: str) -> bool:
     if "*" in destination:
         return False
     if uri := SIP_URI.fullmatch(destination):
-        return 0 < int(uri["port"] or SIP_PORT) < 2**16
+        return not uri["port"] or 0 < int(uri["port"]) < 2**16
     return bool(NUMBER.fullmatch(destination))
 
 
@@ -32,7 +50,7 @@ def allowed_destination(asked: str, settings: PhoneSettings) -> str:
     destination = settings.transfers.get(asked, asked)
     if not _is_well_formed(destination):
         raise InvalidInputError(
-            f"{asked[:80]!r} is not a number, sip:USER@HOST[:PORT] or a name in phone.transfers"
+            f"{asked[:80]!r} is not a number, a name in phone.transfers or {SIP_URI_FORM}"
         )
     patterns = (*settings.destinations, *settings.transfers.values())
     if not any(_matches(destination, pattern) for pattern in patterns):

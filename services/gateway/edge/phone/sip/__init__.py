@@ -1,6 +1,6 @@
-"""SIP over UDP, on aiosipua and aiortp.
+"""SIP, on aiosipua, aiortp and libsrtp. This folder has the calls and the trunk.
 
-They give the messages, dialogs, SDP, digests, RTP and concealment. Their own user agents and
-sessions are not used: those send nothing twice, take a repeated INVITE for a new call, know no INFO
-or late offer, answer one challenge only, and play out only packets of 20 ms.
+The first two give the messages, dialogs, SDP, digests, RTP and concealment. Their own user agents,
+sessions and TCP are not used: those send nothing twice, take a repeated INVITE for a new call, know
+no INFO, late offer or TLS, answer one challenge only, and keep any number of connections for ever.
 """

@@ -10,6 +10,7 @@ from collections.abc import AsyncIterator
 from aiortp.dtmf import EVENT_TO_DIGIT
 from aiosipua import DialogState, SipRequest, SipResponse
 from aiosipua.dialog import remote_cseq_valid
+from prometheus_client import Counter
 
 from antiphon.core.errors import InvalidInputError, UnavailableError
 from antiphon.core.phone_settings import PhoneSettings
@@ -19,14 +20,16 @@ from antiphon.v1.phone_pb2 import IncomingCall
 
 from ....clock import wait_at_most
 from ..line import PhoneLine
-from .endpoint import sequence
-from .headers import Address, address
-from .leg import Leg
-from .media import Media
-from .sdp import OwnSdp, read_terms
+from .media.sdp import OwnSdp
+from .media.stream import Media
+from .media.terms import Terms, read_terms
 from .session_timer import SessionTimer
+from .signalling.endpoint import sequence
+from .signalling.headers import Address, address
+from .signalling.leg import Leg
 from .transfer import Transfer
 
+_CALLS = Counter("antiphon_sip_calls", "SIP calls, as they began", ["transport", "audio", "codec"])
 _PROBE_SECONDS = 3.0  # for the answer to OPTIONS, when a call shows no sign of life
 _HOLD_PATIENCE = 4  # times media_timeout_s
 _REFUSED_SECONDS = 2.0  # of silence, from a phone whose port has closed
@@ -39,13 +42,13 @@ log = logging.getLogger(__name__)
 
 
 class SipCall(PhoneLine):
-    def __init__(self, leg: Leg, details: IncomingCall, settings: PhoneSettings) -> None:
-        super().__init__(details)
+    def __init__(self, leg: Leg, details: IncomingCall, settings: PhoneSettings, rate: int) -> None:
+        super().__init__(details, rate)
         self.leg = leg
         self._settings = settings
-        self._media = Media(self, leg.endpoint.local_addr[0], settings.rtp_ports, leg.peer[0])
+        self._media = Media(self, leg.endpoint.transports.host, settings.rtp_ports, leg.peer.host)
         self.buffer_delay = self._media.buffer_delay
-        self._sdp = OwnSdp(leg.us[0], self._media.sockets.port)
+        self._sdp = OwnSdp(leg.host, self._media.sockets.port, settings)
         self._clock = asyncio.get_running_loop().time
         self._up = asyncio.Event()
         self._signalled_at = self._clock()
@@ -59,7 +62,7 @@ class SipCall(PhoneLine):
         """Leaving the block hangs up."""
         try:
             await self._media.sockets.open()
-            async with meanwhile(self._carry()):
+            async with meanwhile(self._carry(), self.leg.keep_connected()):
                 yield
         finally:
             self.end()
@@ -85,7 +88,7 @@ class SipCall(PhoneLine):
             await self._media.press(keys, terms.key_events)
 
     async def transfer(self, destination: str) -> None:
-        if not destination.startswith("sip:"):
+        if not destination.startswith(("sip:", "sips:")):
             destination = f"sip:{destination}@{self._domain()}"
         self._transfer = Transfer(self.leg, destination, self._settings.ring_s)
         await self._transfer.run()
@@ -119,7 +122,8 @@ class SipCall(PhoneLine):
         """Where a number is to be called."""
         if trunk := self._settings.trunk:
             return trunk.domain or trunk.host
-        return Address(self.leg.dialog.remote_target).host_port or host_port(*self.leg.peer)
+        peer = self.leg.peer
+        return Address(self.leg.dialog.remote_target).host_port or host_port(peer.host, peer.port)
 
     def _hang_up(self) -> None:
         if self.leg.dialog.state is DialogState.CONFIRMED:
@@ -136,16 +140,36 @@ class SipCall(PhoneLine):
         if is_key and (key := _INFO_KEY.search(request.text)):
             self.key_pressed(EVENT_TO_DIGIT.get(int(key[1]), "") if key[1].isdigit() else key[1])
 
+    def _read_offer(self, request: SipRequest) -> Terms:
+        return read_terms(request.text, self.leg.peer.host, self._settings)
+
+    def _read_answer(self, message: SipRequest | SipResponse) -> Terms:
+        return self._sdp.read_answer(message.text, self.leg.peer.host)
+
+    def _offer(self) -> str:
+        """In a response or a re-INVITE. Keys are offered only where TLS hides them."""
+        if self._media.terms:
+            return self._sdp.later_offer(self._media.terms)
+        if self._settings.require_encryption:
+            return self._sdp.first_offer("only")
+        return self._sdp.first_offer("optional" if self.leg.peer.transport == "tls" else "none")
+
+    def _agree(self, terms: Terms) -> None:
+        if not self._media.terms:
+            audio = "srtp" if terms.crypto else "rtp"
+            _CALLS.labels(self.leg.peer.transport, audio, terms.codec.name.lower()).inc()
+        self._media.agree(terms, self._sdp.key_for(terms))
+
     def _accept(self, request: SipRequest) -> None:
         """An INVITE with no offer gets ours, and its ACK has the answer."""
         sdp = ""
         if request.text.strip():
-            terms = read_terms(request.text, self.leg.peer[0])
-            self._media.agree(terms)
-            sdp = self._sdp.answer(terms)
+            terms = self._read_offer(request)
+            sdp = self._sdp.answer(terms, self._media.terms)
+            self._agree(terms)
         elif request.method == "INVITE":
             self._answer_due_in = sequence(request).seq
-            sdp = self._sdp.offer(self._media.terms)
+            sdp = self._offer()
         self.leg.follow_contact(request)
         self.leg.reply(request, 200, sdp, self._timer.answer(request))
 
@@ -176,7 +200,7 @@ class SipCall(PhoneLine):
             return
         self._answer_due_in = None
         try:
-            self._media.agree(read_terms(ack.text, self.leg.peer[0]))
+            self._agree(self._read_answer(ack))
         except (InvalidInputError, ValueError):
             if not self._media.terms:
                 self.end("lost")
@@ -201,13 +225,13 @@ class SipCall(PhoneLine):
             return await self.leg.ask("UPDATE", headers)
         self._offering = True
         try:
-            response = await self.leg.ask("INVITE", headers, self._sdp.offer(self._media.terms))
+            response = await self.leg.ask("INVITE", headers, self._offer())
         finally:
             self._offering = False
         if response.status_code < 300:
             self.leg.acknowledge(response)
             with contextlib.suppress(InvalidInputError, ValueError):  # and it goes on as it was
-                self._media.agree(read_terms(response.text, self.leg.peer[0]))
+                self._agree(self._read_answer(response))
         return response
 
     async def _watch(self) -> None:
@@ -216,7 +240,7 @@ class SipCall(PhoneLine):
         while not self.ended.is_set():
             await wait_at_most(self.ended, _WATCH_SECONDS)
             if self._seems_gone(probe_seconds) and not await self._answers(probe_seconds):
-                log.info("%s: the other end of a SIP call has gone", self.leg.peer[0])
+                log.info("%s: the other end of a SIP call has gone", self.leg.peer.host)
                 self.end("lost")
 
     def _seems_gone(self, probe_seconds: float) -> bool:

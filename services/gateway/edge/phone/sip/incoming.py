@@ -9,8 +9,9 @@ from antiphon.v1.phone_pb2 import IncomingCall
 
 from ..line import incoming_call
 from .call import SipCall
-from .headers import Address, address
-from .leg import Leg
+from .media.terms import CODECS, Terms
+from .signalling.headers import Address, address
+from .signalling.leg import Leg
 
 _MAX_HEADERS = 32
 
@@ -24,8 +25,12 @@ def _details(invite: SipRequest) -> IncomingCall:
 
 
 class IncomingSipCall(SipCall):
-    def __init__(self, leg: Leg, invite: SipRequest, settings: PhoneSettings) -> None:
-        super().__init__(leg, _details(invite), settings)
+    def __init__(
+        self, leg: Leg, invite: SipRequest, settings: PhoneSettings, offer: Terms | None
+    ) -> None:
+        """With no `offer`, the line's rate is set before its codec, so it is the widest."""
+        codecs = [offer.codec] if offer else [CODECS[name] for name in settings.codecs]
+        super().__init__(leg, _details(invite), settings, max(codec.rate for codec in codecs))
         self._invite = invite
         self._answered = False  # with a final status
 

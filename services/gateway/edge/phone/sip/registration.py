@@ -2,10 +2,11 @@
 
 from aiosipua import SipResponse
 
-from ..destinations import SIP_PORT
-from .digest import CHALLENGES
-from .headers import Address, addresses, seconds
-from .leg import Leg
+from antiphon.core.phone_settings import SIP_PORTS
+
+from .signalling.digest import CHALLENGES
+from .signalling.headers import Address, addresses, seconds
+from .signalling.leg import Leg
 
 # The first wait and the longest, in seconds. PBXs ban an address that keeps failing to log in.
 _AFTER_REFUSAL = 120, 3600
@@ -14,11 +15,16 @@ _LONGEST_RETRY_AFTER = 86_400
 _REFUSALS = (*CHALLENGES, 403, 404)
 
 
-async def register(leg: Leg, contact: Address, expires: int) -> tuple[SipResponse, int]:
+async def register(
+    leg: Leg, contact: Address, expires: int, replaced: Address | None
+) -> tuple[SipResponse, int]:
     """Returns the response, and the seconds that it grants. An `expires` of 0 unregisters."""
+    contacts = f"<{contact.uri}>"
+    if replaced and replaced != contact:  # that of a connection that was lost
+        contacts += f", <{replaced.uri}>;expires=0"
 
     async def ask(expires: int) -> SipResponse:
-        return await leg.ask("REGISTER", {"Contact": f"<{contact.uri}>", "Expires": str(expires)})
+        return await leg.ask("REGISTER", {"Contact": contacts, "Expires": str(expires)})
 
     response = await ask(expires)
     least = seconds(response.get_header("Min-Expires")) or 0
@@ -28,8 +34,9 @@ async def register(leg: Leg, contact: Address, expires: int) -> tuple[SipRespons
     return response, _granted(response, contact, expires) if response.status_code < 300 else 0
 
 
-def _binding(contact: Address) -> tuple[str, str]:
-    return contact.user, contact.host_port.lower().removesuffix(f":{SIP_PORT}")
+def _binding(contact: Address) -> tuple[str, str, int]:
+    host, port = contact.host_and_port
+    return contact.user, host.lower(), 0 if port is None or port in SIP_PORTS.values() else port
 
 
 def _granted(response: SipResponse, contact: Address, asked: int) -> int:

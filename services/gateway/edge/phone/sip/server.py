@@ -1,11 +1,11 @@
-"""Takes SIP calls and makes them, and hands each request to its call."""
+"""Takes SIP calls, and hands each request to its call."""
 
 import asyncio
 import contextlib
 import logging
 from collections.abc import AsyncIterator
 
-from aiosipua import Dialog, SipRequest, generate_call_id, generate_tag
+from aiosipua import SipRequest
 
 from antiphon.core.errors import (
     AntiphonError,
@@ -14,23 +14,22 @@ from antiphon.core.errors import (
     UnavailableError,
     UnknownNumberError,
 )
-from antiphon.core.phone_settings import SIP_URI, PhoneSettings
+from antiphon.core.phone_settings import PhoneSettings
 from antiphon.core.settings import Settings
 from antiphon.net.ports import host_port
-from antiphon.runtime.udp import claim_udp_port
 
-from ..destinations import SIP_PORT
 from ..exchange import Exchange
-from ..line import PhoneLine
 from .access import Access
 from .call import SipCall
-from .endpoint import Endpoint, Peer, response_to
-from .headers import address, dialog_of, option_tags
+from .dialler import Dialler
 from .incoming import IncomingSipCall
-from .leg import ALLOW, Leg
-from .outgoing import OutgoingSipCall
-from .ports import advertised_host, resolve
-from .sdp import read_terms
+from .media.terms import Terms, read_terms
+from .signalling.endpoint import Endpoint, response_to
+from .signalling.headers import address, dialog_of, option_tags
+from .signalling.leg import ALLOW, Leg
+from .signalling.peer import Peer
+from .signalling.refusals import STRANGER, RefusalLog
+from .signalling.transports import Transports
 from .trunk import Trunk
 
 _STATUS: dict[type[AntiphonError], int] = {
@@ -38,8 +37,7 @@ _STATUS: dict[type[AntiphonError], int] = {
     UnavailableError: 503,
     UnknownNumberError: 404,
 }
-_STRANGER = "that address is not in phone.allow, nor the trunk's"
-_LOG_SECONDS, _MAX_LOGGED = 60, 10  # refusals: scanners must not fill the log
+_NOT_TLS = "TLS is required"
 
 log = logging.getLogger(__name__)
 
@@ -53,18 +51,28 @@ class _RefusalError(Exception):
 
 
 class SipServer:
-    def __init__(self, exchange: Exchange, listening: Peer, settings: PhoneSettings) -> None:
+    def __init__(self, exchange: Exchange, settings: PhoneSettings) -> None:
         self._exchange = exchange
         self._settings = settings
-        self._endpoint = Endpoint(listening, self._take)
-        self._trunk = Trunk(self._endpoint, settings.trunk, settings) if settings.trunk else None
         self._access = Access(settings, self._is_trunk)
-        self._logged: dict[tuple[str, int], float] = {}  # when, by a refusal's host and status
+        self._refusals = RefusalLog()
+        self._transports = Transports(settings, self._access.knows, self._refusals)
+        self._endpoint = Endpoint(self._transports, self._take)
+        self._trunk = Trunk(self._endpoint, settings.trunk, settings) if settings.trunk else None
         self._calls: dict[str, SipCall] = {}  # by Call-ID
         self._tasks: set[asyncio.Task[None]] = set()
+        self.dial = Dialler(self._endpoint, self._trunk, self._calls, settings).dial
 
-    async def start(self) -> None:
-        await self._endpoint.start()
+    @property
+    def uri(self) -> str:
+        """At which to call the agent."""
+        host, ports = self._settings.public_host or self._transports.host, self._transports.ports
+        if self._settings.require_encryption and "tls" in ports:
+            return f"sips:agent@{host_port(host, ports['tls'])}"
+        return f"sip:agent@{host_port(host, ports['udp'])}"
+
+    async def start(self, host: str) -> None:
+        await self._endpoint.start(host)
         if self._trunk:
             self._tasks.add(asyncio.create_task(self._trunk.run()))
 
@@ -75,47 +83,6 @@ class SipServer:
         if self._trunk:
             await self._trunk.leave()
         await self._endpoint.stop()
-
-    @contextlib.asynccontextmanager
-    async def dial(self, destination: str, caller_id: str = "") -> AsyncIterator[PhoneLine]:
-        """Takes what `allowed_destination` and `allowed_caller_id` have returned."""
-        if self._settings.trunk:
-            caller_id = caller_id or self._settings.trunk.number or ""
-        leg = await self._leg_to(destination)
-        trunk = self._trunk if self._is_trunk(leg.peer[0]) else None
-        call = OutgoingSipCall(leg, self._settings, trunk, caller_id)
-        self._calls[call.leg.dialog.call_id] = call
-        try:
-            async with call.running():
-                await call.connect()
-                yield call
-        finally:
-            del self._calls[call.leg.dialog.call_id]
-
-    async def _leg_to(self, destination: str) -> Leg:
-        trunk = self._trunk
-        if not destination.startswith("sip:"):
-            if not trunk:
-                raise InvalidInputError("a number is dialled through a trunk: set phone.trunk")
-            destination = f"sip:{destination}@{trunk.domain}"
-        uri = SIP_URI.fullmatch(destination)
-        assert uri  # as `allowed_destination` has seen to
-        if trunk and uri["host"].lower() == trunk.domain.lower() and not uri["port"]:
-            peer = await trunk.locate()
-        else:
-            hosts = await resolve(uri["host"], self._endpoint.local_addr[0])
-            peer = hosts[0], int(uri["port"] or SIP_PORT)
-        dialog = Dialog(generate_call_id("antiphon"), generate_tag(), remote_uri=destination)
-        leg = self._leg(dialog, peer)
-        dialog.local_uri = trunk.account_uri if trunk else f"sip:agent@{host_port(*leg.us)}"
-        return leg
-
-    def _leg(self, dialog: Dialog, peer: Peer) -> Leg:
-        """Only the trunk is shown that we know its password."""
-        listening, port = self._endpoint.local_addr
-        us = advertised_host(listening, peer, self._settings), port
-        auth = self._trunk.auth if self._trunk and self._is_trunk(peer[0]) else None
-        return Leg(self._endpoint, dialog, peer, us, auth)
 
     def _is_trunk(self, host: str) -> bool:
         return bool(self._trunk and self._trunk.has_address(host))
@@ -128,24 +95,18 @@ class SipServer:
                 response = response_to(request, refusal.status, headers=refusal.headers)
                 self._endpoint.send_once(response, peer)
             if refusal.cause:
-                self._log(refusal, request.method, peer[0])
-
-    def _log(self, refusal: _RefusalError, method: str, host: str) -> None:
-        now = asyncio.get_running_loop().time()
-        self._logged = {key: at for key, at in self._logged.items() if now < at + _LOG_SECONDS}
-        key = host, refusal.status
-        if key not in self._logged and len(self._logged) < _MAX_LOGGED:
-            self._logged[key] = now
-            status, cause = refusal.status, refusal.cause
-            log.warning("refused a SIP %s from %s with %d: %s", method, host, status, cause)
+                self._refusals.add(request.method, peer.host, refusal.cause, refusal.status)
 
     def _route(self, request: SipRequest, peer: Peer) -> None:
         call = self._calls.get(request.call_id or "")
         in_dialog = address(request, "To").tag
         if request.method not in ALLOW.split(", "):
             raise _RefusalError(405, {"Allow": ALLOW})
+        needs_tls = call.leg.peer.transport == "tls" if call else self._settings.require_encryption
+        if needs_tls and peer.transport != "tls":  # our response could give a key away
+            raise _RefusalError(403, {"Warning": f'399 antiphon "{_NOT_TLS}"'}, _NOT_TLS)
         if request.method == "CANCEL" and isinstance(call, IncomingSipCall):
-            if peer[0] != call.leg.peer[0]:
+            if peer.host != call.leg.peer.host:
                 raise _RefusalError(481)
             call.cancel(request)
         elif call and call.owns(request):
@@ -159,40 +120,45 @@ class SipServer:
             raise _RefusalError(482)
         else:
             self._admit(request, peer)
-            self._invited(request, peer)
+            self._invited(request, peer, self._offer_in(request, peer))
 
     def _describe(self, options: SipRequest, peer: Peer) -> None:
         """A PBX asks this to see whether to send us calls."""
-        if not (self._access.knows(peer[0]) or self._settings.users):
-            raise _RefusalError(403, cause=_STRANGER)
+        if not (self._access.knows(peer.host) or self._settings.users):
+            raise _RefusalError(403, cause=STRANGER)
         status = 503 if self._exchange.draining else 200
         headers = {"Allow": ALLOW, "Accept": "application/sdp"}
         self._endpoint.send_once(response_to(options, status, headers=headers), peer)
 
     def _admit(self, invite: SipRequest, peer: Peer) -> None:
-        host = peer[0]
+        host = peer.host
         if not (self._access.knows(host) or self._access.has_password(invite, host)):
             if not self._settings.users:
-                raise _RefusalError(403, cause=_STRANGER)
+                raise _RefusalError(403, cause=STRANGER)
             challenge = {"WWW-Authenticate": self._access.challenge(invite, host)}
             cause = "a wrong password" if invite.get_header("Authorization") else ""
             raise _RefusalError(401, challenge, cause)
         if unsupported := ", ".join(sorted(option_tags(invite, "Require") - {"timer"})):
             cause = f"it requires {unsupported[:80]!r}"
             raise _RefusalError(420, {"Unsupported": unsupported}, cause)
+
+    def _offer_in(self, invite: SipRequest, peer: Peer) -> Terms | None:
         if not invite.text.strip():
-            return
+            return None
         if not (invite.content_type or "").lower().startswith(("application/sdp", "multipart/")):
             raise _RefusalError(415, {"Accept": "application/sdp"}, "its body is not SDP")
         try:
-            read_terms(invite.text, host)
+            return read_terms(invite.text, peer.host, self._settings)
         except InvalidInputError as error:
             raise _RefusalError(488, {"Warning": f'305 antiphon "{error}"'}, str(error)) from None
 
-    def _invited(self, invite: SipRequest, peer: Peer) -> None:
+    def _invited(self, invite: SipRequest, peer: Peer, offer: Terms | None) -> None:
         dialog = dialog_of(invite)
+        # Only the trunk is shown that we know its password.
+        auth = self._trunk.auth if self._trunk and self._is_trunk(peer.host) else None
         try:
-            call = IncomingSipCall(self._leg(dialog, peer), invite, self._settings)
+            leg = Leg(self._endpoint, dialog, peer, auth)
+            call = IncomingSipCall(leg, invite, self._settings, offer)
         except AntiphonError as error:
             raise _RefusalError(_STATUS.get(type(error), 500), cause=str(error)) from None
         self._calls[dialog.call_id] = call
@@ -207,7 +173,7 @@ class SipServer:
                 await self._exchange.receive(call)
         except AntiphonError as error:
             level = logging.INFO if isinstance(error, BusyError) else logging.WARNING
-            log.log(level, "a SIP call from %s: %s", call.leg.peer[0], error)
+            log.log(level, "a SIP call from %s: %s", call.leg.peer.host, error)
             call.refuse(_STATUS.get(type(error), 500))
         except Exception:
             log.exception("a SIP call failed")
@@ -219,13 +185,11 @@ class SipServer:
 @contextlib.asynccontextmanager
 async def serving_sip(exchange: Exchange, settings: Settings) -> AsyncIterator[str]:
     """Yields the agent's address."""
-    phone = settings.phone
-    host, port = claim_udp_port(phone.host or settings.host, phone.sip_port or 0)
-    server = SipServer(exchange, (host, port), phone)
-    await server.start()
-    exchange.dial = server.dial
+    server = SipServer(exchange, settings.phone)
     try:
-        yield f"sip:agent@{host_port(phone.public_host or host, port)}"
+        await server.start(settings.phone.host or settings.host)
+        exchange.dial = server.dial
+        yield server.uri
     finally:
         exchange.dial = None
         await server.stop()

@@ -10,7 +10,7 @@ import math
 from aiosipua import SipMessage, SipRequest
 
 from ....clock import wait_at_most
-from .headers import option_tags, seconds, value_and_params
+from .signalling.headers import option_tags, seconds, value_and_params
 
 _RETRY_SECONDS = 2.0  # at least, after a refresh that was refused
 

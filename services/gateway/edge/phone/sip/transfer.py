@@ -9,8 +9,8 @@ from antiphon.core.errors import AntiphonError, NoAnswerError, UnavailableError
 
 from ..line import plain_text
 from .failures import failure
-from .headers import value_and_params
-from .leg import Leg
+from .signalling.headers import value_and_params
+from .signalling.leg import Leg
 
 _STATUS_LINE = re.compile(r"\s*SIP/2\.0 +([1-6][0-9][0-9])(.*)", re.IGNORECASE)
 

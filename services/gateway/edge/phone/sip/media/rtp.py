@@ -4,18 +4,19 @@ import asyncio
 import contextlib
 import ipaddress
 import math
+import secrets
 import socket
+import struct
 import sys
 from collections.abc import Callable
 
 from aiortp import RtcpSdesPacket, RtcpSrPacket, RtpPacket, RtpTransport
 from aiortp.clock import current_ntp_time
 from aiortp.packet import RtcpSenderInfo, RtcpSourceInfo
-from aiortp.sender import RtpSender
 
-from .endpoint import Peer
 from .ports import media_sockets
-from .sdp import Terms
+from .srtp import Crypto, Srtp
+from .terms import SocketAddress, Terms
 
 _COMFORT_NOISE = 13  # a payload type
 _IP_RECVERR = 11  # on Linux: tell an unconnected socket when its packets are refused
@@ -25,6 +26,7 @@ _MAX_LEFT = 4
 _REPORT_SECONDS = 1.0
 _MAX_PACKET_BYTES = 2048  # 250 ms of audio
 _CNAME = 1
+_HEADER = struct.Struct("!BBHLL")  # of RTP: version, marker and type, sequence, timestamp, SSRC
 
 
 class _Port(RtpTransport):
@@ -68,10 +70,16 @@ class RtpSockets:
         self._rtp = _Port(self._take_rtp, self._take_rtcp)
         self._rtcp = _Port(lambda *_: None, self._take_rtcp)
         self._unopened = [*zip((self._rtp, self._rtcp), self._sockets, strict=True)]
-        self._sender = RtpSender(self._rtp, 0, enable_history=False)
+        self._srtp = Srtp()
+        self._ssrc = secrets.randbits(32)
+        # Far from wrapping, which SRTP could not tell if our first packets were lost.
+        self._first_sequence = secrets.randbits(15)
+        self._sent = RtcpSenderInfo(0, 0, 0, 0)
         self._terms: Terms | None = None
-        self._source: Peer | None = None
-        self._left: dict[Peer, Peer] = {}  # by each earlier SDP's address, its packets' source
+        self._source: SocketAddress | None = None
+        self._left: dict[
+            SocketAddress, SocketAddress
+        ] = {}  # by each earlier SDP's address, its packets' source
         self._late_packets = 0  # from those, since the last from anywhere else
         self._source_heard_at = self._reported_at = self._moved_at = -math.inf
 
@@ -91,12 +99,13 @@ class RtpSockets:
         for _, bound in self._unopened:
             bound.close()
 
-    def agree(self, terms: Terms) -> None:
+    def agree(self, terms: Terms, our_key: Crypto | None) -> None:
+        self._srtp.use(our_key, terms.crypto)
         if self._terms and terms.address != self._terms.address:
             self._move(self._terms.address, terms.address)
         self._terms = terms
 
-    def _move(self, old: Peer, new: Peer) -> None:
+    def _move(self, old: SocketAddress, new: SocketAddress) -> None:
         """Packets from the old source may still be on their way."""
         self._left[old] = self._source or old
         wanted = new, self._left.get(new)  # as when a call comes back from hold
@@ -106,7 +115,7 @@ class RtpSockets:
         self._moved_at = self._clock()
         self._late_packets = 0
 
-    def _follow(self, peer: Peer) -> None:
+    def _follow(self, peer: SocketAddress) -> None:
         """A source that was left must keep sending to be taken back, as one behind NAT may."""
         now = self._clock()
         was_left = peer in self._left.values()
@@ -117,11 +126,18 @@ class RtpSockets:
             self._source_heard_at = now
 
     def send(self, payload_type: int, payload: bytes, timestamp: int, marker: bool) -> None:
-        if self._terms and not self._terms.held:
-            address = self._source or self._terms.address
-            self._sender.send_raw(payload_type, payload, timestamp % 2**32, marker, address)
+        if not self._terms or self._terms.held:
+            return
+        sent = self._sent
+        sequence = (self._first_sequence + sent.packet_count) % 2**16
+        sent.rtp_timestamp = timestamp % 2**32
+        sent.packet_count += 1
+        sent.octet_count += len(payload)
+        kind = marker << 7 | payload_type
+        header = _HEADER.pack(0x80, kind, sequence, sent.rtp_timestamp, self._ssrc)
+        self._rtp.send(self._srtp.protect(header + payload), self._source or self._terms.address)
 
-    def _may_be_the_caller(self, terms: Terms, peer: Peer) -> bool:
+    def _may_be_the_caller(self, terms: Terms, peer: SocketAddress) -> bool:
         if peer in (self._source, terms.address):
             return True
         if self._source and self._clock() < self._source_heard_at + _MOVE_SECONDS:
@@ -131,31 +147,32 @@ class RtpSockets:
         # A caller behind NAT, whose calls come through a proxy.
         return not self._source and not ipaddress.ip_address(terms.address[0]).is_global
 
-    def _take_rtp(self, data: bytes, address: Peer) -> None:
+    def _take_rtp(self, data: bytes, address: SocketAddress) -> None:
         peer = address[0], address[1]
         if not ((terms := self._terms) and self._may_be_the_caller(terms, peer)):
             return
         try:
-            packet = RtpPacket.parse(data)
+            packet = RtpPacket.parse(self._srtp.unprotect(data))
         except ValueError:
             return
-        is_audio = packet.payload_type in (*terms.encodings, _COMFORT_NOISE)
-        if (is_audio or terms.is_key_event(packet.payload_type)) and len(data) <= _MAX_PACKET_BYTES:
+        kind = packet.payload_type
+        is_known = kind in terms.audio_types or kind in terms.key_types or kind == _COMFORT_NOISE
+        if is_known and len(data) <= _MAX_PACKET_BYTES:
             self._follow(peer)
             self.heard_at = self._clock()
             self._on_packet(packet)
 
-    def _take_rtcp(self, _: bytes, address: Peer) -> None:
+    def _take_rtcp(self, data: bytes, address: SocketAddress) -> None:
         """A report is answered with ours, so none goes to a port that does not expect it."""
         if not self._terms or address[0] != (self._source or self._terms.address)[0]:
+            return
+        if not self._srtp.unprotect(data, is_rtcp=True):
             return
         self.heard_at = now = self._clock()
         if now < self._reported_at + _REPORT_SECONDS:
             return
         self._reported_at = now
-        sender = self._sender
-        sent = RtcpSenderInfo(
-            current_ntp_time(), sender.last_rtp_timestamp, sender.packets_sent, sender.octets_sent
-        )
-        name = RtcpSdesPacket([RtcpSourceInfo(sender.ssrc, [(_CNAME, b"antiphon")])])
-        self._rtcp.send(bytes(RtcpSrPacket(sender.ssrc, sent)) + bytes(name), address)
+        self._sent.ntp_timestamp = current_ntp_time()
+        name = RtcpSdesPacket([RtcpSourceInfo(self._ssrc, [(_CNAME, b"antiphon")])])
+        report = bytes(RtcpSrPacket(self._ssrc, self._sent)) + bytes(name)
+        self._rtcp.send(self._srtp.protect(report, is_rtcp=True), address)

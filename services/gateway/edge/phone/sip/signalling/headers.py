@@ -47,6 +47,12 @@ class Address:
         is_sip = scheme.lower() in ("sip", "sips")
         return re.split("[;?]", rest.rpartition("@")[2])[0] if is_sip else ""
 
+    @property
+    def host_and_port(self) -> tuple[str, int | None]:
+        host, _, port = self.host_port.rpartition(":")
+        is_port = port.isascii() and port.isdigit() and len(port) <= 5
+        return (host, int(port)) if is_port else (self.host_port, None)
+
 
 def _unquoted(text: str) -> str:
     return re.sub(r"\\(.)", r"\1", text[1:-1]) if re.fullmatch(_QUOTED, text) else text

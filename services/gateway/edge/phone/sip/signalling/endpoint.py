@@ -1,4 +1,4 @@
-"""The SIP socket. UDP loses and repeats messages, and this hides both (RFC 3261, section 17)."""
+"""SIP's transactions, which hide lost and repeated messages (RFC 3261, section 17)."""
 
 import asyncio
 import contextvars
@@ -8,16 +8,17 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from aiosipua import CSeq, Dialog, SipRequest, SipResponse, SipTransport, Via, generate_tag
+import aiosipua
+from aiosipua import CSeq, Dialog, SipRequest, SipResponse, Via, generate_tag
 from aiosipua.message import missing_required_headers
 from aiosipua.transaction import T1, T2, TIMER_H
+from aiosipua.transport import _stamp_via_received
 
-from ..destinations import SIP_PORT
+from .connection import Connection
 from .headers import address
+from .peer import Peer
+from .transports import Transports
 
-# An IP address and a port. Everything goes back to the host that its peer's messages come from,
-# whatever their headers say, which gets through NAT and keeps us from being aimed at someone else.
-Peer = tuple[str, int]
 SipMessage = SipRequest | SipResponse
 
 _MAX_REMEMBERED = 2048
@@ -34,7 +35,7 @@ logging.getLogger("aiosipua").setLevel(logging.CRITICAL)  # it logs a traceback 
 
 
 class Silence(SipResponse):
-    """A 408 of our own, in place of a response that never came."""
+    """A 408 of our own, in place of a response that never came. Its phrase may say why."""
 
 
 def _later(seconds: float, callback: Callable[..., None], *arguments: Any) -> asyncio.TimerHandle:
@@ -59,13 +60,21 @@ def _invitation(message: SipMessage) -> tuple[Any, ...]:
 
 def _listening_at(via: Via, source: Peer) -> Peer:
     """Without `rport`, a sender may listen on another port than it sends from (section 18.2.2)."""
-    port = via.port or SIP_PORT
-    return source if "rport" in via.params or not 0 < port < 2**16 else (source[0], port)
+    return source if "rport" in via.params else source.listening_at(via.host, via.port)
+
+
+def _sender(via: Via, source: Peer) -> Peer:
+    """Where to reach whoever sent a request. Via matters to a connection only once it is lost."""
+    if source.flow:
+        return source.listening_at(via.host, via.port)
+    if source.transport != "udp" or _is_behind_nat(via, source):
+        return source
+    return _listening_at(via, source)
 
 
 def _is_behind_nat(via: Via, source: Peer) -> bool:
     try:
-        return ipaddress.ip_address(via.host.strip("[]")) != ipaddress.ip_address(source[0])
+        return ipaddress.ip_address(via.host.strip("[]")) != ipaddress.ip_address(source.host)
     except ValueError:  # a name
         return False
 
@@ -111,9 +120,9 @@ class _Repeater:
         self._next.cancel()
 
     def _repeat(self, waited: float) -> None:
-        self._send()
         wait = min(2 * waited, T2)
         self._next = _later(wait, self._repeat, wait)
+        self._send()  # which may stop it
 
     def _expire(self) -> None:
         self.stop()
@@ -127,33 +136,30 @@ class _Asked:
     repeater: _Repeater
     outcome: asyncio.Future[SipResponse]
     on_progress: Callable[[SipResponse], None] | None
+    sent_at: float
+    connection: Connection | None = None  # that it last went on, unless by UDP
+    reconnected: bool = False
     proceeding: bool = False  # it has had a provisional response
     cancelled: bool = False
 
 
-class Endpoint(SipTransport, asyncio.DatagramProtocol):
-    """Not the library's UDP transport, which fails an assertion on Python 3.11."""
-
-    def __init__(self, address: Peer, on_request: Callable[[SipRequest, Peer], None]) -> None:
-        super().__init__(address, self._receive)
+class Endpoint:
+    def __init__(
+        self, transports: Transports, on_request: Callable[[SipRequest, Peer], None]
+    ) -> None:
+        self.transports = transports
         self._on_request = on_request
+        self._clock = asyncio.get_running_loop().time
         self._asked: dict[tuple[Any, ...], _Asked] = {}  # by transaction
         self._unacknowledged: dict[tuple[Any, ...], _Repeater] = {}  # by invitation
         # What to send again if a message comes again, and the timer that forgets it.
         self._replies: dict[tuple[Any, ...], tuple[SipMessage, asyncio.TimerHandle]] = {}
-        self._socket: asyncio.DatagramTransport | None = None  # while it is served
 
-    async def start(self) -> None:
-        loop = asyncio.get_running_loop()
-        self._socket, _ = await loop.create_datagram_endpoint(lambda: self, self.local_addr)
-
-    def datagram_received(self, data: bytes, addr: tuple[Any, ...]) -> None:
-        self._dispatch(data, (addr[0], addr[1]))
+    async def start(self, host: str) -> None:
+        await self.transports.start(host, self._receive)
 
     async def stop(self) -> None:
-        if self._socket:
-            self._socket.close()
-        self._socket = None
+        await self.transports.stop()
         for key in list(self._asked):
             self._time_out(key)
         for repeater in self._unacknowledged.values():
@@ -164,11 +170,10 @@ class Endpoint(SipTransport, asyncio.DatagramProtocol):
     def send_once(self, message: SipMessage, peer: Peer) -> None:
         """Behind NAT and with no `rport`, either of two ports may be the one that gets through."""
         peers = {peer}
-        if isinstance(message, SipResponse):
+        if isinstance(message, SipResponse) and peer.transport == "udp":
             peers.add(_listening_at(message.via[0], peer))
         for destination in peers:
-            if self._socket:
-                self._socket.sendto(bytes(message), destination)
+            self.transports.send(bytes(message), destination)
 
     def ask(
         self,
@@ -178,16 +183,23 @@ class Endpoint(SipTransport, asyncio.DatagramProtocol):
     ) -> asyncio.Future[SipResponse]:
         """The final response, or `Silence`. Once that is cancelled, the request is not repeated."""
         key = _transaction(request)
-        outcome: asyncio.Future[SipResponse] = asyncio.Future()
+        repeater = _Repeater(lambda: self._repeat(key), lambda: self._time_out(key))
+        asked = _Asked(request, peer, repeater, asyncio.Future(), on_progress, self._clock())
+        self._asked[key] = asked
+        asked.connection = self.transports.send(bytes(request), peer)
+        return asked.outcome
 
-        def send() -> None:
-            if not outcome.cancelled():
-                self.send_once(request, peer)
-
-        repeater = _Repeater(send, lambda: self._time_out(key))
-        self._asked[key] = _Asked(request, peer, repeater, outcome, on_progress)
-        send()
-        return outcome
+    def _repeat(self, key: tuple[Any, ...]) -> None:
+        """A connection loses nothing while it lasts. If it closes, one new one is tried."""
+        asked = self._asked[key]
+        connection = asked.connection
+        if asked.outcome.cancelled() or (connection and not connection.closed.is_set()):
+            return
+        if connection and asked.reconnected:
+            self._settle(key, Silence(status_code=408, reason_phrase=connection.cause))
+        else:
+            asked.reconnected = bool(connection)
+            asked.connection = self.transports.send(bytes(asked.request), asked.peer)
 
     def cancel(self, invite: SipRequest) -> None:
         """The CANCEL waits for a provisional response, or it could overtake the INVITE (9.1)."""
@@ -209,7 +221,9 @@ class Endpoint(SipTransport, asyncio.DatagramProtocol):
         """For a request that has been acted on. A mere refusal can be worked out again."""
         self._remember(_transaction(response), response)
         self.send_once(response, peer)
-        if sequence(response).method == "INVITE" and response.status_code >= 200:
+        # A 2xx is repeated on any transport, since a proxy may pass it on by UDP (13.3.1.4).
+        may_be_lost = peer.transport == "udp" or response.status_code < 300
+        if sequence(response).method == "INVITE" and response.status_code >= 200 and may_be_lost:
             key = _invitation(response)
             self._acknowledged(key)
             self._unacknowledged[key] = _Repeater(
@@ -234,6 +248,10 @@ class Endpoint(SipTransport, asyncio.DatagramProtocol):
             remembered[1].cancel()
 
     def _time_out(self, key: tuple[Any, ...]) -> None:
+        """A connection that has been silent all this time is dead, though TCP may not know."""
+        asked = self._asked[key]
+        if asked.connection and asked.connection.heard_at < asked.sent_at:
+            asked.connection.drop()
         self._settle(key, Silence(status_code=408))
 
     def _settle(self, key: tuple[Any, ...], response: SipResponse) -> None:
@@ -242,22 +260,26 @@ class Endpoint(SipTransport, asyncio.DatagramProtocol):
         if not asked.outcome.done():
             asked.outcome.set_result(response)
 
-    def _receive(self, message: SipMessage, peer: Peer) -> None:
-        if not message.via:
+    def _receive(self, data: bytes, peer: Peer) -> None:
+        try:
+            message = aiosipua.SipMessage.parse(data)
+            via = message.via[0]
+        except (ValueError, IndexError):  # so there is no way to respond
             return
-        if isinstance(message, SipRequest) and not _is_behind_nat(message.via[0], peer):
-            peer = _listening_at(message.via[0], peer)
+        if isinstance(message, SipRequest):
+            _stamp_via_received(message, (peer.host, peer.port))
+            peer = _sender(via, peer)
         try:
             if isinstance(message, SipRequest):
                 self._take_request(message, peer)
             else:
                 self._take_response(message, peer)
         except ValueError as error:  # as the library's parsers raise
-            log.debug("a malformed SIP message from %s: %s", peer[0], error)
+            log.debug("a malformed SIP message from %s: %s", peer.host, error)
             if isinstance(message, SipRequest) and message.method != "ACK":
                 self.send_once(response_to(message, 400), peer)
         except Exception:
-            log.exception("a SIP message from %s could not be handled", peer[0])
+            log.exception("a SIP message from %s could not be handled", peer.host)
 
     def _take_request(self, request: SipRequest, peer: Peer) -> None:
         if missing_required_headers(request) or sequence(request).method != request.method:
