@@ -9,6 +9,7 @@ from support import SMALL_LLM
 
 from antiphon import InvalidInputError
 from antiphon.models import onnx_runtime
+from antiphon.models.graph import build_graph
 from antiphon.models.half_precision import halved
 from antiphon.models.onnx_runtime import open_session, uses_cuda
 from antiphon.models.store import converted
@@ -57,14 +58,22 @@ def test_whisper_reads_in_half_precision_from_state_that_stays_on_the_device(
     assert memory.states().shape[1] == 512
 
 
-def test_no_product_has_a_bias_which_cuda_would_refuse():
+def test_no_product_is_left_that_cuda_would_refuse():
+    def inputs_by_operator(model):
+        return {node.op_type: len(node.input) for node in model.graph.node}
+
     path = converted("whisper", "openai/whisper-base") / "encoder.onnx"
     model = onnx.load(path, load_external_data=False)
+    assert "MatMulIntegerToFloat" in inputs_by_operator(model)
+    assert not {"MatMulIntegerToFloat", "QuantizeLinear"} & {*inputs_by_operator(halved(model))}
 
-    def most_inputs(model):
-        return max(len(node.input) for node in model.graph.node if node.op_type == "MatMulNBits")
 
-    assert (most_inputs(model), most_inputs(halved(model))) == (6, 3)
+def test_a_bias_is_added_after_a_product_since_cuda_takes_none(tmp_path):
+    with build_graph(path := tmp_path / "biased.onnx") as g:
+        g.output(g.linear(g.input("x", [None, 4]), np.eye(4, dtype="f4"), np.ones(4, "f4")))
+    nodes = halved(onnx.load(path)).graph.node
+    assert [len(node.input) for node in nodes if node.op_type == "MatMulNBits"] == [3]
+    assert nodes[-1].op_type == "Add"
 
 
 def test_the_llm_agrees_with_itself_on_a_half_precision_cache(monkeypatch):

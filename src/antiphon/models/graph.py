@@ -103,14 +103,32 @@ class GraphBuilder:
         return self.op("MatMulNBits", *inputs, domain=CONTRIB, accuracy_level=4, **sizes)
 
     def coarse_linear(self, x: str, weight: Floats, bias: Floats) -> str:
-        """Quicker than `linear` for small matrices, with one scale for all of `x`.
+        """Quicker than `linear` for small matrices, with one scale for all of `x`."""
+        inputs = x, *self._seven_bits(weight), "", self.constant(bias)
+        return self.op("DynamicQuantizeMatMul", *inputs, domain=CONTRIB)
 
-        Weights have 7 bits, since with 8 the sums saturate on CPUs without VNNI.
-        """
+    def bounded_linear(self, x: str, weight: Floats, bias: Floats | None, bound: float) -> str:
+        """Three times as quick as `linear` on many rows. It clips `x` to plus or minus `bound`."""
+        step = self.constant(np.array(bound / 127, np.float32))
+        zero = self.constant(np.array(128, np.uint8))
+        quantised, scales = self._seven_bits(weight)
+        inputs = [self.op("QuantizeLinear", x, step, zero), quantised, step, scales, zero]
+        if bias is not None:
+            inputs += ["", self.constant(bias)]
+        return self.op("MatMulIntegerToFloat", *inputs, domain=CONTRIB)
+
+    def rowwise_linear(self, x: str, weight: Floats, bias: Floats) -> str:
+        """`bounded_linear` for any `x`: each row is scaled by its own peak."""
+        peaks = self.op("ReduceMax", self.op("Abs", x), self.ints(-1))
+        peaks = self.op("Max", peaks, self.constant(np.array(1e-12, np.float32)))
+        product = self.bounded_linear(self.op("Div", x, peaks), weight, None, bound=1)
+        return self.op("Add", self.op("Mul", product, peaks), self.constant(bias))
+
+    def _seven_bits(self, weight: Floats) -> tuple[str, str]:
+        """[in, out], and a scale for each output. With 8, sums saturate on CPUs without VNNI."""
         scales = np.maximum(np.abs(weight).max(1) / 63, np.float32(1e-12))
         quantised = np.ascontiguousarray(np.rint(weight / scales[:, None]).astype(np.int8).T)
-        inputs = x, self.constant(quantised), self.constant(scales), "", self.constant(bias)
-        return self.op("DynamicQuantizeMatMul", *inputs, domain=CONTRIB)
+        return self.constant(quantised), self.constant(scales)
 
     def save(self) -> None:
         opsets = [helper.make_opsetid("", 20), helper.make_opsetid(CONTRIB, 1)]

@@ -1,7 +1,8 @@
 """Rewrites a converted Whisper or Llama graph for CUDA's kernels.
 
 Products and fused attention run in float16, and so a KV cache is float16. Norms and the residual
-stream, which can outgrow it, stay float32.
+stream, which can outgrow it, stay float32. Products of 8-bit activations, which only CPUs have
+kernels for, become plain ones.
 """
 
 import onnx
@@ -11,6 +12,23 @@ from onnx import TensorProto, helper
 _HALVED = {"MatMulNBits": (0, 2), "GroupQueryAttention": (0, 7, 8)}
 _BIAS = 5  # CUDA's MatMulNBits takes none
 _PAST = slice(3, 5)
+
+
+def _plain_product(node: onnx.NodeProto, x: str) -> list[onnx.NodeProto]:
+    """`x` is in float16. The weights' nodes are constant, so ONNX Runtime runs them once."""
+    _, weight, _, scales, _, *rest = node.input
+    result = node.output[0]
+    bias = rest[1:]
+    names = (f"{result}/{name}" for name in ("levels", "weight", "half", "narrow", "unbiased"))
+    levels, scaled, half, narrow, unbiased = names
+    return [
+        helper.make_node("Cast", [weight], [levels], to=TensorProto.FLOAT),
+        helper.make_node("Mul", [levels, scales], [scaled]),
+        helper.make_node("Cast", [scaled], [half], to=TensorProto.FLOAT16),
+        helper.make_node("MatMul", [x, half], [narrow]),
+        helper.make_node("Cast", [narrow], [unbiased], to=TensorProto.FLOAT),
+        helper.make_node("Sum", [unbiased, *bias], [result]),
+    ]
 
 
 def halved(model: onnx.ModelProto) -> onnx.ModelProto:
@@ -24,7 +42,15 @@ def halved(model: onnx.ModelProto) -> onnx.ModelProto:
             nodes.append(helper.make_node("Cast", [name], [f"{name}/half"], to=TensorProto.FLOAT16))
         return f"{name}/half"
 
+    unquantised: dict[str, str] = {}
     for node in model.graph.node:
+        if node.op_type == "QuantizeLinear":
+            unquantised[node.output[0]] = node.input[0]
+            continue
+        if node.op_type == "MatMulIntegerToFloat":
+            x = half(unquantised[node.input[0]])
+            nodes += _plain_product(node, x)
+            continue
         if node.op_type not in _HALVED:
             nodes.append(node)
             continue

@@ -38,7 +38,7 @@ REVISIONS = {
 }
 
 # 1 unless listed; raised when the output changes, as it does with a revision.
-_CONVERSIONS = {"bert": 2, "llama": 2, "whisper": 3}
+_CONVERSIONS = {"bert": 2, "llama": 2, "whisper": 4}
 _TEXT_FILES = ["config.json", "generation_config.json", "tokenizer_config.json", "tokenizer.json"]
 _TEXT_FILES += ["preprocessor_config.json", "chat_template.jinja"]
 # With no model.safetensors, the first of these that a repository has is enough: the shards, or a
