@@ -73,10 +73,10 @@ class _Layers:
 
     def read(self, x: _Normed, name: str, scale: float = 1.0) -> str:
         """A projection from the stream."""
-        weight, bias = self.parameters(name)
+        weight, bias = (part * np.float32(scale) for part in self.parameters(name))
         rotated = (weight * x.gain) @ self._into_stream
         shifted = bias + weight @ x.bias
-        return self.g.bounded_linear(x.value, scale * rotated, scale * shifted, _NORMED_BOUND)
+        return self.g.bounded_linear(x.value, rotated, shifted, _NORMED_BOUND)
 
     def write(self, x: str, name: str) -> str:
         """A projection into the stream."""
