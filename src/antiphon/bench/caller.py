@@ -49,6 +49,11 @@ class TimedAnswer:
     speech: Speech = field(default_factory=Speech)
     spoke_at: float = 0.0  # when the question's last sample was sent
     ended: events.TurnEnded | None = None
+    talked_over: bool = False  # an earlier reply was heard, and the question went on
+
+    @property
+    def was_cut_in_on(self) -> bool:
+        return self.talked_over or (self.ttfa_ms or 0) < 0
 
     @property
     def ttfa_ms(self) -> float | None:
@@ -59,9 +64,10 @@ def scores(exchanges: Sequence[TimedAnswer]) -> dict[str, Any]:
     return {
         "turns": len(exchanges),
         "failed": sum(e.ttfa_ms is None or bool(e.ended and e.ended.error) for e in exchanges),
+        "cut_in": sum(e.was_cut_in_on for e in exchanges),
         "turns_with_a_gap": sum(e.speech.dry_seconds > 0 for e in exchanges),
         "longest_gap_ms": round(max((e.speech.dry_seconds for e in exchanges), default=0) * 1000),
-        "ttfa_ms": percentiles(e.ttfa_ms for e in exchanges if e.ttfa_ms is not None),
+        "ttfa_ms": percentiles(e.ttfa_ms for e in exchanges if e.ttfa_ms and e.ttfa_ms > 0),
     }
 
 
@@ -105,9 +111,16 @@ class TimedCaller:
             async for arrived, event in self.follow(start):
                 if isinstance(event, events.Audio):
                     exchange.speech.add(event, arrived)
-                    if exchange.speech.audible_at and not to_the_end:
+                    if (
+                        exchange.speech.audible_at
+                        and arrived > exchange.spoke_at
+                        and not to_the_end
+                    ):
                         break
-                elif isinstance(event, events.TurnEnded) and not event.interrupted:
+                elif isinstance(event, events.TurnEnded) and event.interrupted:
+                    exchange.talked_over |= exchange.speech.audible_at is not None
+                    exchange.speech = Speech()
+                elif isinstance(event, events.TurnEnded):
                     exchange.ended = event
                     break
         return exchange

@@ -6,20 +6,19 @@ import logging
 import math
 import random
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import cycle, takewhile
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from ...audio.pcm import ASR_RATE, Samples
+from ...audio.pcm import Samples
 from ...core.settings import STAGES, Settings
 from ...mesh.supervisor import Mesh
 from ...sdk.client import Client
 from ...testing.llm import ScriptedLlm
 from ..caller import TimedAnswer, call, scores, trimmed
-from ..figures import cpu_seconds, metric, percentiles
+from ..calls.speech import calls_of
+from ..figures import cpu_seconds, metric
 from ..meshes import started
 
 _THINKING_SECONDS = 0.3, 1.5  # between an answer and the next question
@@ -30,18 +29,26 @@ _PROMPT_RATIO = 1.3  # of p95 TTFA to a lone caller's
 log = logging.getLogger(__name__)
 
 
+Calls = Sequence[Sequence[Samples]]  # each is a few turns by one speaker
+
+
 async def _caller(
-    address: str, clips: list[Samples], seed: int, until: float, every: float
+    address: str, calls: Iterator[Sequence[Samples]], seed: int, until: float, every: float
 ) -> list[TimedAnswer]:
+    """Makes one call after another, so its line is always open."""
     rng = random.Random(seed)
-    exchanges: list[TimedAnswer] = []
-    async with Client(address) as client, call(client, greeting="") as caller:
-        due = time.monotonic() + (every and rng.uniform(0, every))
-        while not exchanges or max(due, time.monotonic()) < until:
-            await asyncio.sleep(max(due - time.monotonic(), rng.uniform(*_THINKING_SECONDS)))
-            due = time.monotonic() + (every and every * rng.uniform(*_PERIOD_SPREAD))
-            exchanges.append(await caller.ask(rng.choice(clips)))
-    return exchanges
+    answers: list[TimedAnswer] = []
+    due = time.monotonic() + rng.uniform(0, every)
+    async with Client(address) as client:
+        while True:
+            async with call(client, greeting="") as caller:
+                for clip in next(calls):
+                    thinking = rng.uniform(*_THINKING_SECONDS)
+                    await asyncio.sleep(max(due - time.monotonic(), thinking))
+                    due = time.monotonic() + every * rng.uniform(*_PERIOD_SPREAD)
+                    answers.append(await caller.ask(clip))
+                    if max(due, time.monotonic()) >= until:
+                        return answers
 
 
 async def _loads(mesh: Mesh, after_seconds: float) -> dict[str, float]:
@@ -53,13 +60,14 @@ async def _loads(mesh: Mesh, after_seconds: float) -> dict[str, float]:
 
 
 async def _level(
-    mesh: Mesh, clips: list[Samples], callers: int, seconds: float, every: float = 0
+    mesh: Mesh, calls: Calls, callers: int, seconds: float, every: float = 0
 ) -> dict[str, Any]:
     before = cpu_seconds(mesh)
     own_before = time.process_time()
     opened = time.monotonic()
-    calls = (_caller(mesh.address, clips, seed, opened + seconds, every) for seed in range(callers))
-    loads, made = await asyncio.gather(_loads(mesh, seconds), asyncio.gather(*calls))
+    upcoming = cycle(calls)
+    crowd = (_caller(mesh.address, upcoming, n, opened + seconds, every) for n in range(callers))
+    loads, made = await asyncio.gather(_loads(mesh, seconds), asyncio.gather(*crowd))
     exchanges = [exchange for one in made for exchange in one]
     elapsed = time.monotonic() - opened
     cores = {name: (spent - before[name]) / elapsed for name, spent in cpu_seconds(mesh).items()}
@@ -73,16 +81,19 @@ async def _level(
     }
 
 
-async def _alone(mesh: Mesh, clips: list[Samples], seconds: float) -> dict[str, Any]:
-    """The clips in turn, a call for each. It hangs up on the reply, so as to fit more turns in."""
-    times = []
+async def _alone(mesh: Mesh, calls: Calls, seconds: float, turns: int) -> dict[str, Any]:
+    """The same calls. It stops each reply once that is heard, so as to fit more turns in."""
+    answers: list[TimedAnswer] = []
     until = time.monotonic() + seconds
+    upcoming = cycle(calls)
     async with Client(mesh.address) as client:
-        for clip in takewhile(lambda _: time.monotonic() < until, cycle(clips)):
+        while len(answers) < turns or time.monotonic() < until:
             async with call(client, greeting="") as caller:
-                await caller.speak(np.zeros(ASR_RATE // 2, np.float32))
-                times.append((await caller.ask(clip, to_the_end=False)).ttfa_ms)
-    return {"turns": len(times), "ttfa_ms": percentiles(filter(None, times))}
+                for clip in next(upcoming):
+                    await asyncio.sleep(min(_THINKING_SECONDS))
+                    answers.append(await caller.ask(clip, to_the_end=False))
+                    await caller.conversation.interrupt()
+    return scores(answers)
 
 
 async def measure(
@@ -97,19 +108,20 @@ async def measure(
     """Tries each count of callers in turn, and stops at the first with a failure.
 
     Each caller asks about once in `every` seconds, or with 0 as soon as it has been answered.
-    With `every`, a count is tried for long enough to make about `turns`.
+    With `every`, a count is tried for long enough to make about `turns`, as is a lone caller.
     """
-    clips = [trimmed(file) for file in files]
+    calls = [[*map(trimmed, clips)] for clips in calls_of(files, "test")]
     levels = []
     llm = ScriptedLlm() if scripted else None
     gateway = {"max_conversations": 2 * max(counts), "max_load": 0}
     async with started(settings, STAGES, scripted=llm, gateway=gateway) as mesh:
-        alone = await _alone(mesh, clips, seconds)
+        alone = await _alone(mesh, calls, seconds, turns)
         for count in sorted(counts):
             lasts = max(seconds, turns * every * _LATE / count)
-            levels.append(level := await _level(mesh, clips, count, lasts, every))
+            levels.append(level := await _level(mesh, calls, count, lasts, every))
             if level["ttfa_ms"] and alone["ttfa_ms"]:
-                level["p95_ratio"] = round(level["ttfa_ms"]["p95"] / alone["ttfa_ms"]["p95"], 2)
+                for name, ms in level["ttfa_ms"].items():
+                    level[f"{name}_ratio"] = round(ms / alone["ttfa_ms"][name], 2)
             log.info("%s", json.dumps(level))
             if level["failed"]:
                 break
