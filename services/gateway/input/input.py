@@ -144,7 +144,7 @@ class Input:
         self._read_to = heard.position
         if heard.fault:  # the local recogniser stands in, so nothing was lost
             self._scope.tell_fault(UnavailableError(heard.fault))
-        if heard.HasField("ignored"):
+        if heard.HasField("ignored") and not self._discarding:
             self._scope.tell(speech_ignored=heard.ignored)
         if heard.HasField("mark"):
             if self._flushed and not self._flushed.done() and heard.mark == self._marks:

@@ -31,8 +31,9 @@ class Situations:
         self._answered = True
 
     def cut_in_on(self, times: int) -> None:
-        self._cut_ins = times
-        self._update()
+        if times != self._cut_ins:
+            self._cut_ins = times
+            self._update()
 
     def reply_sounded(self) -> None:
         if self._answered:

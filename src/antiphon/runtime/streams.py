@@ -141,8 +141,7 @@ class Streams:
 
         timer = loop.call_later(min(self.idle_s, self.slow_reader_s, 3600), check)
         try:
-            async with asyncio.timeout(None) as deadline:
-                self._open.add(deadline)
+            async with self.kept_open() as deadline:
                 await respond(handler, read(), timed_write)
         except TimeoutError:
             if not deadline.expired():
@@ -154,6 +153,15 @@ class Streams:
             raise BusyError(f"nothing was sent either way for {self.idle_s:g} s") from None
         finally:
             timer.cancel()
+
+    @contextlib.asynccontextmanager
+    async def kept_open(self) -> AsyncIterator[asyncio.Timeout]:
+        """A drain waits for the block, and `cut` ends it with TimeoutError."""
+        try:
+            async with asyncio.timeout(None) as deadline:
+                self._open.add(deadline)
+                yield deadline
+        finally:
             self._open.discard(deadline)
             if not self._open:
                 self._none_open.set()
