@@ -5,15 +5,14 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 
-_CORES = 0.15  # about what one caller can use
 _MOST_SECONDS = 2.0
-_AMPLE_SECONDS = 1.0
 
 
 class Allowance:
-    """A token bucket. A few callers get every partial and early pass, and many share fewer."""
+    """A token bucket. Once it is empty, utterances are read only at their pauses."""
 
-    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+    def __init__(self, cores: float, clock: Callable[[], float] = time.monotonic) -> None:
+        self._cores = cores
         self._clock = clock
         self._lock = threading.Lock()
         self._seconds = _MOST_SECONDS
@@ -23,15 +22,12 @@ class Allowance:
     def has_some(self) -> bool:
         return self.spend(0) > 0
 
-    @property
-    def is_ample(self) -> bool:
-        return self.spend(0) > _AMPLE_SECONDS
-
     def spend(self, seconds: float) -> float:
         """Returns what is left."""
         with self._lock:
             now = self._clock()
-            self._seconds = min(_MOST_SECONDS, self._seconds + _CORES * (now - self._at)) - seconds
+            earned = self._cores * (now - self._at)
+            self._seconds = min(_MOST_SECONDS, self._seconds + earned) - seconds
             self._at = now
             return self._seconds
 

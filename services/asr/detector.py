@@ -10,6 +10,7 @@ from antiphon.recognition.vad.bystanders import Bystanders, Stretch
 from antiphon.recognition.vad.foreground import voiced_level
 from antiphon.recognition.vad.silero import FRAME, VadStream, is_speech
 
+from .cue import Cue
 from .dips import Dips
 
 
@@ -21,7 +22,7 @@ class SpeechDetector:
         self.position = 0
         self.padding = 0  # samples added by commits, which the caller's clock does not count
         self.dips = Dips()
-        self.bystanders = bystanders
+        self._bystanders = bystanders
         self._vad = vad
         self._conversation = conversation
 
@@ -30,8 +31,18 @@ class SpeechDetector:
         return max(0, position * FRAME - self.padding) / RATE
 
     def set_in_turn(self, in_turn: bool) -> None:
-        if self.bystanders:
-            self.bystanders.gate.in_turn = in_turn
+        if self._bystanders:
+            self._bystanders.gate.in_turn = in_turn
+
+    def follow(self, cue: Cue) -> None:
+        if self._bystanders:
+            self._bystanders.gate.agent_speaking = cue.agent_speaking
+            self._bystanders.gate.dictation_due = bool(cue.listening_for.kind)
+            self._bystanders.answer_due = cue.asked and not cue.agent_speaking
+
+    def judge_now(self) -> Stretch | None:
+        """Any quiet speech that has yet to be judged."""
+        return self._bystanders.finish() if self._bystanders else None
 
     def pad(self) -> Floats:
         """The silence to push so that the frame in progress is complete."""
@@ -47,7 +58,7 @@ class SpeechDetector:
             judged = None
             if self._conversation:
                 level = voiced_level(frame)
-                if self.bystanders and gated:
-                    score, judged = self.bystanders.push((frame, score), level, self.position)
+                if self._bystanders and gated:
+                    score, judged = self._bystanders.push((frame, score), level, self.position)
                 self.dips.push(frame, level, is_speech(score, 0))
             yield frame, score, judged

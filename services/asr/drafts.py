@@ -53,13 +53,16 @@ class TurnDrafts:
             self._events.draft(utterance, text)
 
     def start_early(self, utterance: UtteranceBuffer, position: int) -> None:
-        if self._early or not self._transcriber.may_run_early(self._dips.silent_frames > 0):
+        # A spoken order has about nine dips before its last, and three of them are silent.
+        is_worth_it = self._dips.silent_frames > 0 or not self._transcriber.is_crowded
+        if self._early or not (is_worth_it and self._transcriber.may_run_early):
             return
         audio = utterance.audio(position)
 
         async def run(stop: RunOptions) -> None:
             hypothesis = await self._transcriber.early(audio, utterance.earlier, stop)
             self._partials.abandon()  # it has less audio than this
+            self._partials.last_position = position
             self._partials.report(utterance, hypothesis)
             self._early_is_ready = True
             self.send_early(utterance)

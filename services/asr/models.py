@@ -35,41 +35,39 @@ _PROSODY_NICENESS = 5  # a reply is being drafted meanwhile, which takes longer
 _TIMED_PASSES = 3
 _PASSES_A_CALL = 1.5  # a second: the whole mesh's work for a call, and room for its bursts
 _MOST_CORES = 4  # one gateway and one asr service keep no more busy
+_AHEAD_SHARE = 0.15  # of the cores, for partials and early passes
 
 
 class Models:
     def __init__(self, settings: Settings, engine: CircuitBreaker | None) -> None:
         self.engine = engine
-        self.allowance = Allowance()
+        self._cores = min(usable_cores(), _MOST_CORES)
+        self.allowance = Allowance(_AHEAD_SHARE * self._cores)
         # Nobody waits for a partial, so partials get one thread and only the CPU that is left over.
         self._partial_worker = Worker(_PARTIAL_NICENESS)
         self._worker = Worker()
         self._spare_worker = Worker(SPARE_TIME_NICENESS)
         self._prosody_worker = Worker(_PROSODY_NICENESS)
         self._settings = settings
-        self._all_threads: dict[str, Whisper] = {}  # by name
-        self._one_thread: dict[str, Whisper] = {}
+        self._whispers: dict[tuple[str, int], Whisper] = {}  # by name and threads
         self._calls = 0
         self._jobs = {self._worker: 0, Worker(): 0}  # that each urgent worker has
 
     async def load(self) -> None:
         asr = self._settings.asr
-        for name in dict.fromkeys([asr.model, asr.model_for("en")]):
-            is_usual = name == asr.model_for(asr.language)
-            self._one_thread[name] = await self._partial_worker.run(partial(self._open, name, 1))
-            self._all_threads[name] = self._one_thread[name]
-            if is_usual and asr.threads > 1:  # each is a copy of the weights
-                self._all_threads[name] = await self._worker.run(
-                    partial(self._open, name, asr.threads)
-                )
+        for name in dict.fromkeys([asr.model, asr.model_for("en")]):  # a call may choose either
+            self._whispers[name, 1] = await self._partial_worker.run(partial(self._open, name, 1))
+        if asr.threads > 1:  # a copy of the weights, so only of the usual one
+            usual = asr.model_for(asr.language), asr.threads
+            self._whispers[usual] = await self._worker.run(partial(self._open, *usual))
         self.whisper(asr.language).check_languages(asr.language, asr.languages)
         await self._worker.run(self._load_small_models)
 
     def whisper(self, language: str, one_thread: bool = False) -> Whisper:
         """`language` is a tag, or "auto"."""
-        return (self._one_thread if one_thread else self._all_threads)[
-            self._settings.asr.model_for(language)
-        ]
+        name = self._settings.asr.model_for(language)
+        threads = 1 if one_thread else self._settings.asr.threads
+        return self._whispers.get((name, threads)) or self._whispers[name, 1]
 
     def dictation(self, whisper: Whisper) -> dict[str, Dictation]:
         """By language. It is empty for a Whisper that the head cannot read."""
@@ -94,7 +92,7 @@ class Models:
             return time.thread_time() - began
 
         fastest = min([await self._worker.run(pass_seconds) for _ in range(_TIMED_PASSES)])
-        return min(usable_cores(), _MOST_CORES) / (_PASSES_A_CALL * fastest)
+        return self._cores / (_PASSES_A_CALL * fastest)
 
     def _load_small_models(self) -> None:
         self.vad = load_vad()
@@ -132,7 +130,7 @@ class Models:
 
     async def _run_at_once(self, language: str, job_for: JobFor[Result], sheddable: bool) -> Result:
         # On busy cores a pass's second thread would mostly spin, waiting for its first.
-        is_alone = self.has_time() and self.allowance.is_ample
+        is_alone = self.has_time() and not self.is_crowded
         whisper = self.whisper(language, one_thread=not is_alone)
         worker = min(self._jobs, key=self._jobs.__getitem__)
         self._jobs[worker] += 1
@@ -144,6 +142,11 @@ class Models:
     async def sounds_finished(self, audio: Floats) -> float:
         """Log odds."""
         return await self._prosody_worker.run(partial(self._prosody, audio))
+
+    @property
+    def is_crowded(self) -> bool:
+        """Then only the passes ahead of a pause that save the most for their cost are run."""
+        return self._calls > self._cores
 
     def has_time(self) -> bool:
         return not any(self._jobs.values())

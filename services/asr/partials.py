@@ -17,6 +17,7 @@ _FRAME_SECONDS = FRAME_MS / 1000
 _SPACING = 0.2  # times the segment's length, with which a partial's cost grows
 _LONG_SECONDS = 4  # and after which it hardly does
 _EAGER_SPACING = 0.5  # times the usual
+_CROWDED_SECONDS = 1.0  # it leaves the last pass about four tokens to write
 
 
 class BackgroundPass:
@@ -44,10 +45,8 @@ class Partials:
         self._running: BackgroundPass | None = None
 
     def start_if_due(self, utterance: UtteranceBuffer, position: int) -> None:
-        scale = _EAGER_SPACING if self._transcriber.is_over_agent else self._scale
-        waited_s = (position - self.last_position) * _FRAME_SECONDS
-        spacing_s = scale * max(self._interval_s, _SPACING * min(utterance.seconds, _LONG_SECONDS))
-        if self._running or waited_s < spacing_s or not self._transcriber.may_run_partial:
+        is_due = (position - self.last_position) * _FRAME_SECONDS >= self._spacing_s(utterance)
+        if self._running or not (is_due and self._transcriber.may_run_partial):
             return
         self.last_position = position
         audio = utterance.audio(position)
@@ -58,6 +57,12 @@ class Partials:
             self.report(utterance, hypothesis)
 
         self._running = BackgroundPass(run)
+
+    def _spacing_s(self, utterance: UtteranceBuffer) -> float:
+        usual = max(self._interval_s, _SPACING * min(utterance.seconds, _LONG_SECONDS))
+        if self._transcriber.is_over_agent:
+            return _EAGER_SPACING * usual
+        return max(usual, _CROWDED_SECONDS) if self._transcriber.is_crowded else self._scale * usual
 
     def report(self, utterance: UtteranceBuffer, hypothesis: Hypothesis) -> None:
         if text := utterance.revise(hypothesis):

@@ -100,7 +100,7 @@ class Recognizer:
     async def commit(self) -> None:
         """Ends the open utterance now."""
         await self.push(self._detector.pad(), caught_up=False)
-        if self._detector.bystanders and (judged := self._detector.bystanders.finish()):
+        if judged := self._detector.judge_now():
             self._take_quiet_speech(judged)
         if self._utterance:
             await self._finish(self._utterance)

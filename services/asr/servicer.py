@@ -74,7 +74,6 @@ class AsrService(Service):
         models = self._models
         usual = Expect.from_proto(config.options.expect)
         cue = Cue(expect=usual)
-        phrases: list[str] = []
         transcriber = Transcriber(models, self.settings.asr, config, cue)
 
         def emit(response: asr_pb2.RecognizeResponse) -> None:
@@ -85,10 +84,7 @@ class AsrService(Service):
             cue.update(situation, usual)
             cue.asked_for = asked_for(cue.question, transcriber.language, models.words)
             recognizer.cut_in_on(situation.cut_ins)
-            if detector.bystanders:
-                detector.bystanders.gate.agent_speaking = cue.agent_speaking
-                detector.bystanders.gate.dictation_due = bool(cue.listening_for.kind)
-                detector.bystanders.answer_due = cue.asked and not cue.agent_speaking
+            detector.follow(cue)
 
         detector = self._detector(config)
         waits = self._waits(config, cue)
@@ -105,13 +101,11 @@ class AsrService(Service):
             async for request in waiting:
                 await responses.room()
                 if request.HasField("phrases"):
-                    phrases[:] = request.phrases.texts
-                    await transcriber.lean_towards(phrases)
+                    await transcriber.lean_towards(request.phrases.texts)
                 if request.HasField("situation"):
                     told(request.situation)
                 elif request.HasField("options"):
-                    transcriber.set_options(request.options)
-                    await transcriber.lean_towards(phrases)
+                    await transcriber.update(request.options)
                     config.options.CopyFrom(request.options)
                     recognizer.reconfigure(self._waits(config, cue), config.options.push_to_talk)
                 elif request.HasField("mark"):

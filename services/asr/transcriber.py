@@ -66,11 +66,12 @@ class Transcriber:
         self._settings = settings
         self._config = config
         self._cue = cue
+        self._phrases: tuple[str, ...] = ()
         self._fault = ""  # not yet reported
         self._engine_failing = False
         held = whisper_code(config.held_language)
         self._held = HeldLanguage(held, heard=held in models.whisper(AUTO).languages)
-        self.set_options(config.options)
+        self._set_options(config.options)
 
     @property
     def language(self) -> str:
@@ -87,7 +88,7 @@ class Transcriber:
             return 1
         return self._settings.beams or (_USUAL_BEAMS if self._detects else 1)
 
-    def set_options(self, options: ListenOptions) -> None:
+    def _set_options(self, options: ListenOptions) -> None:
         tag = options.language or self._settings.language
         candidates = tuple(options.languages) or self._settings.languages
         vocabulary = [*self._settings.vocabulary, *options.vocabulary]
@@ -101,10 +102,19 @@ class Transcriber:
         self._held = self._held.among(candidates if self._detects else ())
 
     async def lean_towards(self, phrases: Sequence[str]) -> None:
-        """Also after `set_options`, since each Whisper has tokens of its own."""
+        self._phrases = tuple(phrases)
+        await self._build_trie()
+
+    async def update(self, options: ListenOptions) -> None:
+        whisper = self._models.whisper(self._tag)
+        self._set_options(options)
+        if self._models.whisper(self._tag) is not whisper:  # each has tokens of its own
+            await self._build_trie()
+
+    async def _build_trie(self) -> None:
         trie = self._models.whisper(self._tag).phrase_trie
         # A long list would hold up the loop, or other calls' passes on a model thread.
-        self._cue.phrases = await asyncio.to_thread(trie, phrases) if phrases else None
+        self._cue.phrases = await asyncio.to_thread(trie, self._phrases) if self._phrases else None
 
     def speech_started(self, utterance_id: int) -> None:
         self._utterance_id = utterance_id
@@ -120,10 +130,13 @@ class Transcriber:
         """Words over the agent decide whether it stops, so they never wait for the allowance."""
         return self.is_over_agent or self._models.allowance.has_some
 
-    def may_run_early(self, is_silent: bool) -> bool:
-        """Most dips that are not yet silent are only a consonant."""
-        allowance = self._models.allowance
-        return self._models.has_time() and (allowance.has_some if is_silent else allowance.is_ample)
+    @property
+    def may_run_early(self) -> bool:
+        return self._models.has_time() and self._models.allowance.has_some
+
+    @property
+    def is_crowded(self) -> bool:
+        return self._models.is_crowded
 
     def take_fault(self) -> str:
         fault = self._fault

@@ -49,7 +49,7 @@ async def test_passes_that_meet_run_side_by_side_and_the_second_on_one_thread():
 async def test_only_a_calls_own_pass_is_load_and_only_an_early_one_is_charged(monkeypatch, kind):
     monkeypatch.setattr("antiphon.runtime.worker.LOAD", load := LoadMeter())
     models = Models(Settings(), None)
-    models.whisper, models.allowance = whisper, Allowance(clock=lambda: 0)
+    models.whisper, models.allowance = whisper, Allowance(1, clock=lambda: 0)
     full = models.allowance.spend(0)
 
     def job_for(_):
@@ -66,10 +66,11 @@ async def test_only_a_calls_own_pass_is_load_and_only_an_early_one_is_charged(mo
 
 def test_the_allowance_runs_out_and_comes_back():
     now = 0
-    allowance = Allowance(clock=lambda: now)
+    allowance = Allowance(0.25, clock=lambda: now)
     allowance.spend(1.5)
-    assert (allowance.has_some, allowance.is_ample) == (True, False)
+    assert allowance.has_some
     allowance.spend(1)
+    now = 1.9
     assert not allowance.has_some
-    now = 60
-    assert allowance.is_ample
+    now = 2.1
+    assert allowance.has_some

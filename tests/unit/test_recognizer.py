@@ -36,7 +36,13 @@ class Scene:
     is_over_agent = False
 
     def __init__(
-        self, *parts, word_frames=WORD_FRAMES, push_to_talk=False, conversation=False, crowded=False
+        self,
+        *parts,
+        word_frames=WORD_FRAMES,
+        push_to_talk=False,
+        conversation=False,
+        crowded=False,
+        spent=False,
     ):
         self.words, frames = [""], []
         for part in parts:
@@ -48,7 +54,8 @@ class Scene:
         self.events, self.pass_seconds = [], []
         self.partials_may_finish = asyncio.Event()
         self.partials_may_finish.set()
-        self.may_run_partial = not crowded
+        self.may_run_partial = self.may_run_early = not spent
+        self.is_crowded = crowded
         config = RecognizeConfig(conversation=conversation, options={"push_to_talk": push_to_talk})
         detector = SpeechDetector(VadStream(LevelVad()), conversation, None)
         waits = FixedWaits(SETTINGS, 1)
@@ -56,9 +63,6 @@ class Scene:
 
     def of_kind(self, kind):
         return [event for event in self.events if event.HasField(kind)]
-
-    def may_run_early(self, is_silent):
-        return self.may_run_partial
 
     def speech_started(self, utterance_id):
         pass
@@ -164,10 +168,18 @@ async def test_a_draft_comes_before_the_pause_and_going_on_takes_it_back():
 async def test_a_service_with_no_time_to_spare_reads_less_and_ends_the_same_turn():
     parts = "so is the light in the back room on?", 1000
     alone = await Scene(*parts, conversation=True).play()
-    crowded = await Scene(*parts, conversation=True, crowded=True).play()
-    assert crowded.finals == alone.finals
-    assert len(crowded.pass_seconds) < len(alone.pass_seconds) / 2
-    assert [event.draft.text for event in crowded.of_kind("draft")] == crowded.texts
+    spent = await Scene(*parts, conversation=True, spent=True).play()
+    assert spent.finals == alone.finals
+    assert len(spent.pass_seconds) < len(alone.pass_seconds) / 2
+    assert [event.draft.text for event in spent.of_kind("draft")] == spent.texts
+
+
+async def test_in_a_crowd_partials_are_a_second_apart():
+    async def gaps(crowded):
+        scene = await Scene("sooo", word_frames=110, conversation=True, crowded=crowded).play()
+        return np.diff(scene.pass_seconds[:3])
+
+    assert max(await gaps(crowded=False)) < 1 <= min(await gaps(crowded=True))
 
 
 async def test_an_unfinished_turn_is_drafted_only_near_the_end_of_its_wait():
