@@ -12,15 +12,16 @@ from pathlib import Path
 import pytest
 import soundfile
 import soxr
+from sip_support import free_port
 from support import RATE, eventually, join
 
 from antiphon.audio.files import read_audio
-from antiphon.net.ports import claim_port
 from antiphon.services.gateway.edge.phone.sip.media.ports import media_sockets
 
 PROGRAM = shutil.which("baresip")
 needs_baresip = pytest.mark.skipif(not PROGRAM and not os.environ.get("CI"), reason="needs baresip")
 
+_CODECS = {"G722": ("G722/16000/1", 16_000), "opus": ("opus/48000/1", 48_000)}
 _CONFIG = """\
 sip_listen 127.0.0.1:0
 net_interface 127.0.0.1
@@ -31,7 +32,13 @@ audio_player aubridge,speaker
 audio_alert aubridge,ringer
 jitter_buffer_delay 5-10
 snd_path {folder}
+opus_stereo no
+opus_sprop_stereo no
+{trust}
 module g711.so
+module g722.so
+module opus.so
+module srtp.so
 module aufile.so
 module aubridge.so
 module sndfile.so
@@ -45,6 +52,7 @@ module_app ctrl_tcp.so
 class Baresip:
     def __init__(self, folder, reader, writer):
         self.folder, self.events = folder, []
+        self.log = folder / "baresip.log"
         self._reader, self._writer = reader, writer
 
     def command(self, name, parameters=""):
@@ -65,15 +73,20 @@ class Baresip:
 
 
 @contextlib.asynccontextmanager
-async def baresip(folder, *speech, codec="PCMU"):
-    """It says `speech` in each call. It would hang up at the end of its file, so that is long."""
-    with claim_port("127.0.0.1", 0) as free:
-        control = free.getsockname()[1]
+async def baresip(folder, *speech, codec="PCMU", account="", ca=None):
+    """It says `speech` in each call. It would hang up at the end of its file, so that is long.
+
+    `account` has parameters for its account's line. `ca` is the certificate that it trusts.
+    """
+    control = free_port()
     modules = Path(PROGRAM).resolve().parents[1] / "lib/baresip/modules"
-    (folder / "config").write_text(_CONFIG.format(control=control, modules=modules, folder=folder))
-    (folder / "accounts").write_text(f"<sip:+15550100@127.0.0.1>;regint=0;audio_codecs={codec}\n")
-    microphone = soxr.resample(join(*speech, 90), RATE, 8000)
-    soundfile.write(folder / "microphone.wav", microphone, 8000, "PCM_16")
+    values = {"control": control, "modules": modules, "trust": f"sip_cafile {ca}" if ca else ""}
+    (folder / "config").write_text(_CONFIG.format(folder=folder, **values))
+    codec, rate = _CODECS.get(codec, (codec, 8000))
+    parameters = filter(None, [account, "regint=0", f"audio_codecs={codec}"])  # the first counts
+    (folder / "accounts").write_text(f"<sip:+15550100@127.0.0.1>;{';'.join(parameters)}\n")
+    microphone = soxr.resample(join(*speech, 90), RATE, rate)
+    soundfile.write(folder / "microphone.wav", microphone, rate, "PCM_16")
     log = folder / "baresip.log"
     with log.open("w") as output:
         process = await asyncio.create_subprocess_exec(
