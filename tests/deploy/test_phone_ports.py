@@ -22,7 +22,9 @@ secretGenerator:
 
 def needed(settings):
     first, last = settings.phone.rtp_ports
-    return {settings.phone.sip_port, *range(first, last + 1)}
+    udp = settings.phone.sip_port, *range(first, last + 1)
+    tcp = settings.phone.sip_port, settings.phone.tls.port
+    return {("UDP", port) for port in udp} | {("TCP", port) for port in tcp}
 
 
 def test_compose(check_settings):
@@ -34,9 +36,9 @@ def test_compose(check_settings):
 
     variables["ANTIPHON_PHONE__USERS__ANA"] = "secret"
     settings = check_settings("gateway", variables)
-    udp = [port for port in gateway["ports"] if port["protocol"] == "udp"]
-    published = {(port["host_ip"], int(port["published"]), port["target"]) for port in udp}
-    assert published == {(settings.phone.public_host, port, port) for port in needed(settings)}
+    public = [port for port in gateway["ports"] if port["host_ip"] == settings.phone.public_host]
+    assert {(port["protocol"].upper(), port["target"]) for port in public} == needed(settings)
+    assert all(int(port["published"]) == port["target"] for port in public)
 
 
 def test_kubernetes(check_settings, tmp_path):
@@ -48,11 +50,14 @@ def test_kubernetes(check_settings, tmp_path):
 
     assert manifests.behind("antiphon-phone") == "gateway"
     served = manifests.of("Service")["antiphon-phone"]["spec"]["ports"]
-    assert {(port["protocol"], port["port"]) for port in served} == {("UDP", p) for p in ports}
+    assert {(port["protocol"], port["port"]) for port in served} == ports
     policy = manifests.of("NetworkPolicy")["antiphon-phone"]["spec"]
     assert manifests.selected(policy["podSelector"]) == ["gateway"]
-    opened = [(p["port"], p.get("endPort", p["port"])) for p in policy["ingress"][0]["ports"]]
-    assert {port for first, last in opened for port in range(first, last + 1)} == ports
+    assert ports == {
+        (rule["protocol"], port)
+        for rule in policy["ingress"][0]["ports"]
+        for port in range(rule["port"], rule.get("endPort", rule["port"]) + 1)
+    }
     scaling = manifests.of("HorizontalPodAutoscaler")
     assert [name for name in scaling if scaling[name]["spec"]["maxReplicas"] == 1] == [
         "antiphon-gateway"

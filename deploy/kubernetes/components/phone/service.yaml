@@ -8,6 +8,8 @@ spec:
   selector: {app.kubernetes.io/name: antiphon, app.kubernetes.io/component: gateway}
   ports: # a Service takes no range
     - {name: sip, protocol: UDP, port: 5060}
+    - {name: sip-tcp, protocol: TCP, port: 5060}
+    - {name: sip-tls, protocol: TCP, port: 5061}
     - {name: media-10000, protocol: UDP, port: 10000}
     - {name: media-10001, protocol: UDP, port: 10001}
     - {name: media-10002, protocol: UDP, port: 10002}
