@@ -14,12 +14,16 @@ from aiosipua import SipDigestAuth, SipResponse, parse_auth, parse_sdp
 from aiosipua.auth import answer_challenge
 from phone_rig import heard_by, rigged
 from prometheus_client import REGISTRY
+from sip_support import certificate, free_port
 from support import eventually
 
 from antiphon import CallEnded, Digit, Hold, Latency, TurnEnded
 from antiphon.audio.pcm import decode, encode
+from antiphon.audio.rtp_codecs import Opus
 from antiphon.services.gateway.edge.phone.sip import call as sip_call
+from antiphon.services.gateway.edge.phone.sip.media.srtp import Srtp
 from antiphon.services.gateway.edge.phone.sip.signalling.endpoint import in_transaction
+from antiphon.services.gateway.edge.rtp.jitter import JitterBuffer
 from antiphon.testing.sip_phone import SipPhone
 
 LOUD = encode(decode(b"\x00\x20" * 160), "mulaw")
@@ -252,20 +256,47 @@ async def test_malformed_packets_disturb_no_call(rig):
 
 
 @pytest.mark.slow
-async def test_200_calls_leave_nothing_behind(rig):
-    await rig.serve({"max_conversations": 200}, media_timeout_s=1)
+@pytest.mark.parametrize("line", ["udp", "tls in", "tls out"])
+async def test_200_calls_leave_nothing_behind(rig, line):
+    """One in ten vanishes with no BYE. Those by TLS have a connection each, SRTP and Opus."""
+    ours, opus = certificate("ours"), Opus(16_000)
+    tls = {"port": free_port(), "ca": ours.cert, **ours.files}
+    settings = {"media_timeout_s": 1, "tls": tls, "destinations": ["sip:*@127.0.0.1:*"]}
+    await rig.serve({"max_conversations": 200}, **settings)
+
+    async def dial(phone):
+        async with rig.place_call(phone.uri) as call:
+            async for _ in call:
+                pass
 
     async def call(number):
-        async with SipPhone(rig.address) as phone:
-            assert (await phone.invite()).status_code == 200
-            phone.send_audio(LOUD)
+        address = rig.address if line == "udp" else ("127.0.0.1", tls["port"])
+        async with asyncio.TaskGroup() as dialling, SipPhone(address, "friend") as phone:
+            if line != "udp":
+                phone.use_srtp()
+                phone.use_codec(opus, 96)
+            if line == "tls in":
+                await phone.connect(ours.trusting())
+            if line == "tls out":
+                await phone.listen(ours.serving())
+                dialling.create_task(dial(phone))
+                phone.respond(await phone.expect("INVITE"), 200, phone.sdp())
+            else:
+                assert (await phone.invite()).status_code == 200
+            await eventually(lambda: phone.packets)
+            phone.send_audio(phone.packets[0].payload)
             if number % 10:
                 assert (await phone.ask("BYE")).status_code == 200
 
     def held():
         return psutil.Process().num_fds(), len(asyncio.all_tasks())
 
-    before = held()
+    def alive():
+        gc.collect()
+        kinds = sip_call.SipCall, Srtp, JitterBuffer, asyncio.sslproto.SSLProtocol
+        return {kept for kept in gc.get_objects() if issubclass(type(kept), kinds)}
+
+    before, other_tests = held(), alive()
     for first in range(0, 200, 5):
         await asyncio.gather(*map(call, range(first, first + 5)))
     await rig.is_empty()
@@ -274,8 +305,7 @@ async def test_200_calls_leave_nothing_behind(rig):
     for _ in range(10_000):  # asyncio keeps cancelled timers, and their context, until it has many
         asyncio.get_running_loop().call_later(60, print).cancel()
     await asyncio.sleep(0)
-    gc.collect()
-    assert [kept for kept in gc.get_objects() if type(kept).__base__ is sip_call.SipCall] == []
+    assert alive() - other_tests == set()
 
 
 async def test_only_an_allowed_network_or_a_password_gets_in(rig):

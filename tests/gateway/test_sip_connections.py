@@ -129,16 +129,16 @@ async def test_calls_out_share_a_connection_and_a_request_survives_its_loss(rig)
 
 
 @pytest.mark.parametrize(
-    ("subject", "tls", "error"),
+    ("domain", "tls", "error"),
     [
-        ("IP:127.0.0.1", {}, "not trusted.*self.signed"),
-        ("DNS:other.invalid", {"ca": True}, "not trusted.*mismatch"),
-        ("IP:127.0.0.1", {"ca": True}, None),
-        ("DNS:other.invalid", {"verify": False}, None),
+        ("", {}, "not trusted.*self.signed"),
+        ("other.invalid", {"ca": True}, "not trusted.*mismatch"),
+        ("", {"ca": True}, None),
+        ("other.invalid", {"verify": False}, None),
     ],
 )
-async def test_the_certificate_of_whom_we_call_is_checked(rig, subject, tls, error):
-    theirs = certificate(subject[:2], subject)
+async def test_the_certificate_of_whom_we_call_is_checked(rig, domain, tls, error):
+    theirs = certificate(domain or "theirs", domain)
     await rig.serve(destinations=ANYONE, tls=tls | ({"ca": theirs.cert} if "ca" in tls else {}))
     friend = await rig.phone(number="friend")
     await friend.listen(theirs.serving())

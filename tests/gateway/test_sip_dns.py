@@ -103,7 +103,7 @@ async def test_a_call_passes_over_a_silent_server_and_one_out_of_service(rig, zo
 async def test_a_trunk_registers_at_the_first_server_with_the_domains_certificate(
     rig, zone, caplog
 ):
-    right, wrong = certificate("pbx", "DNS:pbx.test"), certificate("a", "DNS:a.test")
+    right, wrong = certificate("pbx", "pbx.test"), certificate("a", "a.test")
     (rig.folder / "ca.pem").write_bytes(right.cert.read_bytes() + wrong.cert.read_bytes())
     impostor, pbx = await rig.phone(), await rig.phone()
     await impostor.listen(wrong.serving())

@@ -1,4 +1,4 @@
-"""Debian's Kamailio on loopback: a registrar and proxy that speaks only TLS, and asks for logins."""
+"""Debian's Kamailio on loopback: a registrar and proxy, by TLS alone and with logins."""
 
 import asyncio
 import contextlib
