@@ -35,6 +35,8 @@ pytest: .venv/installed-dev
 # Training, soaks, installs, deployments, killed services, examples, and meshes of a test's own.
 test-slow:
 	@$(MAKE) --no-print-directory --jobs 2 .venv/installed-dev test-programs
+	@scripts/system-package kamailio kamailio-tls-modules || true
+	@scripts/system-package turnserver coturn || true
 	$(PYTEST) -m slow
 
 # Builds the images and runs deploy/compose.yaml. docs/deploy.md says what it needs.
@@ -48,13 +50,16 @@ test-llama-cpp: .venv/installed-dev
 	$(PIP) gguf
 	LLAMA_SERVER=.tools/llama/bin/llama-server $(BIN)/pytest tests/llama_cpp
 
-# Pipecat and LiveKit each pin their own dependencies.
+# Pipecat and LiveKit each pin their own dependencies. OpenAI's browser client needs npm.
 test-realtime-clients: .venv/installed-dev
+	@scripts/system-package chromium chromium
+	npm install --silent --ignore-scripts --prefix .tools/browser @openai/agents-realtime@0.20.0
 	$(BIN)/uv venv --quiet --allow-existing .tools/pipecat
 	$(BIN)/uv pip install --quiet --python .tools/pipecat/bin/python 'pipecat-ai[openai]==1.15.0'
 	$(BIN)/uv venv --quiet --allow-existing .tools/livekit
 	$(BIN)/uv pip install --quiet --python .tools/livekit/bin/python 'livekit-agents[openai]==1.8.9'
 	PIPECAT_PYTHON=.tools/pipecat/bin/python LIVEKIT_PYTHON=.tools/livekit/bin/python \
+		BROWSER_NODE_MODULES=.tools/browser/node_modules \
 		$(BIN)/pytest tests/integration/test_realtime.py -k test_a_client
 
 # Without Chromium, baresip, PostgreSQL or micromamba, the tests that need them are skipped.

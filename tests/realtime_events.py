@@ -34,7 +34,7 @@ class EventLog:
         self._news.set()
 
     def _check_order(self, event):
-        if "response_id" in event:
+        if "response_id" in event and not event["type"].startswith("output_audio_buffer."):
             assert event["response_id"] in self._open
         match event["type"]:
             case "response.created":

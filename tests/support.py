@@ -38,7 +38,7 @@ _UNUSED_FEATURES = """
     MediaRouter NetworkTimeServiceQuerying OptimizationHints PaintHolding PreconnectToSearch
     SuppressFullscreenFromUnfocusedView ThirdPartyStoragePartitioning
     BackForwardCache InitialWebUI RenderDocument Translate WebUIOmniboxAimPopup WebUIOmniboxPopup
-    WebUIReloadButton
+    WebUIReloadButton WebRtcHideLocalIpsWithMdns
 """.split()
 needs_chromium = pytest.mark.skipif(
     not CHROMIUM and not os.environ.get("CI"), reason="needs Chromium"
@@ -130,6 +130,7 @@ def heard_in(speech, whisper):
 def launch_chromium(playwright, flags):
     """With no GPU to emulate and no toolbar to draw, a page loads in half the time."""
     flags = ["--disable-gpu", f"--disable-features={','.join(_UNUSED_FEATURES)}", *flags]
+    flags.append("--allow-loopback-in-peer-connection")  # which may be the only interface
     return playwright.chromium.launch(executable_path=CHROMIUM, args=flags)
 
 

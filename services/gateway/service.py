@@ -61,7 +61,7 @@ class GatewayService(Service):
             from .edge.phone.twilio.routes import twilio_routes
 
             twilio = twilio_routes(exchange, settings.phone)
-            self.links["page"] = await serve_page(self, tenants, switchboard.agents, twilio)
+            self.links["page"] = await serve_page(self, tenants, switchboard, twilio)
         if settings.phone.sip_port is not None:
             from .edge.phone.sip.server import serving_sip
 

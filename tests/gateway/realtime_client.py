@@ -32,6 +32,12 @@ class RealtimeClient(EventLog):
     def __init__(self):
         super().__init__()
         self.outgoing = Outbox()
+        self.played_seconds = 0  # on its track, if it has one
+
+    async def play(self, output):
+        while True:
+            await asyncio.sleep(0.02)
+            self.played_seconds += len(output.take(960)) / 48_000
 
     def send(self, kind, **fields):
         self.outgoing.post(json.dumps({"type": kind, **fields}))
@@ -72,16 +78,17 @@ class RealtimeClient(EventLog):
 
 
 @contextlib.asynccontextmanager
-async def connected(world, **options):
+async def connected(world, has_tracks=False, **options):
     client = RealtimeClient()
 
     async def receive(event):
         client.add(event)
 
-    session = Session(world.settings, {}, None)
+    session = Session(world.settings, {}, None, has_tracks=has_tracks)
     async with asyncio.TaskGroup() as tasks:
         converse = world.gateways[-1].converse
         held = tasks.create_task(hold_session(session, respond, converse, client.outgoing, receive))
+        playing = tasks.create_task(client.play(session.output) if has_tracks else asyncio.sleep(0))
         await client.next("session.created")
         client.append(0.02)
         if options:
@@ -89,3 +96,4 @@ async def connected(world, **options):
         yield client
         assert not held.done()
         held.cancel()
+        playing.cancel()

@@ -42,6 +42,11 @@ def weather_line(body):
     return "Hello.", ()
 
 
+needs_node_modules = pytest.mark.skipif(
+    not os.environ.get("BROWSER_NODE_MODULES"), reason="make test-realtime-clients runs it"
+)
+
+
 def in_own_environment(name):
     python = os.environ.get(f"{name.upper()}_PYTHON")
     skipped = pytest.mark.skipif(not python, reason="make test-realtime-clients runs it")
@@ -55,6 +60,7 @@ def in_own_environment(name):
         pytest.param("agents", sys.executable, id="agents", marks=pytest.mark.slow),
         in_own_environment("pipecat"),
         in_own_environment("livekit"),
+        pytest.param("browser", sys.executable, id="browser", marks=needs_node_modules),
     ],
 )
 async def test_a_client_asks_runs_a_function_and_interrupts(

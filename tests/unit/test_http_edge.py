@@ -41,6 +41,7 @@ class Gateway:
     def __init__(self, settings):
         self.settings = settings
         self.streams = Streams(lambda: True)
+        self.cleanup = contextlib.AsyncExitStack()
         self.on_audio = lambda audio: None
         self.may_listen = asyncio.Event()
         self.may_listen.set()
@@ -90,7 +91,8 @@ async def serving(**limits):
     gateway = Gateway(load_settings(gateway=limits))
     tenants = Tenants(gateway.settings.gateway)
     gateway.streams.admit = tenants.admit
-    server = TestServer(_application(gateway, tenants, Agents(None, gateway.settings)))
+    switchboard = SimpleNamespace(agents=Agents(None, gateway.settings))
+    server = TestServer(_application(gateway, tenants, switchboard, None, ()))
     async with TestClient(server, headers={"Authorization": "Bearer key"}) as http:
         url = str(server.make_url("/v1"))
         async with openai.AsyncOpenAI(base_url=url, api_key="key", max_retries=0) as api:

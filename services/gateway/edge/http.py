@@ -15,7 +15,7 @@ from antiphon.v1.pronunciation_pb2 import PronounceRequest
 from antiphon.v1.voices_pb2 import VoicesRequest
 
 from ..admission import Tenants
-from ..agents import Agents
+from ..switchboard import Switchboard
 from .button import is_on_its_site, token_for_button
 from .credentials import authorization
 from .openai_audio.models import ModelRoutes
@@ -26,18 +26,26 @@ from .realtime.client_secrets import MAX_SECRET_BYTES
 from .realtime.routes import RealtimeRoutes
 from .responses import error_response
 from .rest import calls_route, recording_route, token_route
+from .webrtc.calls import CallRoutes
+from .webrtc.peer import Peers, serving_peers
 from .websocket import over_socket
 
 _PAGE = Path(__file__).parents[1] / "page"
 _POLICY = "default-src 'self'; media-src blob:; frame-ancestors 'none'"
 _HEADERS = {"Content-Security-Policy": _POLICY}
 _GRACE_SECONDS = 0.1  # by then, every stream has been drained or cut
-_OPEN_TO_TOKENS = ("/v1/converse", "/v1/realtime", "/v1/tenant")
+_OPEN_TO_TOKENS = ("/v1/converse", "/v1/realtime", "/v1/realtime/calls", "/v1/tenant")
 
 
 def _application(
-    gateway: Service, tenants: Tenants, agents: Agents, more: Sequence[web.RouteDef] = ()
+    gateway: Service,
+    tenants: Tenants,
+    switchboard: Switchboard,
+    peers: Peers | None,
+    more: Sequence[web.RouteDef],
 ) -> web.Application:
+    agents = switchboard.agents
+
     @web.middleware
     async def guard(request: web.Request, handler: typedefs.Handler) -> web.StreamResponse:
         """Before any body is read."""
@@ -74,6 +82,9 @@ def _application(
     audio = OpenAiRoutes(gateway)
     models = ModelRoutes(settings)
     realtime = RealtimeRoutes(gateway)
+    webrtc = CallRoutes(gateway, tenants, switchboard, peers)
+    gateway.cleanup.push_async_callback(webrtc.close)
+    converse = partial(over_socket, gateway, "Converse", ConverseRequest, peers=peers)
     calls = partial(calls_route, gateway)
     application = web.Application(middlewares=[guard], client_max_size=MAX_UPLOAD_BYTES)
     application.on_response_prepare.append(partial(add_cors_headers, settings))
@@ -88,10 +99,12 @@ def _application(
             web.delete("/v1/calls", calls),
             web.delete("/v1/calls/{session}", calls),
             web.get("/v1/tenant", tenant),
-            web.get("/v1/converse", partial(over_socket, gateway, "Converse", ConverseRequest)),
+            web.get("/v1/converse", converse),
             web.get("/v1/pronounce", partial(over_socket, gateway, "Pronounce", PronounceRequest)),
             web.get("/v1/voices", partial(over_socket, gateway, "Voices", VoicesRequest)),
             web.get("/v1/realtime", realtime.socket),
+            web.post("/v1/realtime/calls", webrtc.create),
+            web.post("/v1/realtime/calls/{call}/hangup", webrtc.hang_up),
             web.post("/v1/realtime/client_secrets", realtime.client_secret),
             web.post("/v1/tokens", partial(token_route, gateway)),
             web.get("/v1/recordings/{session}.{kind:wav|jsonl}", partial(recording_route, gateway)),
@@ -107,7 +120,7 @@ def _application(
 
 
 async def serve_page(
-    gateway: Service, tenants: Tenants, agents: Agents, more: Sequence[web.RouteDef] = ()
+    gateway: Service, tenants: Tenants, switchboard: Switchboard, more: Sequence[web.RouteDef] = ()
 ) -> str:
     """Serves until the gateway stops. Returns the page's address."""
     settings = gateway.settings
@@ -119,8 +132,12 @@ async def serve_page(
         if wanted is not None:
             raise
         listener = claim_port(settings.host, 0)
+    port = listener.getsockname()[1]
+    peers = None
+    if settings.webrtc.enabled:
+        peers = await gateway.cleanup.enter_async_context(serving_peers(settings, port))
     runner = web.AppRunner(
-        _application(gateway, tenants, agents, more),
+        _application(gateway, tenants, switchboard, peers, more),
         access_log=None,
         max_field_size=MAX_SECRET_BYTES + 1000,
         handler_cancellation=True,
@@ -130,4 +147,4 @@ async def serve_page(
     gateway.cleanup.push_async_callback(runner.cleanup)
     await web.SockSite(runner, listener, ssl_context=https_context(tls) if tls else None).start()
     scheme = "https" if tls else "http"
-    return f"{scheme}://{host_port(settings.host, listener.getsockname()[1])}/"
+    return f"{scheme}://{host_port(settings.host, port)}/"

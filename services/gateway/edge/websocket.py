@@ -21,6 +21,8 @@ from antiphon.v1.voices_pb2 import VoicesRequest
 from ..call.controls import CONTROLS
 from ..faults import refusal
 from .responses import serve
+from .webrtc.handover import Handover
+from .webrtc.peer import Peers
 
 _MAX_MESSAGE_BYTES = 1 << 20
 GOODBYE_SECONDS = 1
@@ -120,7 +122,9 @@ def _max_bytes(kind: type[Message]) -> int:
     return 3 * _MAX_MESSAGE_BYTES if kind is VoicesRequest else _MAX_MESSAGE_BYTES
 
 
-async def _requests(socket: Socket, kind: type[Message], write: Write) -> AsyncIterator[Message]:
+async def _requests(
+    socket: Socket, kind: type[Message], write: Write, handover: Handover | None = None
+) -> AsyncIterator[Message]:
     async for message in socket:
         if socket.overflowed:
             raise LimitError(f"a WebSocket message is larger than {_max_bytes(kind) >> 20} MiB")
@@ -128,7 +132,9 @@ async def _requests(socket: Socket, kind: type[Message], write: Write) -> AsyncI
             if kind is not ConverseRequest:
                 raise InvalidInputError("this socket takes only JSON")
             yield ConverseRequest(audio=message.data)
-        elif message.type is WSMsgType.TEXT:
+        elif message.type is WSMsgType.TEXT and not (
+            handover and handover.take_offer(message.data)
+        ):
             try:
                 request = _parsed(message.data, kind)
                 if not request.WhichOneof("kind") and _control_fields(message.data):
@@ -143,8 +149,13 @@ async def _requests(socket: Socket, kind: type[Message], write: Write) -> AsyncI
 
 
 async def over_socket(
-    gateway: Service, method: str, kind: type[Message], request: web.Request
+    gateway: Service,
+    method: str,
+    kind: type[Message],
+    request: web.Request,
+    peers: Peers | None = None,
 ) -> web.StreamResponse:
+    """With `peers`, a client that asks may move its audio onto WebRTC."""
     socket = await Socket.accept(request, _max_bytes(kind), _PROTOCOL)
 
     async def write(response: Message) -> None:
@@ -152,7 +163,12 @@ async def over_socket(
 
     with aborted_if_broken(request):
         try:
-            await serve(gateway, method, request, _requests(socket, kind, write), write)
+            if peers and "webrtc" in request.query:
+                handover = Handover(peers, socket.send_json)
+                async with handover.requests(_requests(socket, kind, write, handover)) as merged:
+                    await serve(gateway, method, request, merged, handover.write)
+            else:
+                await serve(gateway, method, request, _requests(socket, kind, write), write)
         except AntiphonError as error:
             async with asyncio.timeout(GOODBYE_SECONDS):
                 await socket.send_json({"error": {"code": code_name(error), "message": str(error)}})

@@ -55,8 +55,9 @@ function status() {
 
 function refresh() {
   const turn = log.current;
-  if (call) call.muted = muted || byId("teach").open || byId("voices").open;
+  call?.mute(muted || byId("teach").open || byId("voices").open);
   setText("status", status());
+  byId("status").title = call?.connected ? `Audio goes by ${call.line.webrtc?.hasMicrophone ? "WebRTC" : "WebSocket"}` : "";
   setText("mute", muted ? "Unmute" : "Mute");
   setText("waiting", call?.waitingTexts.join("\n") ?? "");
   byId("start").hidden = Boolean(microphone.stream);
@@ -126,7 +127,7 @@ function giveBack(text, reason) {
 
 function onMicrophoneLost(reason) {
   call?.hold(false);
-  call?.duplex.listenTo(null);
+  call?.listenTo(null);
   notices.show("microphone", `${reason} You can still type.`);
   refresh();
 }
@@ -175,7 +176,7 @@ onPress(byId("start"), async () => {
   refresh();
   if (!(await opening)) return;
   notices.clear("microphone");
-  currentCall().duplex.listenTo(microphone.stream);
+  currentCall().listenTo(microphone.stream);
   refresh();
   if (document.activeElement !== byId("text")) byId("hold").focus(); // they may have begun to type
 });

@@ -19,7 +19,7 @@ export class Call {
   failures = 0; // lines in a row
   voiceUnsent = false; // it was chosen with no line, and a resumed call keeps its old one
   held = false; // the push-to-talk button
-  muted = false; // silence goes out in place of the microphone
+  stream = null; // the microphone
 
   // `log` shows the turns. `on` has message(message), changed(), lost(reason), forgot(reason),
   // refused(text, reason), ended(problem), and dialling(), which is awaited before a line opens.
@@ -52,6 +52,17 @@ export class Call {
   // Typed, and not yet shown as a turn.
   get waitingTexts() {
     return this.typed.waiting.map(({ text }) => text);
+  }
+
+  listenTo(stream) {
+    this.stream = stream;
+    this.duplex.listenTo(stream);
+    this.line?.listenTo(stream);
+  }
+
+  // A track that is not enabled gives silence.
+  mute(muted) {
+    this.stream?.getTracks().forEach((track) => (track.enabled = !muted));
   }
 
   type(text) {
@@ -117,9 +128,12 @@ export class Call {
     if (this.ended) return;
     this.line = new Line(this.config(), {
       message: (message) => this.receive(message),
-      stalled: () => this.on.changed(),
+      played: (report) => this.log.played(report),
+      playFrom: (report) => this.duplex.playFrom(report),
+      changed: () => this.on.changed(),
       closed: (error) => this.recover(error),
     });
+    this.line.listenTo(this.stream);
     this.opening = true;
   }
 
@@ -143,7 +157,7 @@ export class Call {
   }
 
   sendAudio(samples) {
-    if (this.held || !this.pushToTalk) this.line?.sendAudio(this.muted ? samples.fill(0) : samples);
+    if (this.held || !this.pushToTalk) this.line?.sendAudio(samples);
   }
 
   played(report) {

@@ -35,6 +35,11 @@ export class Duplex {
     if (ducked || paused || resumed || ended) port.postMessage({ paused: Boolean(paused), gain: ducked?.gain ?? 1 });
   }
 
+  // The start of this turn has played elsewhere.
+  playFrom({ turn_id: turn, seconds }) {
+    this.node.port.postMessage({ from: { turn, seconds } });
+  }
+
   // Drops what is queued. After this, turn ids may start again.
   reset() {
     this.node?.port.postMessage({ reset: true });

@@ -76,7 +76,7 @@ export class TalkButton {
       forgot() {},
       refused() {},
     });
-    this.call.duplex.listenTo(this.microphone.stream);
+    this.call.listenTo(this.microphone.stream);
     this.show("Connecting");
   }
 

@@ -20,8 +20,15 @@ class Duplex extends AudioWorkletProcessor {
       if (data.samples) this.queue.push(data);
       if (data.drop) this.queue = this.queue.filter((chunk) => chunk.turn !== data.drop);
       if ("paused" in data) [this.paused, this.wantedGain] = [data.paused, data.gain];
+      if (data.from) this.begin(data.from.turn, Math.round(data.from.seconds * sampleRate));
       if (data.reset) this.reset();
     };
+  }
+
+  begin(turn, played) {
+    this.turn = turn;
+    this.played = played;
+    this.reported = played;
   }
 
   reset() {
@@ -60,7 +67,7 @@ class Duplex extends AudioWorkletProcessor {
     let written = 0;
     while (!this.paused && this.queue.length && written < speaker.length) {
       const chunk = this.queue[0];
-      if (chunk.turn !== this.turn) [this.turn, this.played, this.reported] = [chunk.turn, 0, 0];
+      if (chunk.turn !== this.turn) this.begin(chunk.turn, 0);
       const part = chunk.samples.subarray(0, speaker.length - written);
       speaker.set(part, written);
       written += part.length;

@@ -23,6 +23,7 @@ from .errors import InvalidInputError
 from .phone_settings import PhoneSettings
 from .section import Days, Port, Positive, Seconds, Section, Sentence, Tenant, Url, WebhookSecret
 from .voice_settings import VoiceSettings
+from .webrtc_settings import WebRtcSettings
 
 Topic = Literal[
     "weather",
@@ -239,6 +240,7 @@ class Settings(Section):
     addresses: dict[Stage, str] = {}
     gateway: GatewaySettings = GatewaySettings()
     phone: PhoneSettings = PhoneSettings()
+    webrtc: WebRtcSettings = WebRtcSettings()
     asr: AsrSettings = AsrSettings()
     llm: LlmSettings = LlmSettings()
     voice: VoiceSettings = VoiceSettings()

@@ -3,7 +3,7 @@
 import base64
 from collections.abc import Iterator
 
-from antiphon.audio.pcm import ASR_RATE, AudioFormat, StreamDecoder, encode
+from antiphon.audio.pcm import ASR_RATE, AudioFormat, Samples, StreamDecoder, encode
 from antiphon.core.errors import InvalidInputError
 from antiphon.v1 import gateway_pb2 as pb
 from antiphon.v1.stepwise_pb2 import ClearInput, CommitInput
@@ -45,6 +45,11 @@ class InputBuffer:
             await self._send(piece)
             self.uncommitted += len(piece) / self.format.frame_bytes / self.format.sample_rate
 
+    async def hear(self, samples: Samples) -> None:
+        """From a track, at the recogniser's rate."""
+        self.uncommitted += len(samples) / ASR_RATE
+        await self._pass_on(samples)
+
     async def commit(self, _: Event) -> None:
         if self.uncommitted < _SHORTEST_COMMIT_SECONDS - 1e-6:
             message = f"the buffer has {self.uncommitted * 1000:.0f} ms of audio, and needs 100"
@@ -71,6 +76,9 @@ class InputBuffer:
             samples = self._decoder.push(data, last)
         except InvalidInputError as error:
             raise RefusedError(str(error), "audio") from None
+        await self._pass_on(samples)
+
+    async def _pass_on(self, samples: Samples) -> None:
         if len(samples):
             self.position += len(samples) / ASR_RATE
             await self._commands.send(pb.ConverseRequest(audio=encode(samples)))

@@ -32,14 +32,14 @@ _NULLABLE = ("turn_detection", "transcription", "noise_reduction", "tracing", "r
 _READ_ONLY = ("id", "object", "expires_at")  # a client may send back the session that it was given
 
 
-def _merged(old: Json, new: Json) -> Json:
-    merged = dict(old)
+def merged(old: Json, new: Json) -> Json:
+    fields = dict(old)
     for key, value in new.items():
         if key in _MERGED and isinstance(value, dict):
-            merged[key] = _merged(old.get(key, {}), value)
+            fields[key] = merged(old.get(key, {}), value)
         elif value is not None or key in _NULLABLE:
-            merged[key] = value
-    return merged
+            fields[key] = value
+    return fields
 
 
 def checked_format(given: Format, param: str) -> AudioFormat:
@@ -51,7 +51,7 @@ def checked_format(given: Format, param: str) -> AudioFormat:
 
 def changed(session: SessionOptions, fields: Json) -> SessionOptions:
     given = {key: value for key, value in fields.items() if key not in _READ_ONLY}
-    new = parsed(SessionOptions, _merged(session.model_dump(), given), "session")
+    new = parsed(SessionOptions, merged(session.model_dump(), given), "session")
     checked_format(new.audio.input.format, "session.audio.input.format")
     checked_format(new.audio.output.format, "session.audio.output.format")
     return new

@@ -75,20 +75,32 @@ class RealtimeResponse:
             "metadata": own.metadata,
         }
 
+    @property
+    def item_id(self) -> str:
+        return self._reply.id
+
     def start(self) -> None:
         if not self.outside:
             self._outline.insert(self._reply)
         self._tell("created", "in_progress", None, None)
 
+    def open_message(self) -> None:
+        if not self._opened:
+            self._opened = True
+            item = message_json(self._reply, "assistant", "", "in_progress")
+            item["content"] = []
+            self._item_added(self._reply, item)
+            self._of_part("content_part.added", part=self._part())
+
     def text(self, delta: str) -> None:
-        self._open_message()
+        self.open_message()
         self._words += delta
         stream = "output_audio_transcript" if self.spoken else "output_text"
         self._of_part(f"{stream}.delta", delta=delta)
 
     def audio(self, data: bytes, last: bool = False) -> None:
         if encoded := self._transcoder.push(data, last):
-            self._open_message()
+            self.open_message()
             self._of_part("output_audio.delta", delta=base64.b64encode(encoded).decode())
 
     def close_message(self, whole: bool) -> None:
@@ -130,14 +142,6 @@ class RealtimeResponse:
     def _part(self) -> Json:
         words = {"transcript" if self.spoken else "text": self._words}
         return {"type": self._reply.kind} | words
-
-    def _open_message(self) -> None:
-        if not self._opened:
-            self._opened = True
-            item = message_json(self._reply, "assistant", "", "in_progress")
-            item["content"] = []
-            self._item_added(self._reply, item)
-            self._of_part("content_part.added", part=self._part())
 
     def _item_added(self, entry: Entry, item: Json) -> None:
         self._of_output("output_item.added", item=item)

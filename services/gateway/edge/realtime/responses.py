@@ -7,6 +7,7 @@ from antiphon.v1.tools_pb2 import ClientCall
 from ...call.turn_taking import REPLY_UNDER_WAY
 from .options import checked_format, respond
 from .outline import Outline
+from .output_buffer import OutputBuffer
 from .response import RealtimeResponse, usage_json
 from .schema import ResponseCancel, ResponseOptions, SessionOptions
 from .wire import Commands, Events, Json, RefusedError, new_id
@@ -28,7 +29,11 @@ def _field_at_fault(own: ResponseOptions) -> str:
 
 
 class Responses:
-    def __init__(self, outline: Outline, commands: Commands, events: Events) -> None:
+    def __init__(
+        self, outline: Outline, commands: Commands, events: Events, output: OutputBuffer | None
+    ) -> None:
+        """With no `output`, audio goes to the client in events."""
+        self._output = output
         self._outline = outline
         self._commands = commands
         self._events = events
@@ -82,9 +87,11 @@ class Responses:
         elif event.HasField("reply_text"):
             self._open[event.turn_id].text(event.reply_text)
         elif event.HasField("audio"):
-            self._open[event.turn_id].audio(event.audio.data)
+            self._play(event.turn_id, event.audio.data)
         elif event.HasField("turn_ended"):
             self._end(self._open.pop(event.turn_id), event.turn_ended)
+            if self._output:
+                self._output.end(event.turn_id, event.turn_ended.interrupted)
 
     def call_early(self, asked: ClientCall, session: SessionOptions) -> None:
         """In a response outside the conversation, so that the client's usual handler runs it."""
@@ -100,6 +107,14 @@ class Responses:
         )
         response.start()
         return response
+
+    def _play(self, turn_id: int, pcm: bytes) -> None:
+        response = self._open[turn_id]
+        if self._output:
+            response.open_message()
+            self._output.add(turn_id, response.id, response.item_id, pcm)
+        else:
+            response.audio(pcm)
 
     def _end(self, response: RealtimeResponse, ended: pb.TurnEnded) -> None:
         response.close_message(whole=not (ended.interrupted or ended.cut_short))

@@ -8,7 +8,7 @@ from aiohttp import WSMsgType, web
 from pydantic_core import from_json
 
 from antiphon.core.errors import AntiphonError, LimitError
-from antiphon.net.rpc import Outbox, task_group, together
+from antiphon.net.rpc import Outbox, meanwhile, task_group
 from antiphon.runtime.serving import Service
 from antiphon.runtime.streams import Handler, Requests, Write
 from antiphon.v1 import gateway_pb2 as pb
@@ -36,28 +36,35 @@ async def hold_session(
     converse: Handler,
     messages: AsyncIterable[str | bytes],
     send: Callable[[Json], Awaitable[None]],
-) -> None:
-    """Until the client leaves, which `messages` raises, or the server ends it with an `error`."""
+) -> bool:
+    """Until the client leaves, which `messages` raises, or else the server ends it.
+
+    Returns whether that was with an `error`, and not by the agent's hanging up.
+    """
 
     async def admitted(
         requests: Requests[pb.ConverseRequest], responses: Outbox[pb.ConverseResponse]
     ) -> None:
         """The client's events are read here, where its tenant is known."""
-        await together(converse(requests, responses), session.read(messages))
+        async with meanwhile(session.read(messages)):
+            await converse(requests, responses)
 
     async def deliver() -> None:
         async for event in session.events:
             await send(event)
 
+    has_failed = False
     async with task_group() as tasks:
         delivering = tasks.create_task(deliver())
         try:
             await admit(admitted, aiter(session.commands), session.take)
         except AntiphonError as error:
             session.events.emit("error", error=RefusedError.of(error).as_json())
+            has_failed = True
         session.events.close()
         async with asyncio.timeout(GOODBYE_SECONDS):
             await delivering
+    return has_failed
 
 
 async def _messages(socket: Socket) -> AsyncIterator[str | bytes]:
@@ -69,19 +76,23 @@ async def _messages(socket: Socket) -> AsyncIterator[str | bytes]:
     raise ConnectionResetError  # a socket cannot half-close: the client has gone
 
 
-def _refusal(error: RefusedError) -> web.Response:
+def refusal(error: RefusedError) -> web.Response:
     return web.json_response({"error": error.as_json()}, status=400)
 
 
-def _first_options(request: web.Request) -> Json:
+def new_session(
+    gateway: Service, request: web.Request, given: Json | None = None, has_tracks: bool = False
+) -> Session:
+    """Its first options are those of the address, then the client secret, then `given`."""
     if "call_id" in request.query:
         raise RefusedError("a socket cannot join another's call", "call_id")
     fields: Json = {"model": request.query.get("model")}
     if request.query.get("intent") == "transcription":
         fields["type"] = "transcription"
-    fields |= session_in(credential(request))
+    fields = options.merged(fields | session_in(credential(request)), given or {})
     options.changed(schema.SessionOptions(), fields)
-    return fields
+    agent = request.query.get("agent", "")
+    return Session(gateway.settings, fields, gateway.handler("Transcribe"), agent, has_tracks)
 
 
 class RealtimeRoutes:
@@ -91,11 +102,9 @@ class RealtimeRoutes:
     async def socket(self, request: web.Request) -> web.StreamResponse:
         gateway = self._gateway
         try:
-            session = Session(
-                gateway.settings, _first_options(request), gateway.handler("Transcribe")
-            )
+            session = new_session(gateway, request)
         except RefusedError as error:
-            return _refusal(error)
+            return refusal(error)
         socket = await Socket.accept(request, _MAX_EVENT_BYTES, _PROTOCOL)
 
         async def admit(
@@ -107,13 +116,14 @@ class RealtimeRoutes:
             await socket.send_str(json.dumps(event))
 
         with aborted_if_broken(request):
-            await hold_session(session, admit, gateway.handler("Converse"), _messages(socket), send)
-            await socket.close_refused()
+            converse = gateway.handler("Converse")
+            if await hold_session(session, admit, converse, _messages(socket), send):
+                await socket.close_refused()
         return socket
 
     async def client_secret(self, request: web.Request) -> web.Response:
         try:
-            wanted = schema.parsed(schema.SecretRequest, await _body(request))
+            wanted = schema.parsed(schema.SecretRequest, json_of(await json_bytes(request)))
             usual = schema.SessionOptions(instructions=self._gateway.settings.llm.system_prompt)
             session = options.changed(usual, wanted.session)
             seconds = min(wanted.expires_after.seconds, _LONGEST_SECONDS)
@@ -126,14 +136,16 @@ class RealtimeRoutes:
                 "session": options.session_json(session, new_id("sess")),
             }
         except RefusedError as error:
-            return _refusal(error)
+            return refusal(error)
         except AntiphonError as error:
             return error_response(error)
         return web.json_response(secret, headers={"Cache-Control": "no-store"})
 
 
-async def _body(request: web.Request) -> object:
+def json_of(text: str | bytes, param: str | None = None) -> object:
+    """Of a request's body, or of one of its fields."""
     try:
-        return from_json(await json_bytes(request) or b"{}", allow_inf_nan=False)
+        return from_json(text or "{}", allow_inf_nan=False)
     except ValueError as error:
-        raise RefusedError(f"the body is not JSON: {error}", None, "invalid_json") from None
+        what = "it" if param else "the body"
+        raise RefusedError(f"{what} is not JSON: {error}", param, "invalid_json") from None

@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic_core import from_json
 
+from antiphon.audio.pcm import Samples
 from antiphon.core.errors import AntiphonError
 from antiphon.core.settings import Settings
 from antiphon.core.spacing import joined
@@ -16,6 +17,7 @@ from . import options, schema
 from .input_buffer import InputBuffer, audio_of, by_the_second
 from .items import Items
 from .outline import Outline
+from .output_buffer import OutputBuffer
 from .responses import Responses
 from .user_speech import UserSpeech
 from .wire import Commands, Events, Json, RefusedError
@@ -23,6 +25,7 @@ from .wire import Commands, Events, Json, RefusedError
 # A call that was prepared early could follow `speech_stopped` at once. Pipecat would then have its
 # output while it still takes the user to be speaking, and would never ask for the next response.
 _CALL_DELAY_SECONDS = 0.1
+_POLL_SECONDS = 0.1
 _MOST_VALUES = 50_000  # in an event; only audio makes one large, and that is quick to parse
 
 
@@ -43,8 +46,18 @@ def _fields(text: str | bytes) -> Json:
 class Session:
     """Serve `commands` as a Converse stream, give its responses to `take`, and send `events`."""
 
-    def __init__(self, settings: Settings, first: Json, transcribe: Handler) -> None:
-        """`first` is what the address and the client secret say of the session."""
+    def __init__(
+        self,
+        settings: Settings,
+        first: Json,
+        transcribe: Handler,
+        agent: str = "",
+        has_tracks: bool = False,
+    ) -> None:
+        """`first` is what the request and the client secret say of the session.
+
+        With tracks, give the microphone to `hear`, and take the replies from `output`.
+        """
         self.events = Events()
         self.commands = Commands()
         self._settings = settings
@@ -54,9 +67,12 @@ class Session:
         self._id = ""
         self._calls_due = 0.0  # on the loop's clock
         self._ready = asyncio.Event()
+        self._opened = asyncio.Event()  # with its first options
         outline = Outline(self.events)
         self._items = Items(outline, self.commands, self.events, self._transcript_of)
-        self._responses = Responses(outline, self.commands, self.events)
+        self.output = OutputBuffer(outline, self.commands, self.events)
+        output = self.output if has_tracks else None
+        self._responses = Responses(outline, self.commands, self.events, output)
         self._speech = UserSpeech(outline, self.events)
         self._buffer = InputBuffer(options.FORMATS["audio/pcm"], self.commands, self.events)
         self._handlers: dict[str, tuple[type[schema.Event], Callable[[Any], Awaitable[None]]]] = {
@@ -67,17 +83,21 @@ class Session:
             "conversation.item.create": (schema.ItemCreate, self._items.create),
             "conversation.item.retrieve": (schema.OfItem, self._items.retrieve),
             "conversation.item.delete": (schema.OfItem, self._items.delete),
-            "conversation.item.truncate": (schema.ItemTruncate, self._items.truncate),
+            "conversation.item.truncate": (schema.ItemTruncate, self._truncate),
             "response.create": (schema.ResponseCreate, self._respond),
             "response.cancel": (schema.ResponseCancel, self._responses.cancel),
         }
+        if has_tracks:
+            self._handlers["output_audio_buffer.clear"] = schema.Event, self._clear_output
         config = options.opening(self._options)
+        config.agent = agent
         config.client_llm = "llm" not in settings.addresses  # which leaves transcription
         self.commands.post(pb.ConverseRequest(config=config))
 
     async def read(self, messages: AsyncIterable[str | bytes]) -> None:
         await self._ready.wait()
         await self._open()
+        self._opened.set()
         async for text in messages:
             await self.events.room()
             event_id = None
@@ -88,8 +108,14 @@ class Session:
             except RefusedError as error:
                 self.events.emit("error", error=error.as_json(event_id))
 
+    async def hear(self, samples: Samples) -> None:
+        await self._opened.wait()
+        await self._buffer.hear(samples)
+
     async def take(self, event: pb.ConverseResponse) -> None:
         await self.events.room()
+        while self.output.is_full:  # noqa: ASYNC110
+            await asyncio.sleep(_POLL_SECONDS)
         now = asyncio.get_running_loop().time()
         if event.HasField("committed"):
             self._calls_due = now + _CALL_DELAY_SECONDS
@@ -105,7 +131,10 @@ class Session:
         elif event.HasField("idle"):
             self._speak_into_silence()
         else:
+            interruptions = self._speech.interruptions
             self._speech.take(event, self._options, self._responses.speaking)
+            if self._speech.interruptions > interruptions:
+                self.output.clear()
             self._responses.take(event, self._options)
 
     async def _open(self) -> None:
@@ -153,6 +182,13 @@ class Session:
     async def _clear(self, _: schema.Event) -> None:
         await self._buffer.clear()
         self._speech.forget()
+
+    async def _clear_output(self, _: schema.Event) -> None:
+        self.output.clear()
+
+    async def _truncate(self, event: schema.ItemTruncate) -> None:
+        self.output.drop(event.item_id)
+        await self._items.truncate(event)
 
     async def _respond(self, event: schema.ResponseCreate) -> None:
         if self._items.answered_early:  # a client asks after every output; this one needs no reply

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from antiphon.v1 import gateway_pb2 as pb
 from antiphon.v1.common_pb2 import Transcript
 
+from ...call.overlaps import Overlap, is_listening_noise, words_of
 from .outline import Entry, Outline, message_json
 from .schema import SessionOptions
 from .wire import Events, new_id
@@ -29,6 +30,7 @@ class UserSpeech:
     """
 
     def __init__(self, outline: Outline, events: Events) -> None:
+        self.interruptions = 0  # times that it has told of speech which is to stop a response
         self._outline = outline
         self._events = events
         self._utterance: _Utterance | None = None
@@ -49,6 +51,8 @@ class UserSpeech:
             case "turn_ended" if event.turn_ended.interrupted:
                 self._tell_start(session)
             case "transcript" if utterance:
+                if not agent_speaking and _is_more_than_a_murmur(event.transcript):
+                    self._tell_start(session)  # the response is done, but may still be playing
                 self._hear(utterance, event.transcript, session)
             case "fault" if utterance:
                 utterance.fault = event.fault.error
@@ -62,7 +66,8 @@ class UserSpeech:
         if not (utterance := self._utterance) or utterance.told or utterance.heard.final:
             return
         utterance.told = True
-        if session.audio.input.turn_detection:
+        if detection := session.audio.input.turn_detection:
+            self.interruptions += detection.interrupt_response is not False
             self._of_buffer(
                 "speech_started", utterance, audio_start_ms=round(utterance.start * 1000)
             )
@@ -126,6 +131,11 @@ class UserSpeech:
     def _of_transcript(self, kind: str, utterance: _Utterance, **fields: object) -> None:
         where = {"item_id": utterance.item_id, "content_index": 0}
         self._events.emit(f"{_TRANSCRIPTION}.{kind}", **where, **fields)
+
+
+def _is_more_than_a_murmur(heard: Transcript) -> bool:
+    overlap = Overlap("", 0, language=heard.language or "en")
+    return len(words_of(heard.text)) > 1 and not is_listening_noise(heard.text, overlap)
 
 
 def _wants_transcripts(session: SessionOptions) -> bool:

@@ -7,6 +7,7 @@ import json
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import aiohttp
@@ -20,6 +21,7 @@ from ...sdk.client import Client
 from ...sdk.events import Audio
 from ...testing.sip_phone import SipPhone
 from ...testing.twilio import twilio_call
+from ...testing.webrtc import webrtc_call
 from ...training.rooms import PHONE
 
 Send = Callable[[bytes], Awaitable[None]]
@@ -127,6 +129,14 @@ async def realtime(server: EdgeAddresses, speaker: Loudspeaker) -> AsyncIterator
         await anext(events)  # session.created
         async with meanwhile(listen()):
             yield send
+
+
+@contextlib.asynccontextmanager
+async def webrtc(server: EdgeAddresses, speaker: Loudspeaker) -> AsyncIterator[Send]:
+    """A Realtime session with its defaults. A browser's own jitter buffer is not counted."""
+    async with webrtc_call(f"{server.http}/v1/realtime/calls", server.api_key) as caller:
+        caller.on_audio = partial(speaker.play, afresh=True)
+        yield caller.send_audio
 
 
 @contextlib.asynccontextmanager

@@ -27,6 +27,7 @@ EDGES = {
     "grpc": AudioFormat(),  # against itself, which shows the noise of the method
     "websocket": AudioFormat(),
     "realtime": AudioFormat(24_000),
+    "webrtc": AudioFormat(24_000),
     "sip": PHONE,
     "twilio": PHONE,
 }

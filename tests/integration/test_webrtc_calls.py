@@ -1,0 +1,106 @@
+"""WebRTC on the real mesh: through packet loss, and through coturn."""
+
+import shutil
+import socket
+import subprocess
+
+import pytest
+import soxr
+from gateways import gateway
+from playwright.async_api import async_playwright, expect
+from realtime_events import EventLog
+from support import RATE, chromium, eventually, join, needs_chromium, words
+
+from antiphon.audio.files import write_wav
+from antiphon.audio.pcm import AudioFormat, encode
+from antiphon.net.rpc import meanwhile
+from antiphon.testing import webrtc
+from antiphon.testing.caller import PacedMicrophone
+
+QUESTION = "Could you tell me when the library opens on Saturday morning?"
+# The browser may use only its relay, and is told only of one kind of the gateway's candidates.
+ONLY_BY_RELAY = """
+window.RTCPeerConnection = class extends RTCPeerConnection {
+  constructor(config) {
+    super({ ...config, iceTransportPolicy: "relay" });
+    window.peer = this;
+  }
+  setRemoteDescription({ type, sdp }) {
+    window.answer = sdp;
+    const others = /a=candidate:(?!.* typ KIND).*\\r\\n/g;
+    return super.setRemoteDescription({ type, sdp: sdp.replace(others, "") });
+  }
+};"""
+ROUTE = """async () => {
+  const stats = await peer.getStats();
+  const of = (type) => [...stats.values()].find((each) => each.type === type);
+  const pair = stats.get(of("transport").selectedCandidatePairId);
+  const ends = [pair.localCandidateId, pair.remoteCandidateId].map((id) => stats.get(id));
+  return [...ends.map((end) => end.candidateType), of("inbound-rtp").totalAudioEnergy > 0.01];
+}"""
+
+
+@pytest.mark.slow
+async def test_the_words_arrive_both_ways_with_a_twentieth_of_the_packets_lost(mesh, llm, client):
+    llm.reply = "The library opens after breakfast, and closes just before supper."
+    speech = encode(soxr.resample(join(0.3, QUESTION), RATE, webrtc.RATE))
+    packets = [speech[at : at + 960].ljust(960, b"\0") for at in range(0, len(speech), 960)]
+    log, reply = EventLog(), bytearray()
+    url = mesh.children["gateway"].facts["page"] + "v1/realtime/calls"
+    async with webrtc.webrtc_call(url, on_event=log.add) as caller:
+        caller.loss, caller.on_audio = 0.05, reply.extend
+        microphone = PacedMicrophone(caller.send_audio, bytes(960))
+        async with meanwhile(microphone.run()):
+            await microphone.speak(packets)
+            await log.next("output_audio_buffer.stopped")
+        stats = (await caller.connection.getStats()).values()
+    lost = {each.type: each.packetsLost for each in stats if hasattr(each, "packetsLost")}
+    assert min(lost["inbound-rtp"], lost["remote-inbound-rtp"]) > 5
+    assert words(llm.requests[-1]["messages"][-1]["content"]) == words(QUESTION)
+    heard = client.transcribe(bytes(reply), input_format=AudioFormat(webrtc.RATE))
+    assert words(" ".join([said.text async for said in heard if said.final])) == words(llm.reply)
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+@pytest.fixture
+async def coturn(tmp_path):
+    if not shutil.which("turnserver"):
+        pytest.skip("needs coturn")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    flags = f"""-n --listening-ip=127.0.0.1 --relay-ip=127.0.0.1 --listening-port={port}
+        --use-auth-secret --static-auth-secret=secret --realm=test --allow-loopback-peers
+        --no-cli --no-tls --no-dtls --log-file=stdout --pidfile=pid --userdb=users""".split()
+    with subprocess.Popen(["turnserver", *flags], cwd=tmp_path) as server:
+        try:
+            await eventually(lambda: is_listening(port))
+            yield f"127.0.0.1:{port}"
+        finally:
+            server.kill()
+
+
+@needs_chromium
+@pytest.mark.slow
+@pytest.mark.parametrize(("transport", "kind"), [("udp", "host"), ("tcp", "relay")])
+async def test_the_page_calls_through_coturn(mesh, llm, coturn, tmp_path, transport, kind):
+    """With `relay`, neither end can be reached but through it."""
+    servers = {"stun": f"stun:{coturn}", "turn": f"turn:{coturn}?transport={transport}"}
+    write_wav(tmp_path / "microphone.wav", encode(join(4, QUESTION)), RATE)
+    async with (
+        gateway(mesh, webrtc=servers | {"turn_secret": "secret"}) as own,
+        async_playwright() as playwright,
+        await chromium(playwright, tmp_path / "microphone.wav") as browser,
+    ):
+        page = await browser.new_page()
+        await page.add_init_script(ONLY_BY_RELAY.replace("KIND", kind))
+        await page.goto(own.page)
+        await page.click("#start")
+        await expect(page.locator("article.ended .reply")).to_have_text(llm.reply, timeout=60_000)
+        assert words(await page.text_content(".user")) == words(QUESTION)
+        assert await page.get_attribute("#status", "title") == "Audio goes by WebRTC"
+        assert await page.evaluate(ROUTE) == ["relay", kind, True]
+        assert "typ srflx" in await page.evaluate("answer")
