@@ -1,0 +1,1 @@
+"""Who or what has picked up a call that we placed."""
