@@ -17,16 +17,33 @@ def bounded_text(field: str, text: str) -> str:
     return text
 
 
+def expects_machines(config: ConverseConfig) -> bool:
+    return config.HasField("outgoing") and not config.outgoing.assume_person
+
+
+def _check_outgoing(config: ConverseConfig) -> None:
+    for name in ("voicemail", "introduction", "reach"):
+        bounded_text(f"outgoing.{name}", getattr(config.outgoing, name))
+    if not 0 <= config.outgoing.wait_s <= _MAX_IDLE_SECONDS:
+        raise InvalidInputError(f"outgoing.wait_s must be from 0 to {_MAX_IDLE_SECONDS}")
+    has_audio = config.HasField("input") or config.HasField("phone")
+    if not has_audio or config.HasField("stepwise") or config.listen.push_to_talk:
+        raise InvalidInputError("outgoing needs input, and neither stepwise nor push_to_talk")
+
+
 def check_config(config: ConverseConfig) -> None:
     """What needs no other service to check."""
     check_listening(config.listen)
     bounded_text("system_prompt", config.system_prompt)
+    bounded_text("greeting", config.greeting)
     bounded_text("idle.prompt", config.idle.prompt)
     bounded_text("stepwise.style.system_prompt", config.stepwise.style.system_prompt)
     if config.listen.silence_ms > MAX_SILENCE_MS:
         raise InvalidInputError(f"listen.silence_ms is at most {MAX_SILENCE_MS}")
     if config.caller.ByteSize() > MAX_TEXT_CHARS:
         raise LimitError(f"the caller's id and context are over {MAX_TEXT_CHARS} bytes")
+    if expects_machines(config):
+        _check_outgoing(config)
     after_s = config.idle.after_s
     if after_s and not _MIN_IDLE_SECONDS <= after_s <= _MAX_IDLE_SECONDS:
         raise InvalidInputError(

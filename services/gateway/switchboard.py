@@ -20,6 +20,7 @@ from antiphon.recognition.whisper.languages import AUTO
 from antiphon.runtime.streams import AGENT, EDGE, TENANT, Requests
 from antiphon.text.languages import primary_language
 from antiphon.text.word_evidence import load_lists
+from antiphon.v1.common_pb2 import StreamContext
 from antiphon.v1.gateway_pb2 import CallRecord, ConverseConfig, ConverseRequest, ConverseResponse
 from antiphon.v1.phone_pb2 import IncomingCall
 from antiphon.v1.saved_call_pb2 import SavedCall
@@ -29,7 +30,7 @@ from .agents import Agents
 from .call.call import Call
 from .clients.stages import StageCalls
 from .clock import Clock, wait_at_most
-from .options import check_config
+from .options import check_config, expects_machines
 from .reply.apology import Apology, recorded_apology
 from .reply.hops import start_latency_series
 from .scope import Scope
@@ -62,7 +63,7 @@ class Line(Protocol):
 
 @dataclass
 class _Stream:
-    session_id: str
+    context: StreamContext
     call: Call
     line: Line | None
     ending: Ending = field(default_factory=Ending)
@@ -82,6 +83,8 @@ def _resumed_config(saved: SavedCall, asked: ConverseConfig) -> ConverseConfig:
     config = copy.copy(saved.config)
     config.ClearField("history")
     config.client_ducks = asked.client_ducks
+    if config.HasField("outgoing"):
+        config.outgoing.assume_person = True
     if asked.HasField("input"):
         config.input.CopyFrom(asked.input)
     if asked.HasField("output"):
@@ -169,7 +172,7 @@ class Switchboard:
             checkpoints = None if config.HasField("stepwise") else checkpoints
             keeper = self._keeper(scope, config, checkpoints, line)
             call = Call(scope, config, keeper, self._seats, self._apology)
-            stream = self._streams[context.session_id] = _Stream(context.session_id, call, line)
+            stream = self._streams[context.session_id] = _Stream(context, call, line)
             stream.ending.may_resume = bool(checkpoints)
             afterwards.callback(self._start_winding_up, stream)
             try:
@@ -179,6 +182,25 @@ class Switchboard:
                 raise
             if reason != "resumed":
                 stream.ending = Ending(reason or "caller", may_resume=False)
+
+    async def consult(
+        self,
+        session_id: str,
+        requests: Requests[ConverseRequest],
+        responses: Outbox[ConverseResponse],
+    ) -> None:
+        """A conversation on the side of a call that is on hold, in that call's seat, voice and
+        language. Nothing of it is kept.
+        """
+        stream = self._streams[session_id]
+        config = copy.copy(requests.first.config)
+        config.speech.CopyFrom(stream.call.config.speech)
+        config.listen.language = stream.call.config.listen.language
+        config.listen.languages.extend(stream.call.config.listen.languages)
+        check_config(config)
+        scope = Scope(self._stages, stream.context, self._settings, self._clock)
+        call = Call(scope, config, Keeper(scope, None, None, None), self._seats, self._apology)
+        await call.run(requests, responses, None)
 
     @contextlib.contextmanager
     def reserve(self) -> Iterator[None]:
@@ -257,13 +279,13 @@ class Switchboard:
             caller=config.caller.id,
             number=line.details.number if line else config.caller.context.get("number", ""),
             dialed=line.details.dialed if line else "",
+            outgoing=config.HasField("outgoing"),
             kept=self._what_is_kept(config, scope.agent),
         )
         saved_key = checkpoints.key if checkpoints else ""
         entry = Entry(self._log, scope, facts, saved_key) if self._log else None
-        return Keeper(
-            scope, checkpoints, self._recordings if facts.kept == "audio" else None, entry
-        )
+        recordings = self._recordings if facts.kept == "audio" else None
+        return Keeper(scope, checkpoints, recordings, entry, expects_machines(config))
 
     async def _make_way(self, session_id: str) -> None:
         """Ends the call's last stream, if it is still here and holds a seat."""
@@ -285,6 +307,6 @@ class Switchboard:
             await stream.call.wind_up(stream.ending)
         finally:
             stream.wound_up.set()
-            if self._streams.get(stream.session_id) is stream:
-                del self._streams[stream.session_id]
+            if self._streams.get(session_id := stream.context.session_id) is stream:
+                del self._streams[session_id]
         await stream.call.extract()

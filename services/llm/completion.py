@@ -97,7 +97,7 @@ class Completion:
             return None
         if self.reasoned or self.finish == "length":
             return "sent only reasoning: turn that off in llm.extra, or raise llm.max_tokens"
-        return "sent an empty reply"
+        return None if self._offer.may_be_empty else "sent an empty reply"
 
     @property
     def is_filtered(self) -> bool:

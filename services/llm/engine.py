@@ -25,6 +25,7 @@ class Offer:
     choice: str | Message | None = None  # OpenAI's tool_choice
     max_tokens: int = 0  # it counts only below the server's
     language: str = "en"  # the caller's, as a code
+    may_be_empty: bool = False  # no words and no call is then an answer
 
     def allows(self, tool: str) -> bool:
         if isinstance(self.choice, dict):

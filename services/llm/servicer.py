@@ -45,6 +45,7 @@ def _offer_in(history: llm_pb2.History) -> Offer:
         choice=openai_choice(history.tool_choice),
         max_tokens=history.max_tokens,
         language=primary_language(history.language or "en"),
+        may_be_empty=history.may_be_empty,
     )
 
 

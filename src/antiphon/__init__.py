@@ -22,6 +22,7 @@ from .sdk.client import Client
 from .sdk.conversation import Conversation
 from .sdk.events import (
     Alignment,
+    Answered,
     Audio,
     AudioEnded,
     CallEnded,
@@ -33,6 +34,7 @@ from .sdk.events import (
     HistoryTrimmed,
     Hold,
     Idle,
+    KeysPressed,
     Latency,
     Paused,
     Reconnected,
@@ -47,7 +49,7 @@ from .sdk.events import (
     Word,
 )
 from .sdk.history import Item, ToolUse, Usage
-from .sdk.phone import IncomingCall
+from .sdk.phone import IncomingCall, Outgoing
 from .sdk.pronunciations import Choice, Pronunciation, Taught
 from .sdk.results import Answer, Speech
 from .sdk.tools import Caller, Tool, tool
@@ -56,6 +58,7 @@ from .sdk.voices import ClonedVoice
 __all__ = [
     "Alignment",
     "Answer",
+    "Answered",
     "AntiphonError",
     "Audio",
     "AudioEnded",
@@ -82,11 +85,13 @@ __all__ = [
     "InternalError",
     "InvalidInputError",
     "Item",
+    "KeysPressed",
     "Latency",
     "LimitError",
     "ModelError",
     "NoAnswerError",
     "NumberBusyError",
+    "Outgoing",
     "Paused",
     "Pronunciation",
     "Reconnected",

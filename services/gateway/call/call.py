@@ -30,7 +30,6 @@ from ..input.input import Input
 from ..input.microphone import Microphone
 from ..input.situation import Situations
 from ..input.utterances import Utterances
-from ..options import bounded_text
 from ..reply.apology import Apology
 from ..reply.fixed_lines import not_heard_in
 from ..reply.ledger import Ledger, ToolFinished, bounded_result
@@ -47,9 +46,10 @@ from .controls import CONTROLS, Control, Controls
 from .idle import IdleTimer
 from .names import Names
 from .overlaps import Overlap
+from .pickup import Pickup
 from .policy import Policy
 from .steps import Steps
-from .turn_taking import MAX_WAITING_TURNS, TurnTaking
+from .turn_taking import TurnTaking
 from .user_words import JoinedTurns, StepwiseItems
 
 _BACKLOG_TURNS = 8  # past this, audio sent faster than real time waits for the answers
@@ -103,6 +103,7 @@ class Call:
         items = StepwiseItems(scope) if config.HasField("stepwise") else None
         turns = self._turns = TurnTaking(self._replies, items or JoinedTurns(), Policy.of(config))
         self._idle = IdleTimer(scope, turns, self._input, self._output)
+        self._pickup = Pickup(scope, config, turns, self._input, self._utterances, keeper.meter)
         self._setup = Configuration(scope, config, turns, self._input, voice, toolkit, llm)
         self._steps = items and Steps(
             scope, self._setup, turns, items, self._input, self._utterances, keeper.meter
@@ -143,6 +144,10 @@ class Call:
             self._flush(responses)
             await scope.wait_closed()
 
+    @property
+    def config(self) -> pb.ConverseConfig:
+        return self._setup.config
+
     def give_up(self) -> None:
         """Another stream is about to resume the call."""
         self._scope.inbox.post(TakenOver())
@@ -169,11 +174,6 @@ class Call:
         await self._keeper.extract(self._voice.language)
 
     async def _open(self, resumed: SavedCall | None) -> None:
-        config = self._setup.config
-        usual = self._scope.settings.gateway.greeting
-        greeting = bounded_text(
-            "greeting", config.greeting if config.HasField("greeting") else usual
-        )
         if resumed:
             self._restore(resumed)
         await self._setup.open()
@@ -187,15 +187,15 @@ class Call:
         self._scope.tell(ready=ready)
         if resumed:
             self._turns.go_on(resumed)
-        elif greeting.strip():
-            self._turns.say(greeting)
+        else:
+            self._pickup.greet(self._setup.greeting)
         self._turns.expect_user()
 
     def _why_over(self) -> str | None:
         """None while it goes on, and empty if the client has ended it."""
         if self._taken_over:
             return "resumed"
-        if not self._turns.idle or self._ledger.running_actions:
+        if not self._turns.idle or self._ledger.running_actions or self._pickup.owes_greeting:
             return None
         has_played = self._output.quiet_at <= self._scope.clock()
         if self._input_ended or (self._turns.hung_up_by and has_played):
@@ -204,10 +204,11 @@ class Call:
 
     def _next_look(self) -> float:
         """When time alone could change something."""
-        if not self._turns.hung_up_by:
-            return self._idle.watch(self._setup.config.idle)
+        look_at = self._pickup.watch()
+        if not (self._turns.hung_up_by or self._pickup.has_machine):
+            return min(look_at, self._idle.watch(self._setup.config.idle))
         quiet_at = self._output.quiet_at
-        return quiet_at if quiet_at > self._scope.clock() else math.inf
+        return min(look_at, quiet_at if quiet_at > self._scope.clock() else math.inf)
 
     def _has_backlog(self) -> bool:
         """A client's own answers queue behind its audio, so that cannot wait for them."""
@@ -253,6 +254,7 @@ class Call:
         if kind == "audio":
             samples = self._input.decode(request.audio)
             self._keeper.heard(samples)
+            self._pickup.listen(samples)
             await self._input.send(samples)
         elif kind == "commit":
             await self._input.commit()
@@ -286,7 +288,8 @@ class Call:
             case RecognizeResponse():
                 if event.sustained:
                     self._turns.speech_sustained()
-                if self._input.note(event) and not self._turns.hung_up_by:
+                is_news = self._input.note(event)
+                if self._pickup.passes(event) and is_news and not self._turns.hung_up_by:
                     self._hear(event)
             case pb.ConverseRequest():
                 self._take_report(event)
@@ -308,12 +311,15 @@ class Call:
                     self._turns.action_finished(use)
             case AsrLost(error):
                 self._input.lost(error)
+                self._pickup.speech_lost()
                 self._turns.speech_lost()
                 self._utterances.end(self._turns.waiting_speech)
             case SpeechUnheard():
-                self._admit_deafness()
+                limits = self._scope.settings.gateway
+                self._turns.say_once(not_heard_in(limits, self._voice.language))
             case InputEnded():
                 self._input_ended = True
+                self._pickup.stand_down()
                 self._replies.client_finished()
             case _ClientLeft():
                 self._ledger.client_left()
@@ -412,12 +418,6 @@ class Call:
         heard = len(reply.heard) if reply and reply.sounded else len(said)
         expects_answer = bool(self._situations.expect)
         return Overlap(said, heard, echo_share, expects_answer, self._voice.language or "en")
-
-    def _admit_deafness(self) -> None:
-        words = not_heard_in(self._scope.settings.gateway, self._voice.language)
-        is_new = words and all(turn.script != words for turn in self._turns.under_way)
-        if is_new and len(self._turns.waiting) < MAX_WAITING_TURNS and not self._turns.hung_up_by:
-            self._turns.say(words)
 
     # Out: events for the client, and what is kept.
 

@@ -54,6 +54,16 @@ class Configuration:
         """None is the server's."""
         return self.config.system_prompt if self.config.HasField("system_prompt") else None
 
+    @property
+    def greeting(self) -> str:
+        config = self.config
+        text = (
+            config.greeting
+            if config.HasField("greeting")
+            else self._scope.settings.gateway.greeting
+        )
+        return text if text.strip() else ""
+
     async def open(self) -> None:
         """Raises whatever error the first config would cause in a reply."""
         self._hand_out()

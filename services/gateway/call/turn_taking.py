@@ -44,6 +44,9 @@ class TurnTaking:
         self.last_id = 0
         self.cut_ins = 0  # spoken turns that were taken as finished, and were not
         self.ignored_as = ""  # why the open utterance's words will get no answer, if so
+        # These two are for a call that we placed.
+        self.listens_only = False  # the other end may be a machine, so no turn starts
+        self.opening = ""  # the reply to the user's first words, until they have heard it
         self._replies = replies
         self._words = words
         self._closed = False  # no turn starts any more
@@ -63,7 +66,7 @@ class TurnTaking:
 
     @property
     def quiet(self) -> bool:
-        return self.idle and not self._user_speaking
+        return self.idle and not (self._user_speaking or self.listens_only)
 
     @property
     def under_way(self) -> list[Turn]:
@@ -178,6 +181,19 @@ class TurnTaking:
         self._give_way()
         self._enqueue(self._user_turn(self._words.typed(text)))
 
+    def set_listens_only(self, listens_only: bool) -> None:
+        self.listens_only = listens_only
+        self._start_next()
+
+    def start_over(self, opening: str) -> None:
+        """All turns so far were with a machine, so none of them counts."""
+        self.waiting = deque(turn for turn in self.waiting if not turn.transcript)
+        if self.active and self.active.turn.interruptible:
+            self._interrupt(self.active)
+        self._words.held = None
+        self.history.discard(*(item.id for item in self.history if item.turn_id and not item.tools))
+        self.opening = opening
+
     # What the application does.
 
     def say(
@@ -185,6 +201,12 @@ class TurnTaking:
     ) -> None:
         turn = Turn(self.new_id(), script=script, clip=clip, interruptible=interruptible)
         self._enqueue(turn, first)
+
+    def say_once(self, script: str) -> None:
+        """A notice, which is dropped if it is under way already or there is no room for it."""
+        is_new = script and all(turn.script != script for turn in self.under_way)
+        if is_new and len(self.waiting) < MAX_WAITING_TURNS and not self.hung_up_by:
+            self.say(script)
 
     def respond(self, turn: Turn) -> None:
         if turn.answers_user and any(other.answers_user for other in self.under_way):
@@ -208,6 +230,7 @@ class TurnTaking:
     def interrupt(self) -> None:
         """The application's own waiting words go too, and the user's stay in the history."""
         self.waiting = deque(turn for turn in self.waiting if turn.script is None)
+        self.opening = ""
         if reply := self.active:
             heard = reply.cancel()
             if not (heard or reply.turn.acted):
@@ -297,13 +320,15 @@ class TurnTaking:
         return self.active if self.active.turn.interruptible else None
 
     def _prefill(self, text: str) -> None:
-        self._replies.prefill(self._words.prompt(self._words.request(text)))
+        if not self.listens_only:
+            self._replies.prefill(self._words.prompt(self._words.request(text)))
 
     def _user_turn(self, text: str) -> Turn:
         turn = Turn(
             self.new_id(), self._words.request(text), asked=Respond(style=self.policy.style)
         )
         turn.continues = self._words.held.id if self._words.held else 0
+        turn.script = self.opening or None
         return turn
 
     def _spoken_turn(self, heard: Transcript) -> Turn:
@@ -356,12 +381,17 @@ class TurnTaking:
             turn.tools.clear()
             self.history.add_reply(turn, heard, interrupted=True)
             return True
-        self._words.reply_ended(turn, heard, interrupted=True)
+        self._reply_ended(turn, heard, interrupted=True)
         return False
+
+    def _reply_ended(self, turn: Turn, heard: str, interrupted: bool) -> None:
+        if turn.script == self.opening:
+            self.opening = ""
+        self._words.reply_ended(turn, heard, interrupted)
 
     def _finish(self, turn: Turn, heard: str, interrupted: bool) -> None:
         self.active = None
-        self._words.reply_ended(turn, heard, interrupted)
+        self._reply_ended(turn, heard, interrupted)
         if turn.hangs_up and not interrupted:
             self.hang_up("agent")
         self._start_next()
@@ -395,7 +425,7 @@ class TurnTaking:
             turn.continues = turn.continues or earlier.continues
 
     def _start_next(self) -> None:
-        if self.active or self._closed or not self.waiting:
+        if self.active or self._closed or self.listens_only or not self.waiting:
             return
         if self._user_speaking and not self.policy.in_order and self.waiting[0].script is not None:
             return  # the application's words wait until the user has finished

@@ -10,7 +10,8 @@ export const ENDINGS = {
   error: "Failed",
   lost: "Cut off",
 };
-const SPEAKERS = { user: "Caller", assistant: "Agent" };
+const SPEAKERS = { user: "Caller", assistant: "Agent", machine: "Machine", keys: "Keys" };
+const ANSWERERS = { person: "A person", voicemail: "A voicemail", menu: "A menu", screener: "A call screener" };
 const NOT_KEPT = { facts: "The words and the audio of this call were not kept.", transcript: "The audio of this call was not kept." };
 
 export const when = (time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
@@ -31,7 +32,9 @@ function facts(call) {
   });
   return [
     ["Agent", call.agent],
-    ["Number called", call.dialed],
+    [call.outgoing ? "Caller id" : "Number called", call.dialed],
+    ["Answered by", ANSWERERS[call.answered_by] ?? call.answered_by],
+    ["Message", call.answered_by === "voicemail" && (call.left_message ? "Left" : "Not left")],
     ["Length", length(call.usage.seconds)],
     ["Outcome", [outcome(call), call.error].filter(Boolean).join(": ")],
     ...fields,

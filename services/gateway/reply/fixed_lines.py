@@ -138,6 +138,98 @@ _LINES = {
 }
 
 
+@dataclass(frozen=True)
+class TransferLines:
+    """To the desk, in a warm transfer."""
+
+    opening: str
+    quote: str  # with a place for the caller's words
+    question: str
+    joining: str
+    declined: str
+    caller_left: str
+
+
+_TRANSFER_LINES = {
+    "en": TransferLines(
+        "I have a caller for you.",
+        "They said: {}",
+        "Will you take the call? Say yes or press 1.",
+        "Here they are.",
+        "All right, I will tell them.",
+        "Sorry, the caller has gone.",
+    ),
+    "es": TransferLines(
+        "Tengo una llamada para usted.",
+        "La persona ha dicho: {}",
+        "¿Acepta la llamada? Diga sí o pulse 1.",
+        "Se la paso.",
+        "De acuerdo, se lo diré.",
+        "Lo siento, la persona ha colgado.",
+    ),
+    "fr": TransferLines(
+        "J'ai un appel pour vous.",
+        "La personne a dit : {}",
+        "Prenez-vous l'appel ? Dites oui ou tapez 1.",
+        "Je vous la passe.",
+        "D'accord, je le lui dis.",
+        "Désolé, la personne a raccroché.",
+    ),
+    "de": TransferLines(
+        "Ich habe einen Anruf für Sie.",
+        "Die Person sagte: {}",
+        "Nehmen Sie den Anruf an? Sagen Sie ja, oder drücken Sie die 1.",
+        "Ich verbinde.",
+        "In Ordnung, ich richte es aus.",
+        "Entschuldigung, die Person hat aufgelegt.",
+    ),
+    "it": TransferLines(
+        "Ho una chiamata per lei.",
+        "La persona ha detto: {}",
+        "Accetta la chiamata? Dica sì o prema 1.",
+        "Gliela passo.",
+        "Va bene, riferisco.",
+        "Mi dispiace, la persona ha riagganciato.",
+    ),
+    "pt": TransferLines(
+        "Tenho uma ligação para você.",
+        "A pessoa disse: {}",
+        "Aceita a ligação? Diga sim ou tecle 1.",
+        "Vou transferir.",
+        "Tudo bem, vou avisar.",
+        "Desculpe, a pessoa desligou.",
+    ),
+    "zh": TransferLines(
+        "有一位来电者找您。",
+        "对方说：{}",
+        "您要接听吗？请说好的，或者按1。",
+        "现在为您接通。",
+        "好的，我会转告。",
+        "抱歉，对方已经挂断了。",
+    ),
+    "ja": TransferLines(
+        "お電話が入っています。",
+        "ご用件は次のとおりです。{}",
+        "お受けになりますか？はいと言うか、1を押してください。",
+        "おつなぎします。",
+        "承知しました。そのようにお伝えします。",
+        "申し訳ありません、お電話が切れました。",
+    ),
+    "hi": TransferLines(
+        "आपके लिए एक कॉल है।",
+        "उन्होंने कहा: {}",
+        "क्या आप कॉल लेंगे? हाँ कहें या 1 दबाएँ।",
+        "कॉल जोड़ी जा रही है।",
+        "ठीक है, उन्हें बता दिया जाएगा।",
+        "माफ़ कीजिए, उन्होंने फ़ोन रख दिया है।",
+    ),
+}
+
+
+def transfer_lines_in(language: str) -> TransferLines:
+    return _TRANSFER_LINES.get(primary_language(language), _TRANSFER_LINES["en"])
+
+
 def lines_in(language: str) -> Lines:
     return _LINES.get(primary_language(language), _LINES["en"])
 

@@ -77,7 +77,8 @@ class Replies:
         utterance = self._utterances.of(turn.speech)
         hops = Hops(utterance, self._scope.clock, self._scope.context.session_id)
         turn.traceparent = traceparent(hops.utterance.trace)
-        turn.owes_answer = self._llm is not None and turn.script is None
+        turn.may_be_silent = self._toolkit.allows_silence
+        turn.owes_answer = bool(self._llm and turn.script is None and not turn.may_be_silent)
         tools = None
         answers_words = turn.transcript or not _stands_alone(turn)
         if self._toolkit.is_on and turn.script is None and answers_words:

@@ -81,6 +81,8 @@ class ToolLoop:
         return ClaimCheck(actions, self._tools.language) if may_have_actions else None
 
     async def write(self) -> Writer:
+        if self._toolkit.is_asked_to_wait(self._turn.transcript):
+            return
         parts = await self._tools.plan()
         if self._toolkit.offered:
             self._abilities = await self._llm.abilities()
@@ -140,7 +142,8 @@ class ToolLoop:
         return not shows_success(uses[-1].result, action, self._tools.language)
 
     def _is_action(self, call: ToolCall) -> bool:
-        return self._toolkit.acts(call) and not self._toolkit.ends_call(call)
+        is_built_in = self._toolkit.ends_call(call) or self._toolkit.stays_silent(call)
+        return self._toolkit.acts(call) and not is_built_in
 
     async def _leave_to_client(self, left: Sequence[Part], parts: Sequence[Part]) -> None:
         """The predictor's calls. The next turn answers from all of the results."""
@@ -173,6 +176,9 @@ class ToolLoop:
                 if number:
                     yield None
                 job = await jobs.get()
+                if self._toolkit.stays_silent(job.event.call):
+                    await self._tools.use(job)
+                    continue
                 if not job.done.is_set():
                     self._llm.prefill(awaiting(messages, part), self._toolkit.offered)
                 is_search = part.call.tool in SEARCHES
@@ -281,6 +287,8 @@ class ToolLoop:
                 return
             if said.strip() and all(self._toolkit.ends_call(use.call) for use in uses):
                 return  # that was the goodbye
+            if any(self._toolkit.stays_silent(use.call) for use in uses):
+                return
             messages.append(ChatMessage(role="tool", content=said, tools=uses))
             made += uses
             if self._abilities.small and uses[-1].result.error:

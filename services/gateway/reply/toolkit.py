@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Sequence
 
 from antiphon.core.errors import UnavailableError
+from antiphon.text.lexicon import Phrases, lower_words
 from antiphon.v1.gateway_pb2 import ConverseConfig
 from antiphon.v1.predictor_pb2 import Heard, Part
 from antiphon.v1.tools_pb2 import ToolCall, ToolResult, ToolSpec
@@ -20,12 +21,30 @@ END_CALL = ToolSpec(
     examples=["goodbye", "bye", "bye bye", "hang up", "end the call"],
 )
 _ENDING = ToolResult(text="The call ends after your goodbye, unless the caller speaks again.")
+STAY_SILENT = ToolSpec(
+    name="stay_silent",
+    description="Say nothing and keep listening, when the other side asks you to wait, is talking "
+    "to someone else, or has not finished.",
+    examples=(
+        "hold on,hang on,wait,wait a minute,one moment,one second,just a second,just a minute,"
+        "please hold,bear with me,let me check"
+    ).split(","),
+)
+_WAITS = Phrases(STAY_SILENT.examples)
+_PLEAS = _WAITS | Phrases(["please", "sorry", "a second", "a moment", "a minute"])
+_WAITING = ToolResult(text="You said nothing, and waited.")
 
 Catalog = dict[str, ToolSpec] | None  # by name; None if the predictor does not answer
 
 
+def _built_in(config: ConverseConfig) -> list[tuple[ToolSpec, ToolResult]]:
+    """The tools that the gateway answers."""
+    ending = [(END_CALL, _ENDING)] if config.can_hang_up else []
+    return [*ending, (STAY_SILENT, _WAITING)] if config.can_stay_silent else ending
+
+
 def _declared(config: ConverseConfig) -> list[ToolSpec]:
-    return [*config.tools, END_CALL] if config.can_hang_up else [*config.tools]
+    return [*config.tools, *(spec for spec, _ in _built_in(config))]
 
 
 class Toolkit:
@@ -45,6 +64,10 @@ class Toolkit:
         """As they are now: a tool may have handed the call over."""
         return [*(self.catalog or {}).values()]
 
+    @property
+    def allows_silence(self) -> bool:
+        return self._config.can_stay_silent
+
     async def check(self, config: ConverseConfig) -> Catalog:
         """All the tools that it would give."""
         declared = _declared(config)
@@ -58,7 +81,9 @@ class Toolkit:
     def offer(self, config: ConverseConfig, catalog: Catalog) -> None:
         declared = _declared(config)
         self._config = config
-        self._ledger.declare(config.tools, {END_CALL.name: _ENDING} if config.can_hang_up else {})
+        self._ledger.declare(
+            config.tools, {spec.name: result for spec, result in _built_in(config)}
+        )
         self._predictor.declare(declared, catalog)
         served = self._scope.settings.tools
         expected = declared or self._scope.agent or served.web or served.documents or served.mcp
@@ -70,6 +95,14 @@ class Toolkit:
 
     def ends_call(self, call: ToolCall) -> bool:
         return call.tool == END_CALL.name and self._config.can_hang_up
+
+    def is_asked_to_wait(self, text: str) -> bool:
+        """The predictor would take "hold on" for the start of a correction."""
+        words = lower_words(text)
+        return self.allows_silence and bool(_WAITS.spans(words)) and not _PLEAS.others(words)
+
+    def stays_silent(self, call: ToolCall) -> bool:
+        return call.tool == STAY_SILENT.name and self.allows_silence
 
     def is_left_to_client(self, call: ToolCall) -> bool:
         """In a stepwise call a turn waits for the client only if a read was started early."""

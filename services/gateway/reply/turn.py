@@ -42,6 +42,7 @@ class Turn:
     cut_short: bool = False  # by the LLM's limit of tokens
     spoken: Spoken | None = None  # once the reply is over
     owes_answer: bool = False  # the application may leave a turn unanswered, but an LLM may not
+    may_be_silent: bool = False  # unless the call allows that too
     traceparent: str = ""
     # The rest is for a stepwise call.
     asked: Respond = field(default_factory=Respond)

@@ -37,6 +37,7 @@ async def from_llm(
     offered = () if style.tool_choice.none else tools
     prompt = History(messages=messages, tools=offered, max_tokens=style.max_tokens)
     prompt.language = language
+    prompt.may_be_empty = turn.may_be_silent
     if not called:
         prompt.tool_choice.none = True
     elif not turn.own_calls:  # afterwards, a call that was required has been made

@@ -97,7 +97,7 @@ def _holds_card(run: _Run) -> bool:
 class Line:
     """Something that was said or done, and when it sounds in the recording."""
 
-    role: str  # "user", "assistant", "tool" or "paused"
+    role: str  # "tool", or as in LoggedLine
     text: str  # of a tool, its result or its error
     at: float
     until: float

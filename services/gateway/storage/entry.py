@@ -58,6 +58,13 @@ class Entry:
         hops = [pb.Hop(name=h.name, milliseconds=round(h.milliseconds, 1)) for h in latency.hops]
         self._new.turns.add(at=round(at, 2), hops=hops)
 
+    def answered(self, by: str) -> None:
+        self._facts.answered_by = by
+
+    def spoke(self, ended: pb.TurnEnded) -> None:
+        is_whole = ended.reply and not (ended.interrupted or ended.error)
+        self._facts.left_message |= bool(is_whole) and self._facts.answered_by == "voicemail"
+
     def add(self, lines: Sequence[Line]) -> None:
         keeps_words = self._facts.kept != "facts"
         for line in lines:
@@ -73,7 +80,7 @@ class Entry:
             if keeps_words:
                 said = self._new.transcript.add(at=at, role=line.role, text=line.text)
                 said.interrupted = line.interrupted
-            if line.text and self._facts.fields:
+            if line.text and self._facts.fields and line.role in ("user", "assistant"):
                 self._said.append(ChatMessage(role=line.role, content=line.text))
 
     @property
@@ -113,7 +120,8 @@ class Entry:
         if not (agent and agent.extract) or self.deleted.is_set():
             return
         self._facts.fields_error = ""
-        if any(message.role == "user" for message in self._said):
+        reached_person = self._facts.answered_by in ("", "person")
+        if reached_person and any(message.role == "user" for message in self._said):
             try:
                 found = await extracted(self._scope, agent.extract, self._said, language)
                 self._facts.fields.update(masked(found))

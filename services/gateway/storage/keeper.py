@@ -42,6 +42,7 @@ class Keeper:
         checkpoints: Checkpoints | None,
         recordings: Recordings | None,
         entry: Entry | None,
+        may_be_machine: bool = False,
     ) -> None:
         """The call resumes only if there are `checkpoints`, and is recorded in `recordings`."""
         self.meter = Meter(scope.context.tenant, scope.clock)
@@ -52,6 +53,7 @@ class Keeper:
         self._checkpoints = checkpoints
         self._recordings = recordings
         self._entry = entry
+        self._may_be_machine = may_be_machine
         self._recorder: Recorder | None = None
         self._timeline = Timeline(scope.clock, 0)  # these two are made afresh when it opens
         self._transcript = Transcript(self._timeline, mask_cards=False)
@@ -77,7 +79,8 @@ class Keeper:
             self._recorder = Recorder(part, encoding, clock)
         self._timeline = self._recorder or Timeline(clock, self.meter.read().seconds)
         has_words = self._recorder or (self._entry and self._entry.has_words)
-        self._transcript = Transcript(self._timeline, bool(has_words) and self._masks_cards)
+        masks_cards = bool(has_words) and self._masks_cards
+        self._transcript = Transcript(self._timeline, masks_cards, self._may_be_machine)
         self._is_open = True
         self.set_paused(paused)
         if self._entry:
@@ -123,6 +126,10 @@ class Keeper:
                 return  # text outside the conversation has its own, and is not recorded
             case "turn_ended":
                 event.turn_ended.usage.CopyFrom(self.meter.read())
+                if self._entry:
+                    self._entry.spoke(event.turn_ended)
+            case "answered" if self._entry:
+                self._entry.answered(event.answered.by)
             case "latency" if self._entry:
                 self._entry.turn(self._timeline.agent_position(), event.latency)
         self._transcript.see(event)

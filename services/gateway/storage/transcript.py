@@ -12,11 +12,11 @@ from .cards import CardMask, Line
 from .timeline import Timeline
 
 _MARGIN_SECONDS = 0.3  # of audio that is silenced with a line, on each side
-_PAUSES_REMEMBERED = 64
+_PAUSES_REMEMBERED, _LINES_REMEMBERED = 64, 32
 
 
 class Transcript:
-    def __init__(self, timeline: Timeline, mask_cards: bool) -> None:
+    def __init__(self, timeline: Timeline, mask_cards: bool, may_be_machine: bool = False) -> None:
         self._timeline = timeline
         self._mask = CardMask() if mask_cards else None
         self._lines: list[Line] = []  # that are ready to be taken
@@ -25,6 +25,9 @@ class Transcript:
         self._turn_at = 0.0
         self._tools_at: dict[str, float] = {}  # when each running call started, by its id
         self._unfinished: Heard | None = None
+        self._may_be_machine = may_be_machine
+        self._last_spoken: deque[tuple[float, Line]] = deque(maxlen=_LINES_REMEMBERED)  # by end
+        self._is_unclear = False  # whose the last of those are, so no line is given out
 
     def set_paused(self, paused: bool) -> None:
         now = self._timeline.position()
@@ -53,8 +56,18 @@ class Transcript:
                 self._replied(event.turn_ended.reply, event.turn_ended.interrupted)
             case "tool":
                 self._called(event.tool)
+            case "answered":
+                self._may_be_machine = event.answered.by != "person"
+                self._is_unclear &= self._may_be_machine
+            case "speech_ignored" if event.speech_ignored.reason == "machine":
+                self._was_machine(event.speech_ignored.end)
+            case "keys_pressed":
+                now = self._timeline.position()
+                self._add(Line("keys", event.keys_pressed, now, now))
 
     def take(self, last: bool = False) -> list[Line]:
+        if self._is_unclear and not last:
+            return []
         if last and self._unfinished:
             self._heard(self._unfinished)
             self._unfinished = None
@@ -76,7 +89,16 @@ class Transcript:
         until = self._timeline.from_input(heard.end) if heard.final else math.inf
         line = Line("user", heard.text, at, until, spoken=True, interrupted=not heard.final)
         line.hidden = not heard.final  # a partial is only a guess
+        self._last_spoken.append((heard.end, line))
+        self._is_unclear = self._may_be_machine
         self._add(line)
+
+    def _was_machine(self, end: float) -> None:
+        """`end` is that of one utterance, on the input's audio clock."""
+        self._is_unclear = False
+        for its_end, line in self._last_spoken:
+            if its_end == end:
+                line.role = "machine"
 
     def _replied(self, text: str, interrupted: bool) -> None:
         at = self._turn_at if self._reply_at is None else self._reply_at

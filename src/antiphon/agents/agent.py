@@ -18,11 +18,13 @@ from pydantic import (
     field_validator,
 )
 
+from ..audio.files import read_pcm
+from ..audio.pcm import ASR_RATE
 from ..core.asr_settings import MAX_PATIENCE, MIN_PATIENCE
 from ..core.errors import AntiphonError, InvalidInputError
 from ..core.phone_settings import Destination, Name, Text, User, plain_number
 from ..core.section import Days, Seconds, Section, Sentence, Tenant, Url, WebhookSecret
-from ..core.settings import DEFAULT_TENANT, MAX_TEXT_CHARS, GatewaySettings
+from ..core.settings import DEFAULT_TENANT, MAX_CLIP_SECONDS, MAX_TEXT_CHARS, GatewaySettings
 from ..core.voice_settings import MAX_SPEED, MIN_SPEED
 from ..tools.identity import DOCUMENT_SEARCH, SEARCHES
 from ..tools.specs import MAX_TOOLS, SLOT, Signature, without
@@ -33,6 +35,12 @@ from ..v1.tools_pb2 import ToolSpec
 from .toml_file import TomlFile
 
 TRANSFER = "transfer_call"
+_KEYS = {"type": "string", "pattern": "^[0-9*#,]{1,64}$", "description": "A comma waits."}
+PRESS_KEYS = ToolSpec(
+    name="press_keys",
+    description="Press keys on the phone, when a menu or the other side asks for them.",
+    parameters=json.dumps({"type": "object", "properties": {"keys": _KEYS}, "required": ["keys"]}),
+)
 _BUILT_IN_TOOLS = (*SEARCHES, TRANSFER, "end_call")
 _NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
@@ -69,7 +77,7 @@ def _origin(site: str) -> str:
 
 def _unpunctuated(destination: Any) -> str:
     text = str(destination).strip()
-    return text if text.startswith("sip:") else re.sub(r"[\s().-]", "", text)
+    return text if text.startswith(("sip:", "sips:")) else re.sub(r"[\s().-]", "", text)
 
 
 def _described(field: Any) -> Any:
@@ -138,6 +146,55 @@ class HttpTool(Section):
         return tools_pb2.HttpTool(spec=self.spec(name), **request)
 
 
+class Outgoing(Section):
+    """For the calls that it makes. A {name} in a text is filled from the call's context."""
+
+    prompt: LongText = ""  # follows the agent's
+    greeting: LongText | None = None  # unset is the agent's
+    voicemail: LongText = ""
+    introduction: LongText = ""
+    reach: LongText = ""
+    wait_s: Annotated[float, Field(gt=0, le=3600)] | None = None
+    detect_machines: bool = True
+    caller_id: Annotated[str, BeforeValidator(_unpunctuated)] = ""
+
+    def apply(self, config: ConverseConfig, context: Mapping[str, str]) -> None:
+        def value(slot: re.Match[str]) -> str:
+            if slot[1] not in context:
+                raise InvalidInputError(f"the agent's [outgoing] needs {slot[1]!r} in the context")
+            return context[slot[1]]
+
+        if self.prompt:
+            config.system_prompt = f"{config.system_prompt}\n{SLOT.sub(value, self.prompt)}".strip()
+        if self.greeting is not None:
+            config.greeting = SLOT.sub(value, self.greeting)
+        for name in ("voicemail", "introduction", "reach"):
+            setattr(config.outgoing, name, SLOT.sub(value, getattr(self, name)))
+        config.outgoing.wait_s = self.wait_s or 0
+        config.outgoing.assume_person = not self.detect_machines
+
+
+class WarmTransfer(Section):
+    to: Words = ()  # names in `transfers`; none means all
+    hold_message: Sentence = ""
+    hold_music: bytes | None = Field(default=None, repr=False)  # 16 kHz PCM16; unset is the tune
+
+    @field_validator("hold_music", mode="before")
+    @classmethod
+    def _read(cls, given: Any, info: ValidationInfo) -> bytes | None:
+        assert info.context
+        if isinstance(given, bool):
+            return None if given else b""
+        try:
+            music = read_pcm(info.context["folder"] / Path(str(given)).expanduser())
+        except AntiphonError as error:
+            raise ValueError(str(error)) from None
+        return music[: 2 * ASR_RATE * MAX_CLIP_SECONDS]
+
+    def applies_to(self, name: str) -> bool:
+        return name in self.to or not self.to
+
+
 class Agent(Section):
     version: Literal[1] = 1
     tenant: Tenant = DEFAULT_TENANT
@@ -151,8 +208,12 @@ class Agent(Section):
     idle_s: Annotated[float, Field(ge=1, le=3600)] | None = None
     idle_prompt: Sentence = ""
     can_hang_up: bool = True
+    can_stay_silent: bool = False
+    can_press_keys: bool = False
     numbers: Annotated[tuple[Number, ...], OneOrMore] = ()
     transfers: dict[Name, Annotated[Destination, BeforeValidator(_unpunctuated)]] = {}
+    warm_transfer: WarmTransfer | None = None
+    outgoing: Outgoing = Outgoing()
     sites: Annotated[tuple[Annotated[Url, AfterValidator(_origin)], ...], OneOrMore] = ()
     documents: Path | None = None
     tools: Annotated[dict[str, HttpTool], Field(max_length=MAX_TOOLS)] = {}
@@ -180,6 +241,16 @@ class Agent(Section):
             raise ValueError("it needs idle_s")
         return prompt
 
+    @field_validator("warm_transfer")
+    @classmethod
+    def _has_its_destinations(cls, warm: WarmTransfer, info: ValidationInfo) -> WarmTransfer:
+        transfers = info.data.get("transfers", {})
+        if unknown := [name for name in warm.to if name not in transfers]:
+            raise ValueError(f"{unknown[0]!r} is not in transfers")
+        if not transfers:
+            raise ValueError("it needs transfers")
+        return warm
+
     @field_validator("server_tools")
     @classmethod
     def _are_not_its_documents(cls, names: Words) -> Words:
@@ -197,6 +268,7 @@ class Agent(Section):
         """A new call's config, in which what was asked for overrules the file."""
         config = ConverseConfig(system_prompt=self.prompt, greeting=self.greeting)
         config.can_hang_up = self.can_hang_up
+        config.can_stay_silent = self.can_stay_silent
         config.idle.after_s = self.idle_s or 0
         config.idle.prompt = self.idle_prompt
         config.speech.MergeFrom(SpeechOptions(speed=self.speed))
@@ -208,8 +280,17 @@ class Agent(Section):
         elif self.languages and not asked.listen.language:
             config.listen.language = "auto"
             config.listen.languages.extend(self.languages)
+        if asked.HasField("outgoing"):
+            self.outgoing.apply(config, asked.caller.context)
+        if asked.phone.dial:
+            config.phone.caller_id = self.outgoing.caller_id
         config.MergeFrom(asked)
         return config
+
+    def phone_tools(self) -> list[ToolSpec]:
+        """Those that it has when it takes or makes a phone call by itself."""
+        tools = [transfer_tool(self.transfers, bool(self.warm_transfer))] if self.transfers else []
+        return [*tools, PRESS_KEYS] if self.can_press_keys else tools
 
     def tools_to_proto(self) -> tools_pb2.AgentTools:
         return tools_pb2.AgentTools(
@@ -219,13 +300,12 @@ class Agent(Section):
         )
 
 
-def transfer_tool(destinations: Iterable[str]) -> ToolSpec:
-    destination = {"type": "string", "enum": list(destinations)}
-    parameters = {
-        "type": "object",
-        "properties": {"destination": destination},
-        "required": ["destination"],
-    }
+def transfer_tool(destinations: Iterable[str], is_warm: bool = False) -> ToolSpec:
+    properties: dict[str, Any] = {"destination": {"type": "string", "enum": list(destinations)}}
+    if is_warm:
+        briefing = "What to tell whoever answers there: who is calling, and why."
+        properties["briefing"] = {"type": "string", "description": briefing}
+    parameters = {"type": "object", "properties": properties, "required": ["destination"]}
     return ToolSpec(
         name=TRANSFER,
         description="Put the caller through to someone else. Tell them so first.",
@@ -248,9 +328,10 @@ def read_agent(file: TomlFile, stubbed: bool = False) -> Agent:
     if not _NAME.fullmatch(file.path.stem):
         raise InvalidInputError(f"{file.path}: an agent's name is letters, digits, - and _")
     agent = file.read_as(Agent, folder=file.path.parent.absolute(), stubbed=stubbed)
+    chosen = ["stay_silent"] * agent.can_stay_silent + [PRESS_KEYS.name] * agent.can_press_keys
     for name, tool in agent.tools.items():
         try:
-            if name in (*_BUILT_IN_TOOLS, *agent.server_tools):
+            if name in (*_BUILT_IN_TOOLS, *agent.server_tools, *chosen):
                 raise ValueError("one of the server's tools has that name")
             _checked(tool.spec(name))
         except ValueError as error:

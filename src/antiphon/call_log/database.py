@@ -116,6 +116,7 @@ def _merged(stored: CallRecord, new: CallRecord) -> CallRecord:
     record = CallRecord()
     record.CopyFrom(new)
     record.started_at.CopyFrom(stored.started_at)
+    record.answered_by = new.answered_by or stored.answered_by
     record.truncated = stored.truncated or stored.ByteSize() + new.ByteSize() > _MAX_RECORD_BYTES
     for name in _LISTS:
         record.ClearField(name)

@@ -25,7 +25,7 @@ from .options import (
 CallerFlag = Annotated[str, Option(metavar="WHO", help="An id, or a phone number.")]
 Time = Annotated[str | None, Option(metavar="TIME", help="Such as 2027-03-01; by default in UTC.")]
 
-app = Typer(help="List, search, read and delete the calls in the log.")
+app = Typer(help="Place a call, and list, search, read and delete those in the log.")
 
 
 def _run(
@@ -45,9 +45,10 @@ def _print(line: str) -> None:
 def _summary(call: dict[str, Any]) -> str:
     started = datetime.fromisoformat(call["started_at"]).astimezone()
     who = call["caller"] or call["number"] or "-"
+    answer = f"  answered by a {call['answered_by']}" if call["answered_by"] else ""
     return (
         f"{call['session_id']}  {started:%Y-%m-%d %H:%M}  {call['usage']['seconds']:4.0f} s  "
-        f"{call['agent'] or '-'}  {who}  {call['ended'] or 'under way'}"
+        f"{call['agent'] or '-'}  {who}  {call['ended'] or 'under way'}{answer}"
     )
 
 
@@ -58,6 +59,33 @@ def _details(call: dict[str, Any]) -> list[str]:
         events.append((use["at"], f"tool: {' '.join(filter(None, parts))}"))
     lines = [f"{at:7.1f}  {text}" for at, text in sorted(events, key=lambda event: event[0])]
     return lines + [f"{name}: {value}" for name, value in call.get("fields", {}).items()]
+
+
+@app.command()
+def place(
+    agent: str,
+    to: Annotated[str, Argument(help="A number or SIP address that the server allows.")],
+    context: Annotated[
+        list[str] | None,
+        Option("--set", metavar="NAME=VALUE", help="Fills {NAME} in its [outgoing]; repeatable."),
+    ] = None,
+    caller_id: Annotated[str, Option(metavar="NUMBER", help="One of phone.caller_ids.")] = "",
+    as_json: Json = False,
+    server: Server = None,
+    config: Config = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Have an agent of the running server make a call. Prints its id once they have picked up."""
+    if wrong := [pair for pair in context or () if "=" not in pair]:
+        raise InvalidInputError(f"--set takes NAME=VALUE, not {wrong[0]!r}")
+    values = dict(pair.split("=", 1) for pair in context or ())
+    session_id = _run(
+        lambda client: client.calls.place(agent, to, caller_id=caller_id, context=values),
+        server,
+        config,
+        data_dir,
+    )
+    print_json({"session_id": session_id}) if as_json else print(session_id)
 
 
 @app.command("list")

@@ -1,6 +1,6 @@
 """The call log, as `Client.calls`. A call is a dictionary, the same as HTTP and webhooks give."""
 
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Mapping
 from datetime import datetime
 from typing import Any
 
@@ -48,6 +48,16 @@ class Calls:
             if not page.next:
                 return
             wanted.cursor = page.next
+
+    async def place(
+        self, agent: str, to: str, *, caller_id: str = "", context: Mapping[str, str] | None = None
+    ) -> str:
+        """Have an agent make a call by itself. Returns its session id once they have picked up,
+        or raises as `dial` does. `context` fills each {name} in the [outgoing] table of its file.
+        """
+        wanted = pb.Placement(agent=sendable(agent), to=sendable(to), caller_id=sendable(caller_id))
+        wanted.context.update({key: sendable(str(value)) for key, value in (context or {}).items()})
+        return (await self._run(place=wanted)).calls[0].session_id
 
     async def get(self, session_id: str) -> dict[str, Any]:
         return as_json((await self._run(get=sendable(session_id))).calls[0])

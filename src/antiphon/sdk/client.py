@@ -36,7 +36,7 @@ from .calls import Calls
 from .conversation import Conversation
 from .history import ItemLike, items_to_wire
 from .link import Link
-from .phone import IncomingCall, phone_request, ringing
+from .phone import IncomingCall, Outgoing, phone_request, ringing
 from .pronunciations import Pronunciations
 from .tool_runs import ToolRuns
 from .tools import Caller, Tool
@@ -155,6 +155,8 @@ class Client:
         languages: Sequence[str] = (),
         client_ducks: bool = False,
         agent: str = "",
+        can_stay_silent: bool = False,
+        outgoing: Outgoing | None = None,
     ) -> AsyncIterator[Conversation]:
         """Open a conversation. Leaving the block cancels whatever the mesh is doing for it, but
         waits for any of your actions that is running. `phone` is for `answer` and `dial` to set.
@@ -178,6 +180,8 @@ class Client:
             resume_token=sendable(resume_token),
             phone=phone,
             agent=sendable(agent),
+            can_stay_silent=can_stay_silent,
+            outgoing=outgoing.to_proto() if outgoing else None,
         )
         link = Link(partial(self._call, "Converse"), config, reconnect_s)
         runs = ToolRuns(link, tools, caller or Caller())
@@ -210,12 +214,13 @@ class Client:
         await self._call("Converse", phone_request(PhoneConfig(decline=incoming.id))).try_config()
 
     def dial(
-        self, destination: str, *, keypad_turns: bool = True, **options: Any
+        self, destination: str, *, caller_id: str = "", keypad_turns: bool = True, **options: Any
     ) -> AbstractAsyncContextManager[Conversation]:
         """As `answer`, for a number or SIP address that the server allows. The block starts once
-        they have picked up.
+        they have picked up, and the option `outgoing` says what to do if that is a machine.
         """
         phone = PhoneConfig(dial=sendable(destination), no_keypad_turns=not keypad_turns)
+        phone.caller_id = sendable(caller_id)
         return self.converse(phone=phone, **options)
 
     async def browser_token(

@@ -15,7 +15,7 @@ from ..net.rpc import MAX_MESSAGE_BYTES
 from ..recognition.expectation import Expect
 from ..v1 import gateway_pb2 as pb
 from ..v1.common_pb2 import Commit, End
-from ..v1.phone_pb2 import PhoneRequest
+from ..v1.phone_pb2 import PhoneRequest, WarmTransfer
 from ..v1.tools_pb2 import ToolCall
 from . import events
 from .arguments import each, packets, sendable, terms, tool_specs
@@ -206,6 +206,31 @@ class Conversation:
         or name that the server allows. The events then end. If it raises, the call goes on.
         """
         await self._ask(phone=PhoneRequest(transfer=sendable(destination)))
+
+    async def warm_transfer(
+        self,
+        destination: str,
+        briefing: str = "",
+        *,
+        hold_message: str = "",
+        hold_music: str | Path | bool = True,
+    ) -> None:
+        """Put the caller on hold, ring a desk, say the `briefing`, and join the two if it accepts.
+        The events then end. If it raises, the caller is back with the agent.
+
+        `hold_music` is an audio file, or whether to play the built-in tune.
+        """
+        wanted = WarmTransfer(
+            destination=sendable(destination),
+            briefing=sendable(briefing),
+            hold_message=sendable(hold_message),
+            hold_music=None if hold_music else b"",
+            format=_PCM16.to_proto(),
+        )
+        if hold_music and not isinstance(hold_music, bool):
+            music = await asyncio.to_thread(read_pcm, hold_music)
+            wanted.hold_music = music[: MAX_CLIP_SECONDS * _PCM16.sample_rate * _PCM16.frame_bytes]
+        await self._ask(phone=PhoneRequest(warm_transfer=wanted))
 
     async def expect(self, kind: str = "", *, length: int = 0, choices: Sequence[str] = ()) -> None:
         """What the user's next turn is likely to be, as in `Expect`; by default, anything."""

@@ -94,7 +94,7 @@ class Ducked:
 
 @dataclass(frozen=True)
 class SpeechIgnored:
-    reason: str  # "bystander", "backchannel" or "echo"
+    reason: str  # "bystander", "backchannel", "echo" or "machine"
     start: float  # on the input's audio clock
     end: float
     text: str  # empty for a bystander, whose words are not transcribed
@@ -177,6 +177,22 @@ class Hold:
 
 
 @dataclass(frozen=True)
+class Answered:
+    """Who has picked up a call that we placed. It comes again whenever another takes over."""
+
+    by: str  # "person", "voicemail", "menu" or "screener"
+    text: str  # what they have said so far
+    at: float  # on the input's audio clock
+
+
+@dataclass(frozen=True)
+class KeysPressed:
+    """The agent's choice in a menu. A phone line presses them by itself."""
+
+    keys: str
+
+
+@dataclass(frozen=True)
 class Reconnected:
     """The line dropped, and the call goes on. The input's audio clock starts again."""
 
@@ -231,6 +247,8 @@ Event = (
     | Reconnected
     | Digit
     | Hold
+    | Answered
+    | KeysPressed
 )
 
 
@@ -331,6 +349,10 @@ def event_from(wire: gateway_pb2.ConverseResponse) -> Event | None:
             return Digit(wire.phone.digit)
         case "phone" if wire.phone.HasField("held"):
             return Hold(wire.phone.held)
+        case "answered":
+            return Answered(wire.answered.by, wire.answered.text, wire.answered.at)
+        case "keys_pressed":
+            return KeysPressed(wire.keys_pressed)
         case "call_ended":
             over = wire.call_ended
             return CallEnded(over.reason, usage_from(over.usage), tuple(items_from(over.history)))

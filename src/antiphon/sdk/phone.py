@@ -1,4 +1,4 @@
-"""Phone calls that ring at the application."""
+"""Phone calls that ring at the application, and those that it places."""
 
 import asyncio
 import math
@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from ..core.errors import UnavailableError
 from ..v1 import gateway_pb2 as pb
 from ..v1.phone_pb2 import PhoneConfig, Waiting
+from .arguments import sendable
 from .link import Dial
 
 _RETRY_SECONDS = 0.5
@@ -23,6 +24,26 @@ class IncomingCall:
     dialed: str = ""  # the number or user that was called
     edge: str = "sip"  # or "twilio"
     headers: Mapping[str, str] = field(default_factory=dict)  # SIP's X- ones; a stream's parameters
+
+
+@dataclass(frozen=True)
+class Outgoing:
+    """What the agent does if a machine answers a call that we placed."""
+
+    voicemail: str = ""  # said after the beep. With or without one, it then hangs up
+    introduction: str = ""  # said to a screener; by default, the greeting
+    reach: str = ""  # what to choose in a menu, such as "billing"
+    wait_s: float = 0  # with only machines, before it hangs up; 0 means 180
+    detect_machines: bool = True  # if not, it greets at once, and all speech is a turn
+
+    def to_proto(self) -> pb.Outgoing:
+        return pb.Outgoing(
+            voicemail=sendable(self.voicemail),
+            introduction=sendable(self.introduction),
+            reach=sendable(self.reach),
+            wait_s=self.wait_s,
+            assume_person=not self.detect_machines,
+        )
 
 
 def phone_request(phone: PhoneConfig) -> pb.ConverseRequest:

@@ -10,7 +10,7 @@ from typing import Any
 
 import tomlkit
 
-from ..agents.agent import TRANSFER, transfer_tool
+from ..agents.agent import TRANSFER
 from ..agents.toml_file import TomlFile
 from ..audio.files import read_pcm
 from ..core.errors import AntiphonError
@@ -96,8 +96,7 @@ def rehearsal_server(settings: Settings, scripts: Sequence[Script]) -> Iterator[
 async def _specs(client: Client, script: Script) -> list[ToolSpec]:
     agent = script.agent
     specs = [tool.spec(name) for name, tool in agent.tools.items()]
-    if agent.transfers:
-        specs.append(transfer_tool(agent.transfers))
+    specs += agent.phone_tools()
     if agent.server_tools:
         with client._call("Predict", PredictRequest(config=PredictConfig())) as stream:
             served = {tool.name: tool for tool in (await anext(aiter(stream))).catalog.tools}

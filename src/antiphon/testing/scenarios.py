@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, JsonValue, model_validator
 from pydantic_core import to_jsonable_python
 
-from ..agents.agent import TRANSFER, Agent, LongText, Words, read_agent
+from ..agents.agent import PRESS_KEYS, TRANSFER, Agent, LongText, Words, read_agent
 from ..agents.toml_file import TomlFile, toml_files
 from ..call_log.words import plain_words
 from ..core.errors import InvalidInputError
@@ -104,7 +104,7 @@ def _script(path: Path, agent_files: dict[str, Path]) -> Script:
     if not (agent_file := agent_files.get(scenario.agent)):
         raise file.mistake(["agent"], f"choose from: {', '.join(agent_files)}")
     agent = read_agent(TomlFile(agent_file), stubbed=True)
-    stubbed = [*agent.tools, *agent.server_tools, TRANSFER]
+    stubbed = [*agent.tools, *agent.server_tools, TRANSFER, PRESS_KEYS.name]
     for table in ("results", "errors"):
         for name in getattr(scenario, table).keys() - stubbed:
             raise file.mistake([table, name], "the agent has no such tool")

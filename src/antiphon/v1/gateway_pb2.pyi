@@ -192,7 +192,7 @@ class GetUsage(_message.Message):
     def __init__(self) -> None: ...
 
 class ConverseConfig(_message.Message):
-    __slots__ = ("input", "output", "speech", "listen", "system_prompt", "greeting", "client_llm", "no_barge_in", "tools", "caller", "history", "resume_token", "idle", "can_hang_up", "record", "phone", "stepwise", "agent", "client_ducks")
+    __slots__ = ("input", "output", "speech", "listen", "system_prompt", "greeting", "client_llm", "no_barge_in", "tools", "caller", "history", "resume_token", "idle", "can_hang_up", "record", "phone", "stepwise", "agent", "client_ducks", "outgoing", "can_stay_silent")
     INPUT_FIELD_NUMBER: _ClassVar[int]
     OUTPUT_FIELD_NUMBER: _ClassVar[int]
     SPEECH_FIELD_NUMBER: _ClassVar[int]
@@ -212,6 +212,8 @@ class ConverseConfig(_message.Message):
     STEPWISE_FIELD_NUMBER: _ClassVar[int]
     AGENT_FIELD_NUMBER: _ClassVar[int]
     CLIENT_DUCKS_FIELD_NUMBER: _ClassVar[int]
+    OUTGOING_FIELD_NUMBER: _ClassVar[int]
+    CAN_STAY_SILENT_FIELD_NUMBER: _ClassVar[int]
     input: _common_pb2.AudioFormat
     output: _common_pb2.AudioFormat
     speech: _common_pb2.SpeechOptions
@@ -231,7 +233,33 @@ class ConverseConfig(_message.Message):
     stepwise: _stepwise_pb2.Stepwise
     agent: str
     client_ducks: bool
-    def __init__(self, input: _Optional[_Union[_common_pb2.AudioFormat, _Mapping]] = ..., output: _Optional[_Union[_common_pb2.AudioFormat, _Mapping]] = ..., speech: _Optional[_Union[_common_pb2.SpeechOptions, _Mapping]] = ..., listen: _Optional[_Union[_common_pb2.ListenOptions, _Mapping]] = ..., system_prompt: _Optional[str] = ..., greeting: _Optional[str] = ..., client_llm: _Optional[bool] = ..., no_barge_in: _Optional[bool] = ..., tools: _Optional[_Iterable[_Union[_tools_pb2.ToolSpec, _Mapping]]] = ..., caller: _Optional[_Union[_tools_pb2.Caller, _Mapping]] = ..., history: _Optional[_Iterable[_Union[_llm_pb2.ChatMessage, _Mapping]]] = ..., resume_token: _Optional[str] = ..., idle: _Optional[_Union[IdleOptions, _Mapping]] = ..., can_hang_up: _Optional[bool] = ..., record: _Optional[bool] = ..., phone: _Optional[_Union[_phone_pb2.PhoneConfig, _Mapping]] = ..., stepwise: _Optional[_Union[_stepwise_pb2.Stepwise, _Mapping]] = ..., agent: _Optional[str] = ..., client_ducks: _Optional[bool] = ...) -> None: ...
+    outgoing: Outgoing
+    can_stay_silent: bool
+    def __init__(self, input: _Optional[_Union[_common_pb2.AudioFormat, _Mapping]] = ..., output: _Optional[_Union[_common_pb2.AudioFormat, _Mapping]] = ..., speech: _Optional[_Union[_common_pb2.SpeechOptions, _Mapping]] = ..., listen: _Optional[_Union[_common_pb2.ListenOptions, _Mapping]] = ..., system_prompt: _Optional[str] = ..., greeting: _Optional[str] = ..., client_llm: _Optional[bool] = ..., no_barge_in: _Optional[bool] = ..., tools: _Optional[_Iterable[_Union[_tools_pb2.ToolSpec, _Mapping]]] = ..., caller: _Optional[_Union[_tools_pb2.Caller, _Mapping]] = ..., history: _Optional[_Iterable[_Union[_llm_pb2.ChatMessage, _Mapping]]] = ..., resume_token: _Optional[str] = ..., idle: _Optional[_Union[IdleOptions, _Mapping]] = ..., can_hang_up: _Optional[bool] = ..., record: _Optional[bool] = ..., phone: _Optional[_Union[_phone_pb2.PhoneConfig, _Mapping]] = ..., stepwise: _Optional[_Union[_stepwise_pb2.Stepwise, _Mapping]] = ..., agent: _Optional[str] = ..., client_ducks: _Optional[bool] = ..., outgoing: _Optional[_Union[Outgoing, _Mapping]] = ..., can_stay_silent: _Optional[bool] = ...) -> None: ...
+
+class Outgoing(_message.Message):
+    __slots__ = ("voicemail", "introduction", "reach", "wait_s", "assume_person")
+    VOICEMAIL_FIELD_NUMBER: _ClassVar[int]
+    INTRODUCTION_FIELD_NUMBER: _ClassVar[int]
+    REACH_FIELD_NUMBER: _ClassVar[int]
+    WAIT_S_FIELD_NUMBER: _ClassVar[int]
+    ASSUME_PERSON_FIELD_NUMBER: _ClassVar[int]
+    voicemail: str
+    introduction: str
+    reach: str
+    wait_s: float
+    assume_person: bool
+    def __init__(self, voicemail: _Optional[str] = ..., introduction: _Optional[str] = ..., reach: _Optional[str] = ..., wait_s: _Optional[float] = ..., assume_person: _Optional[bool] = ...) -> None: ...
+
+class Answered(_message.Message):
+    __slots__ = ("by", "text", "at")
+    BY_FIELD_NUMBER: _ClassVar[int]
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    AT_FIELD_NUMBER: _ClassVar[int]
+    by: str
+    text: str
+    at: float
+    def __init__(self, by: _Optional[str] = ..., text: _Optional[str] = ..., at: _Optional[float] = ...) -> None: ...
 
 class Played(_message.Message):
     __slots__ = ("turn_id", "seconds")
@@ -252,7 +280,7 @@ class ClientReply(_message.Message):
     def __init__(self, turn_id: _Optional[int] = ..., text: _Optional[str] = ..., last: _Optional[bool] = ...) -> None: ...
 
 class ConverseResponse(_message.Message):
-    __slots__ = ("turn_id", "ready", "transcript", "turn_started", "reply_text", "audio", "alignment", "latency", "ducked", "paused", "resumed", "turn_ended", "audio_ended", "tool", "client_call", "fault", "done", "idle", "call_ended", "tool_results", "history_trimmed", "phone", "utterance_started", "committed", "speech_ignored", "request_id")
+    __slots__ = ("turn_id", "ready", "transcript", "turn_started", "reply_text", "audio", "alignment", "latency", "ducked", "paused", "resumed", "turn_ended", "audio_ended", "tool", "client_call", "fault", "done", "idle", "call_ended", "tool_results", "history_trimmed", "phone", "utterance_started", "committed", "speech_ignored", "answered", "keys_pressed", "request_id")
     TURN_ID_FIELD_NUMBER: _ClassVar[int]
     READY_FIELD_NUMBER: _ClassVar[int]
     TRANSCRIPT_FIELD_NUMBER: _ClassVar[int]
@@ -278,6 +306,8 @@ class ConverseResponse(_message.Message):
     UTTERANCE_STARTED_FIELD_NUMBER: _ClassVar[int]
     COMMITTED_FIELD_NUMBER: _ClassVar[int]
     SPEECH_IGNORED_FIELD_NUMBER: _ClassVar[int]
+    ANSWERED_FIELD_NUMBER: _ClassVar[int]
+    KEYS_PRESSED_FIELD_NUMBER: _ClassVar[int]
     REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
     turn_id: int
     ready: Ready
@@ -304,8 +334,10 @@ class ConverseResponse(_message.Message):
     utterance_started: _stepwise_pb2.UtteranceStarted
     committed: _llm_pb2.ChatMessage
     speech_ignored: _common_pb2.SpeechIgnored
+    answered: Answered
+    keys_pressed: str
     request_id: int
-    def __init__(self, turn_id: _Optional[int] = ..., ready: _Optional[_Union[Ready, _Mapping]] = ..., transcript: _Optional[_Union[_common_pb2.Transcript, _Mapping]] = ..., turn_started: _Optional[_Union[TurnStarted, _Mapping]] = ..., reply_text: _Optional[str] = ..., audio: _Optional[_Union[AudioChunk, _Mapping]] = ..., alignment: _Optional[_Union[Alignment, _Mapping]] = ..., latency: _Optional[_Union[Latency, _Mapping]] = ..., ducked: _Optional[_Union[Ducked, _Mapping]] = ..., paused: _Optional[_Union[Paused, _Mapping]] = ..., resumed: _Optional[_Union[Resumed, _Mapping]] = ..., turn_ended: _Optional[_Union[TurnEnded, _Mapping]] = ..., audio_ended: _Optional[_Union[AudioEnded, _Mapping]] = ..., tool: _Optional[_Union[ToolEvent, _Mapping]] = ..., client_call: _Optional[_Union[_tools_pb2.ClientCall, _Mapping]] = ..., fault: _Optional[_Union[Fault, _Mapping]] = ..., done: _Optional[_Union[Done, _Mapping]] = ..., idle: _Optional[_Union[Idle, _Mapping]] = ..., call_ended: _Optional[_Union[CallEnded, _Mapping]] = ..., tool_results: _Optional[_Union[ToolResults, _Mapping]] = ..., history_trimmed: _Optional[_Union[HistoryTrimmed, _Mapping]] = ..., phone: _Optional[_Union[_phone_pb2.PhoneEvent, _Mapping]] = ..., utterance_started: _Optional[_Union[_stepwise_pb2.UtteranceStarted, _Mapping]] = ..., committed: _Optional[_Union[_llm_pb2.ChatMessage, _Mapping]] = ..., speech_ignored: _Optional[_Union[_common_pb2.SpeechIgnored, _Mapping]] = ..., request_id: _Optional[int] = ...) -> None: ...
+    def __init__(self, turn_id: _Optional[int] = ..., ready: _Optional[_Union[Ready, _Mapping]] = ..., transcript: _Optional[_Union[_common_pb2.Transcript, _Mapping]] = ..., turn_started: _Optional[_Union[TurnStarted, _Mapping]] = ..., reply_text: _Optional[str] = ..., audio: _Optional[_Union[AudioChunk, _Mapping]] = ..., alignment: _Optional[_Union[Alignment, _Mapping]] = ..., latency: _Optional[_Union[Latency, _Mapping]] = ..., ducked: _Optional[_Union[Ducked, _Mapping]] = ..., paused: _Optional[_Union[Paused, _Mapping]] = ..., resumed: _Optional[_Union[Resumed, _Mapping]] = ..., turn_ended: _Optional[_Union[TurnEnded, _Mapping]] = ..., audio_ended: _Optional[_Union[AudioEnded, _Mapping]] = ..., tool: _Optional[_Union[ToolEvent, _Mapping]] = ..., client_call: _Optional[_Union[_tools_pb2.ClientCall, _Mapping]] = ..., fault: _Optional[_Union[Fault, _Mapping]] = ..., done: _Optional[_Union[Done, _Mapping]] = ..., idle: _Optional[_Union[Idle, _Mapping]] = ..., call_ended: _Optional[_Union[CallEnded, _Mapping]] = ..., tool_results: _Optional[_Union[ToolResults, _Mapping]] = ..., history_trimmed: _Optional[_Union[HistoryTrimmed, _Mapping]] = ..., phone: _Optional[_Union[_phone_pb2.PhoneEvent, _Mapping]] = ..., utterance_started: _Optional[_Union[_stepwise_pb2.UtteranceStarted, _Mapping]] = ..., committed: _Optional[_Union[_llm_pb2.ChatMessage, _Mapping]] = ..., speech_ignored: _Optional[_Union[_common_pb2.SpeechIgnored, _Mapping]] = ..., answered: _Optional[_Union[Answered, _Mapping]] = ..., keys_pressed: _Optional[str] = ..., request_id: _Optional[int] = ...) -> None: ...
 
 class Done(_message.Message):
     __slots__ = ("items", "usage", "tool", "pronunciation")
@@ -626,16 +658,37 @@ class CallsRequest(_message.Message):
     def __init__(self, config: _Optional[_Union[CallsConfig, _Mapping]] = ...) -> None: ...
 
 class CallsConfig(_message.Message):
-    __slots__ = ("list", "get", "delete", "delete_caller")
+    __slots__ = ("list", "get", "delete", "delete_caller", "place")
     LIST_FIELD_NUMBER: _ClassVar[int]
     GET_FIELD_NUMBER: _ClassVar[int]
     DELETE_FIELD_NUMBER: _ClassVar[int]
     DELETE_CALLER_FIELD_NUMBER: _ClassVar[int]
+    PLACE_FIELD_NUMBER: _ClassVar[int]
     list: CallFilter
     get: str
     delete: str
     delete_caller: str
-    def __init__(self, list: _Optional[_Union[CallFilter, _Mapping]] = ..., get: _Optional[str] = ..., delete: _Optional[str] = ..., delete_caller: _Optional[str] = ...) -> None: ...
+    place: Placement
+    def __init__(self, list: _Optional[_Union[CallFilter, _Mapping]] = ..., get: _Optional[str] = ..., delete: _Optional[str] = ..., delete_caller: _Optional[str] = ..., place: _Optional[_Union[Placement, _Mapping]] = ...) -> None: ...
+
+class Placement(_message.Message):
+    __slots__ = ("agent", "to", "caller_id", "context")
+    class ContextEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    AGENT_FIELD_NUMBER: _ClassVar[int]
+    TO_FIELD_NUMBER: _ClassVar[int]
+    CALLER_ID_FIELD_NUMBER: _ClassVar[int]
+    CONTEXT_FIELD_NUMBER: _ClassVar[int]
+    agent: str
+    to: str
+    caller_id: str
+    context: _containers.ScalarMap[str, str]
+    def __init__(self, agent: _Optional[str] = ..., to: _Optional[str] = ..., caller_id: _Optional[str] = ..., context: _Optional[_Mapping[str, str]] = ...) -> None: ...
 
 class CallFilter(_message.Message):
     __slots__ = ("agent", "caller", "search", "ended", "since", "until", "limit", "cursor")
@@ -668,7 +721,7 @@ class CallsResponse(_message.Message):
     def __init__(self, calls: _Optional[_Iterable[_Union[CallRecord, _Mapping]]] = ..., next: _Optional[str] = ..., deleted: _Optional[int] = ...) -> None: ...
 
 class CallRecord(_message.Message):
-    __slots__ = ("session_id", "agent", "edge", "caller", "number", "dialed", "started_at", "expires_at", "ended", "error", "kept", "usage", "turns", "tools", "transcript", "fields", "fields_error", "webhook", "truncated")
+    __slots__ = ("session_id", "agent", "edge", "caller", "number", "dialed", "started_at", "expires_at", "ended", "error", "kept", "usage", "turns", "tools", "transcript", "fields", "fields_error", "webhook", "truncated", "outgoing", "answered_by", "left_message")
     SESSION_ID_FIELD_NUMBER: _ClassVar[int]
     AGENT_FIELD_NUMBER: _ClassVar[int]
     EDGE_FIELD_NUMBER: _ClassVar[int]
@@ -688,6 +741,9 @@ class CallRecord(_message.Message):
     FIELDS_ERROR_FIELD_NUMBER: _ClassVar[int]
     WEBHOOK_FIELD_NUMBER: _ClassVar[int]
     TRUNCATED_FIELD_NUMBER: _ClassVar[int]
+    OUTGOING_FIELD_NUMBER: _ClassVar[int]
+    ANSWERED_BY_FIELD_NUMBER: _ClassVar[int]
+    LEFT_MESSAGE_FIELD_NUMBER: _ClassVar[int]
     session_id: str
     agent: str
     edge: str
@@ -707,7 +763,10 @@ class CallRecord(_message.Message):
     fields_error: str
     webhook: str
     truncated: bool
-    def __init__(self, session_id: _Optional[str] = ..., agent: _Optional[str] = ..., edge: _Optional[str] = ..., caller: _Optional[str] = ..., number: _Optional[str] = ..., dialed: _Optional[str] = ..., started_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., expires_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., ended: _Optional[str] = ..., error: _Optional[str] = ..., kept: _Optional[str] = ..., usage: _Optional[_Union[Usage, _Mapping]] = ..., turns: _Optional[_Iterable[_Union[LoggedTurn, _Mapping]]] = ..., tools: _Optional[_Iterable[_Union[LoggedTool, _Mapping]]] = ..., transcript: _Optional[_Iterable[_Union[LoggedLine, _Mapping]]] = ..., fields: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., fields_error: _Optional[str] = ..., webhook: _Optional[str] = ..., truncated: _Optional[bool] = ...) -> None: ...
+    outgoing: bool
+    answered_by: str
+    left_message: bool
+    def __init__(self, session_id: _Optional[str] = ..., agent: _Optional[str] = ..., edge: _Optional[str] = ..., caller: _Optional[str] = ..., number: _Optional[str] = ..., dialed: _Optional[str] = ..., started_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., expires_at: _Optional[_Union[datetime.datetime, _timestamp_pb2.Timestamp, _Mapping]] = ..., ended: _Optional[str] = ..., error: _Optional[str] = ..., kept: _Optional[str] = ..., usage: _Optional[_Union[Usage, _Mapping]] = ..., turns: _Optional[_Iterable[_Union[LoggedTurn, _Mapping]]] = ..., tools: _Optional[_Iterable[_Union[LoggedTool, _Mapping]]] = ..., transcript: _Optional[_Iterable[_Union[LoggedLine, _Mapping]]] = ..., fields: _Optional[_Union[_struct_pb2.Struct, _Mapping]] = ..., fields_error: _Optional[str] = ..., webhook: _Optional[str] = ..., truncated: _Optional[bool] = ..., outgoing: _Optional[bool] = ..., answered_by: _Optional[str] = ..., left_message: _Optional[bool] = ...) -> None: ...
 
 class LoggedTurn(_message.Message):
     __slots__ = ("at", "hops")

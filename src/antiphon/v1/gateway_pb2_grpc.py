@@ -151,7 +151,7 @@ class GatewayServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def Calls(self, request_iterator, context):
-        """The call log of the caller's tenant. Requests: config. Responses: one.
+        """The call log of the caller's tenant, and placing a call. Requests: config. Responses: one.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

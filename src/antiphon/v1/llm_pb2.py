@@ -26,7 +26,7 @@ from antiphon.v1 import common_pb2 as antiphon_dot_v1_dot_common__pb2
 from antiphon.v1 import tools_pb2 as antiphon_dot_v1_dot_tools__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15\x61ntiphon/v1/llm.proto\x12\x0b\x61ntiphon.v1\x1a\x18\x61ntiphon/v1/common.proto\x1a\x17\x61ntiphon/v1/tools.proto\"\x81\x02\n\x0b\x43hatRequest\x12\x0f\n\x07turn_id\x18\x01 \x01(\r\x12\x13\n\x0btraceparent\x18\x02 \x01(\t\x12)\n\x06\x63onfig\x18\x03 \x01(\x0b\x32\x17.antiphon.v1.ChatConfigH\x00\x12\'\n\x07prefill\x18\x04 \x01(\x0b\x32\x14.antiphon.v1.HistoryH\x00\x12(\n\x08generate\x18\x05 \x01(\x0b\x32\x14.antiphon.v1.HistoryH\x00\x12%\n\x06\x63\x61ncel\x18\x06 \x01(\x0b\x32\x13.antiphon.v1.CancelH\x00\x12\x1f\n\x03\x65nd\x18\x07 \x01(\x0b\x32\x10.antiphon.v1.EndH\x00\x42\x06\n\x04kind\"g\n\nChatConfig\x12+\n\x07\x63ontext\x18\x01 \x01(\x0b\x32\x1a.antiphon.v1.StreamContext\x12\x1a\n\rsystem_prompt\x18\x02 \x01(\tH\x00\x88\x01\x01\x42\x10\n\x0e_system_prompt\"\xdd\x01\n\x07History\x12*\n\x08messages\x18\x01 \x03(\x0b\x32\x18.antiphon.v1.ChatMessage\x12$\n\x05tools\x18\x02 \x03(\x0b\x32\x15.antiphon.v1.ToolSpec\x12\x1a\n\rsystem_prompt\x18\x03 \x01(\tH\x00\x88\x01\x01\x12\x12\n\nmax_tokens\x18\x04 \x01(\r\x12,\n\x0btool_choice\x18\x05 \x01(\x0b\x32\x17.antiphon.v1.ToolChoice\x12\x10\n\x08language\x18\x06 \x01(\tB\x10\n\x0e_system_prompt\"H\n\nToolChoice\x12\x0e\n\x04none\x18\x01 \x01(\x08H\x00\x12\x12\n\x08required\x18\x02 \x01(\x08H\x00\x12\x0e\n\x04tool\x18\x03 \x01(\tH\x00\x42\x06\n\x04kind\"\x83\x01\n\x0b\x43hatMessage\x12\x0c\n\x04role\x18\x01 \x01(\t\x12\x0f\n\x07\x63ontent\x18\x02 \x01(\t\x12#\n\x05tools\x18\x03 \x03(\x0b\x32\x14.antiphon.v1.ToolUse\x12\n\n\x02id\x18\x04 \x01(\t\x12\x0f\n\x07turn_id\x18\x05 \x01(\r\x12\x13\n\x0binterrupted\x18\x06 \x01(\x08\"\x08\n\x06\x43\x61ncel\"\xf0\x01\n\x0c\x43hatResponse\x12\x0f\n\x07turn_id\x18\x01 \x01(\r\x12\x0e\n\x04text\x18\x02 \x01(\tH\x00\x12\x12\n\x08\x66inished\x18\x03 \x01(\tH\x00\x12\x11\n\x07\x66\x61ilure\x18\x04 \x01(\tH\x00\x12+\n\tabilities\x18\x05 \x01(\x0b\x32\x16.antiphon.v1.AbilitiesH\x00\x12)\n\ttool_call\x18\x06 \x01(\x0b\x32\x14.antiphon.v1.ToolUseH\x00\x12%\n\x06tokens\x18\x07 \x01(\x0b\x32\x13.antiphon.v1.TokensH\x00\x12\x11\n\x07trimmed\x18\x08 \x01(\rH\x00\x42\x06\n\x04kind\"?\n\x06Tokens\x12\x0e\n\x06prompt\x18\x01 \x01(\r\x12\x12\n\ncompletion\x18\x02 \x01(\r\x12\x11\n\testimated\x18\x03 \x01(\x08\"/\n\tAbilities\x12\x13\n\x0b\x63\x61lls_tools\x18\x01 \x01(\x08\x12\r\n\x05small\x18\x02 \x01(\x08\x32M\n\nLlmService\x12?\n\x04\x43hat\x12\x18.antiphon.v1.ChatRequest\x1a\x19.antiphon.v1.ChatResponse(\x01\x30\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15\x61ntiphon/v1/llm.proto\x12\x0b\x61ntiphon.v1\x1a\x18\x61ntiphon/v1/common.proto\x1a\x17\x61ntiphon/v1/tools.proto\"\x81\x02\n\x0b\x43hatRequest\x12\x0f\n\x07turn_id\x18\x01 \x01(\r\x12\x13\n\x0btraceparent\x18\x02 \x01(\t\x12)\n\x06\x63onfig\x18\x03 \x01(\x0b\x32\x17.antiphon.v1.ChatConfigH\x00\x12\'\n\x07prefill\x18\x04 \x01(\x0b\x32\x14.antiphon.v1.HistoryH\x00\x12(\n\x08generate\x18\x05 \x01(\x0b\x32\x14.antiphon.v1.HistoryH\x00\x12%\n\x06\x63\x61ncel\x18\x06 \x01(\x0b\x32\x13.antiphon.v1.CancelH\x00\x12\x1f\n\x03\x65nd\x18\x07 \x01(\x0b\x32\x10.antiphon.v1.EndH\x00\x42\x06\n\x04kind\"g\n\nChatConfig\x12+\n\x07\x63ontext\x18\x01 \x01(\x0b\x32\x1a.antiphon.v1.StreamContext\x12\x1a\n\rsystem_prompt\x18\x02 \x01(\tH\x00\x88\x01\x01\x42\x10\n\x0e_system_prompt\"\xf3\x01\n\x07History\x12*\n\x08messages\x18\x01 \x03(\x0b\x32\x18.antiphon.v1.ChatMessage\x12$\n\x05tools\x18\x02 \x03(\x0b\x32\x15.antiphon.v1.ToolSpec\x12\x1a\n\rsystem_prompt\x18\x03 \x01(\tH\x00\x88\x01\x01\x12\x12\n\nmax_tokens\x18\x04 \x01(\r\x12,\n\x0btool_choice\x18\x05 \x01(\x0b\x32\x17.antiphon.v1.ToolChoice\x12\x10\n\x08language\x18\x06 \x01(\t\x12\x14\n\x0cmay_be_empty\x18\x07 \x01(\x08\x42\x10\n\x0e_system_prompt\"H\n\nToolChoice\x12\x0e\n\x04none\x18\x01 \x01(\x08H\x00\x12\x12\n\x08required\x18\x02 \x01(\x08H\x00\x12\x0e\n\x04tool\x18\x03 \x01(\tH\x00\x42\x06\n\x04kind\"\x83\x01\n\x0b\x43hatMessage\x12\x0c\n\x04role\x18\x01 \x01(\t\x12\x0f\n\x07\x63ontent\x18\x02 \x01(\t\x12#\n\x05tools\x18\x03 \x03(\x0b\x32\x14.antiphon.v1.ToolUse\x12\n\n\x02id\x18\x04 \x01(\t\x12\x0f\n\x07turn_id\x18\x05 \x01(\r\x12\x13\n\x0binterrupted\x18\x06 \x01(\x08\"\x08\n\x06\x43\x61ncel\"\xf0\x01\n\x0c\x43hatResponse\x12\x0f\n\x07turn_id\x18\x01 \x01(\r\x12\x0e\n\x04text\x18\x02 \x01(\tH\x00\x12\x12\n\x08\x66inished\x18\x03 \x01(\tH\x00\x12\x11\n\x07\x66\x61ilure\x18\x04 \x01(\tH\x00\x12+\n\tabilities\x18\x05 \x01(\x0b\x32\x16.antiphon.v1.AbilitiesH\x00\x12)\n\ttool_call\x18\x06 \x01(\x0b\x32\x14.antiphon.v1.ToolUseH\x00\x12%\n\x06tokens\x18\x07 \x01(\x0b\x32\x13.antiphon.v1.TokensH\x00\x12\x11\n\x07trimmed\x18\x08 \x01(\rH\x00\x42\x06\n\x04kind\"?\n\x06Tokens\x12\x0e\n\x06prompt\x18\x01 \x01(\r\x12\x12\n\ncompletion\x18\x02 \x01(\r\x12\x11\n\testimated\x18\x03 \x01(\x08\"/\n\tAbilities\x12\x13\n\x0b\x63\x61lls_tools\x18\x01 \x01(\x08\x12\r\n\x05small\x18\x02 \x01(\x08\x32M\n\nLlmService\x12?\n\x04\x43hat\x12\x18.antiphon.v1.ChatRequest\x1a\x19.antiphon.v1.ChatResponse(\x01\x30\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,19 +38,19 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_CHATCONFIG']._serialized_start=349
   _globals['_CHATCONFIG']._serialized_end=452
   _globals['_HISTORY']._serialized_start=455
-  _globals['_HISTORY']._serialized_end=676
-  _globals['_TOOLCHOICE']._serialized_start=678
-  _globals['_TOOLCHOICE']._serialized_end=750
-  _globals['_CHATMESSAGE']._serialized_start=753
-  _globals['_CHATMESSAGE']._serialized_end=884
-  _globals['_CANCEL']._serialized_start=886
-  _globals['_CANCEL']._serialized_end=894
-  _globals['_CHATRESPONSE']._serialized_start=897
-  _globals['_CHATRESPONSE']._serialized_end=1137
-  _globals['_TOKENS']._serialized_start=1139
-  _globals['_TOKENS']._serialized_end=1202
-  _globals['_ABILITIES']._serialized_start=1204
-  _globals['_ABILITIES']._serialized_end=1251
-  _globals['_LLMSERVICE']._serialized_start=1253
-  _globals['_LLMSERVICE']._serialized_end=1330
+  _globals['_HISTORY']._serialized_end=698
+  _globals['_TOOLCHOICE']._serialized_start=700
+  _globals['_TOOLCHOICE']._serialized_end=772
+  _globals['_CHATMESSAGE']._serialized_start=775
+  _globals['_CHATMESSAGE']._serialized_end=906
+  _globals['_CANCEL']._serialized_start=908
+  _globals['_CANCEL']._serialized_end=916
+  _globals['_CHATRESPONSE']._serialized_start=919
+  _globals['_CHATRESPONSE']._serialized_end=1159
+  _globals['_TOKENS']._serialized_start=1161
+  _globals['_TOKENS']._serialized_end=1224
+  _globals['_ABILITIES']._serialized_start=1226
+  _globals['_ABILITIES']._serialized_end=1273
+  _globals['_LLMSERVICE']._serialized_start=1275
+  _globals['_LLMSERVICE']._serialized_end=1352
 # @@protoc_insertion_point(module_scope)

@@ -35,20 +35,22 @@ class ChatConfig(_message.Message):
     def __init__(self, context: _Optional[_Union[_common_pb2.StreamContext, _Mapping]] = ..., system_prompt: _Optional[str] = ...) -> None: ...
 
 class History(_message.Message):
-    __slots__ = ("messages", "tools", "system_prompt", "max_tokens", "tool_choice", "language")
+    __slots__ = ("messages", "tools", "system_prompt", "max_tokens", "tool_choice", "language", "may_be_empty")
     MESSAGES_FIELD_NUMBER: _ClassVar[int]
     TOOLS_FIELD_NUMBER: _ClassVar[int]
     SYSTEM_PROMPT_FIELD_NUMBER: _ClassVar[int]
     MAX_TOKENS_FIELD_NUMBER: _ClassVar[int]
     TOOL_CHOICE_FIELD_NUMBER: _ClassVar[int]
     LANGUAGE_FIELD_NUMBER: _ClassVar[int]
+    MAY_BE_EMPTY_FIELD_NUMBER: _ClassVar[int]
     messages: _containers.RepeatedCompositeFieldContainer[ChatMessage]
     tools: _containers.RepeatedCompositeFieldContainer[_tools_pb2.ToolSpec]
     system_prompt: str
     max_tokens: int
     tool_choice: ToolChoice
     language: str
-    def __init__(self, messages: _Optional[_Iterable[_Union[ChatMessage, _Mapping]]] = ..., tools: _Optional[_Iterable[_Union[_tools_pb2.ToolSpec, _Mapping]]] = ..., system_prompt: _Optional[str] = ..., max_tokens: _Optional[int] = ..., tool_choice: _Optional[_Union[ToolChoice, _Mapping]] = ..., language: _Optional[str] = ...) -> None: ...
+    may_be_empty: bool
+    def __init__(self, messages: _Optional[_Iterable[_Union[ChatMessage, _Mapping]]] = ..., tools: _Optional[_Iterable[_Union[_tools_pb2.ToolSpec, _Mapping]]] = ..., system_prompt: _Optional[str] = ..., max_tokens: _Optional[int] = ..., tool_choice: _Optional[_Union[ToolChoice, _Mapping]] = ..., language: _Optional[str] = ..., may_be_empty: _Optional[bool] = ...) -> None: ...
 
 class ToolChoice(_message.Message):
     __slots__ = ("none", "required", "tool")

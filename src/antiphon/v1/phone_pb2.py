@@ -22,9 +22,10 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from antiphon.v1 import common_pb2 as antiphon_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x61ntiphon/v1/phone.proto\x12\x0b\x61ntiphon.v1\"\x89\x01\n\x0bPhoneConfig\x12$\n\x04wait\x18\x01 \x01(\x0b\x32\x14.antiphon.v1.WaitingH\x00\x12\x10\n\x06\x61nswer\x18\x02 \x01(\tH\x00\x12\x11\n\x07\x64\x65\x63line\x18\x03 \x01(\tH\x00\x12\x0e\n\x04\x64ial\x18\x04 \x01(\tH\x00\x12\x17\n\x0fno_keypad_turns\x18\x05 \x01(\x08\x42\x06\n\x04kind\"<\n\x0cPhoneRequest\x12\x10\n\x06\x64igits\x18\x01 \x01(\tH\x00\x12\x12\n\x08transfer\x18\x02 \x01(\tH\x00\x42\x06\n\x04kind\"\x8c\x01\n\nPhoneEvent\x12\'\n\x07waiting\x18\x01 \x01(\x0b\x32\x14.antiphon.v1.WaitingH\x00\x12,\n\x07ringing\x18\x02 \x01(\x0b\x32\x19.antiphon.v1.IncomingCallH\x00\x12\x0f\n\x05\x64igit\x18\x03 \x01(\tH\x00\x12\x0e\n\x04held\x18\x04 \x01(\x08H\x00\x42\x06\n\x04kind\"\t\n\x07Waiting\"\xbf\x01\n\x0cIncomingCall\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06number\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x0e\n\x06\x64ialed\x18\x04 \x01(\t\x12\x0c\n\x04\x65\x64ge\x18\x05 \x01(\t\x12\x37\n\x07headers\x18\x06 \x03(\x0b\x32&.antiphon.v1.IncomingCall.HeadersEntry\x1a.\n\x0cHeadersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x61ntiphon/v1/phone.proto\x12\x0b\x61ntiphon.v1\x1a\x18\x61ntiphon/v1/common.proto\"\x9c\x01\n\x0bPhoneConfig\x12$\n\x04wait\x18\x01 \x01(\x0b\x32\x14.antiphon.v1.WaitingH\x00\x12\x10\n\x06\x61nswer\x18\x02 \x01(\tH\x00\x12\x11\n\x07\x64\x65\x63line\x18\x03 \x01(\tH\x00\x12\x0e\n\x04\x64ial\x18\x04 \x01(\tH\x00\x12\x17\n\x0fno_keypad_turns\x18\x05 \x01(\x08\x12\x11\n\tcaller_id\x18\x06 \x01(\tB\x06\n\x04kind\"p\n\x0cPhoneRequest\x12\x10\n\x06\x64igits\x18\x01 \x01(\tH\x00\x12\x12\n\x08transfer\x18\x02 \x01(\tH\x00\x12\x32\n\rwarm_transfer\x18\x03 \x01(\x0b\x32\x19.antiphon.v1.WarmTransferH\x00\x42\x06\n\x04kind\"\x9d\x01\n\x0cWarmTransfer\x12\x13\n\x0b\x64\x65stination\x18\x01 \x01(\t\x12\x10\n\x08\x62riefing\x18\x02 \x01(\t\x12\x14\n\x0chold_message\x18\x03 \x01(\t\x12\x17\n\nhold_music\x18\x04 \x01(\x0cH\x00\x88\x01\x01\x12(\n\x06\x66ormat\x18\x05 \x01(\x0b\x32\x18.antiphon.v1.AudioFormatB\r\n\x0b_hold_music\"\x8c\x01\n\nPhoneEvent\x12\'\n\x07waiting\x18\x01 \x01(\x0b\x32\x14.antiphon.v1.WaitingH\x00\x12,\n\x07ringing\x18\x02 \x01(\x0b\x32\x19.antiphon.v1.IncomingCallH\x00\x12\x0f\n\x05\x64igit\x18\x03 \x01(\tH\x00\x12\x0e\n\x04held\x18\x04 \x01(\x08H\x00\x42\x06\n\x04kind\"\t\n\x07Waiting\"\xbf\x01\n\x0cIncomingCall\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06number\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x0e\n\x06\x64ialed\x18\x04 \x01(\t\x12\x0c\n\x04\x65\x64ge\x18\x05 \x01(\t\x12\x37\n\x07headers\x18\x06 \x03(\x0b\x32&.antiphon.v1.IncomingCall.HeadersEntry\x1a.\n\x0cHeadersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,16 +34,18 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_INCOMINGCALL_HEADERSENTRY']._loaded_options = None
   _globals['_INCOMINGCALL_HEADERSENTRY']._serialized_options = b'8\001'
-  _globals['_PHONECONFIG']._serialized_start=41
-  _globals['_PHONECONFIG']._serialized_end=178
-  _globals['_PHONEREQUEST']._serialized_start=180
-  _globals['_PHONEREQUEST']._serialized_end=240
-  _globals['_PHONEEVENT']._serialized_start=243
-  _globals['_PHONEEVENT']._serialized_end=383
-  _globals['_WAITING']._serialized_start=385
-  _globals['_WAITING']._serialized_end=394
-  _globals['_INCOMINGCALL']._serialized_start=397
-  _globals['_INCOMINGCALL']._serialized_end=588
-  _globals['_INCOMINGCALL_HEADERSENTRY']._serialized_start=542
-  _globals['_INCOMINGCALL_HEADERSENTRY']._serialized_end=588
+  _globals['_PHONECONFIG']._serialized_start=67
+  _globals['_PHONECONFIG']._serialized_end=223
+  _globals['_PHONEREQUEST']._serialized_start=225
+  _globals['_PHONEREQUEST']._serialized_end=337
+  _globals['_WARMTRANSFER']._serialized_start=340
+  _globals['_WARMTRANSFER']._serialized_end=497
+  _globals['_PHONEEVENT']._serialized_start=500
+  _globals['_PHONEEVENT']._serialized_end=640
+  _globals['_WAITING']._serialized_start=642
+  _globals['_WAITING']._serialized_end=651
+  _globals['_INCOMINGCALL']._serialized_start=654
+  _globals['_INCOMINGCALL']._serialized_end=845
+  _globals['_INCOMINGCALL_HEADERSENTRY']._serialized_start=799
+  _globals['_INCOMINGCALL_HEADERSENTRY']._serialized_end=845
 # @@protoc_insertion_point(module_scope)

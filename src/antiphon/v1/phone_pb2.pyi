@@ -1,3 +1,4 @@
+from antiphon.v1 import common_pb2 as _common_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
@@ -7,26 +8,44 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class PhoneConfig(_message.Message):
-    __slots__ = ("wait", "answer", "decline", "dial", "no_keypad_turns")
+    __slots__ = ("wait", "answer", "decline", "dial", "no_keypad_turns", "caller_id")
     WAIT_FIELD_NUMBER: _ClassVar[int]
     ANSWER_FIELD_NUMBER: _ClassVar[int]
     DECLINE_FIELD_NUMBER: _ClassVar[int]
     DIAL_FIELD_NUMBER: _ClassVar[int]
     NO_KEYPAD_TURNS_FIELD_NUMBER: _ClassVar[int]
+    CALLER_ID_FIELD_NUMBER: _ClassVar[int]
     wait: Waiting
     answer: str
     decline: str
     dial: str
     no_keypad_turns: bool
-    def __init__(self, wait: _Optional[_Union[Waiting, _Mapping]] = ..., answer: _Optional[str] = ..., decline: _Optional[str] = ..., dial: _Optional[str] = ..., no_keypad_turns: _Optional[bool] = ...) -> None: ...
+    caller_id: str
+    def __init__(self, wait: _Optional[_Union[Waiting, _Mapping]] = ..., answer: _Optional[str] = ..., decline: _Optional[str] = ..., dial: _Optional[str] = ..., no_keypad_turns: _Optional[bool] = ..., caller_id: _Optional[str] = ...) -> None: ...
 
 class PhoneRequest(_message.Message):
-    __slots__ = ("digits", "transfer")
+    __slots__ = ("digits", "transfer", "warm_transfer")
     DIGITS_FIELD_NUMBER: _ClassVar[int]
     TRANSFER_FIELD_NUMBER: _ClassVar[int]
+    WARM_TRANSFER_FIELD_NUMBER: _ClassVar[int]
     digits: str
     transfer: str
-    def __init__(self, digits: _Optional[str] = ..., transfer: _Optional[str] = ...) -> None: ...
+    warm_transfer: WarmTransfer
+    def __init__(self, digits: _Optional[str] = ..., transfer: _Optional[str] = ..., warm_transfer: _Optional[_Union[WarmTransfer, _Mapping]] = ...) -> None: ...
+
+class WarmTransfer(_message.Message):
+    __slots__ = ("destination", "briefing", "hold_message", "hold_music", "format")
+    DESTINATION_FIELD_NUMBER: _ClassVar[int]
+    BRIEFING_FIELD_NUMBER: _ClassVar[int]
+    HOLD_MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    HOLD_MUSIC_FIELD_NUMBER: _ClassVar[int]
+    FORMAT_FIELD_NUMBER: _ClassVar[int]
+    destination: str
+    briefing: str
+    hold_message: str
+    hold_music: bytes
+    format: _common_pb2.AudioFormat
+    def __init__(self, destination: _Optional[str] = ..., briefing: _Optional[str] = ..., hold_message: _Optional[str] = ..., hold_music: _Optional[bytes] = ..., format: _Optional[_Union[_common_pb2.AudioFormat, _Mapping]] = ...) -> None: ...
 
 class PhoneEvent(_message.Message):
     __slots__ = ("waiting", "ringing", "digit", "held")

@@ -3,20 +3,28 @@
 import asyncio
 import contextlib
 import copy
+from collections import deque
+from collections.abc import AsyncIterator, Awaitable, Callable
+from dataclasses import dataclass
 
 from antiphon.audio.pcm import AudioFormat
 from antiphon.core.errors import AntiphonError, InvalidInputError, LimitError, UnavailableError
 from antiphon.core.phone_settings import PhoneSettings
-from antiphon.net.rpc import Outbox, task_group
+from antiphon.net.rpc import Outbox, meanwhile, task_group
 from antiphon.runtime.streams import EDGE, Requests
+from antiphon.text.languages import primary_language
 from antiphon.v1 import gateway_pb2 as pb
 from antiphon.v1.gateway_pb2 import ConverseRequest, ConverseResponse
+from antiphon.v1.phone_pb2 import PhoneRequest, WarmTransfer
 
 from ...clock import wait_at_most
 from ...faults import refusal, request_id_of
+from ...options import bounded_text
+from ...reply.fixed_lines import transfer_lines_in
 from ...reply.hops import BUFFER_DELAY
-from ...switchboard import Switchboard
+from ...storage.cards import CardMask
 from .destinations import allowed_destination
+from .hold import hold_music
 from .keypad import MAX_KEYS, checked_keys
 from .line import PhoneLine
 
@@ -30,6 +38,24 @@ _LAST_WORDS_SECONDS = 120  # for which a transfer waits for the agent to finish
 _TAIL_SECONDS = 0.3  # for the other end to play what it has buffered
 _POLL_SECONDS = 0.05
 _ALL_PLAYED = 1e9
+_HOLD_MESSAGE_SECONDS = 20
+_QUOTED_TURNS, _QUOTED_CHARS = 2, 240  # of the caller's, in a briefing
+
+
+@dataclass(frozen=True)
+class Consultation:
+    """What a warm transfer needs of the call."""
+
+    session_id: str
+    destination: str
+    briefing: str
+    language: str
+    music: bytes  # PCM16, at the line's rate
+    given_up: asyncio.Event
+
+
+Converse = Callable[[Requests[ConverseRequest], Outbox[ConverseResponse]], Awaitable[None]]
+HandOver = Callable[[PhoneLine, Consultation], Awaitable[None]]
 
 
 class PhoneCall:
@@ -39,11 +65,13 @@ class PhoneCall:
         requests: Requests[ConverseRequest],
         responses: Outbox[ConverseResponse],
         settings: PhoneSettings,
+        hand_over: HandOver,
     ) -> None:
         self._line = line
         self._requests = requests
         self._responses = responses
         self._settings = settings
+        self._hand_over = hand_over
         self._events: Outbox[ConverseResponse] = Outbox()  # from the conversation
         self._controls: Outbox[ConverseRequest] = Outbox()  # `phone` requests
         self._controls_done = asyncio.Event()
@@ -55,13 +83,16 @@ class PhoneCall:
         self._overruled_tools: set[str] = set()  # of those, whose turn the caller interrupted
         self._activity = pb.Activity()
         self._taken_back = False  # the caller has interrupted since the last transfer was asked for
+        self._given_up = asyncio.Event()  # on the warm transfer that is under way or waiting
+        self._session_id = ""
+        self._language = ""  # the caller's
+        self._last_turns: deque[str] = deque(maxlen=_QUOTED_TURNS)  # the caller's
         self._keys = ""  # pressed, and not yet a turn
         self._key_timer: asyncio.TimerHandle | None = None
 
-    async def run(self, switchboard: Switchboard) -> None:
+    async def run(self, converse: Converse) -> None:
         """Until the conversation is over. Whoever made the line then hangs it up."""
         config = copy.copy(self._requests.first.config)
-        reserved = config.HasField("phone")  # it rang, for an application
         config.ClearField("phone")
         config.input.CopyFrom(AudioFormat(self._line.rate).to_proto())
         config.output.CopyFrom(config.input)
@@ -71,14 +102,23 @@ class PhoneCall:
         BUFFER_DELAY.set(self._line.buffer_delay)
         self._line.speaker.report()  # so that only what is reported counts as heard
         async with task_group() as tasks:
-            jobs = self._read_application(), self._read_line(), self._run_controls()
-            helpers = [tasks.create_task(job) for job in jobs]
+            self._line_reader = tasks.create_task(self._read_line())
+            jobs = self._read_application(), self._run_controls()
+            helpers = [self._line_reader, *map(tasks.create_task, jobs)]
             delivery = tasks.create_task(self._deliver())
-            await switchboard.converse(requests, self._events, reserved, self._line)
+            try:
+                await converse(requests, self._events)
+            finally:
+                self._line.requests.close()  # a line that is joined goes on
             self._events.close()
             await delivery
             for helper in helpers:
                 helper.cancel()
+
+    @property
+    def _is_gone(self) -> bool:
+        """The caller no longer hears the agent."""
+        return self._line.ended.is_set() or self._line.is_joined
 
     def _hang_up(self, now: bool) -> None:
         request = ConverseRequest(hang_up=pb.HangUp(now=now), request_id=_OWN_REQUEST)
@@ -101,12 +141,19 @@ class PhoneCall:
                 error = LimitError(f"{_MAX_WAITING_CONTROLS} phone requests are waiting already")
                 await self._responses.send(refusal(error, request_id_of(request)))
             case "phone":
-                self._controls_done.clear()
-                if request.phone.HasField("transfer"):
+                if not request.phone.HasField("digits"):
                     self._taken_back = bool(self._overruled_tools)
-                self._controls.post(request)
+                    self._given_up.clear()
+                self._add_control(request)
+            case "hang_up" | "interrupt":
+                self._given_up.set()
+                await self._line.requests.send(request)
             case _:
                 await self._line.requests.send(request)
+
+    def _add_control(self, request: ConverseRequest) -> None:
+        self._controls_done.clear()
+        self._controls.post(request)
 
     async def _read_line(self) -> None:
         await self._ready.wait()
@@ -121,6 +168,7 @@ class PhoneCall:
         finally:
             if self._key_timer:
                 self._key_timer.cancel()
+        self._given_up.set()
         self._hang_up(now=True)
 
     def _tell_activity(self, key_pressed: bool = False) -> None:
@@ -150,7 +198,8 @@ class PhoneCall:
                 answer = ConverseResponse(done=pb.Done(), request_id=request_id_of(request))
             except AntiphonError as error:
                 answer = refusal(error, request_id_of(request))
-            await self._responses.send(answer)
+            if request.request_id != _OWN_REQUEST:
+                await self._responses.send(answer)
             if not self._controls:
                 self._controls_done.set()
 
@@ -161,11 +210,47 @@ class PhoneCall:
                 self._require_line()
                 await self._line.press(keys)
             case "transfer":
-                await self._transfer(allowed_destination(request.phone.transfer, self._settings))
+                destination = allowed_destination(request.phone.transfer, self._settings)
+                async with self._transferring():
+                    await self._line.transfer(destination)
+            case "warm_transfer":
+                await self._transfer_warmly(request.phone.warm_transfer)
             case _:
-                raise InvalidInputError("a phone request needs digits or transfer")
+                raise InvalidInputError("a phone request needs digits, transfer or warm_transfer")
 
-    async def _transfer(self, destination: str) -> None:
+    async def _transfer_warmly(self, wanted: WarmTransfer) -> None:
+        destination = allowed_destination(wanted.destination, self._settings)
+        briefing = bounded_text("briefing", wanted.briefing).strip() or self._usual_briefing()
+        message = bounded_text("hold_message", wanted.hold_message).strip()
+        music = await asyncio.to_thread(hold_music, wanted, self._line.rate)
+        consultation = Consultation(
+            self._session_id, destination, briefing, self._language, music, self._given_up
+        )
+        async with self._transferring(), meanwhile(self._repeat(message)):
+            await self._hand_over(self._line, consultation)
+            self._line_reader.cancel()  # its keys are the desk's now
+            self._hang_up(now=True)
+
+    def _usual_briefing(self) -> str:
+        lines = transfer_lines_in(self._language)
+        mask = CardMask()
+        mask.language = self._language or mask.language
+        said = mask.masked(" ".join(self._last_turns))
+        if len(said) > _QUOTED_CHARS:
+            said = said[-_QUOTED_CHARS:].split(" ", 1)[-1]
+        return f"{lines.opening} {lines.quote.format(said)}" if said else lines.opening
+
+    async def _repeat(self, message: str) -> None:
+        while message:
+            announcement = pb.Announcement(text=message, at_once=True)
+            self._line.requests.post(
+                ConverseRequest(announce=announcement, request_id=_OWN_REQUEST)
+            )
+            await asyncio.sleep(_HOLD_MESSAGE_SECONDS)
+
+    @contextlib.asynccontextmanager
+    async def _transferring(self) -> AsyncIterator[None]:
+        """The block starts once the agent has finished speaking."""
         self._activity.transferring = True
         self._tell_activity()
         try:
@@ -173,13 +258,13 @@ class PhoneCall:
             self._require_line()
             if self._taken_back:
                 raise UnavailableError("the caller interrupted, so they were not transferred")
-            await self._line.transfer(destination)
+            yield
         finally:
             self._activity.transferring = False
             self._tell_activity()
 
     def _require_line(self) -> None:
-        if self._line.ended.is_set():
+        if self._is_gone:
             raise InvalidInputError("the call has ended")
 
     async def _last_words(self) -> None:
@@ -187,7 +272,7 @@ class PhoneCall:
         clock = asyncio.get_running_loop().time
         began = spoke_at = clock()
         while clock() < min(spoke_at + _SETTLE_SECONDS, began + _LAST_WORDS_SECONDS):
-            if self._taken_back or self._line.ended.is_set():
+            if self._taken_back or self._is_gone:
                 return
             await asyncio.sleep(_POLL_SECONDS)
             writing = self._in_turn and not self._running_tools
@@ -205,9 +290,9 @@ class PhoneCall:
     async def _play(self, event: ConverseResponse) -> None:
         line = self._line
         most_bytes = _MAX_QUEUED_SECONDS * line.speaker.bytes_per_second
-        while line.speaker.has(most_bytes) and not line.ended.is_set():
+        while line.speaker.has(most_bytes) and not self._is_gone:
             await wait_at_most(line.ended, _POLL_SECONDS)
-        if line.ended.is_set():  # nothing waits for words that a tool still has the agent say
+        if self._is_gone:  # nothing waits for words that a tool still has the agent say
             played = pb.Played(turn_id=event.turn_id, seconds=_ALL_PLAYED)
             line.requests.post(ConverseRequest(played=played))
         else:
@@ -218,6 +303,7 @@ class PhoneCall:
         match kind := event.WhichOneof("kind"):
             case "ready":
                 event.ready.ClearField("resume_token")
+                self._session_id = event.ready.session_id
                 await line.pick_up()
                 self._ready.set()
             case "latency":
@@ -227,9 +313,11 @@ class PhoneCall:
                 line.speaker.set_volume(kind == "paused", event.ducked.gain or 1)
             case "turn_started":
                 self._in_turn = True
+                self._note_turn(event.turn_started)
             case "turn_ended":
                 if event.turn_ended.interrupted and self._caller_speaks:
                     self._taken_back = True
+                    self._given_up.set()
                     self._overruled_tools |= self._running_tools
                 self._in_turn = False
                 self._caller_speaks = False
@@ -239,12 +327,25 @@ class PhoneCall:
             case "tool" if event.tool.state != pb.ToolEvent.STATE_STARTED:
                 self._running_tools.discard(event.tool.id)
                 self._overruled_tools.discard(event.tool.id)
+            case "keys_pressed":
+                keys = PhoneRequest(digits=event.keys_pressed)
+                self._add_control(ConverseRequest(phone=keys, request_id=_OWN_REQUEST))
             case "call_ended":
+                self._given_up.set()
                 event.call_ended.reason = line.reason or event.call_ended.reason
                 await self._finish()
 
+    def _note_turn(self, started: pb.TurnStarted) -> None:
+        self._language = primary_language(started.language) or self._language
+        if started.continues_turn_id and self._last_turns:
+            self._last_turns.pop()
+        if started.speech_end:  # keys may be a PIN
+            self._last_turns.append(started.transcript)
+
     async def _finish(self) -> None:
         await self._controls_done.wait()
+        if self._line.is_joined:
+            return
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(_MAX_QUEUED_SECONDS):
                 await self._line.played_out()

@@ -4,8 +4,7 @@ import asyncio
 import contextlib
 import secrets
 from collections import deque
-from collections.abc import Callable
-from contextlib import AbstractAsyncContextManager, ExitStack
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -22,21 +21,21 @@ from antiphon.core.errors import (
 )
 from antiphon.core.settings import DEFAULT_TENANT, Settings
 from antiphon.net.rpc import Outbox
-from antiphon.runtime.streams import EDGE, TENANT, Requests, Streams
-from antiphon.v1.gateway_pb2 import ConverseRequest, ConverseResponse
+from antiphon.runtime.streams import EDGE, TENANT, Handler, Requests, Streams
+from antiphon.v1.gateway_pb2 import CallRecord, ConverseRequest, ConverseResponse, Placement
 from antiphon.v1.phone_pb2 import PhoneEvent, Waiting
 
-from ...admission import Seats, Tenants
+from ...admission import GRANT, Seats, Tenants
 from ...clock import wait_at_most
 from ...options import check_config
 from ...switchboard import Switchboard
-from .agent import PhoneAgent
+from .agent import PhoneAgent, answering, placing
 from .call import PhoneCall
-from .destinations import allowed_destination
+from .destinations import allowed_caller_id, allowed_destination
+from .dialler import Dial, Dialler
 from .line import PhoneLine
+from .warm_transfer import WarmTransfers
 
-# Yields the line once the other end has picked up, and hangs it up afterwards.
-Dial = Callable[[str], AbstractAsyncContextManager[PhoneLine]]
 Responses = Outbox[ConverseResponse]
 
 _WAITING_SECONDS = 30  # between signs of life to an application that waits
@@ -67,6 +66,7 @@ class Exchange:
         self, switchboard: Switchboard, streams: Streams, tenants: Tenants, settings: Settings
     ) -> None:
         self.dial: Dial | None = None  # set while SIP is served
+        self._dialler = Dialler(streams)
         self._switchboard = switchboard
         self._streams = streams
         self._tenants = tenants
@@ -87,6 +87,36 @@ class Exchange:
 
     async def receive(self, line: PhoneLine) -> None:
         """Returns when an incoming call is over. If it raises first, that is the answer to give."""
+        try:
+            await self._route(line)
+        except AntiphonError:
+            if not line.is_joined:
+                raise
+        if line.is_joined:
+            await line.ended.wait()
+
+    async def place(self, wanted: Placement) -> CallRecord:
+        """Returns once they have picked up. The agent then has the call to itself."""
+        self._require_the_phone()
+        agent = await self._switchboard.agents.named(TENANT.get(), wanted.agent)
+        if not self._switchboard.writes_replies:
+            raise UnavailableError("an agent cannot make a call: the server has no LLM")
+        ours = PhoneAgent(placing(wanted, agent), agent)
+        call = self._dialler.start(self._serve(ours, agent.tenant, self.converse))
+        try:
+            outcomes: list[asyncio.Future[Any]] = [call, ours.session_id]
+            await asyncio.wait(outcomes, return_when=asyncio.FIRST_COMPLETED)
+        except asyncio.CancelledError:
+            call.cancel()
+            raise
+        if not ours.session_id.done():
+            raise call.exception() or UnavailableError("the call ended before it began")
+        session_id = ours.session_id.result()
+        return CallRecord(
+            session_id=session_id, agent=wanted.agent, number=wanted.to, outgoing=True
+        )
+
+    async def _route(self, line: PhoneLine) -> None:
         line.details.id = secrets.token_urlsafe(12)
         name, agent = await self._switchboard.agents.with_number(line.details.dialed)
         if not agent and self._waiting and await self._offer(line):
@@ -97,15 +127,19 @@ class Exchange:
             raise UnavailableError("no application took the call, and phone.agent is false")
         if not self._switchboard.writes_replies:
             raise UnavailableError("no application took the call, and the server has no LLM")
-        ours = PhoneAgent(line.details, self._settings, name, agent)
+        ours = PhoneAgent(answering(line.details, self._settings, name, agent), agent)
+        await self._serve(ours, tenant, partial(self._join, line))
+
+    async def _serve(self, ours: PhoneAgent, tenant: str, handler: Handler) -> None:
         authorization = self._tenants.authorization_of(tenant)
-        handler = partial(self._join, line)
         await self._streams.serve(
             "Converse", handler, aiter(ours.requests), ours.hear, authorization
         )
 
     async def converse(self, requests: Requests[ConverseRequest], responses: Responses) -> None:
         config = requests.first.config
+        if config.HasField("outgoing") and GRANT.get():
+            raise AuthenticationError("outgoing needs an API key, and this call has a token")
         if not config.HasField("phone"):
             await self._switchboard.converse(requests, responses)
             return
@@ -146,7 +180,10 @@ class Exchange:
         if name := requests.first.config.agent:
             agent = await self._switchboard.agents.named(TENANT.get(), name)
             phone = phone.model_copy(update={"transfers": agent.transfers})
-        await PhoneCall(line, requests, responses, phone).run(self._switchboard)
+        reserved = requests.first.config.HasField("phone")  # it had a seat while it rang
+        transfers = WarmTransfers(self._switchboard, self._dialler, self.dial, phone)
+        call = PhoneCall(line, requests, responses, phone, transfers.run)
+        await call.run(partial(self._switchboard.converse, reserved=reserved, line=line))
 
     async def _wait(self, responses: Responses) -> None:
         pause = min(_WAITING_SECONDS, self._settings.gateway.idle_s / 2)
@@ -203,16 +240,20 @@ class Exchange:
             offer.outcome.set_result(error)
 
     async def _dial(self, requests: Requests[ConverseRequest], responses: Responses) -> None:
-        config = requests.first.config
-        destination = allowed_destination(config.phone.dial, self._settings.phone)
-        if not self.dial:
-            raise InvalidInputError("outgoing calls go by SIP: set phone.sip_port")
-        check_config(config)
-        if config.agent:  # before anyone is rung
-            await self._switchboard.agents.named(TENANT.get(), config.agent)
+        config, phone = requests.first.config, self._settings.phone
+        destination = allowed_destination(config.phone.dial, phone)
+        config.outgoing.SetInParent()
+        whole = config  # as it will be, which is checked before anyone is rung
+        if config.agent:
+            whole = (await self._switchboard.agents.named(TENANT.get(), config.agent)).opening(
+                config
+            )
+        check_config(whole)
+        caller_id = allowed_caller_id(whole.phone.caller_id, phone)
         with ExitStack() as seat:
             seat.enter_context(self._seat("sip"))
-            async with self.dial(destination) as line:
+            async with self._dialler.line_to(self.dial, destination, caller_id) as line:
                 seat.close()
                 line.details.number = destination
+                line.details.dialed = caller_id
                 await self._join(line, requests, responses)

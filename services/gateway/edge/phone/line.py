@@ -3,7 +3,7 @@
 import asyncio
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from antiphon.net.rpc import Outbox
 from antiphon.v1.gateway_pb2 import ConverseRequest
@@ -50,6 +50,8 @@ class PhoneLine(ABC):
         self.buffer_delay: BufferDelay | None = None  # if it has a jitter buffer
         self.ended = asyncio.Event()
         self.reason = ""  # why, if it was not our doing: "caller", "transferred" or "lost"
+        self.diverted: Callable[[bytes], None] | None = None  # hears it, and the agent does not
+        self.is_joined = False  # to another line, so it outlasts its conversation
 
     @property
     def rate(self) -> int:
@@ -71,7 +73,7 @@ class PhoneLine(ABC):
         """
 
     async def press(self, keys: str) -> None:
-        self.speaker.add_tones(tones(keys, self.rate))
+        self.speaker.add_sound(tones(keys, self.rate))
         await self.played_out()
 
     async def played_out(self) -> None:
@@ -80,11 +82,14 @@ class PhoneLine(ABC):
 
     def end(self, reason: str = "") -> None:
         if not self.ended.is_set():
-            self.reason = reason
+            self.reason = self.reason or reason
             self.ended.set()
             self.events.close()
 
     def hear(self, pcm: bytes) -> None:
+        if self.diverted:
+            self.diverted(pcm)
+            pcm = bytes(len(pcm))
         if len(self.requests) < _MAX_REQUESTS:
             self.requests.post(ConverseRequest(audio=pcm))
 

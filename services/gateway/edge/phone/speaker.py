@@ -9,8 +9,6 @@ from antiphon.audio.pcm import AudioFormat
 from antiphon.net.rpc import Outbox
 from antiphon.v1.gateway_pb2 import ConverseRequest, Played
 
-RATE = 8000
-BYTES_PER_SECOND = 2 * RATE
 _REPORT_SECONDS = 0.1
 
 
@@ -48,6 +46,10 @@ class LineSpeaker:
     def busy(self) -> bool:
         return bool(self._queue or self.in_flight)
 
+    @property
+    def has_words(self) -> bool:
+        return any(piece.turn_id for piece in (*self.in_flight, *self._queue))
+
     def has(self, size: int) -> bool:
         """Whether `take` would give this many bytes."""
         for piece in self._queue:
@@ -61,10 +63,14 @@ class LineSpeaker:
         self._queue.append(self._added)
         self.changed.set()
 
-    def add_tones(self, pcm: bytes) -> None:
-        """They belong to no turn."""
+    def add_sound(self, pcm: bytes) -> None:
+        """It belongs to no turn: a key's tone, music, or another line."""
         self._queue.append(Piece(0, 0, pcm))
         self.changed.set()
+
+    def drop_sounds(self) -> None:
+        """Those that have not been taken."""
+        self._queue = deque(piece for piece in self._queue if piece.turn_id)
 
     def take(self, size: int) -> bytes:
         """Up to `size` bytes, which are then in flight."""
