@@ -89,6 +89,32 @@ def calls(
 
 
 @app.command()
+def answering(
+    sounds: Annotated[
+        Path, Argument(help="Asterisk's sounds as WAV: the folder of en_US_f_Allison and others.")
+    ],
+    kokoro: Annotated[Path, Argument(help="Kokoro's voices.")],
+    greetings: Annotated[
+        Path | None, Option(metavar="TSV", help="To play instead of the built-in ones.")
+    ] = None,
+    only: Annotated[list[str] | None, Option(metavar="PART", help="verdicts or speed.")] = None,
+    at_once: Annotated[int, Option(min=1, help="Calls, for the verdicts.")] = 3,
+    work: Annotated[Path, Option(metavar="D", help="Recordings.")] = Path("answering-bench"),
+    config: Config = None,
+    as_json: Json = False,
+) -> None:
+    """Whether people and machines that pick up are told apart, and how soon. About 15 minutes."""
+    from ...bench.calls.answering import PARTS, measure
+    from ...bench.calls.greetings import HELD_OUT, GreetingCast
+
+    check_choices("part", only or (), PARTS)
+    check_exist(sounds, kokoro, greetings)
+    played = GreetingCast(kokoro, sounds, work).read(greetings or HELD_OUT)
+    reports = measure(settings_from(config), played, only or PARTS, at_once)
+    asyncio.run(print_reports(reports, as_json))
+
+
+@app.command()
 def tasks(
     dialogues: Annotated[
         Path | None, Option(metavar="F", help="JSON lines: tools, a history, and the call wanted.")
