@@ -61,8 +61,8 @@ def calls(
         list[str] | None,
         Option(
             metavar="NAME",
-            help="Time grpc, websocket, realtime, webrtc, sip or twilio against gRPC instead; "
-            "repeatable.",
+            help="Time grpc, websocket, realtime, webrtc, sip, sip-g722, sip-opus or twilio "
+            "against gRPC instead; repeatable.",
         ),
     ] = None,
 ) -> None:
