@@ -58,13 +58,13 @@ def seconds_of_tone(pcm, hz):
     ("lines", "settings", "formats"),
     [
         (["m=RTP/AVP 8 0"], {}, "8"),
-        (["m=RTP/AVP 0 9 111 100", OPUS, EVENTS(100, 8000)], {}, "9 100"),
-        (["m=RTP/AVP 111 9 100 110", OPUS, EVENTS(100, 8000), EVENTS(110, 48000)], {}, "111 110"),
+        (["m=RTP/AVP 0 111 9 100", OPUS, EVENTS(100, 8000)], {}, "9 100"),
+        (["m=RTP/AVP 111 100 110", OPUS, EVENTS(100, 8000), EVENTS(110, 48000)], {}, "111 110"),
         (["m=RTP/AVP 111 100", OPUS, EVENTS(100, 8000)], {}, "111 100"),
         (["m=RTP/AVP 9 111 0", OPUS], {"codecs": ["PCMU", "Opus"]}, "111"),
     ],
 )
-def test_the_first_of_the_widest_codecs_is_taken(lines, settings, formats):
+def test_our_first_wideband_codec_is_taken_or_else_their_first(lines, settings, formats):
     assert answer_to(*lines, **settings).audio.formats == formats.split()
 
 

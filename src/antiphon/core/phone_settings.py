@@ -107,7 +107,7 @@ class PhoneSettings(Section):
     sip_port: Port | None = None  # UDP and TCP; unset answers no SIP
     tls: SipTlsSettings = SipTlsSettings()
     require_encryption: bool = False  # of every SIP call: TLS, and SRTP
-    codecs: Codecs = ("g722", "opus", "pcmu", "pcma")  # in the order that we offer them
+    codecs: Codecs = ("g722", "opus", "pcmu", "pcma")  # in order of preference
     host: str | None = None  # where SIP and RTP listen; unset is the gateway's
     public_host: Annotated[str, Field(pattern=r"^[A-Za-z0-9.:-]+$")] | None = None  # behind NAT
     rtp_ports: tuple[Port, Port] | None = None  # first and last, two a call; unset takes any

@@ -90,8 +90,7 @@ def _terms(
     crypto = _crypto(audio, settings)
     if not (codecs := audio_types(audio, settings)):
         raise InvalidInputError(f"only these codecs are spoken: {', '.join(settings.codecs)}")
-    # An answer has made its choice. Of an offer, we take the first of the widest.
-    payload_type = max(codecs, key=lambda number: 0 if is_answer else codecs[number].rate)
+    payload_type = next(iter(codecs)) if is_answer else _preferred(codecs, settings)
     codec, keys = codecs[payload_type], key_formats(audio)
     try:
         host = ipaddress.ip_address(connection.address)
@@ -114,6 +113,13 @@ def _terms(
         held=direction in ("sendonly", "inactive") or host.is_unspecified,
         crypto=crypto,
     )
+
+
+def _preferred(offered: dict[int, Codec], settings: PhoneSettings) -> int:
+    """Our first wideband codec. Between G.711's two laws, the other end knows its network."""
+    wideband = (CODECS[name] for name in settings.codecs if CODECS[name].rate == WIDEBAND)
+    shared = (number for codec in wideband for number in offered if offered[number] == codec)
+    return next(shared, next(iter(offered)))
 
 
 def _crypto(audio: MediaDescription, settings: PhoneSettings) -> Crypto | None:
