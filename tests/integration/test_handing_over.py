@@ -2,10 +2,10 @@
 
 import asyncio
 import contextlib
-import re
 
 import aiohttp
 import numpy as np
+import psutil
 import pytest
 from gateways import gateway
 from softphone import baresip, needs_baresip
@@ -39,8 +39,10 @@ async def line(mesh, tmp_path_factory):
 async def softphone(folder, *speech):
     folder.mkdir()
     async with baresip(folder, *speech) as phone:
-        phone.command("sipstat")
-        port = re.search(r"127\.0\.0\.1:(\d+)", (await phone.next(None))["data"])[1]
+        (process,) = [p for p in psutil.Process().children() if str(folder) in p.cmdline()]
+        (port,) = [
+            c.laddr.port for c in process.net_connections("udp") if c.laddr.ip == "127.0.0.1"
+        ]
         phone.uri = f"sip:+15550100@127.0.0.1:{port}"
         yield phone
 

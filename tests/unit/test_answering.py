@@ -64,6 +64,7 @@ def test_words_choose_only_an_option_that_stands_out():
     options = {"1": "For new orders", "2": "For an existing order", "0": "for the operator"}
     assert key_by_words(options, "existing orders") == "2"
     assert key_by_words(options, "orders") == key_by_words(options, "a refund") == ""
+    assert key_by_words({"1": "For sales", "2": "To pay a bill"}, "accounts, billing, sales") == "2"
     assert operators_key(options) == "0"
 
 

@@ -35,7 +35,9 @@ async def key_for(scope: Scope, usage: Usage | None, menu: str, wanted: str) -> 
 
 
 async def _llms_key(llm: LlmStream, options: dict[str, str], wanted: str) -> str:
-    """It chooses among the options' words, which a small model does better than among keys."""
+    """The built-in model is not asked: it is wrong about half the time."""
+    if (await llm.abilities()).small:
+        return ""
     option = {"type": "string", "enum": list(options.values())}
     tool = ToolSpec(
         name="choose_option",

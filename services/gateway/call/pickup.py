@@ -6,7 +6,7 @@ from functools import partial
 from antiphon.audio.pcm import Samples
 from antiphon.recognition.answering.beep import BeepDetector
 from antiphon.recognition.answering.judge import PERSON, Finding, Judge
-from antiphon.recognition.answering.menus import options_in
+from antiphon.recognition.answering.menus import names_in, options_in
 from antiphon.v1.asr_pb2 import RecognizeResponse
 from antiphon.v1.common_pb2 import Transcript
 from antiphon.v1.gateway_pb2 import Answered, ConverseConfig
@@ -120,7 +120,7 @@ class Pickup:
         is_meant = not self._turns.ignored_as
         finding = judge.heard(words if is_meant else Transcript(), heard.position)
         is_usual_turn = finding and finding.kind == PERSON and len(finding.said) == 1
-        if finding and is_usual_turn and not self._has_announcements:
+        if finding and is_usual_turn and not self._announces_first:
             self._note(finding)
             self._turns.listens_only = False
             return True
@@ -134,8 +134,10 @@ class Pickup:
         return False
 
     @property
-    def _has_announcements(self) -> bool:
-        return any(turn.script is not None for turn in self._turns.waiting)
+    def _announces_first(self) -> bool:
+        """The application's waiting words follow the greeting, in place of a reply to the first."""
+        is_first = self._answered_by != PERSON
+        return is_first and any(turn.script is not None for turn in self._turns.waiting)
 
     def _note(self, finding: Finding) -> None:
         """Whoever takes over the line starts with no history, and is owed the greeting."""
@@ -153,12 +155,15 @@ class Pickup:
                     self._told_until = words.end
 
     def _act(self, finding: Finding) -> None:
+        announces_first = self._announces_first
         self._note(finding)
         if not finding.waits:
             return
         match finding.kind:
-            case "" | "person":
+            case "person" if not (announces_first or self._turns.hung_up_by):
                 self._answer(finding)
+            case "" | "person":
+                self._greet_unasked()
             case "voicemail":
                 self._leaves_at = finding.at + _PARTING_SECONDS
                 self._say(self._plan.voicemail)
@@ -167,21 +172,19 @@ class Pickup:
             case "menu" if self._plan.reach.strip() and options_in(finding.text):
                 self._scope.start(self._press(finding.text))
             case "menu":
-                self._say(self._plan.reach)
+                self._say(names_in(self._plan.reach)[0])
 
     def _answer(self, finding: Finding) -> None:
-        """The application's waiting words follow the greeting, in place of the LLM's reply."""
+        """All of their words are one turn."""
+        said = finding.said
+        words = Transcript(text=finding.text, start=said[0].start, end=said[-1].end)
+        words.confidence = min(each.confidence for each in said)
+        self._turns.listens_only = False
+        self._turns.final(words)
+
+    def _greet_unasked(self) -> None:
         turns = self._turns
-        if finding.said and not (self._has_announcements or turns.hung_up_by):
-            first, last = finding.said[0], finding.said[-1]
-            turns.listens_only = False
-            confidence = min(words.confidence for words in finding.said)
-            turns.final(
-                Transcript(
-                    text=finding.text, start=first.start, end=last.end, confidence=confidence
-                )
-            )
-        elif turns.opening:
+        if turns.opening and all(turn.script != turns.opening for turn in turns.under_way):
             turns.say(turns.opening, first=True)
 
     def _say(self, words: str) -> None:

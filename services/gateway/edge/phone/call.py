@@ -220,7 +220,9 @@ class PhoneCall:
 
     async def _transfer_warmly(self, wanted: WarmTransfer) -> None:
         destination = allowed_destination(wanted.destination, self._settings)
-        briefing = bounded_text("briefing", wanted.briefing).strip() or self._usual_briefing()
+        briefing = bounded_text("briefing", wanted.briefing).strip()
+        if briefing.casefold() in " ".join(self._last_turns).casefold():  # as a small LLM's is
+            briefing = self._usual_briefing()
         message = bounded_text("hold_message", wanted.hold_message).strip()
         music = await asyncio.to_thread(hold_music, wanted, self._line.rate)
         consultation = Consultation(

@@ -158,7 +158,8 @@ async def measure(
 ) -> AsyncIterator[dict[str, Any]]:
     llm = ScriptedLlm(_GREETING, first_word_seconds=0)
     gateway = {"max_conversations": at_once + 1, "max_load": 0}
-    async with client_of(settings, STAGES, scripted=llm, gateway=gateway) as client:
+    voice = {"kokoro": "verdicts" in parts}  # which speaks the other languages
+    async with client_of(settings, STAGES, scripted=llm, gateway=gateway, voice=voice) as client:
         if "verdicts" in parts:
             async for report in _verdicts(client, greetings, at_once):
                 yield report

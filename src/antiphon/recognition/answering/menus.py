@@ -43,7 +43,8 @@ _OPERATOR = Phrases(
     )
 )
 _SMALL_WORDS = Phrases("the for and our your with speak talk para pour per für die der".split())
-_STEM = 5  # letters by which "appointment" matches "appointments"
+_ENDING = re.compile(r"(?<=\w{3})(?:ings?|s)$")
+_STEM = 6  # letters by which "reserve" matches "reservations"
 
 
 def options_in(menu: str) -> dict[str, str]:
@@ -66,16 +67,26 @@ def options_in(menu: str) -> dict[str, str]:
 
 def _stems(text: str) -> set[str]:
     words = (word for word in lower_words(text) if word not in _SMALL_WORDS)
-    return {word.removesuffix("s")[:_STEM] for word in words if len(word) > 2 or not word.isascii()}
+    return {_ENDING.sub("", word)[:_STEM] for word in words if len(word) > 2 or not word.isascii()}
 
 
 def key_by_words(options: dict[str, str], wanted: str) -> str:
-    """Of the one option that has the most of those words, and at least half; else empty."""
+    """`wanted` may list several names, with commas, and the first that fits counts."""
+    keys = (_key_named(options, name) for name in names_in(wanted))
+    return next(filter(None, keys), "")
+
+
+def names_in(wanted: str) -> list[str]:
+    return re.split("[,，、]", wanted)
+
+
+def _key_named(options: dict[str, str], wanted: str) -> str:
+    """Of the one option that has the most of those words, and over half; else empty."""
     stems = _stems(wanted)
     shared = {key: len(stems & _stems(purpose)) for key, purpose in options.items()}
     most = max(shared.values(), default=0)
     best = [key for key, count in shared.items() if count == most]
-    return best[0] if len(best) == 1 and most and 2 * most >= len(stems) else ""
+    return best[0] if len(best) == 1 and 2 * most > len(stems) else ""
 
 
 def operators_key(options: dict[str, str]) -> str:
