@@ -4,6 +4,8 @@ services:
   gateway:
     scale: 2
     ports: !reset []
+    environment: # the proxy carries no UDP, so WebRTC needs TURN: see docs/webrtc.md
+      ANTIPHON_WEBRTC__ENABLED: ${ANTIPHON_WEBRTC__ENABLED:-false}
 
   asr:
     scale: 2

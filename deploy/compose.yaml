@@ -86,12 +86,17 @@ services:
       <<: *build
       args: [EXTRAS]
     command: serve gateway --config /etc/antiphon/antiphon.toml
-    ports: ["127.0.0.1:7710:7710", "127.0.0.1:7711:7711"]
+    ports:
+      - 127.0.0.1:7710:7710
+      - 127.0.0.1:7711:7711
+      - ${ANTIPHON_WEBRTC_ADDRESS:-127.0.0.1}:7711:7711/udp # answers name it, so it is the same inside
     env_file: [{path: gateway.env, required: false}] # the variables that agents' files name
     environment:
       <<: *environment
       ANTIPHON_GATEWAY__API_KEYS__DEFAULT: ${ANTIPHON_API_KEY:?choose an API key, and set it in the environment or in deploy/.env}
       ANTIPHON_GATEWAY__HTTP_PORT: "7711"
+      ANTIPHON_WEBRTC__PORT: "7711"
+      ANTIPHON_WEBRTC__PUBLIC_HOST: ${ANTIPHON_WEBRTC__PUBLIC_HOST:-${ANTIPHON_WEBRTC_ADDRESS:-127.0.0.1}}
       ANTIPHON_GATEWAY__RECORDINGS: /recordings
       ANTIPHON_GATEWAY__AGENTS: /etc/antiphon/agents
       ANTIPHON_DATA_DIR: /data # the call log, and the webhook's secret

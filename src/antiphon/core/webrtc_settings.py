@@ -2,9 +2,9 @@
 
 import re
 from functools import partial
-from typing import Annotated, Self
+from typing import Annotated
 
-from pydantic import AfterValidator, BeforeValidator, Field, IPvAnyAddress, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, IPvAnyAddress
 
 from .phone_settings import Secret
 from .section import Port, Section
@@ -36,14 +36,7 @@ class WebRtcSettings(Section):
     port: Port | None = None  # one for all calls; unset tries the HTTP port's number, then any
     public_host: IPvAnyAddress | None = None  # that forwards the same port, behind NAT
     stun: StunUrl | None = None  # asked for that address instead
-    turn: TurnUrls = ()  # ways to one server. The gateway takes the first, and the page all
+    turn: TurnUrls | None = None  # ways to one server: the gateway takes the first, the page all
     turn_secret: Secret | None = Field(default=None, repr=False)  # coturn's static-auth-secret
     turn_username: Secret | None = None  # or else these two, which every caller is told
     turn_password: Secret | None = Field(default=None, repr=False)
-
-    @model_validator(mode="after")
-    def _can_log_in(self) -> Self:
-        has_account = self.turn_username and self.turn_password
-        if self.turn and not (self.turn_secret or has_account):
-            raise ValueError("turn needs turn_secret, or turn_username and turn_password")
-        return self

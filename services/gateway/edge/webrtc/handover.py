@@ -177,11 +177,9 @@ class Handover:
         async with self._sending:
             if self._microphone:
                 ended["heard_until"] = self._heard_at - offered_at
-            if unheard := speaker.unheard():
-                ended["played"] = {
-                    "turn_id": unheard[0].turn_id,
-                    "seconds": unheard[0].start / 2 / rate,
-                }
+            played, unheard = speaker.stop()
+            if played.turn_id:
+                ended["played"] = as_json(played)
             self._speaker = self._microphone = None
             await self._signal(ended=ended)
             for piece in unheard:

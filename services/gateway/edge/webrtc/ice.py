@@ -25,6 +25,7 @@ from antiphon.core.webrtc_settings import WebRtcSettings
 from .port import Address, SharedPort
 
 _SERVER_SECONDS = 2  # for a STUN or TURN server to answer
+_MAX_ADDRESSES = 32  # of one peer
 _LOGIN_SECONDS = 3600  # for which a password that is made from the secret opens relays
 
 log = logging.getLogger(__name__)
@@ -93,6 +94,13 @@ class PassiveIce(Connection):
         if self.turn_server:
             asked.append(_asking("turn", self._relay(self.turn_server)))
         return candidates + [found for found in await asyncio.gather(*asked) if found]
+
+    def request_received(
+        self, message: stun.Message, addr: Address, protocol: StunProtocol
+    ) -> None:
+        """A source address can be forged, and each new one gets checks of our own."""
+        if len(self._remote_candidates) < _MAX_ADDRESSES or self.is_paired(protocol, addr):
+            super().request_received(message, addr, protocol)
 
     def check_incoming(self, message: stun.Message, addr: Address, protocol: StunProtocol) -> None:
         """aioice has checked its password."""

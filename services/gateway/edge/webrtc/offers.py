@@ -26,11 +26,12 @@ def _what_is_missing(offer: SessionDescription) -> str:
     kinds = sorted(media.kind for media in offer.media)
     if kinds not in (["audio"], ["application", "audio"]):
         return "one audio section, and besides that at most a data channel"
+    mids, bundled = [media.rtp.muxId for media in offer.media], get_bundle_mids(offer)
+    if not all(mids):
+        return "a mid in each section"
+    if (bundled or len(mids) > 1) and sorted(bundled) != sorted(mids):
+        return "one BUNDLE of all its sections"
     for media in offer.media:
-        if not media.rtp.muxId:
-            return "a mid in each section"
-        if len(kinds) > 1 and media.rtp.muxId not in get_bundle_mids(offer):
-            return "its sections in one BUNDLE"
         if not (media.dtls and media.dtls.fingerprints):
             return "a DTLS fingerprint and setup role"
         if media.kind == "application" and not media.sctp_port:

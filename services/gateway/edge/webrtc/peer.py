@@ -16,6 +16,7 @@ from prometheus_client import Counter, Gauge
 
 from antiphon.core.errors import InvalidInputError
 from antiphon.core.settings import Settings
+from antiphon.core.webrtc_settings import WebRtcSettings
 
 from ...clock import wait_at_most
 from .audio import IncomingAudio, OutgoingAudio
@@ -80,9 +81,9 @@ class Peer:
 
 
 class Peers:
-    def __init__(self, port: SharedPort, settings: Settings) -> None:
+    def __init__(self, port: SharedPort, settings: WebRtcSettings) -> None:
         self._port = port
-        self.settings = settings.webrtc
+        self.settings = settings
         self._closing: set[asyncio.Task[None]] = set()
 
     @contextlib.contextmanager
@@ -108,7 +109,10 @@ class Peers:
 
 @contextlib.asynccontextmanager
 async def serving_peers(settings: Settings, http_port: int) -> AsyncIterator[Peers]:
-    host, wanted = settings.webrtc.host or settings.host, settings.webrtc.port
+    webrtc = settings.webrtc
+    if webrtc.turn and not (webrtc.turn_secret or (webrtc.turn_username and webrtc.turn_password)):
+        raise InvalidInputError("webrtc.turn needs turn_secret, or turn_username and turn_password")
+    host, wanted = webrtc.host or settings.host, webrtc.port
     try:
         port = SharedPort(host, http_port if wanted is None else wanted)
     except InvalidInputError:
@@ -116,7 +120,7 @@ async def serving_peers(settings: Settings, http_port: int) -> AsyncIterator[Pee
             raise
         port = SharedPort(host, 0)
     with port:
-        peers = Peers(port, settings)
+        peers = Peers(port, webrtc)
         try:
             yield peers
         finally:

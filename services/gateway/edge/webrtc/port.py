@@ -5,6 +5,7 @@ import contextlib
 import errno
 import ipaddress
 import socket
+import struct
 from typing import Self
 
 from aioice import stun
@@ -86,7 +87,7 @@ class SharedPort:
             return self._by_address.get(source)
         try:
             message = stun.parse_message(data)
-        except ValueError:
+        except (ValueError, struct.error):
             return None
         if message.message_class == stun.Class.REQUEST:
             return self._by_username.get(message.attributes.get("USERNAME", "").partition(":")[0])

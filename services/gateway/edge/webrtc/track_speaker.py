@@ -4,7 +4,7 @@ import time
 from collections import deque
 
 from antiphon.net.rpc import Outbox
-from antiphon.v1.gateway_pb2 import ConverseRequest, ConverseResponse
+from antiphon.v1.gateway_pb2 import ConverseRequest, ConverseResponse, Played
 
 from ..phone.speaker import LineSpeaker, Piece
 
@@ -46,9 +46,11 @@ class TrackSpeaker:
             self._speaker.played(self._sent.popleft()[1])
         return self._reports.take_all()
 
-    def unheard(self) -> list[Piece]:
-        """Takes all that has not been confirmed."""
+    def stop(self) -> tuple[Played, list[Piece]]:
+        """Returns how far the browser is known to have got, and all the audio after that."""
+        self._speaker.set_volume(paused=True)
+        played = self._reports.take_all()[-1].played
         self._speaker.set_volume(paused=False)
         while self._speaker.take(self._speaker.bytes_per_second):
             pass
-        return list(self._speaker.in_flight)
+        return played, list(self._speaker.in_flight)
