@@ -61,6 +61,7 @@ class GrpcMethods:
         log: CallLog,
     ) -> None:
         self.converse = exchange.converse
+        self._exchange = exchange
         self._voices = settings.voice
         self._stages = stages
         self._tenants = tenants
@@ -100,8 +101,10 @@ class GrpcMethods:
                 case "delete_caller":
                     count = await log.delete_caller(context.tenant, asked.delete_caller)
                     answer = pb.CallsResponse(deleted=count)
+                case "place":
+                    answer = pb.CallsResponse(calls=[await self._exchange.place(asked.place)])
                 case _:
-                    raise InvalidInputError("config needs list, get, delete or delete_caller")
+                    raise InvalidInputError("config has no command, such as list or get")
         responses.post(answer)
 
     async def recording(

@@ -25,7 +25,7 @@ from .origins import add_cors_headers, is_preflight, is_rebound, origin_allowed,
 from .realtime.client_secrets import MAX_SECRET_BYTES
 from .realtime.routes import RealtimeRoutes
 from .responses import error_response
-from .rest import calls_route, recording_route, token_route
+from .rest import calls_route, place_route, recording_route, token_route
 from .webrtc.calls import CallRoutes
 from .webrtc.peer import Peers, serving_peers
 from .websocket import over_socket
@@ -95,6 +95,7 @@ def _application(
             web.post("/button/{agent}", partial(token_for_button, tenants, agents)),
             web.get("/v1/agents", agent_names),
             web.get("/v1/calls", calls),
+            web.post("/v1/calls", partial(place_route, gateway)),
             web.get("/v1/calls/{session}", calls),
             web.delete("/v1/calls", calls),
             web.delete("/v1/calls/{session}", calls),

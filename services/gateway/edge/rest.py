@@ -7,9 +7,10 @@ from aiohttp import web
 from google.protobuf import json_format
 from google.protobuf.message import Message
 
-from antiphon.core.errors import AntiphonError, InvalidInputError
+from antiphon.core.errors import AntiphonError, DialError, InvalidInputError
 from antiphon.core.times import timestamp_of
 from antiphon.net.proto_json import as_json
+from antiphon.net.rpc import code_name
 from antiphon.runtime.serving import Service
 from antiphon.v1 import gateway_pb2 as pb
 
@@ -88,6 +89,22 @@ def _calls_command(request: web.Request) -> pb.CallsConfig:
     if [key for key, _ in request.query.items()] != ["caller"]:  # to ignore one deletes too much
         raise InvalidInputError("to delete several calls, give one caller and nothing else")
     return pb.CallsConfig(delete_caller=request.query["caller"])
+
+
+async def place_route(gateway: Service, request: web.Request) -> web.Response:
+    try:
+        wanted = json_format.Parse(await json_bytes(request), pb.Placement())
+        asked = pb.CallsRequest(config=pb.CallsConfig(place=wanted))
+        answer = await _answer(gateway, "Calls", request, asked)
+    except (json_format.ParseError, UnicodeDecodeError) as error:
+        cause = str(error).splitlines()[0][:200]
+        return error_response(InvalidInputError(f"the body is no call to place: {cause}"))
+    except DialError as error:  # the server is well, so this is no 503
+        fields = {"message": str(error), "type": "dial_error", "code": code_name(error)}
+        return web.json_response({"error": fields}, status=409)
+    except AntiphonError as error:
+        return error_response(error)
+    return web.json_response({"session_id": answer.calls[0].session_id}, status=201)
 
 
 async def calls_route(gateway: Service, request: web.Request) -> web.Response:
