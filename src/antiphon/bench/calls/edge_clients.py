@@ -4,6 +4,7 @@ import asyncio
 import base64
 import contextlib
 import json
+import ssl
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from aiortp import RtpPacket
 
 from ...audio.levels import first_audible
 from ...audio.pcm import AudioFormat, decode
+from ...audio.rtp_codecs import G722, Codec, Opus
 from ...core.errors import UnavailableError
 from ...net.rpc import meanwhile
 from ...sdk.client import Client
@@ -22,11 +24,11 @@ from ...sdk.events import Audio
 from ...testing.sip_phone import SipPhone
 from ...testing.twilio import twilio_call
 from ...testing.webrtc import webrtc_call
-from ...training.rooms import PHONE
 
 Send = Callable[[bytes], Awaitable[None]]
 
 _PICK_UP_SECONDS = 0.5  # a Twilio stream is not told when the agent starts to listen
+_PACKET_MS, _PAYLOAD_TYPE = 20, 96
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,8 @@ class EdgeAddresses:
     grpc: str
     http: str
     sip: tuple[str, int]
+    sips: tuple[str, int]  # by TLS
+    sips_trust: ssl.SSLContext
     twilio_token: str
     api_key: str
 
@@ -78,8 +82,9 @@ async def _events(socket: aiohttp.ClientWebSocketResponse) -> AsyncIterator[dict
 
 
 @contextlib.asynccontextmanager
-async def grpc(server: EdgeAddresses, speaker: Loudspeaker) -> AsyncIterator[Send]:
-    """In the phone's format it can hang up, as the agent on the phone can."""
+async def grpc(
+    server: EdgeAddresses, speaker: Loudspeaker, can_hang_up: bool = False
+) -> AsyncIterator[Send]:
     formats: dict[str, Any] = {"input_format": speaker.format, "output_format": speaker.format}
 
     async def listen() -> None:
@@ -89,7 +94,7 @@ async def grpc(server: EdgeAddresses, speaker: Loudspeaker) -> AsyncIterator[Sen
 
     async with (
         Client(server.grpc, api_key=server.api_key) as client,
-        client.converse(**formats, can_hang_up=speaker.format == PHONE) as call,
+        client.converse(**formats, can_hang_up=can_hang_up) as call,
         meanwhile(listen()),
     ):
         yield call.send_audio
@@ -140,19 +145,35 @@ async def webrtc(server: EdgeAddresses, speaker: Loudspeaker) -> AsyncIterator[S
 
 
 @contextlib.asynccontextmanager
-async def sip(server: EdgeAddresses, speaker: Loudspeaker) -> AsyncIterator[Send]:
+async def sip(
+    server: EdgeAddresses, speaker: Loudspeaker, wideband: Codec | None = None
+) -> AsyncIterator[Send]:
+    """PCMU by UDP, or `wideband` by TLS with SRTP. That codec's delays count, both ways."""
+    to_wire = wideband.encoder(_PACKET_MS) if wideband else bytes
+    from_wire = wideband.decoder() if wideband else bytes
+
     def play(packet: RtpPacket) -> None:
-        speaker.play(packet.payload, afresh=bool(packet.marker))  # which starts a talkspurt
+        starts_talkspurt = bool(packet.marker)
+        speaker.play(from_wire(packet.payload), afresh=starts_talkspurt)
 
     async def send(audio: bytes) -> None:
-        phone.send_audio(audio)
+        phone.send_audio(to_wire(audio))
 
-    async with SipPhone(server.sip) as phone:
+    async with SipPhone(server.sips if wideband else server.sip) as phone:
+        if wideband:
+            await phone.connect(server.sips_trust)
+            phone.use_srtp()
+            phone.use_codec(wideband, _PAYLOAD_TYPE)
         phone.on_packet = play
         if (status := (await phone.invite()).status_code) != 200:
             raise UnavailableError(f"the call was refused with SIP status {status}")
         yield send
         await phone.ask("BYE")
+
+
+grpc_as_phone = partial(grpc, can_hang_up=True)  # as the agent on the phone can
+sip_g722 = partial(sip, wideband=G722())
+sip_opus = partial(sip, wideband=Opus(16_000))
 
 
 @contextlib.asynccontextmanager

@@ -4,8 +4,10 @@ import asyncio
 import contextlib
 import random
 import secrets
+import tempfile
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,8 +16,10 @@ from ...audio.pcm import ASR_RATE, AudioFormat, Resampler, Samples, encode
 from ...core.phone_settings import PhoneSettings
 from ...core.settings import DEFAULT_TENANT, STAGES, GatewaySettings, Settings, changed, validated
 from ...mesh.supervisor import LOOPBACK, Mesh
+from ...net.ports import claim_port
 from ...net.rpc import meanwhile
 from ...testing.caller import PacedMicrophone
+from ...testing.certificates import Certificate, self_signed
 from ...testing.llm import ScriptedLlm
 from ...training.rooms import PHONE
 from ..figures import metric_of, percentiles
@@ -29,6 +33,8 @@ EDGES = {
     "realtime": AudioFormat(24_000),
     "webrtc": AudioFormat(24_000),
     "sip": PHONE,
+    "sip-g722": AudioFormat(),  # these two by TLS, with SRTP
+    "sip-opus": AudioFormat(),
     "twilio": PHONE,
 }
 _PACKETS_A_SECOND = 50
@@ -51,6 +57,11 @@ class _Timing:
     jitter_buffer_ms: float
 
 
+def _baseline(edge: str) -> _Arm:
+    is_phone = edge.startswith(("sip", "twilio"))
+    return _Arm("grpc-as-phone" if is_phone else "grpc", EDGES[edge], is_baseline=True)
+
+
 def _packets(question: Samples, audio_format: AudioFormat) -> tuple[list[bytes], bytes]:
     """The microphone up to the end of speech, and a packet of silence."""
     size = audio_format.sample_rate // _PACKETS_A_SECOND
@@ -64,7 +75,7 @@ async def _ttfa_ms(server: EdgeAddresses, arm: _Arm, question: Samples) -> float
     """None if the agent cut in, or did not answer."""
     speech, silence = _packets(question, arm.format)
     speaker = Loudspeaker(arm.format)
-    async with getattr(edge_clients, arm.edge)(server, speaker) as send:
+    async with getattr(edge_clients, arm.edge.replace("-", "_"))(server, speaker) as send:
         microphone = PacedMicrophone(send, silence)
         async with meanwhile(microphone.run()):
             spoke_at = await microphone.speak(speech)
@@ -104,26 +115,34 @@ def _compared(ours: Sequence[_Timing | None], grpc: Sequence[_Timing | None]) ->
 
 
 @contextlib.asynccontextmanager
-async def _serving(settings: Settings) -> AsyncIterator[tuple[Mesh, EdgeAddresses]]:
+async def _serving(
+    settings: Settings, certificate: Certificate
+) -> AsyncIterator[tuple[Mesh, EdgeAddresses]]:
     """On loopback, and with a phone of its own in place of the one in the settings."""
     token, key = secrets.token_hex(16), secrets.token_hex(16)
-    phone = validated(PhoneSettings, {"sip_port": 0, "twilio": {"auth_token": token}})
+    with claim_port(LOOPBACK, 0) as free:
+        sips = free.getsockname()
+    tls = {"port": sips[1], **certificate.files}
+    phone = validated(PhoneSettings, {"sip_port": 0, "tls": tls, "twilio": {"auth_token": token}})
     # With no greeting set, the agent would say hello on the phone. This one makes no sound.
     gateway = GatewaySettings(greeting="...", api_keys={DEFAULT_TENANT: (key,)})
     settings = changed(settings.model_copy(update={"gateway": gateway}), voice={"seed": 0})
     async with started(settings, STAGES, scripted=ScriptedLlm(), page=True, phone=phone) as mesh:
         facts = mesh.children["gateway"].facts
         sip = LOOPBACK, int(facts["sip"].rpartition(":")[2])
-        yield mesh, EdgeAddresses(mesh.address, facts["page"].rstrip("/"), sip, token, key)
+        http = facts["page"].rstrip("/")
+        yield mesh, EdgeAddresses(mesh.address, http, sip, sips, certificate.trusting(), token, key)
 
 
 async def measure(
     settings: Settings, questions: Sequence[Samples], edges: Sequence[str]
 ) -> dict[str, Any]:
-    pairs = {edge: (_Arm(edge, EDGES[edge]), _Arm("grpc", EDGES[edge], True)) for edge in edges}
+    pairs = {edge: (_Arm(edge, EDGES[edge]), _baseline(edge)) for edge in edges}
     timings: dict[_Arm, list[_Timing | None]] = {arm: [] for pair in pairs.values() for arm in pair}
     order = random.Random(0)
-    async with _serving(settings) as (mesh, server):
+    async with contextlib.AsyncExitStack() as stack:
+        certificate = self_signed(Path(stack.enter_context(tempfile.TemporaryDirectory())), "sip")
+        mesh, server = await stack.enter_async_context(_serving(settings, certificate))
         for arm in timings:  # a warm-up, not counted
             await _time(mesh, server, arm, questions[0])
         for question in questions:
