@@ -13,7 +13,12 @@ from support import cut, cut_sizes, eventually
 
 from antiphon import CallEnded, InvalidInputError, UnavailableError
 from antiphon.services.gateway.edge.phone.sip import trunk
-from antiphon.services.gateway.edge.phone.sip.signalling import connection, leg, transports
+from antiphon.services.gateway.edge.phone.sip.signalling import (
+    connection,
+    endpoint,
+    leg,
+    transports,
+)
 
 ANYONE = ["sip:*@127.0.0.1:*"]
 
@@ -217,3 +222,17 @@ async def test_a_trunk_by_tls_calls_on_our_connection_and_is_found_again(rig, mo
         pbx.dialog.remote_tag = ""
         assert (await pbx.ask("OPTIONS")).status_code == 200
         pbx.connections[attempt].close()
+
+
+async def test_a_trunks_connection_that_has_died_in_silence_is_replaced(rig, monkeypatch):
+    monkeypatch.setattr(trunk, "_RECONNECT_SECONDS", 0)
+    monkeypatch.setattr(trunk, "KEEP_ALIVE_SECONDS", 0.05)
+    pbx = await rig.phone()
+    await pbx.listen()
+    await rig.serve(trunk={"host": "127.0.0.1", "port": pbx.port, "transport": "tcp"})
+    register = await pbx.expect("REGISTER")
+    monkeypatch.setattr(endpoint, "TIMER_H", 0.2)
+    pbx.respond(register)
+    await pbx.expect("OPTIONS")  # and it says nothing
+    await pbx.expect("REGISTER")
+    assert [opened.is_closing() for opened in pbx.connections[:2]] == [True, False]

@@ -121,13 +121,22 @@ def test_the_buffers_wait_is_a_hop_of_its_own():
 
 
 ALLOWED = PhoneSettings(
-    destinations=["+1555*", "sip:*@pbx.example.com", "sip:desk@10.0.0.5:*"],
+    destinations=["+1555*", "sip:*@pbx.example.com", "sip:desk@10.0.0.5:*", "sips:*@safe.example"],
     transfers={"sales": "+442071234567"},
 )
 
 
 @pytest.mark.parametrize(
-    "asked", ["+15550123", "sip:ana@PBX.example.com:5060", "sip:desk@10.0.0.5:5080", "sales"]
+    "asked",
+    [
+        "+15550123",
+        "sip:ana@PBX.example.com:5060",
+        "sip:desk@10.0.0.5:5080",
+        "sales",
+        "sips:ana@pbx.example.com:5061",
+        "sip:ana@pbx.example.com;transport=TCP",
+        "sip:ana@safe.example;transport=tls",
+    ],
 )
 def test_allowed_destinations(asked):
     assert allowed_destination(asked, ALLOWED) == ALLOWED.transfers.get(asked, asked)
@@ -148,6 +157,9 @@ def test_allowed_destinations(asked):
         "sip:a@pbx.example.com:22",
         "sip:a@pbx.example.com>\r\nRoute: <sip:evil.example",
         "sip:desk@10.0.0.5:99999",
+        "sip:a@safe.example",
+        "sips:a@safe.example:5060",
+        "sip:a@pbx.example.com;transport=tcp;maddr=evil.example",
     ],
 )
 def test_refused_destinations(asked):
@@ -198,6 +210,10 @@ def test_twilio_needs_api_keys_even_on_loopback_or_if_insecure(listening):
     [
         {"destinations": ["sip:*@*.example.com"]},
         {"transfers": {"anyone": "+1*"}},
+        {"codecs": ["G.729"]},
+        {"tls": {"cert": "with-no-key.pem"}},
+        {"require_encryption": True, "trunk": {"host": "pbx.invalid", "transport": "udp"}},
+        {"require_encryption": True, "allow": ["192.0.2.0/24"]},
         {"caller_ids": ["+1555*"]},
         {"rtp_ports": [10_001, 10_002]},
         {"allow": ["pbx.example.com"]},
