@@ -3,12 +3,13 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import asdict
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from ..audio.files import read_pcm
+from ..audio.files import read_audio, read_pcm
 from ..sdk.voices import ClonedVoice, Voices
 from ..voice.cloning.clones import check_name, check_recording, read_voice
 from .options import (
@@ -20,9 +21,10 @@ from .options import (
     check_writable,
     connect,
     print_json,
+    require_extra,
     with_client,
 )
-from .train import train_cloning
+from .train import Weights, _progress, train_cloning
 
 Name = Annotated[str, Argument(help="Letters, digits, - and _.")]
 Replace = Annotated[bool, Option("--replace", help="Overwrite any clone of that name.")]
@@ -121,3 +123,20 @@ def import_voice(
 
 
 app.command("train")(train_cloning)
+
+
+@app.command()
+def train_vocoder(
+    speech: Annotated[list[Path], Argument(help="Recordings of many people, or folders of them.")],
+    output: Weights,
+) -> None:
+    """Train the learned stage of the clones' vocoder. It needs no transcripts."""
+    require_extra("train", "torch")
+    from ..bench.figures import audio_files
+    from ..training.cloning.corrector import train_corrector
+
+    check_writable(output)
+    with _progress() as report:
+        recordings = map(read_audio, audio_files(speech))
+        loss = train_corrector(recordings, output, partial(report, "vocoder"))
+    print(f"wrote {output}, with a held-out loss of {loss:.3f}")

@@ -1,4 +1,4 @@
-"""Muon in float32. torch's own works in bfloat16, fifty times slower on a CPU that lacks it."""
+"""Muon in autocast's precision. torch's own needs bfloat16, fifty times slower if emulated."""
 
 from collections.abc import Iterable
 

@@ -102,7 +102,8 @@ def fit(
         for optimizer in optimizers:
             for group in optimizer.param_groups:
                 group["lr"] = rate
-            optimizer.step()
+            with half_precision(device):
+                optimizer.step()
             optimizer.zero_grad()
         if time.monotonic() - saved_at > _CHECKPOINT_SECONDS:
             states = [optimizer.state_dict() for optimizer in optimizers]

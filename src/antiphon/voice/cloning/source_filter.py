@@ -1,6 +1,6 @@
 """Frames to audio, a pitch period at a time: a pulse and some noise through the frame's envelope.
 
-It has no weights, so it is the same for every speaker. How the frames are cut does not matter.
+It is the same for every speaker and model. How the frames are cut does not matter.
 """
 
 import functools
@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from ...audio.pcm import Samples
 from ...core.arrays import Floats
+from .corrector import AHEAD, NOISE_GAINS, PULSE_GAINS, Corrector
 from .frames import (
     BIN_HERTZ,
-    CHANNELS,
     ENVELOPE,
     FFT,
     HIGHEST_PITCH,
@@ -25,19 +25,23 @@ from .frames import (
     VOICING,
     bands_to_bins,
     interpolation,
+    power,
 )
 
-LOOKAHEAD = 2  # frames
+Spectra = NDArray[np.complexfloating]
 
-_LEAD = HOP  # samples before a pulse, for the filters that ring both ways
+LOOKAHEAD = 2 + AHEAD  # frames
+LEAD = HOP  # samples before a pulse, for the filters that ring both ways
+
 _LONGEST_PERIOD = RATE // LOWEST_PITCH + 1
 _LOUDEST = 0.25  # RMS, which a period nears but never passes
 _KNEE = 0.7
+_LEAST_SHARE = 1e-3  # of noise and of pulses, which leaves the corrector something to scale
 _VOICED = 0.25, 0.55  # the voicing at which pulses begin, and at which they are whole
 
 
 @functools.cache
-def _minimum_phase() -> Floats:
+def minimum_phase() -> Floats:
     """Log amplitudes at the bands -> the phase at each bin."""
     cepstra = np.fft.irfft(bands_to_bins())
     cepstra[:, 1 : FFT // 2] *= 2
@@ -57,22 +61,59 @@ def _noise_share(frames: Floats) -> Floats:
     voiced = ((frames[:, VOICING, None] - low) / (high - low)).clip(0, 1)
     aperiodic = (1 - frames[:, PERIODICITY].clip(0, 1)) ** 2  # jitter is not noise
     in_voice = np.pad(aperiodic, ((0, 0), (1, 0))) @ _noise_bands()
-    return 1 - voiced * (1 - in_voice)
+    return (1 - voiced * (1 - in_voice)).clip(_LEAST_SHARE, 1 - _LEAST_SHARE)
 
 
-def _responses(frames: Floats, periods: Floats, delays: Floats, noise: Floats) -> Floats:
-    """Each period's sound and its ringing, [periods, FFT]. Periods and delays are in samples."""
+def _turned(phase: Floats) -> Spectra:
+    return np.cos(phase) + 1j * np.sin(phase)
+
+
+def pulse_times(frames: Floats, first: float, hop: float) -> NDArray[np.float64]:
+    """In samples from the first frame: those that lie between the frames, and the one after."""
+    log_pitch = frames[:, PITCH].clip(np.log(LOWEST_PITCH), np.log(HIGHEST_PITCH))
+    periods = (RATE / np.exp(log_pitch.astype(np.float64))).tolist()
+    times = [first]
+    while (place := times[-1] / hop) < len(periods) - 1:
+        frame = int(place)
+        period = periods[frame] + (place - frame) * (periods[frame + 1] - periods[frame])
+        times.append(times[-1] + period)
+    return np.array(times)
+
+
+def between(frames: Floats, places: NDArray[np.float64]) -> Floats:
+    """The frames at fractional indices."""
+    before = places.astype(np.int64)
+    share = (places - before).astype(np.float32)[:, None]
+    return frames[before] * (1 - share) + frames[before + 1] * share
+
+
+def sources(
+    frames: Floats, times: NDArray[np.float64], rng: np.random.Generator
+) -> tuple[Spectra, Spectra]:
+    """Each period's pulse, and its noise with the envelope's phase, as [periods, bins]."""
     hertz = BIN_HERTZ.astype(np.float32)
-    share = _noise_share(frames).clip(0, 1)
-    turn = np.float32(-2 * np.pi / RATE) * hertz * (delays[:, None] + _LEAD)
-    pulse = np.sqrt((1 - share) * periods[:, None]) * (np.cos(turn) + 1j * np.sin(turn))
-    source = pulse + np.sqrt(share) * np.fft.rfft(noise, FFT)
-    phase = frames[:, ENVELOPE] @ _minimum_phase()
-    gain = np.exp(frames[:, ENVELOPE] @ bands_to_bins())
-    gain /= (1 + (np.square(gain).mean(1, keepdims=True) / _LOUDEST**2) ** 2) ** 0.25
+    starts = np.floor(times)
+    periods = np.diff(times).astype(np.float32)[:, None]
+    delays = (times - starts)[:-1].astype(np.float32)[:, None]
+    in_period = np.arange(_LONGEST_PERIOD) < np.diff(starts)[:, None]
+    noise = np.zeros((len(frames), LEAD + _LONGEST_PERIOD), np.float32)
+    noise[:, LEAD:][in_period] = rng.standard_normal(in_period.sum(), np.float32)
+    share = _noise_share(frames)
     # The envelope is flat below the first harmonic, where a voice has little.
-    gain *= np.minimum(hertz * periods[:, None] / np.float32(0.8 * RATE), 1) ** 0.7
-    spectra = source * gain * (np.cos(phase) + 1j * np.sin(phase))
+    low_cut = np.minimum(hertz * periods / np.float32(0.8 * RATE), 1) ** 0.7
+    pulse = _turned(np.float32(-2 * np.pi / RATE) * hertz * (delays + LEAD))
+    hiss = np.fft.rfft(noise, FFT) * _turned(frames[:, ENVELOPE] @ minimum_phase())
+    return low_cut * np.sqrt((1 - share) * periods) * pulse, low_cut * np.sqrt(share) * hiss
+
+
+def _responses(frames: Floats, pulse: Spectra, noise: Spectra) -> Floats:
+    """Each period's sound and its ringing, [periods, FFT], from corrected frames."""
+    envelope = frames[:, ENVELOPE]
+    of_pulse = envelope + frames[:, PULSE_GAINS]
+    of_noise = envelope + frames[:, NOISE_GAINS]
+    spectra = pulse * np.exp(of_pulse @ bands_to_bins()) * _turned(of_pulse @ minimum_phase())
+    spectra += noise * np.exp(of_noise @ bands_to_bins())
+    spectra /= (1 + (power(frames)[:, None] / _LOUDEST**2) ** 2) ** 0.25
     return np.fft.irfft(spectra).astype(np.float32, copy=False)
 
 
@@ -87,41 +128,23 @@ class SourceFilter:
         """`speed` shortens the frames, and leaves the pitch alone."""
         self._hop = HOP / speed
         self._rng = np.random.default_rng(seed)
-        self._frames = np.zeros((0, CHANNELS), np.float32)  # the last one seen, and later ones
+        self._corrector = Corrector()
+        self._frames = np.zeros((0, NOISE_GAINS.stop), np.float32)  # from the last one seen
         self._first = 0  # the number of `_frames[0]`
-        self._pulse = 0.0  # the time of the next one, in samples
+        self._pulse = 0.0  # the time of the next one, in samples from that frame
         self._given = 0  # samples
         self._ringing = np.zeros(0, np.float32)  # what follows them so far
 
-    def _pulses(self) -> NDArray[np.float64]:
-        """The times of those that lie between the frames at hand, and of the one after."""
-        log_pitch = self._frames[:, PITCH].clip(np.log(LOWEST_PITCH), np.log(HIGHEST_PITCH))
-        periods = (RATE / np.exp(log_pitch.astype(np.float64))).tolist()
-        times = [self._pulse]
-        while (place := times[-1] / self._hop - self._first) < len(periods) - 1:
-            frame = int(place)
-            period = periods[frame] + (place - frame) * (periods[frame + 1] - periods[frame])
-            times.append(times[-1] + period)
-        return np.array(times)
-
     def _ring(self, times: NDArray[np.float64]) -> None:
-        place = times[:-1] / self._hop - self._first
-        before = place.astype(np.int64)
-        share = (place - before).astype(np.float32)[:, None]
-        frames = self._frames[before] * (1 - share) + self._frames[before + 1] * share
-        starts = times.astype(np.int64)
-        in_period = np.arange(_LONGEST_PERIOD) < np.diff(starts)[:, None]
-        noise = np.zeros((len(frames), _LEAD + _LONGEST_PERIOD), np.float32)
-        noise[:, _LEAD:][in_period] = self._rng.standard_normal(in_period.sum(), np.float32)
-        periods = np.diff(times).astype(np.float32)
-        delays = (times - starts)[:-1].astype(np.float32)
-        sounds = _responses(frames, periods, delays, noise)
-        for start, sound in zip(starts[:-1] - self._given, sounds, strict=True):
+        frames = between(self._frames, times[:-1] / self._hop)
+        times = times + self._first * self._hop
+        sounds = _responses(frames, *sources(frames, times, self._rng))
+        for start, sound in zip(times[:-1].astype(np.int64) - self._given, sounds, strict=True):
             self._ringing[start : start + FFT] += sound
 
     def push(self, frames: Floats, last: bool = False) -> Samples:
         """Samples for the frames whose lookahead has arrived; with `last`, all that remain."""
-        self._frames = np.concatenate([self._frames, frames])
+        self._frames = np.concatenate([self._frames, self._corrector.push(frames, last)])
         if not len(self._frames):
             return np.zeros(0, np.float32)
         if last:
@@ -129,13 +152,13 @@ class SourceFilter:
         newest = self._first + len(self._frames) - 1
         ready = int(newest * self._hop) - self._given
         self._ringing = np.pad(self._ringing, (0, ready + FFT - len(self._ringing)))
-        times = self._pulses()
+        times = pulse_times(self._frames, self._pulse, self._hop)
         if len(times) > 1:
             self._ring(times)
-        self._pulse = float(times[-1])
+        self._pulse = float(times[-1]) - (newest - self._first) * self._hop
         self._frames = self._frames[-1:]
         self._first = newest
-        samples, self._ringing = np.split(self._ringing, [ready + _LEAD * last])
-        lead = max(0, _LEAD - self._given)
+        samples, self._ringing = np.split(self._ringing, [ready + LEAD * last])
+        lead = max(0, LEAD - self._given)
         self._given += ready
         return _limited(samples[lead:])
