@@ -11,12 +11,15 @@ from antiphon.core.errors import InvalidInputError
 from antiphon.core.settings import Device
 from antiphon.v1.lm_pb2 import SpeechToken, WordSpan
 from antiphon.voice import tracks
+from antiphon.voice.cloning.postfilter import postfiltered
 from antiphon.voice.folder import CloningFolder, VoiceFolder
 from antiphon.voice.shape import CONV_CONTEXT
 
 
 class AcousticModel:
     """Stateless, and shared by every stream of a voice."""
+
+    noise_scale = 1.0
 
     def __init__(self, voice: VoiceFolder, device: Device = "cpu") -> None:
         self.shape = voice.manifest.shape
@@ -33,19 +36,29 @@ class AcousticModel:
     def _basis(self) -> list[Floats]:
         return self.voice.weights("latent.mean", "latent.axes", "latent.rest")
 
+    def frames(self, latents: Floats, rng: np.random.Generator) -> Floats:
+        """The vocoder's input. The components that the decoder leaves out are noise."""
+        rest = rng.standard_normal((len(latents), len(self.rest)), np.float32)
+        return self.mean + latents @ self.axes + rest @ self.rest
+
 
 class PromptedAcousticModel(AcousticModel):
     """The cloning model, whose output is frames for the source and filter."""
 
     voice: CloningFolder
+    noise_scale = 0.3  # its samples are less clear the further they are from the likeliest
 
     def __init__(self, voice: CloningFolder, device: Device = "cpu") -> None:
         super().__init__(voice, device)
         self._listener = voice.session("acoustic_prompt", device)
+        self._usual = np.zeros_like(self.mean)  # the prompt's mean envelope and pitch
 
     def _basis(self) -> list[Floats]:
         mean, axes = self.voice.weights("acoustic.basis.mean", "acoustic.basis.axes")
         return [mean, axes, axes[:0]]
+
+    def frames(self, latents: Floats, rng: np.random.Generator) -> Floats:
+        return postfiltered(super().frames(latents, rng), self._usual)
 
     def speaking_as(self, prompt: bytes, language: str) -> Self:
         """A copy for one stream, which shares the weights."""
@@ -54,6 +67,7 @@ class PromptedAcousticModel(AcousticModel):
         model = copy.copy(self)
         model.heard = {"speaker": speaker, "keys": keys, "latents": latents}
         model.mean = mean.ravel()
+        model._usual = model.mean - self.mean
         return model
 
 
@@ -61,7 +75,7 @@ class LatentStream:
     def __init__(self, model: AcousticModel, steps: int, noise: float, seed: int | None) -> None:
         self.model = model
         self._shape = model.shape
-        self._noise = noise
+        self._noise = noise * model.noise_scale
         self._flow_rng, self._rest_rng = np.random.default_rng(seed).spawn(2)
         self._encoder_state = self._empty_state(self._shape.encoder_layers)
         self._step_states = [self._empty_state(self._shape.decoder_layers) for _ in range(steps)]
@@ -125,9 +139,7 @@ class LatentStream:
         if tokens:
             self._last = tokens[-1]
             if (conditions := self._conditions(tokens)).size:
-                x = self._sample(conditions)
-                rest = self._rest_rng.standard_normal((len(x), len(model.rest)), np.float32)
-                return model.mean + x @ model.axes + rest @ model.rest
+                return model.frames(self._sample(conditions), self._rest_rng)
         return np.zeros((0, len(model.mean)), np.float32)
 
     def finish(self) -> Floats:

@@ -25,7 +25,9 @@ from antiphon.v1.common_pb2 import SpeechOptions
 from antiphon.voice import tracks
 from antiphon.voice.cloning import clones, shipped
 from antiphon.voice.cloning.analysis import analyse
-from antiphon.voice.cloning.frames import ENVELOPE, HOP, PITCH, power
+from antiphon.voice.cloning.frames import ENVELOPE, HOP, PITCH, VOICING, power
+from antiphon.voice.cloning.postfilter import postfiltered
+from antiphon.voice.cloning.prompt import is_speech
 from antiphon.voice.cloning.recording import measure
 from antiphon.voice.cloning.source_filter import SourceFilter
 from antiphon.voice.folder import CloningFolder, VoiceFolder
@@ -94,6 +96,20 @@ def test_how_the_frames_are_cut_does_not_change_the_audio(frames, sizes):
     pieces = [*map(stream.push, cut(frames[:70], sizes)), stream.push(frames[:0], last=True)]
     whole = SourceFilter(1.3, seed=0).push(frames[:70], last=True)
     np.testing.assert_allclose(np.concatenate(pieces), whole, atol=1e-4)
+
+
+@pytest.mark.parametrize("count", [0, 1, 2])
+def test_the_vocoder_loses_no_frame_of_a_tiny_stream(frames, count):
+    assert len(SourceFilter().push(frames[:count], last=True)) == count * HOP
+
+
+def test_the_postfilter_deepens_formants_and_silence_but_keeps_the_loudness(frames):
+    usual = frames[is_speech(frames)].mean(0)
+    vowels, hiss = frames[frames[:, VOICING] > 0.9], usual - 5
+    mended = postfiltered(np.vstack([vowels, hiss]), usual)
+    np.testing.assert_allclose(power(mended[:-1]), power(vowels), rtol=1e-3)
+    assert np.diff(mended[:-1, ENVELOPE]).std() > 1.3 * np.diff(vowels[:, ENVELOPE]).std()
+    assert power(mended[-1]) < power(hiss) / 100
 
 
 def test_frames_that_are_far_too_loud_do_not_clip(frames):
