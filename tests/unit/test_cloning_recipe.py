@@ -6,6 +6,7 @@ import dataclasses
 import numpy as np
 import pytest
 import torch
+from safetensors.torch import load_file
 from support import RATE, join, six_seconds, spoken
 
 from antiphon import InvalidInputError
@@ -14,14 +15,30 @@ from antiphon.audio.pcm import encode
 from antiphon.services.lm.model import PromptedSpeechModel
 from antiphon.training.cloning.aligner import Aligned, Aligner
 from antiphon.training.cloning.config import CloningConfig
+from antiphon.training.cloning.corrector import (
+    CorrectorNetwork,
+    corrector_loss,
+    train_corrector,
+    vocoded_twice,
+)
 from antiphon.training.cloning.dataset import Dataset
 from antiphon.training.cloning.recipe import CloningRecipe
 from antiphon.training.cloning.recordings import read_recordings
 from antiphon.training.cloning.sentences import sentences
 from antiphon.training.cloning.utterances import SYMBOLS, CloningUtterance, phonemized
 from antiphon.training.config import Schedule
+from antiphon.voice.cloning import corrector
 from antiphon.voice.cloning.analysis import analyse
-from antiphon.voice.cloning.frames import CHANNELS, PERIODICITY
+from antiphon.voice.cloning.frames import (
+    BANDS,
+    CHANNELS,
+    ENVELOPE,
+    HOP,
+    PERIODICITY,
+    PITCH,
+    VOICING,
+)
+from antiphon.voice.cloning.source_filter import SourceFilter
 from antiphon.voice.folder import CloningFolder
 from antiphon.voice.tracks import BEHIND
 
@@ -117,6 +134,38 @@ def test_a_prompt_never_holds_the_speech_that_follows_it():
         assert len(heard & said) <= 2  # a faded frame at each end can have any mark
 
 
+def test_the_vocoder_that_is_trained_is_the_one_that_is_served():
+    frames = np.zeros((20, CHANNELS), np.float32)
+    frames[:, ENVELOPE] = np.linspace(-2, -6, BANDS) + np.sin(np.arange(20))[:, None] / 4 - 2
+    frames[:, PITCH] = np.linspace(4.8, 5.2, 20)
+    frames[:, VOICING:] = 0.7
+    network = CorrectorNetwork()
+    network.load_state_dict(load_file(corrector.WEIGHTS))
+    padded = np.pad(frames, ((corrector.BEHIND, corrector.AHEAD), (0, 0)), "edge")
+    gains = network(torch.from_numpy(corrector.features(padded))).detach()
+    trained = vocoded_twice(frames, gains, np.random.default_rng(0))[0, : 17 * HOP]
+    served = SourceFilter(seed=0).push(frames, last=True)[: 17 * HOP]
+    np.testing.assert_allclose(served, trained, atol=served.std() / 100)
+
+
+def test_the_corrector_brings_a_voice_that_it_never_heard_nearer_to_its_recording():
+    network = CorrectorNetwork()  # which starts by changing nothing
+    loss = corrector_loss(network, [(analyse(six_seconds()), six_seconds())])
+    torch.manual_seed(0)
+    before = loss(480, True).item()
+    network.load_state_dict(load_file(corrector.WEIGHTS))
+    torch.manual_seed(0)
+    assert loss(480, True).item() < 0.95 * before
+
+
+def test_the_corrector_learns_from_a_recording_and_refuses_silence(tmp_path):
+    short = Schedule(steps=2, batch_tokens=80, learning_rate=0.01)
+    with pytest.raises(InvalidInputError, match="nothing to learn from"):
+        train_corrector([np.zeros(2 * RATE, np.float32)], tmp_path / "out", print, short)
+    train_corrector([six_seconds()[: 2 * RATE]], tmp_path / "out", print, short)
+    assert load_file(tmp_path / "out")["head.weight"].any()
+
+
 @pytest.mark.slow
 def test_a_users_recordings_tune_the_shipped_model_and_the_run_resumes(tmp_path):
     write_wav(tmp_path / "a.wav", encode(six_seconds()), RATE)
@@ -142,6 +191,9 @@ def test_a_users_recordings_tune_the_shipped_model_and_the_run_resumes(tmp_path)
     assert run() == {"drafts", "flow", "meanflow", "export"}
     mine, shipped = CloningFolder(tmp_path / "mine"), CloningFolder()
     assert mine.manifest.languages == shipped.manifest.languages
+    *inherited, own = mine.manifest.trained_on
+    assert inherited == shipped.manifest.trained_on
+    assert (own.name, own.language, own.speakers) == ("recordings", "en", 1)
     (tuned,), (before,) = (voice.weights("lm.head.weight") for voice in (mine, shipped))
     assert 0 < np.abs(tuned - before).max() < 0.01
     assert PromptedSpeechModel(mine).shape == shipped.manifest.shape

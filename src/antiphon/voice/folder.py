@@ -30,6 +30,15 @@ LIGHT_VOCODER, LIGHT_WEIGHTS, LIGHT_PREFIX = "light_vocoder", "light_vocoder.saf
 SHIPPED = Path(__file__).parent.parent / "voices"
 
 
+class Source(BaseModel):
+    """Some of the speech that a model trained on."""
+
+    name: str
+    language: str
+    speakers: int
+    minutes: float
+
+
 class Manifest(BaseModel):
     format_version: Literal[1, 2] = 1  # 2 is a cloning model
     teacher: str
@@ -45,6 +54,7 @@ class Manifest(BaseModel):
     languages: dict[str, int] = {"en": 0}  # each with its row of the language track
     # By stage and language: from 0, to speak as the teachers do, to 1, as the recordings do.
     human: dict[str, dict[str, float]] = {}
+    trained_on: list[Source] = []  # of a cloning model, with those of the one it started from
 
 
 def _advice(version: object) -> str:

@@ -19,6 +19,8 @@ from ...core.settings import SPEECH_STAGES, Settings
 from ...mesh.access import private_mesh
 from ...sdk.client import Client
 from ...voice.cloning.analysis import analyse
+from ...voice.cloning.frames import ENVELOPE, PITCH, VOICING
+from ...voice.cloning.prompt import levelled, prompt_of
 from ...voice.cloning.source_filter import SourceFilter
 from ..figures import audio_files
 from ..meshes import with_own_redis
@@ -56,6 +58,15 @@ def _people(folder: Path) -> list[_Person]:
     if len(people) < 2:
         raise InvalidInputError(f"{folder} needs clips of two people or more, as PERSON-1.wav")
     return people
+
+
+def _with_means_of(recording: Samples, clip: Samples) -> Samples:
+    """The clip, moved to the recording's mean envelope and pitch: cloning with no model."""
+    frames = levelled(analyse(clip))
+    for sign, prompt in ((1, prompt_of(analyse(recording))), (-1, prompt_of(frames))):
+        frames[:, ENVELOPE] += sign * prompt[:, ENVELOPE].mean(0)
+        frames[:, PITCH] += sign * prompt[prompt[:, VOICING] > 0.5, PITCH].mean()
+    return SourceFilter(seed=0).push(frames, last=True)
 
 
 async def _clone_all(address: str, people: Sequence[_Person]) -> float:
@@ -96,14 +107,16 @@ def measure(
     report: dict[str, Any] = {"people": count, "language": language, "slowest_clone_s": slowest}
     judge = Likeness([person.others for person in people])
     dealt = [sentence for at in range(count) for sentence in sentences[at::count]]
+    joined = {}
     for arm, (figures, speeches) in spoken.items():
         log.info("judging the %s voices", arm)
         clips = list(map(at_asr_rate, speeches))
-        joined = [np.concatenate(clips[at * each : (at + 1) * each]) for at in range(count)]
-        report[arm] = figures | judge.scores(joined) | judged_clips(dealt, clips, language)
+        joined[arm] = [np.concatenate(clips[at * each : (at + 1) * each]) for at in range(count)]
+        report[arm] = figures | judge.scores(joined[arm]) | judged_clips(dealt, clips, language)
     waits = [report[arm]["first_audible_ms"]["p50"] for arm in voices]
     report["first_audible_ratio"] = round(waits[0] / waits[1], 2)
     real = [person.recording for person in people]
+    report["stock_with_means"] = judge.scores(list(map(_with_means_of, real, joined["stock"])))
     vocoded = [SourceFilter(seed=0).push(analyse(clip), last=True) for clip in real]
     for arm, clips in {"recording": real, "recording_through_vocoder": vocoded}.items():
         report[arm] = judge.scores(clips) | {"dnsmos": round(mean_opinion(clips), 2)}

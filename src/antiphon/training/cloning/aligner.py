@@ -25,6 +25,7 @@ from .utterances import PAUSES, SYMBOL_IDS, SYMBOLS, CloningUtterance
 
 _SILENCE = 0  # a class. Each sound has two more: its first part and its second
 _MODIFIERS = "ː\u0303"  # they go on with the sound before them
+_SOUNDS = [SYMBOL_IDS[s] for s in SYMBOLS[1:] if s not in PAUSES + STRESS_MARKS + _MODIFIERS]
 _CEPSTRA = 18
 _CONTEXT = np.arange(-2, 3)
 _FLOOR = -3.5  # log amplitude below the mean; it makes all silences alike
@@ -48,11 +49,19 @@ def _cosines() -> Floats:
     return (waves * np.sqrt(1 + np.arange(_CEPSTRA)) / BANDS * 1.5).astype(np.float32)
 
 
+def _in_context(envelope: Tensor, voicing: Tensor) -> Tensor:
+    """[..., frames, BANDS] from the speaker's mean, and [..., frames] -> the network's input."""
+    cepstra = envelope.clamp(min=_FLOOR) @ envelope.new_tensor(_cosines())
+    own = torch.cat([cepstra, 2 * voicing[..., None]], -1)
+    count = own.shape[-2]
+    around = (np.arange(count)[:, None] + _CONTEXT).clip(0, count - 1)
+    return own[..., around, :].flatten(-2)
+
+
 def _features(utterance: CloningUtterance) -> Floats:
     frames = levelled(utterance.frames)  # type: ignore[arg-type]
     envelope = frames[:, ENVELOPE] - frames[is_speech(frames), ENVELOPE].mean(0)
-    own = np.column_stack([envelope.clip(min=_FLOOR) @ _cosines(), frames[:, VOICING] * 2])
-    return own.take(np.arange(len(own))[:, None] + _CONTEXT, 0, mode="clip").reshape(len(own), -1)
+    return _in_context(torch.from_numpy(envelope), torch.from_numpy(frames[:, VOICING])).numpy()
 
 
 def _states(symbols: str) -> tuple[Ints, Ints, Ints]:
@@ -133,6 +142,13 @@ class Aligner(nn.Module):
     def forward(self, features: Tensor) -> Tensor:
         logits: Tensor = self.head(self.layers(features))
         return logits
+
+    def mishearing(self, relative: Tensor, symbols: Tensor) -> Tensor:
+        """The cross-entropy of frames [B, T, CHANNELS] as their symbols [B, T], if those sound."""
+        logits = self(_in_context(relative[..., ENVELOPE], relative[..., VOICING])).float()
+        by_symbol = logits.unflatten(2, (-1, 2)).logsumexp(3)
+        sounds = torch.isin(symbols, symbols.new_tensor(_SOUNDS))
+        return functional.cross_entropy(by_symbol[sounds], symbols[sounds])
 
     @torch.no_grad()
     def _scores(self, utterance: CloningUtterance) -> Floats:

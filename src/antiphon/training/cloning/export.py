@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from ...voice.cloning.clones import PROMPT_CHANNELS
 from ...voice.cloning.frames import HOP, RATE
 from ...voice.cloning.source_filter import LOOKAHEAD
-from ...voice.folder import CLONING_FORMAT, Manifest
+from ...voice.folder import CLONING_FORMAT, Manifest, Source
 from ...voice.networks.prompted import MATCH_DIM, MATCH_HEADS, CloningNetworks
 from ...voice.shape import Shape
 from ..voice.export import Inputs, signatures, trace, write_folder
@@ -51,7 +51,11 @@ def _signatures(shape: Shape) -> dict[str, Inputs]:
 
 
 def export_model(
-    networks: CloningNetworks, languages: list[str], losses: dict[str, float], folder: Path
+    networks: CloningNetworks,
+    languages: list[str],
+    losses: dict[str, float],
+    sources: list[Source],
+    folder: Path,
 ) -> None:
     shape = networks.cpu().acoustic.shape
     graphs = {name: trace(_Entry(networks, name), i) for name, i in _signatures(shape).items()}
@@ -69,7 +73,8 @@ def export_model(
         phoneme_ids=SYMBOL_IDS,
         held_out_loss=losses,
         languages={language: LANGUAGES.index(language) for language in languages},
-        human={"lm": halfway, "acoustic": halfway | {"en": 0.8}},
+        human={"lm": halfway, "acoustic": halfway},
+        trained_on=sources,
     )
     weights = {name: tensor.numpy() for name, tensor in networks.state_dict().items()}
     write_folder(folder, manifest, graphs, weights)

@@ -9,9 +9,10 @@ from torch.nn import functional
 from ...voice.cloning.frames import BANDS, CHANNELS, ENVELOPE, PITCH
 from ...voice.networks.prompted import Basis, CloningNetworks, PromptedDecoder
 from ...voice.networks.speech_lm import token_loss
-from ...voice.tracks import attention_bias
+from ...voice.tracks import FRAME_WINDOW, attention_bias
 from ..trainer import Loss
 from ..voice.objectives import draft_error, flow_error, k_means, meanflow_error
+from .aligner import Aligner
 from .dataset import LONGEST_CROP, Dataset
 
 _ACOUSTIC_CROP = 48
@@ -21,6 +22,7 @@ _BAND_WEIGHTS = 1.7, 0.55  # lowest and highest: the low ones vary least, and ar
 _LM_DROPOUT = 0.15
 _WRONG_CODE_SHARE = 0.03  # teaches the decoder to smooth over an unlucky code
 _GUESS_WEIGHT = 0.3
+_CLARITY_WEIGHT = 0.08
 
 
 def fit_basis(basis: Basis, data: Dataset) -> None:
@@ -83,8 +85,8 @@ def draft_loss(networks: CloningNetworks, data: Dataset) -> Loss:
 
 def _conditioned(
     decoder: PromptedDecoder, data: Dataset, tokens: int, held_out: bool
-) -> tuple[Tensor, Tensor, Tensor]:
-    """Conditions, the encoder's guesses, and the clean latents."""
+) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """Conditions, the encoder's guesses, the clean latents, and each frame's symbol."""
     batch = data.batch(tokens, _ACOUSTIC_CROP, held_out)
     columns = data.columns
     code = decoder.basis.codes(batch.relative)
@@ -92,19 +94,31 @@ def _conditioned(
     code = torch.where(wrong, torch.randint_like(code, decoder.shape.codes), code)
     timing = columns["timing"][batch.index].long()
     held = columns["held"][batch.index].long()
-    text = decoder.encoder.text.phonemes(columns["frame_window"][batch.index].long()).flatten(3)
+    windows = columns["frame_window"][batch.index].long()
+    text = decoder.encoder.text.phonemes(windows).flatten(3)
     *heard, _ = decoder.listen(batch.prompt, batch.language, batch.human)
     condition, guess = decoder.conditioned(torch.stack([timing, held, code], 2), text, *heard)
     with torch.autocast(code.device.type, enabled=False):
         clean = decoder.basis(batch.relative[:, : condition.shape[1]]).flatten(2)
-    return condition, guess, clean
+    return (
+        condition,
+        guess,
+        clean,
+        windows[:, : condition.shape[1], :, FRAME_WINDOW // 2].flatten(1),
+    )
 
 
-def flow_loss(decoder: PromptedDecoder, data: Dataset) -> Loss:
+def flow_loss(decoder: PromptedDecoder, data: Dataset, aligner: Aligner) -> Loss:
+    """The aligner must know each sound, which pulls it away from the sounds that it is like."""
+    aligner = copy.deepcopy(aligner).requires_grad_(False).to(decoder.basis.mean.device)
+
     def loss(tokens: int, held_out: bool) -> Tensor:
-        condition, guess, clean = _conditioned(decoder, data, tokens, held_out)
+        condition, guess, clean, symbols = _conditioned(decoder, data, tokens, held_out)
+        error, predicted = flow_error(decoder, condition, clean)
+        latents = predicted.reshape(*symbols.shape, -1)
+        misheard = aligner.mishearing(decoder.basis.mean + latents @ decoder.basis.axes, symbols)
         guess_error = functional.mse_loss(guess.float(), clean)
-        return flow_error(decoder, condition, clean) + _GUESS_WEIGHT * guess_error
+        return error + _GUESS_WEIGHT * guess_error + _CLARITY_WEIGHT * misheard
 
     return loss
 
@@ -115,7 +129,7 @@ def meanflow_loss(decoder: PromptedDecoder, data: Dataset) -> Loss:
     decoder.encoder.requires_grad_(False)
 
     def loss(tokens: int, held_out: bool) -> Tensor:
-        condition, _, clean = _conditioned(flow, data, tokens, held_out)
+        condition, _, clean, _ = _conditioned(flow, data, tokens, held_out)
         return meanflow_error(decoder, flow, condition, clean)
 
     return loss

@@ -1,7 +1,8 @@
 """The stages that make a cloning model, in order."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -11,7 +12,8 @@ from torch import nn
 
 from ...core.errors import InvalidInputError
 from ...text.languages import primary_language
-from ...voice.folder import CloningFolder
+from ...voice.cloning.frames import FRAME_SECONDS
+from ...voice.folder import CloningFolder, Source
 from ...voice.networks.prompted import CloningNetworks
 from ..stages import check_same_run, finish_stage, training_device
 from ..trainer import Loss, fit
@@ -47,6 +49,16 @@ def _digest(lines: Sequence[str]) -> str:
     return hashlib.sha256("\n".join(lines).encode()).hexdigest()
 
 
+def _sources(name: str, utterances: Sequence[CloningUtterance]) -> Iterator[Source]:
+    by_language = defaultdict(list)
+    for utterance in utterances:
+        by_language[utterance.language].append(utterance)
+    for language, own in by_language.items():
+        minutes = round(sum(len(one.frames) for one in own) * FRAME_SECONDS / 60, 1)
+        speakers = len({one.speaker for one in own})
+        yield Source(name=name, language=language, speakers=speakers, minutes=minutes)
+
+
 class CloningRecipe:
     def __init__(
         self,
@@ -65,6 +77,7 @@ class CloningRecipe:
         self._device = training_device(config.device)
         self._losses: dict[str, float] = {}
         self._languages: list[str] = []  # that the networks knew at the start
+        self._sources: list[Source] = []  # and that they had learned from
         torch.set_num_threads(config.threads)
         torch.manual_seed(config.seed)
         self._networks = CloningNetworks(config.shape, len(LANGUAGES))
@@ -85,15 +98,27 @@ class CloningRecipe:
         weights = load_file(donor.weights_path)
         self._networks.load_state_dict({key: weights[key] for key in self._networks.state_dict()})
         self._languages = list(donor.manifest.languages)
-
-    def _utterances(self) -> list[CloningUtterance]:
-        corpus = self._corpus
-        shards = [*corpus.recorded(self._recordings), *corpus.from_piper(), *corpus.from_kokoro()]
-        return [one for shard in shards for one in read_shard(shard) if alignable(one)]
+        self._sources = donor.manifest.trained_on
 
     @cached_property
-    def _data(self) -> Dataset:
-        if not (utterances := self._utterances()):
+    def _by_source(self) -> dict[str, list[CloningUtterance]]:
+        shards = {
+            "recordings": self._corpus.recorded(self._recordings),
+            "Piper": self._corpus.from_piper(),
+            "Kokoro": self._corpus.from_kokoro(),
+        }
+        return {
+            source: [one for shard in own for one in read_shard(shard) if alignable(one)]
+            for source, own in shards.items()
+        }
+
+    @property
+    def _utterances(self) -> list[CloningUtterance]:
+        return [one for own in self._by_source.values() for one in own]
+
+    @cached_property
+    def _aligner(self) -> Aligner:
+        if not (utterances := self._utterances):
             raise InvalidInputError("there is nothing to learn from: give texts or recordings")
         aligner = Aligner()
 
@@ -102,9 +127,13 @@ class CloningRecipe:
             return aligner.learn(utterances, self._config.aligner, self._work, report)
 
         finish_stage(self._work, "aligner", aligner, learn)
+        return aligner
+
+    @cached_property
+    def _data(self) -> Dataset:
         humans = {recording.speaker for recording in self._recordings}
         weight = self._config.recording_weight
-        return Dataset(aligner.align(utterances), humans, weight, self._device)
+        return Dataset(self._aligner.align(self._utterances), humans, weight, self._device)
 
     def _fit_basis(self, _: Path) -> float:
         if not self._config.start_from:
@@ -124,8 +153,11 @@ class CloningRecipe:
         finish_stage(self._work, "basis", acoustic.basis, self._fit_basis)
         self._stage("lm", networks.lm, lambda: objectives.lm_loss(networks, self._data))
         self._stage("drafts", networks.drafts, lambda: objectives.draft_loss(networks, self._data))
-        self._stage("flow", acoustic, lambda: objectives.flow_loss(acoustic, self._data))
+        self._stage(
+            "flow", acoustic, lambda: objectives.flow_loss(acoustic, self._data, self._aligner)
+        )
         self._stage("meanflow", acoustic, lambda: objectives.meanflow_loss(acoustic, self._data))
         languages = list(dict.fromkeys([*self._languages, *self._data.languages]))
-        export_model(networks, languages, self._losses, folder)
+        sources = [one for item in self._by_source.items() for one in _sources(*item)]
+        export_model(networks, languages, self._losses, self._sources + sources, folder)
         self._progress("export", 1, 1, "")

@@ -106,17 +106,17 @@ def _noised(clean: Tensor, pure_noise_share: float) -> tuple[Tensor, Tensor]:
     return (1 - t) * clean + t * torch.randn_like(clean), t
 
 
-def flow_error(decoder: AcousticDecoder, condition: Tensor, clean: Tensor) -> Tensor:
-    """Plain flow matching (r = t), predicting the clean latent."""
+def flow_error(decoder: AcousticDecoder, condition: Tensor, clean: Tensor) -> tuple[Tensor, Tensor]:
+    """Of plain flow matching (r = t), and then the clean latents that it predicted."""
     noisy, t = _noised(clean, 0.3)
-    error = decoder.predict(noisy, t, t, condition) - clean
-    return (error / t.clamp(min=0.5)).square().mean()
+    predicted = decoder.predict(noisy, t, t, condition)
+    return ((predicted - clean) / t.clamp(min=0.5)).square().mean(), predicted
 
 
 def flow_loss(decoder: AcousticDecoder, data: TokenDataset) -> Loss:
     def loss(tokens: int, held_out: bool) -> Tensor:
         condition, clean = _conditioned(decoder, data, data.crops(tokens, _ACOUSTIC_CROP, held_out))
-        return flow_error(decoder, condition, clean)
+        return flow_error(decoder, condition, clean)[0]
 
     return loss
 
