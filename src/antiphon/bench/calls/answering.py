@@ -24,7 +24,7 @@ _LINE = AudioFormat(LINE_RATE, "mulaw")
 _PACKET = LINE_RATE // 50
 _GREETING = "Hello, this is Harbour Clinic."
 _MESSAGE = "This is Harbour Clinic. Please call us back."
-_LISTENING_SECONDS = 4.5  # after the greeting's last sound
+_LISTENING_SECONDS = 4.5  # after the greeting's last sound, unless the agent replies sooner
 _TIMED_WORDS = "Hello?"
 
 
@@ -85,7 +85,9 @@ async def _called(client: Client, greeting: Greeting, outgoing: Outgoing | None)
         microphone = PacedMicrophone(call.send_audio, encode(hiss(0.02), "mulaw"))
         async with meanwhile(microphone.run(), outcome.watch(call)):
             outcome.ended_at = await microphone.speak(_packets(greeting.audio))
-            await microphone.speak(_packets(encode(hiss(_LISTENING_SECONDS), "mulaw")))
+            for packet in _packets(encode(hiss(_LISTENING_SECONDS), "mulaw")):
+                if not outcome.waits_ms:
+                    await microphone.speak([packet])
     return outcome
 
 

@@ -21,13 +21,13 @@ from ...training.speakers import (
     trimmed,
 )
 
-# Model-written, before the judge was. Nothing is tuned on them.
+# Model-written. Nothing is tuned on them: once they have been, write others.
 HELD_OUT = Path(__file__).with_name("greetings.tsv")
 LINE_RATE = 8000
 # In a script, <0.5> is a pause, <beep HZ SECONDS> a tone and <ast NAME> one of Asterisk's prompts.
 _MARK = re.compile(r"<([^>]*)>")
 _VOICES = {
-    "en": (*PIPER_VOICES[1:5], *TEST_KOKORO_VOICES),
+    "en": ("af_bella", "am_adam", "bf_alice", "bm_lewis", "af_nova", "am_onyx", "af_kore"),
     "es": ("ef_dora", "em_alex"),
     "fr": ("ff_siwis",),
     "it": ("if_sara", "im_nicola"),
