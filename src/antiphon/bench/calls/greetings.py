@@ -13,11 +13,7 @@ from ...audio.pcm import ASR_RATE, Resampler, Samples, encode
 from ...core.errors import InvalidInputError
 from ...tools.intents import read_rows
 from ...training.speakers import (
-    PIPER_VOICES,
-    TEST_KOKORO_VOICES,
-    Speaker,
     kokoro_speaker,
-    piper_speaker,
     trimmed,
 )
 
@@ -72,7 +68,6 @@ class GreetingCast:
         self._kokoro = kokoro
         self._sounds = sounds
         self._work = work
-        self._speakers: dict[str, Speaker] = {}
 
     def read(self, table: Path) -> list[Greeting]:
         self._work.mkdir(parents=True, exist_ok=True)
@@ -104,13 +99,6 @@ class GreetingCast:
     def _said(self, text: str, voice: str, language: str) -> Samples:
         file = self._work / f"{voice}-{hashlib.sha256(text.encode()).hexdigest()[:12]}.wav"
         if not file.exists():
-            if voice not in self._speakers:
-                self._speakers[voice] = (
-                    piper_speaker(voice)
-                    if voice in PIPER_VOICES
-                    else kokoro_speaker(
-                        self._kokoro / f"{voice}.bin", _TAGS.get(language, language)
-                    )
-                )
-            write_wav(file, encode(self._speakers[voice](text, random.Random(text))), ASR_RATE)
+            say = kokoro_speaker(self._kokoro / f"{voice}.bin", _TAGS.get(language, language))
+            write_wav(file, encode(say(text, random.Random(text))), ASR_RATE)
         return read_audio(file)

@@ -28,6 +28,8 @@ _LONGEST_STRETCH = 45  # a menu may start again with no pause
 _PROBATION = 2.5
 
 _PLAINLY_PERSON, _DOUBTFUL, _LIKELY_MACHINE, _PLAINLY_MACHINE = 0.8, 0.25, 0.5, 0.9
+_MARGIN = 0.45  # of a machine's chance over a person's: to mistake a person is worse
+_TERSE_SECONDS, _TERSE_MARGIN = 1.5, 0.7  # as for a name, which is easily misheard
 _SHORT_SECONDS = 3.0  # of speech. A person mostly says less, and a machine more
 _MONOLOGUE_SECONDS, _MONOLOGUE_SHARES = (_SHORT_SECONDS, 7.0), (0, 0.8)
 _GOES_ON_SECONDS = 1.5  # of silence, after which speech is no answer to our greeting yet
@@ -169,7 +171,9 @@ class Judge:
         if self.kind == PERSON:  # who may well talk at length by now
             is_machine = self._words.machine >= _PLAINLY_MACHINE
         else:
-            is_machine = self._machine >= _LIKELY_MACHINE
+            is_terse = self._said[-1].end - self._said[0].start < _TERSE_SECONDS
+            margin = _TERSE_MARGIN if is_terse else _MARGIN
+            is_machine = self._machine - self._words.person >= margin
         if is_machine:
             return self._words.likeliest_machine
         if self.is_machine and self._words.closing > self._words.person + self._words.opener:
