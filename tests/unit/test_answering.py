@@ -49,6 +49,7 @@ def test_speech_a_key_a_click_and_a_dial_tone_are_no_beeps():
         ),
         ("To pay, please press the star key. Dial 204 for Jo.", {"*": "To pay", "204": "for Jo"}),
         ("For sales. Press 1. For anything else, hold.", {"1": "For sales"}),
+        ("Hello. Lost your card? Press 4.", {"4": "Lost your card"}),
         ("Para citas, marque el dos.", {"2": "Para citas"}),
         ("Für Termine drücken Sie bitte die 3.", {"3": "Für Termine"}),
         ("账单查询请按1，人工服务请按0。", {"1": "账单查询请", "0": "人工服务请"}),

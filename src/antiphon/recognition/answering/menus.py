@@ -54,7 +54,7 @@ def options_in(menu: str) -> dict[str, str]:
     taken = 0  # characters that belong to an earlier option
     for number, option in enumerate(found, 1):
         until = found[number].start() if number < len(found) else len(menu)
-        before = _SENTENCE_END.split(menu[taken : option.start()].rstrip(". "))[-1]
+        before = _SENTENCE_END.split(menu[taken : option.start()].rstrip(".?! "))[-1]
         after = _SENTENCE_END.split(menu[option.end() : until])[0]
         is_after = not _PURPOSE_BEFORE.search(before) and _PURPOSE_AFTER.match(after)
         taken = option.end() + (len(after) if is_after else 0)
