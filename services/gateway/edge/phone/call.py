@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import copy
-from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass
 
@@ -12,7 +11,6 @@ from antiphon.core.errors import AntiphonError, InvalidInputError, LimitError, U
 from antiphon.core.phone_settings import PhoneSettings
 from antiphon.net.rpc import Outbox, meanwhile, task_group
 from antiphon.runtime.streams import EDGE, Requests
-from antiphon.text.languages import primary_language
 from antiphon.v1 import gateway_pb2 as pb
 from antiphon.v1.gateway_pb2 import ConverseRequest, ConverseResponse
 from antiphon.v1.phone_pb2 import PhoneRequest, WarmTransfer
@@ -20,9 +18,8 @@ from antiphon.v1.phone_pb2 import PhoneRequest, WarmTransfer
 from ...clock import wait_at_most
 from ...faults import refusal, request_id_of
 from ...options import bounded_text
-from ...reply.fixed_lines import transfer_lines_in
 from ...reply.hops import BUFFER_DELAY
-from ...storage.cards import CardMask
+from .briefing import Briefing
 from .destinations import allowed_destination
 from .hold import hold_music
 from .keypad import MAX_KEYS, checked_keys
@@ -39,7 +36,6 @@ _TAIL_SECONDS = 0.3  # for the other end to play what it has buffered
 _POLL_SECONDS = 0.05
 _ALL_PLAYED = 1e9
 _HOLD_MESSAGE_SECONDS = 20
-_QUOTED_TURNS, _QUOTED_CHARS = 2, 240  # of the caller's, in a briefing
 
 
 @dataclass(frozen=True)
@@ -85,8 +81,7 @@ class PhoneCall:
         self._taken_back = False  # the caller has interrupted since the last transfer was asked for
         self._given_up = asyncio.Event()  # on the warm transfer that is under way or waiting
         self._session_id = ""
-        self._language = ""  # the caller's
-        self._last_turns: deque[str] = deque(maxlen=_QUOTED_TURNS)  # the caller's
+        self._briefing = Briefing()
         self._keys = ""  # pressed, and not yet a turn
         self._key_timer: asyncio.TimerHandle | None = None
 
@@ -220,27 +215,16 @@ class PhoneCall:
 
     async def _transfer_warmly(self, wanted: WarmTransfer) -> None:
         destination = allowed_destination(wanted.destination, self._settings)
-        briefing = bounded_text("briefing", wanted.briefing).strip()
-        if briefing.casefold() in " ".join(self._last_turns).casefold():  # as a small LLM's is
-            briefing = self._usual_briefing()
+        briefing = self._briefing.text(bounded_text("briefing", wanted.briefing).strip())
         message = bounded_text("hold_message", wanted.hold_message).strip()
         music = await asyncio.to_thread(hold_music, wanted, self._line.rate)
         consultation = Consultation(
-            self._session_id, destination, briefing, self._language, music, self._given_up
+            self._session_id, destination, briefing, self._briefing.language, music, self._given_up
         )
         async with self._transferring(), meanwhile(self._repeat(message)):
             await self._hand_over(self._line, consultation)
             self._line_reader.cancel()  # its keys are the desk's now
             self._hang_up(now=True)
-
-    def _usual_briefing(self) -> str:
-        lines = transfer_lines_in(self._language)
-        mask = CardMask()
-        mask.language = self._language or mask.language
-        said = mask.masked(" ".join(self._last_turns))
-        if len(said) > _QUOTED_CHARS:
-            said = said[-_QUOTED_CHARS:].split(" ", 1)[-1]
-        return f"{lines.opening} {lines.quote.format(said)}" if said else lines.opening
 
     async def _repeat(self, message: str) -> None:
         while message:
@@ -315,7 +299,7 @@ class PhoneCall:
                 line.speaker.set_volume(kind == "paused", event.ducked.gain or 1)
             case "turn_started":
                 self._in_turn = True
-                self._note_turn(event.turn_started)
+                self._briefing.note(event.turn_started)
             case "turn_ended":
                 if event.turn_ended.interrupted and self._caller_speaks:
                     self._taken_back = True
@@ -336,13 +320,6 @@ class PhoneCall:
                 self._given_up.set()
                 event.call_ended.reason = line.reason or event.call_ended.reason
                 await self._finish()
-
-    def _note_turn(self, started: pb.TurnStarted) -> None:
-        self._language = primary_language(started.language) or self._language
-        if started.continues_turn_id and self._last_turns:
-            self._last_turns.pop()
-        if started.speech_end:  # keys may be a PIN
-            self._last_turns.append(started.transcript)
 
     async def _finish(self) -> None:
         await self._controls_done.wait()
