@@ -1,6 +1,7 @@
 """A recording to what one voice learns from it. The only way into torch for the service."""
 
 import contextlib
+import functools
 from collections.abc import Generator
 from dataclasses import dataclass
 
@@ -10,13 +11,14 @@ import torch
 from antiphon.core.errors import InvalidInputError
 from antiphon.core.settings import Settings
 from antiphon.models.store import cache_dir
+from antiphon.pronunciation.endings import lexicon
 from antiphon.pronunciation.phoneme_recognizer import PhonemeRecognizer
+from antiphon.pronunciation.phones import Sound, sound_of
 from antiphon.pronunciation.verifier import WhisperVerifier
 from antiphon.v1.pronunciation_pb2 import LearningProgress, Perturbation
 from antiphon.voice.folder import VoiceFolder
 
-from .candidates import agree, is_known, sound_of
-from .choosing import best_pronunciations, consulting, sounds_alike
+from .choosing import Chooser, sounds_alike
 from .differentiable_voice import DifferentiableVoice
 from .g2p import default_slots
 from .optimise import Edit
@@ -35,6 +37,11 @@ def _idle_cores() -> int:
     return round(sum(1 - percent / 100 for percent in busy_percents))
 
 
+@functools.cache
+def _english_sounds() -> frozenset[Sound]:
+    return frozenset(map(sound_of, lexicon().sounds.split()))
+
+
 @dataclass
 class _VoiceModels:
     voice: DifferentiableVoice
@@ -47,6 +54,7 @@ class Learner:
         self._settings = settings
         self._recognizer = PhonemeRecognizer()
         self._verifier = WhisperVerifier()
+        self._chooser = Chooser(self._recognizer, self._verifier)
         self._models: dict[str, _VoiceModels] = {}
 
     def _models_of(self, voice: VoiceFolder) -> _VoiceModels:
@@ -76,15 +84,11 @@ class Learner:
             models.surrogate = surrogate
         return models.surrogate
 
-    def _candidates(self, task: Task, recording: LessonRecording) -> list[str]:
-        recordings = [recording]
-        with contextlib.suppress(InvalidInputError):  # an earlier recogniser took it
+    def _earlier(self, task: Task) -> list[LessonRecording]:
+        with contextlib.suppress(InvalidInputError):  # it was refused then too, or would be now
             if task.earlier and task.earlier.recording != task.lesson.recording:
-                earlier = analyse(task.earlier, self._recognizer, task.voice)
-                if agree(recording.evidence, earlier.evidence):
-                    recordings.append(earlier)
-        consulted = [consulting(own, self._verifier, task.voice) for own in recordings]
-        return best_pronunciations(consulted, self._models_of(task.voice).resynthesis)
+                return analyse(task.earlier, self._recognizer, task.voice)
+        return []
 
     def _perturbed(
         self, target: Target, recording: LessonRecording, models: _VoiceModels
@@ -115,13 +119,16 @@ class Learner:
         settings = self._settings.pronunciation
         yield LearningProgress(stage="listening")
         torch.set_num_threads(min(settings.threads, max(1, _idle_cores())))
-        recording = analyse(lesson, self._recognizer, task.voice)
+        recordings = analyse(lesson, self._recognizer, task.voice)
+        recording = recordings[0]
         yield LearningProgress(stage="listening", share=0.05)
-        candidates = [task.phonemes] if task.phonemes else self._candidates(task, recording)
+        candidates = [task.phonemes]
+        if not task.phonemes:
+            candidates = self._chooser.best([*recordings, *self._earlier(task)], task.voice)
         target = recording.target(candidates[0])
         learned = Perturbation(phonemes=target.slots)
         # The voice says an English word's sound well already, and a perturbation blurs it.
-        if settings.steps and not (task.quick or is_known(sound_of(candidates[0]))):
+        if settings.steps and not (task.quick or sound_of(candidates[0]) in _english_sounds()):
             learned = yield from self._perturbed(target, recording, self._models_of(task.voice))
         choices = tuple(candidates) if len(candidates) > 1 else ()
         is_default = sounds_alike(candidates[0], default_slots(lesson.word, task.voice))

@@ -1,15 +1,14 @@
-"""Finds the word in a recording, and how its phones are timed and stressed."""
+"""Hears the word in a recording, and how its phones are timed and stressed."""
 
 from dataclasses import dataclass
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from antiphon.audio.pcm import ASR_RATE, Resampler, decode
+from antiphon.audio.pcm import decode
 from antiphon.core.arrays import Floats
 from antiphon.core.errors import InvalidInputError
-from antiphon.pronunciation.alignment import align, frames_of, with_blanks
+from antiphon.pronunciation.alignment import frames_of
 from antiphon.pronunciation.audible import BLOCK, WEAK_BLOCKS, check_audible, sounding
 from antiphon.pronunciation.phoneme_recognizer import PhonemePosteriors, PhonemeRecognizer
 from antiphon.pronunciation.phones import (
@@ -18,19 +17,21 @@ from antiphon.pronunciation.phones import (
     STRESSES,
     VOWELS,
     Phone,
+    Sound,
+    sound_of,
     written,
 )
-from antiphon.pronunciation.spelling import find, folded
+from antiphon.pronunciation.spelling import folded
+from antiphon.recognition.ctc import prefix_search
 from antiphon.v1.pronunciation_pb2 import Lesson
 from antiphon.voice.folder import VoiceFolder
 
-from .candidates import Evidence, Sound, sound_of
+from .candidates import ctc_odds, words_in
 from .g2p import default_slots
+from .sayings import Saying, sayings_in
 
 _MARGIN_FRAMES = 8
-_REPLAY_RATES = 15_000, 17_000  # as by a larger speaker and a smaller
-_WILDCARD_COST = 1.5  # nats for each phone that the word claims from a sentence
-_WORST_MISFIT = 5.5  # nats for each phone of a sentence's other words, against the best path
+_LEAST_CERTAINTY = -1.3  # nats a phone
 _LONGEST_PAUSE_FRAMES = 40  # inside a name
 
 
@@ -42,32 +43,10 @@ class Target:
     features: Tensor  # the encoder's, for each of its frames
 
 
-def _classes(text: str, voice: VoiceFolder) -> list[int]:
-    return list(sound_of(default_slots(text, voice)))
-
-
 def _trimmed(recording: bytes) -> Floats:
     """With the same quiet at either end, since the encoder normalises by the whole clip."""
     check_audible(recording)
     return sounding(decode(recording), _MARGIN_FRAMES)
-
-
-def _locate(spikes: Floats, left: list[int], right: list[int], word: str) -> slice:
-    """Forced alignment of the other words, around a state that takes any phone at a cost."""
-    before = with_blanks(left)[:-1]
-    after = with_blanks(right)[1:]
-    anything = np.maximum(spikes[:, 0], spikes[:, 1:].max(1) - _WILDCARD_COST)
-    scores = np.column_stack([spikes[:, before], anything, spikes[:, after]])
-    found = align(scores, [*(not s for s in before), False, *(not s for s in after)])
-    if found:
-        others = found[0] != len(before)
-        misfit = (spikes.max(1) - scores[np.arange(len(scores)), found[0]])[others].sum()
-    if not found or misfit > _WORST_MISFIT * (len(left) + len(right)):
-        raise InvalidInputError(
-            f"the recording does not say that sentence, so {word!r} is not in it"
-        )
-    inside = np.flatnonzero(~others)
-    return slice(inside[0], inside[-1] + 1)
 
 
 def _stressed(word: list[int], stress: list[Tensor], words: int) -> list[Phone]:
@@ -81,25 +60,26 @@ def _stressed(word: list[int], stress: list[Tensor], words: int) -> list[Phone]:
 
 @dataclass(frozen=True)
 class LessonRecording:
-    """With what the phoneme recogniser makes of it."""
+    """The window of one saying, with what the phoneme recogniser makes of it."""
 
     lesson: Lesson
+    saying: Saying
     audio: Floats
     features: Tensor
     heard: PhonemePosteriors
-    left: list[int]  # the phones of the sentence before the word
-    right: list[int]
-    evidence: Evidence
+    spikes: Tensor  # of the word alone
+    likeliest: Sound  # by those
 
     def _frames(self, word: Sound) -> list[Tensor]:
-        frames = frames_of(self.heard.frames.numpy(), [*self.left, *word, *self.right])
+        left = self.saying.left
+        frames = frames_of(self.heard.frames.numpy(), [*left, *word, *self.saying.right])
         if not frames:
             raise InvalidInputError(f"the recording is too short to hold {self.lesson.word!r}")
-        return [torch.from_numpy(own) for own in frames[len(self.left) :][: len(word)]]
+        return [torch.from_numpy(own) for own in frames[len(left) :][: len(word)]]
 
     def clip(self, word: Sound) -> Floats:
         """The word alone, if it is said so."""
-        if not (self.left or self.right):
+        if not (self.saying.left or self.saying.right):
             return sounding(self.audio, WEAK_BLOCKS)
         frames = self._frames(word)
         return self.audio[int(frames[0][0]) * BLOCK : (int(frames[-1][-1]) + 2) * BLOCK]
@@ -113,31 +93,52 @@ class LessonRecording:
         frames = self._frames(sound_of(slots))
         if (torch.cat(frames).diff() > _LONGEST_PAUSE_FRAMES).any():
             raise InvalidInputError(
-                f"the recording says more than {self.lesson.word!r}: say it just once"
+                f"the recording says more than {self.lesson.word!r}: give its sentence"
             )
         whole = slice(int(frames[0][0]), int(frames[-1][-1]) + 1)
         return Target(slots, self.features[whole])
 
 
+def _likeliest(spikes: Tensor, lesson: Lesson, default: Sound) -> Sound:
+    """By the phoneme recogniser alone. Raises InvalidInputError if that is not one clear word."""
+    heard = prefix_search(spikes.numpy())
+    words = sorted(words_in(spikes))
+    if not ((best := next(iter(heard))) and words):
+        cause = f"{lesson.word!r} is not in it" if lesson.sentence else "it holds no speech"
+        raise InvalidInputError(f"the recording cannot be used: {cause}")
+    if len(best) > 1.3 * max(len(default), len(lesson.word)) + 3:
+        advice = "check its text" if lesson.sentence else "record it alone, or give the sentence"
+        raise InvalidInputError(f"the recording says far more than {lesson.word!r}: {advice}")
+    if ctc_odds(spikes, words).max() < _LEAST_CERTAINTY * (len(best) + 1):
+        raise InvalidInputError("no clear word is heard in the recording")
+    return best
+
+
 @torch.no_grad()
-def analyse(lesson: Lesson, recognizer: PhonemeRecognizer, voice: VoiceFolder) -> LessonRecording:
-    """Raises InvalidInputError if the recording does not hold the word."""
+def analyse(
+    lesson: Lesson, recognizer: PhonemeRecognizer, voice: VoiceFolder
+) -> list[LessonRecording]:
+    """Each time that the word is clearly said. Raises InvalidInputError if it never is."""
     audio = _trimmed(lesson.recording)
     features = recognizer.encode(torch.from_numpy(audio))
     heard: PhonemePosteriors = recognizer.head(features)
-    name = folded(lesson.word)
-    sentence = folded(lesson.sentence)
-    spikes = heard.spikes.numpy()
-    at = find(name, sentence) or 0
-    left, right = (
-        _classes(" ".join(s), voice) for s in (sentence[:at], sentence[at + len(name) :])
-    )
-    if sentence and sentence[at + len(name) - 1] != name[-1]:  # a possessive
-        right.insert(0, PHONES.index("z"))
-    span = _locate(spikes, left, right, lesson.word) if left or right else slice(None)
-    evidence = Evidence(heard.spikes[span], lesson, sound_of(default_slots(lesson.word, voice)))
-    if not (left or right):  # a sentence would take too long
-        for rate in _REPLAY_RATES:
-            replayed = Resampler(rate, ASR_RATE).push(audio, last=True)
-            evidence.replayed.append(recognizer(torch.from_numpy(replayed)).spikes)
-    return LessonRecording(lesson, audio, features, heard, left, right, evidence)
+    default = sound_of(default_slots(lesson.word, voice))
+    quiet = (heard.frames.argmax(1) == 0).tolist()
+    recordings = []
+    refusals = []
+    for saying in sayings_in(heard.spikes.numpy(), quiet, lesson, voice):
+        window = saying.window
+        spikes = heard.spikes[saying.word]
+        try:
+            likeliest = _likeliest(spikes, lesson, default)
+        except InvalidInputError as refusal:
+            refusals.append(refusal)
+            continue
+        own_audio = audio[window.start * BLOCK : (window.stop + 1) * BLOCK]
+        own = PhonemePosteriors(*(part[window] for part in heard))
+        recordings.append(
+            LessonRecording(lesson, saying, own_audio, features[window], own, spikes, likeliest)
+        )
+    if not recordings:
+        raise refusals[0]
+    return recordings

@@ -73,10 +73,9 @@ class PronunciationService(Service):
             is_new = not await self._ids(tenant, lesson.word)
         entry = pb.PronunciationEntry(version=FORMAT_VERSION, lesson=lesson)
         if lesson.recording:
-            earlier = None if teach.trial else await self._entry(tenant, lesson)
-            refined = earlier.lesson if earlier and earlier.lesson.recording else None
+            earlier = await self._earlier(tenant, teach)
             # What a caller says is taken even if the voice says it so already.
-            task = Task(lesson, voice, is_new and not teach.quick, refined, quick=teach.quick)
+            task = Task(lesson, voice, is_new and not teach.quick, earlier, quick=teach.quick)
             entry.choices.extend(await self._study(task, entry, responses))
         else:
             entry.phonemes = spelled_slots(lesson, voice)
@@ -84,6 +83,14 @@ class PronunciationService(Service):
             if same and is_new and not lesson.context:
                 raise InvalidInputError(f"that is no better: it is how {lesson.word!r} is read now")
         await self._finish(None if teach.trial else tenant, entry, responses)
+
+    async def _earlier(self, tenant: str, teach: pb.Teach) -> pb.Lesson | None:
+        """The recording that this one may refine."""
+        if teach.earlier.recording:
+            check_lesson(teach.earlier)
+            return teach.earlier
+        entry = None if teach.trial else await self._entry(tenant, teach.lesson)
+        return entry.lesson if entry and entry.lesson.recording else None
 
     async def _choose(self, tenant: str, choose: pb.Choose, responses: Responses) -> None:
         voice = self._voices.choose(SpeechOptions(voice=choose.voice))

@@ -140,6 +140,25 @@ async def test_a_word_is_found_in_its_sentence(ours):
 
 
 @pytest.mark.parametrize(
+    ("parts", "sentence"),
+    [
+        (("Shivawn.", 0.4, "Shivawn."), ""),
+        (("Shivawn.", 0.3, "S, I, O, B, H, eh, N."), ""),
+        (
+            ("It is Shivawn, S, H, I, V, O, N.", 0.3, "Shivawn."),
+            "It is Siobhan, S-H-I-V-O-N. Siobhan.",
+        ),
+    ],
+)
+@pytest.mark.slow
+async def test_a_name_may_be_repeated_and_spelled(ours, parts, sentence):
+    await ours.pronunciations.add("Siobhan", ipa="saɪəbhan")
+    recording = encode(join(0.3, *parts, 0.3))
+    taught = await ours.pronunciations.add("Siobhan", recording, sentence=sentence)
+    assert re.fullmatch("ʃˈ?[ɪə]vˈ?(ɔː|ɒ|ɑː)n", taught.entry.phonemes)
+
+
+@pytest.mark.parametrize(
     ("recording", "sentence", "cause"),
     [
         (lambda: silence(2), "", "silent"),

@@ -1,52 +1,15 @@
-"""Weighing candidates, lessons from a caller's words, and a call's own names."""
+"""Lessons from a caller's words, and a call's own names."""
 
 import numpy as np
 import pytest
-import torch
 
 from antiphon.audio.pcm import ASR_RATE, decode
 from antiphon.core.errors import InvalidInputError
 from antiphon.pronunciation.memories import Memories
 from antiphon.pronunciation.memory import Memory, Pattern
-from antiphon.pronunciation.phones import PHONES
 from antiphon.services.gateway.input.last_words import LastWords, sentence_with
-from antiphon.services.pronunciation.candidates import Evidence, agree, ranked, sound_of
 from antiphon.v1.common_pb2 import Transcript
 from antiphon.v1.pronunciation_pb2 import Lesson, PronunciationEntry
-
-NEEVE, MEEVE, NEEF = map(sound_of, ("niːv", "miːv", "niːf"))
-
-
-def evidence(*phones):
-    """Each phone is a dictionary of probabilities."""
-    frames = [frame for phone in phones for frame in ({"": 1}, phone)]
-    odds = torch.tensor([[frame.get(phone, 1e-6) for phone in PHONES] for frame in frames])
-    return Evidence(odds.log(), Lesson(word="Xyz"), sound_of("zaɪzɒkɒk"))
-
-
-def best(*recordings):
-    return next(iter(ranked(recordings)))
-
-
-def test_two_recordings_are_right_where_neither_is_alone():
-    first = evidence({"m": 0.6, "n": 0.4}, {"iː": 1}, {"v": 0.95, "f": 0.05})
-    second = evidence({"m": 0.05, "n": 0.95}, {"iː": 1}, {"v": 0.4, "f": 0.6})
-    assert (best(first), best(second)) == (MEEVE, NEEF)
-    assert agree(first, second)
-    assert best(first, second) == NEEVE
-
-
-def test_a_clearly_different_recording_does_not_refine():
-    assert not agree(
-        evidence({"n": 1}, {"iː": 1}, {"v": 1}), evidence({"n": 1}, {"eɪ": 1}, {"v": 1})
-    )
-
-
-def test_whisper_settles_a_doubt_and_cannot_overrule_a_clear_sound():
-    unsure = evidence({"m": 0.6, "n": 0.4}, {"iː": 1}, {"v": 1})
-    sure = evidence({"m": 1}, {"iː": 1}, {"v": 1})
-    unsure.written = sure.written = {NEEVE: 0.0}
-    assert (best(unsure), best(sure)) == (NEEVE, MEEVE)
 
 
 @pytest.mark.parametrize(
@@ -59,11 +22,21 @@ def test_whisper_settles_a_doubt_and_cannot_overrule_a_clear_sound():
         ("Siobhan", "My name is pronounced shiv on.", "my name is pronounced Siobhan"),
         ("Siobhan", "It's Shivon and I need a table.", "it's Siobhan and i need a table"),
         ("Uil", "It is said Will.", "it is said Uil"),
+        ("Niamh", "It's Neve. Neve, like that.", "it's Niamh Niamh like that"),
+        ("Niamh", "Neve, Neve.", ""),
+        ("Niamh", "It's Neve, N-I-A-M-H.", "it's Niamh n i a m h"),
+        ("Niamh", "It's N.I.A.M.H., said Neve.", "it's n i a m h said Niamh"),
+        ("Xiana", "Shana, spelled X, I, A, N, A.", "Xiana spelled x i a n a"),
         ("Ana Xu", "I'm Anna Shoe.", "i'm Ana Xu"),
     ],
 )
 def test_the_name_is_found_in_what_the_caller_said(word, transcript, sentence):
     assert sentence_with(word, transcript) == sentence
+
+
+def test_a_name_that_is_only_spelled_is_refused():
+    with pytest.raises(InvalidInputError, match="spelled the name, and did not say it"):
+        sentence_with("Niamh", "It's N-I-A-M-H.")
 
 
 def test_the_application_may_say_which_words_are_the_name():

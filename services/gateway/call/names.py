@@ -10,6 +10,7 @@ from antiphon.core.errors import (
     LimitError,
     UnavailableError,
 )
+from antiphon.pronunciation.spelling import folded
 from antiphon.v1 import pronunciation_pb2 as pb
 from antiphon.v1.common_pb2 import End
 from antiphon.v1.gateway_pb2 import ConverseRequest, Done
@@ -33,6 +34,7 @@ class Names:
         self._voice = voice
         self._lessons = 0
         self._is_learning = False
+        self._last = pb.Lesson()  # which a caller who says the name again refines
 
     def _begin(self, request: ConverseRequest) -> None:
         """Takes the utterance now, since the caller may go on."""
@@ -50,6 +52,9 @@ class Names:
         self._lessons += 1
         self._is_learning = True
         teach = pb.Teach(lesson=lesson, quick=True, trial=not wanted.keep)
+        if folded(self._last.word) == folded(lesson.word):
+            teach.earlier.CopyFrom(self._last)
+        self._last = lesson
         self._scope.start(self._wait_for(teach, request_id_of(request)))
 
     async def _wait_for(self, teach: pb.Teach, request_id: int | None) -> None:

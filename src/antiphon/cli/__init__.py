@@ -47,6 +47,7 @@ for command in (
     train.train_predictor,
     train.train_corrections,
     train.train_listener,
+    train.train_spelling,
     train.train_turns,
     train.train_waits,
     train.train_dictation,

@@ -147,24 +147,37 @@ def train_listener(
     shards: Annotated[int, Option(min=1, help="How much synthetic speech to make.")] = 12,
     work: Clips = Path("listener-work"),
     speech: Annotated[
-        list[Path] | None, Option(metavar="D", help="English recordings, for the second stage.")
+        list[Path] | None, Option(metavar="D", help="Recordings of people, in English.")
     ] = None,
     steps: Annotated[int, Option(min=20, help="Of the second stage.")] = 2200,
 ) -> None:
     """Train the phone recogniser that hears the recordings of taught words."""
     require_extra("train", "torch")
-    from ..pronunciation.phoneme_recognizer import PhonemeRecognizer
-    from ..training.pronunciation.adapters import gather_speech, recordings_in, tune
-    from ..training.pronunciation.head import fit, gather, save
+    from ..training.pronunciation.excerpts import recordings_in
+    from ..training.pronunciation.recipe import train
 
     check_writable(output)
     lines, recordings = read_lines(texts), recordings_in(speech or [])
     with _progress() as report:
-        save(fit(gather(lines, shards, work, report), report), output)
-        if recordings:
-            first = PhonemeRecognizer(output)
-            corpus = gather_speech(lines, recordings, first, shards, work, report)
-            save(first.head, output, tune(first.head, corpus, steps, report))
+        train(lines, recordings, shards, steps, work, output, report)
+    print(f"wrote {output}")
+
+
+def train_spelling(
+    names: Annotated[list[Path], Argument(metavar="NAMES...", help="TSV files: word and ipa.")],
+    output: Weights,
+    cmudict: Annotated[Path | None, Option(metavar="F", help="CMUdict's cmudict.dict.")] = None,
+    steps: Annotated[int, Option(min=40, help="Of 96 words each.")] = 6000,
+) -> None:
+    """Train the model that tells how a taught name's spelling may be said."""
+    require_extra("train", "torch")
+    from ..training.pronunciation.dictionaries import read_cmudict, read_dictionary
+    from ..training.pronunciation.spelling import train
+
+    check_writable(output)
+    entries = [entry for path in names for entry in read_dictionary(path)]
+    with _progress() as report:
+        train(entries, read_cmudict(cmudict) if cmudict else (), steps, output, report)
     print(f"wrote {output}")
 
 

@@ -1,4 +1,4 @@
-"""Rewrites a wav2vec 2.0 base checkpoint, with its letter head, as the listener reads it."""
+"""Rewrites a wav2vec 2.0 base checkpoint as the listener reads it."""
 
 from pathlib import Path
 
@@ -21,7 +21,7 @@ def convert(source: Path, target: Path) -> None:
     weights = Checkpoint(source)
     if weights.config.get("model_type") != "wav2vec2":
         raise ModelError(f"{source} is not a wav2vec 2.0 model")
-    kept = {f"letters.{kind}": weights[f"lm_head.{kind}"] for kind in ("weight", "bias")}
+    kept = {}
 
     def keep(name: str, *sources: str) -> None:
         for kind in ("weight", "bias"):

@@ -1,4 +1,4 @@
-"""A phoneme recogniser: a small head on wav2vec 2.0 layers, which low-rank adapters retune."""
+"""A phoneme recogniser: a small head on adapted wav2vec 2.0 layers, and one on Whisper's."""
 
 import zlib
 from collections.abc import Mapping
@@ -16,12 +16,11 @@ from ..models.store import SPEECH_ENCODER, converted
 from .phones import PHONES, STRESSES
 
 WEIGHTS = Path(__file__).with_name("listener.safetensors")
-WEIGHTS_VERSION = "2"  # raise when the features or the phones change
-ADAPTER = "adapter."  # opens the name of each one's weights; version 1 has none
+WEIGHTS_VERSION = "3"  # raise when the features or the phones change
+ADAPTER, WHISPER_HEAD = "adapter.", "whisper_head."  # open the names of their weights
 FRAME_SECONDS, FIRST_FRAME_SECONDS = 0.02, 0.0125  # the second is the centre of frame 0
-FEATURE_DIM = 2 * 768
-_TAPPED_LAYERS, _LAYERS = (6, 9), 12  # those above know more of spelling than of sounds
-_LETTERS = "____ etaonihsrdlumwcfgypbvk'xjqz"  # the model's vocabulary; _ is a blank
+FEATURE_DIM = 2 * 768  # and three of Whisper base's layers
+_TAPPED_LAYERS = 6, 9  # those above know more of spelling than of sounds
 _HEADS, _HEAD_DIM, _POSITION_GROUPS, _DIM = 12, 64, 16, 192
 _CONVOLUTIONS = (
     (3, 2),
@@ -96,14 +95,6 @@ class SpeechEncoder:
         x = x + self._linear(hidden, f"{layer}.output_dense")
         return self._norm(x, f"{layer}.final_layer_norm")
 
-    def spelling(self, features: Tensor, span: slice) -> str:
-        """What the model's own upper layers write for some of the frames, if it is not adapted."""
-        x = features.chunk(len(_TAPPED_LAYERS), 1)[-1]
-        for layer in range(_TAPPED_LAYERS[-1], _LAYERS):
-            x = self._layer(x, layer)
-        classes = self._linear(x, "letters")[span].argmax(1).unique_consecutive()
-        return "".join(_LETTERS[index] for index in classes).replace("_", "")
-
 
 class PhonemePosteriors(NamedTuple):
     """Log probabilities for each frame."""
@@ -136,20 +127,26 @@ class PhoneHead(nn.Module):
         return PhonemePosteriors(*(part.log_softmax(-1) for part in parts))
 
 
+def _head(saved: Mapping[str, Tensor], prefix: str) -> PhoneHead:
+    head = PhoneHead().eval().requires_grad_(False)
+    head.load_state_dict({name: saved[prefix + name] for name in head.state_dict()})
+    return head
+
+
 class PhonemeRecognizer:
     """`antiphon train-listener` makes its weights."""
 
     def __init__(self, weights: Path = WEIGHTS) -> None:
         with safe_open(weights, "pt") as file:
-            if (file.metadata() or {}).get("version") not in ("1", WEIGHTS_VERSION):
+            if (file.metadata() or {}).get("version") != WEIGHTS_VERSION:
                 raise ModelError(
                     f"{weights} was trained for another version of the phoneme recogniser"
                 )
         self.encode = SpeechEncoder()
-        self.head = PhoneHead().eval().requires_grad_(False)
         self.fingerprint = f"{zlib.crc32(weights.read_bytes()):08x}"
         saved = load_file(weights)
-        self.head.load_state_dict({name: saved[name] for name in self.head.state_dict()})
+        self.head = _head(saved, "")
+        self.whisper_head = _head(saved, WHISPER_HEAD)  # for `WhisperVerifier.features`
         self.encode.adapt({name.removeprefix(ADAPTER): weight for name, weight in saved.items()})
 
     def __call__(self, audio: Tensor) -> PhonemePosteriors:

@@ -30,11 +30,16 @@ _SYLLABIC = re.compile("(.)[\u0329\u030d]")
 _SILENT = "/[]().‿-ːˑʰʲʷˠˤʔʼ"
 
 Phone = tuple[str, str]  # (stress mark, phone)
+Sound = tuple[int, ...]  # indices of PHONES
 
 
 def phones_of(slots: str) -> list[Phone]:
     """From espeak-ng's IPA. Spaces, punctuation and diacritics are left out."""
     return [(stress, "ə" if phone == "ɐ" else phone) for stress, phone in _SPOKEN.findall(slots)]
+
+
+def sound_of(slots: str) -> Sound:
+    return tuple(PHONES.index(phone) for _, phone in phones_of(slots))
 
 
 def phone_at_slots(slots: str) -> list[int]:

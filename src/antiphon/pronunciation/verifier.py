@@ -1,4 +1,4 @@
-"""Whisper's view of a lone word. It checks the phoneme recogniser, and shares nothing with it."""
+"""Whisper's view of a lone word. It shares no weight with wav2vec 2.0, and so errs elsewhere."""
 
 import numpy as np
 
@@ -11,7 +11,8 @@ from ..recognition.whisper.model import Whisper
 from .alignment import warp
 
 _POSITION_SAMPLES = ASR_RATE // 50
-_LEAD_POSITIONS = 5
+_LEAD_POSITIONS, _LATE_POSITIONS = 5, 3
+_TAPPED_LAYERS = 3, 5, 6  # the last is the output of Whisper base's encoder
 _PEAK = 0.5
 _BEAMS, _MOST_TOKENS = 8, 10
 _DETOUR = 0.05
@@ -38,6 +39,12 @@ class WhisperVerifier:
             if words := text.lower().strip(" .,?!-\"'"):
                 odds[words] = float(np.logaddexp(odds.get(words, -np.inf), own))
         return {words: own - max(odds.values()) for words, own in odds.items()}
+
+    def features(self, clip: Floats) -> Floats:
+        """Some of the encoder's layers side by side, for every 20 ms and a little after the end."""
+        layers = self.whisper.layer_values(self._framed(clip))
+        end = _LEAD_POSITIONS + len(clip) // _POSITION_SAMPLES + _LATE_POSITIONS
+        return np.hstack([layers[at][_LEAD_POSITIONS:end] for at in _TAPPED_LAYERS])
 
     def states(self, clip: Floats) -> Floats:
         """A unit vector for every 20 ms."""

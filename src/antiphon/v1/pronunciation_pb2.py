@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from antiphon.v1 import common_pb2 as antiphon_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1f\x61ntiphon/v1/pronunciation.proto\x12\x0b\x61ntiphon.v1\x1a\x18\x61ntiphon/v1/common.proto\"\xe8\x02\n\x10PronounceRequest\x12.\n\x06\x63onfig\x18\x01 \x01(\x0b\x32\x1c.antiphon.v1.PronounceConfigH\x00\x12#\n\x05teach\x18\x02 \x01(\x0b\x32\x12.antiphon.v1.TeachH\x00\x12(\n\x04list\x18\x03 \x01(\x0b\x32\x18.antiphon.v1.ListEntriesH\x00\x12,\n\x06remove\x18\x04 \x01(\x0b\x32\x1a.antiphon.v1.RemoveEntriesH\x00\x12\x30\n\x05stage\x18\x05 \x01(\x0b\x32\x1f.antiphon.v1.PronunciationEntryH\x00\x12%\n\x06\x63ommit\x18\x06 \x01(\x0b\x32\x13.antiphon.v1.CommitH\x00\x12\x1f\n\x03\x65nd\x18\x07 \x01(\x0b\x32\x10.antiphon.v1.EndH\x00\x12%\n\x06\x63hoose\x18\x08 \x01(\x0b\x32\x13.antiphon.v1.ChooseH\x00\x42\x06\n\x04kind\">\n\x0fPronounceConfig\x12+\n\x07\x63ontext\x18\x01 \x01(\x0b\x32\x1a.antiphon.v1.StreamContext\"Y\n\x05Teach\x12#\n\x06lesson\x18\x01 \x01(\x0b\x32\x13.antiphon.v1.Lesson\x12\r\n\x05voice\x18\x02 \x01(\t\x12\r\n\x05quick\x18\x03 \x01(\x08\x12\r\n\x05trial\x18\x04 \x01(\x08\"F\n\x06\x43hoose\x12\x0c\n\x04word\x18\x01 \x01(\t\x12\x0f\n\x07\x63ontext\x18\x02 \x01(\t\x12\x0e\n\x06number\x18\x03 \x01(\r\x12\r\n\x05voice\x18\x04 \x01(\t\"|\n\x06Lesson\x12\x0c\n\x04word\x18\x01 \x01(\t\x12\x13\n\trecording\x18\x02 \x01(\x0cH\x00\x12\x14\n\nrespelling\x18\x03 \x01(\tH\x00\x12\r\n\x03ipa\x18\x04 \x01(\tH\x00\x12\x10\n\x08sentence\x18\x05 \x01(\t\x12\x0f\n\x07\x63ontext\x18\x06 \x01(\tB\x07\n\x05sound\"\x1c\n\x0bListEntries\x12\r\n\x05whole\x18\x01 \x01(\x08\"?\n\rRemoveEntries\x12\x0c\n\x04word\x18\x01 \x01(\t\x12\x14\n\x07\x63ontext\x18\x02 \x01(\tH\x00\x88\x01\x01\x42\n\n\x08_context\"\x87\x02\n\x12PronunciationEntry\x12\x0f\n\x07version\x18\x01 \x01(\r\x12#\n\x06lesson\x18\x02 \x01(\x0b\x32\x13.antiphon.v1.Lesson\x12\x10\n\x08phonemes\x18\x03 \x01(\t\x12;\n\x06voices\x18\x04 \x03(\x0b\x32+.antiphon.v1.PronunciationEntry.VoicesEntry\x12\x11\n\ttaught_at\x18\x05 \x01(\x01\x12\x0f\n\x07\x63hoices\x18\x06 \x03(\t\x1aH\n\x0bVoicesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12(\n\x05value\x18\x02 \x01(\x0b\x32\x19.antiphon.v1.Perturbation:\x02\x38\x01\">\n\x0cPerturbation\x12\x10\n\x08phonemes\x18\x01 \x01(\t\x12\n\n\x02lm\x18\x02 \x01(\x0c\x12\x10\n\x08\x61\x63oustic\x18\x03 \x01(\x0c\"\xc9\x01\n\x11PronounceResponse\x12\x31\n\x08progress\x18\x01 \x01(\x0b\x32\x1d.antiphon.v1.LearningProgressH\x00\x12%\n\x06taught\x18\x02 \x01(\x0b\x32\x13.antiphon.v1.TaughtH\x00\x12\x30\n\x05\x65ntry\x18\x03 \x01(\x0b\x32\x1f.antiphon.v1.PronunciationEntryH\x00\x12 \n\x04\x64one\x18\x04 \x01(\x0b\x32\x10.antiphon.v1.EndH\x00\x42\x06\n\x04kind\"0\n\x10LearningProgress\x12\r\n\x05stage\x18\x01 \x01(\t\x12\r\n\x05share\x18\x02 \x01(\x02\"}\n\x06Taught\x12.\n\x05\x65ntry\x18\x01 \x01(\x0b\x32\x1f.antiphon.v1.PronunciationEntry\x12\x0e\n\x06\x62\x65\x66ore\x18\x02 \x01(\x0c\x12\r\n\x05\x61\x66ter\x18\x03 \x01(\x0c\x12\x13\n\x0bsample_rate\x18\x04 \x01(\r\x12\x0f\n\x07\x63hoices\x18\x05 \x03(\x0c\x32\x66\n\x14PronunciationService\x12N\n\tPronounce\x12\x1d.antiphon.v1.PronounceRequest\x1a\x1e.antiphon.v1.PronounceResponse(\x01\x30\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1f\x61ntiphon/v1/pronunciation.proto\x12\x0b\x61ntiphon.v1\x1a\x18\x61ntiphon/v1/common.proto\"\xe8\x02\n\x10PronounceRequest\x12.\n\x06\x63onfig\x18\x01 \x01(\x0b\x32\x1c.antiphon.v1.PronounceConfigH\x00\x12#\n\x05teach\x18\x02 \x01(\x0b\x32\x12.antiphon.v1.TeachH\x00\x12(\n\x04list\x18\x03 \x01(\x0b\x32\x18.antiphon.v1.ListEntriesH\x00\x12,\n\x06remove\x18\x04 \x01(\x0b\x32\x1a.antiphon.v1.RemoveEntriesH\x00\x12\x30\n\x05stage\x18\x05 \x01(\x0b\x32\x1f.antiphon.v1.PronunciationEntryH\x00\x12%\n\x06\x63ommit\x18\x06 \x01(\x0b\x32\x13.antiphon.v1.CommitH\x00\x12\x1f\n\x03\x65nd\x18\x07 \x01(\x0b\x32\x10.antiphon.v1.EndH\x00\x12%\n\x06\x63hoose\x18\x08 \x01(\x0b\x32\x13.antiphon.v1.ChooseH\x00\x42\x06\n\x04kind\">\n\x0fPronounceConfig\x12+\n\x07\x63ontext\x18\x01 \x01(\x0b\x32\x1a.antiphon.v1.StreamContext\"\x7f\n\x05Teach\x12#\n\x06lesson\x18\x01 \x01(\x0b\x32\x13.antiphon.v1.Lesson\x12\r\n\x05voice\x18\x02 \x01(\t\x12\r\n\x05quick\x18\x03 \x01(\x08\x12\r\n\x05trial\x18\x04 \x01(\x08\x12$\n\x07\x65\x61rlier\x18\x05 \x01(\x0b\x32\x13.antiphon.v1.Lesson\"F\n\x06\x43hoose\x12\x0c\n\x04word\x18\x01 \x01(\t\x12\x0f\n\x07\x63ontext\x18\x02 \x01(\t\x12\x0e\n\x06number\x18\x03 \x01(\r\x12\r\n\x05voice\x18\x04 \x01(\t\"|\n\x06Lesson\x12\x0c\n\x04word\x18\x01 \x01(\t\x12\x13\n\trecording\x18\x02 \x01(\x0cH\x00\x12\x14\n\nrespelling\x18\x03 \x01(\tH\x00\x12\r\n\x03ipa\x18\x04 \x01(\tH\x00\x12\x10\n\x08sentence\x18\x05 \x01(\t\x12\x0f\n\x07\x63ontext\x18\x06 \x01(\tB\x07\n\x05sound\"\x1c\n\x0bListEntries\x12\r\n\x05whole\x18\x01 \x01(\x08\"?\n\rRemoveEntries\x12\x0c\n\x04word\x18\x01 \x01(\t\x12\x14\n\x07\x63ontext\x18\x02 \x01(\tH\x00\x88\x01\x01\x42\n\n\x08_context\"\x87\x02\n\x12PronunciationEntry\x12\x0f\n\x07version\x18\x01 \x01(\r\x12#\n\x06lesson\x18\x02 \x01(\x0b\x32\x13.antiphon.v1.Lesson\x12\x10\n\x08phonemes\x18\x03 \x01(\t\x12;\n\x06voices\x18\x04 \x03(\x0b\x32+.antiphon.v1.PronunciationEntry.VoicesEntry\x12\x11\n\ttaught_at\x18\x05 \x01(\x01\x12\x0f\n\x07\x63hoices\x18\x06 \x03(\t\x1aH\n\x0bVoicesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12(\n\x05value\x18\x02 \x01(\x0b\x32\x19.antiphon.v1.Perturbation:\x02\x38\x01\">\n\x0cPerturbation\x12\x10\n\x08phonemes\x18\x01 \x01(\t\x12\n\n\x02lm\x18\x02 \x01(\x0c\x12\x10\n\x08\x61\x63oustic\x18\x03 \x01(\x0c\"\xc9\x01\n\x11PronounceResponse\x12\x31\n\x08progress\x18\x01 \x01(\x0b\x32\x1d.antiphon.v1.LearningProgressH\x00\x12%\n\x06taught\x18\x02 \x01(\x0b\x32\x13.antiphon.v1.TaughtH\x00\x12\x30\n\x05\x65ntry\x18\x03 \x01(\x0b\x32\x1f.antiphon.v1.PronunciationEntryH\x00\x12 \n\x04\x64one\x18\x04 \x01(\x0b\x32\x10.antiphon.v1.EndH\x00\x42\x06\n\x04kind\"0\n\x10LearningProgress\x12\r\n\x05stage\x18\x01 \x01(\t\x12\r\n\x05share\x18\x02 \x01(\x02\"}\n\x06Taught\x12.\n\x05\x65ntry\x18\x01 \x01(\x0b\x32\x1f.antiphon.v1.PronunciationEntry\x12\x0e\n\x06\x62\x65\x66ore\x18\x02 \x01(\x0c\x12\r\n\x05\x61\x66ter\x18\x03 \x01(\x0c\x12\x13\n\x0bsample_rate\x18\x04 \x01(\r\x12\x0f\n\x07\x63hoices\x18\x05 \x03(\x0c\x32\x66\n\x14PronunciationService\x12N\n\tPronounce\x12\x1d.antiphon.v1.PronounceRequest\x1a\x1e.antiphon.v1.PronounceResponse(\x01\x30\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -39,27 +39,27 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_PRONOUNCECONFIG']._serialized_start=437
   _globals['_PRONOUNCECONFIG']._serialized_end=499
   _globals['_TEACH']._serialized_start=501
-  _globals['_TEACH']._serialized_end=590
-  _globals['_CHOOSE']._serialized_start=592
-  _globals['_CHOOSE']._serialized_end=662
-  _globals['_LESSON']._serialized_start=664
-  _globals['_LESSON']._serialized_end=788
-  _globals['_LISTENTRIES']._serialized_start=790
-  _globals['_LISTENTRIES']._serialized_end=818
-  _globals['_REMOVEENTRIES']._serialized_start=820
-  _globals['_REMOVEENTRIES']._serialized_end=883
-  _globals['_PRONUNCIATIONENTRY']._serialized_start=886
-  _globals['_PRONUNCIATIONENTRY']._serialized_end=1149
-  _globals['_PRONUNCIATIONENTRY_VOICESENTRY']._serialized_start=1077
-  _globals['_PRONUNCIATIONENTRY_VOICESENTRY']._serialized_end=1149
-  _globals['_PERTURBATION']._serialized_start=1151
-  _globals['_PERTURBATION']._serialized_end=1213
-  _globals['_PRONOUNCERESPONSE']._serialized_start=1216
-  _globals['_PRONOUNCERESPONSE']._serialized_end=1417
-  _globals['_LEARNINGPROGRESS']._serialized_start=1419
-  _globals['_LEARNINGPROGRESS']._serialized_end=1467
-  _globals['_TAUGHT']._serialized_start=1469
-  _globals['_TAUGHT']._serialized_end=1594
-  _globals['_PRONUNCIATIONSERVICE']._serialized_start=1596
-  _globals['_PRONUNCIATIONSERVICE']._serialized_end=1698
+  _globals['_TEACH']._serialized_end=628
+  _globals['_CHOOSE']._serialized_start=630
+  _globals['_CHOOSE']._serialized_end=700
+  _globals['_LESSON']._serialized_start=702
+  _globals['_LESSON']._serialized_end=826
+  _globals['_LISTENTRIES']._serialized_start=828
+  _globals['_LISTENTRIES']._serialized_end=856
+  _globals['_REMOVEENTRIES']._serialized_start=858
+  _globals['_REMOVEENTRIES']._serialized_end=921
+  _globals['_PRONUNCIATIONENTRY']._serialized_start=924
+  _globals['_PRONUNCIATIONENTRY']._serialized_end=1187
+  _globals['_PRONUNCIATIONENTRY_VOICESENTRY']._serialized_start=1115
+  _globals['_PRONUNCIATIONENTRY_VOICESENTRY']._serialized_end=1187
+  _globals['_PERTURBATION']._serialized_start=1189
+  _globals['_PERTURBATION']._serialized_end=1251
+  _globals['_PRONOUNCERESPONSE']._serialized_start=1254
+  _globals['_PRONOUNCERESPONSE']._serialized_end=1455
+  _globals['_LEARNINGPROGRESS']._serialized_start=1457
+  _globals['_LEARNINGPROGRESS']._serialized_end=1505
+  _globals['_TAUGHT']._serialized_start=1507
+  _globals['_TAUGHT']._serialized_end=1632
+  _globals['_PRONUNCIATIONSERVICE']._serialized_start=1634
+  _globals['_PRONUNCIATIONSERVICE']._serialized_end=1736
 # @@protoc_insertion_point(module_scope)

@@ -34,16 +34,18 @@ class PronounceConfig(_message.Message):
     def __init__(self, context: _Optional[_Union[_common_pb2.StreamContext, _Mapping]] = ...) -> None: ...
 
 class Teach(_message.Message):
-    __slots__ = ("lesson", "voice", "quick", "trial")
+    __slots__ = ("lesson", "voice", "quick", "trial", "earlier")
     LESSON_FIELD_NUMBER: _ClassVar[int]
     VOICE_FIELD_NUMBER: _ClassVar[int]
     QUICK_FIELD_NUMBER: _ClassVar[int]
     TRIAL_FIELD_NUMBER: _ClassVar[int]
+    EARLIER_FIELD_NUMBER: _ClassVar[int]
     lesson: Lesson
     voice: str
     quick: bool
     trial: bool
-    def __init__(self, lesson: _Optional[_Union[Lesson, _Mapping]] = ..., voice: _Optional[str] = ..., quick: _Optional[bool] = ..., trial: _Optional[bool] = ...) -> None: ...
+    earlier: Lesson
+    def __init__(self, lesson: _Optional[_Union[Lesson, _Mapping]] = ..., voice: _Optional[str] = ..., quick: _Optional[bool] = ..., trial: _Optional[bool] = ..., earlier: _Optional[_Union[Lesson, _Mapping]] = ...) -> None: ...
 
 class Choose(_message.Message):
     __slots__ = ("word", "context", "number", "voice")

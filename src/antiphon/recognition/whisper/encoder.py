@@ -111,6 +111,12 @@ class Encoder:
             cache.by_model[self._folder] = _Frozen(rows, (*frozen.peaks, peak))
         return frozen.first(blocks)
 
+    def layer_values(self, audio: Floats) -> list[Floats]:
+        """[positions, dim] of the encoder's layers, and then the decoder's view of its output."""
+        inputs, _ = self._inputs(audio, self._nothing)
+        values: list[Floats] = self._session.run(self._row_outputs[1::2], inputs)
+        return values
+
     def encode(
         self, audio: Floats, options: RunOptions | None = None, cache: BlockCache | None = None
     ) -> EncoderOutput:

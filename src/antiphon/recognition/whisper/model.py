@@ -197,6 +197,9 @@ class Whisper:
     ) -> EncoderOutput:
         return self._encoder.encode(audio, options, cache)
 
+    def layer_values(self, audio: Floats) -> list[Floats]:
+        return self._encoder.layer_values(audio)
+
     def transcribe(
         self,
         audio: Floats,

@@ -3,7 +3,6 @@
 Piper tells its own times. The others are aligned by the listener's first stage.
 """
 
-import difflib
 import itertools
 import random
 import re
@@ -25,6 +24,7 @@ from ...pronunciation.phoneme_recognizer import (
     PhonemeRecognizer,
 )
 from ...pronunciation.phones import PHONES, STRESSES, phone_at_slots, phones_of
+from ...pronunciation.spelling import spelled_out
 from ...text.phonemes.espeak import phonemize
 from ...tts.kokoro_english import English, from_espeak
 from ..cloning.kokoro_teacher import KokoroTeacher
@@ -40,6 +40,7 @@ _PAUSE_SHARE = 0.3  # of its words, which then sound as if said alone
 _BRITISH_SHARE = 0.25
 _LONGEST_SECONDS = 20  # of a recording; the rest is not used
 _KEPT_PAUSE = 0.1  # seconds
+_WORST_FIT = -3.0  # the mean log probability of a word's phones
 
 
 class AlignedSpeech(NamedTuple):
@@ -133,19 +134,31 @@ def _cut(whole: AlignedSpeech, first: int, count: int) -> AlignedSpeech:
     )
 
 
+def plainly_said(audio: Samples, text: str, aligner: PhonemeRecognizer) -> Iterator[AlignedSpeech]:
+    """The runs of words of `text` that the aligner hears too."""
+    spelled = re.findall("[a-z']+", text.lower())
+    letters = {at for run in spelled_out(spelled) for at in run}
+    sounds = [
+        " ".join(phonemize(word, "en")) if word != "a" else "ˈeɪ" if at in letters else "ɐ"
+        for at, word in enumerate(spelled)
+    ]
+    sounds = [sound for sound in sounds if phones_of(sound)]
+    with torch.no_grad(), half_precision(torch.device("cpu")):
+        odds = aligner(torch.from_numpy(audio)).frames.float()
+    if not (sounds and (whole := _aligned(audio, sounds, odds))):
+        return
+    middles = ((whole.times.mean(1) - FIRST_FRAME_SECONDS) / FRAME_SECONDS).long()
+    fits = odds[middles, whole.labels[:, 0]]
+    is_plain = [fits[whole.phones_in(word, 1)].mean() > _WORST_FIT for word in range(len(sounds))]
+    for plain, run in itertools.groupby(range(len(sounds)), is_plain.__getitem__):
+        words = list(run)
+        if plain:
+            yield _cut(whole, words[0], len(words))
+
+
 def by_people(files: Sequence[Path], aligner: PhonemeRecognizer) -> Iterator[AlignedSpeech]:
-    """The runs of words that Whisper and wav2vec 2.0 both write, so no transcript is needed."""
+    """Whisper writes their words, so no transcript is needed."""
     whisper = open_whisper()
     for file in files:
         audio = read_audio(file)[: _LONGEST_SECONDS * ASR_RATE]
-        with torch.no_grad(), half_precision(torch.device("cpu")):
-            features = aligner.encode(torch.from_numpy(audio))
-            spelled = aligner.encode.spelling(features, slice(None)).split()
-            odds = aligner.head(features).frames
-        sounds = {word: " ".join(phonemize(word, "en")) for word in spelled} | {"a": "ɐ"}
-        spelled = [word for word in spelled if phones_of(sounds[word])]
-        if not (spelled and (whole := _aligned(audio, [sounds[w] for w in spelled], odds))):
-            continue
-        second_opinion = re.findall("[a-z']+", whisper.transcribe(audio).text.lower())
-        agreed = difflib.SequenceMatcher(None, spelled, second_opinion).get_matching_blocks()
-        yield from (_cut(whole, first, count) for first, _, count in agreed if count)
+        yield from plainly_said(audio, whisper.transcribe(audio).text, aligner)

@@ -15,6 +15,7 @@ from ...models.store import piper_voice
 from ...pronunciation.phoneme_recognizer import (
     ADAPTER,
     WEIGHTS_VERSION,
+    WHISPER_HEAD,
     PhoneHead,
     PhonemePosteriors,
 )
@@ -62,14 +63,14 @@ def misheard(
     return loss
 
 
-def fit(corpus: Sequence[LabelledClip], progress: Progress) -> PhoneHead:
+def fit(corpus: Sequence[LabelledClip], progress: Progress, epochs: int = _EPOCHS) -> PhoneHead:
     torch.manual_seed(0)
     rng, head = random.Random(0), PhoneHead()
     sample = torch.cat([clip.features for clip in corpus[:_SHARD_CLIPS]]).float()
     head.mean.copy_(sample.mean(0))
     head.scale.copy_(sample.std(0) + 1e-3)
     batches = []
-    for _ in range(_EPOCHS):
+    for _ in range(epochs):
         by_length = sorted(corpus, key=lambda clip: len(clip.frames) * rng.uniform(0.9, 1.1))
         epoch = [by_length[at : at + _BATCH] for at in range(0, len(by_length), _BATCH)]
         batches += rng.sample(epoch, len(epoch))
@@ -82,6 +83,9 @@ def fit(corpus: Sequence[LabelledClip], progress: Progress) -> PhoneHead:
     return head.eval()
 
 
-def save(head: PhoneHead, path: Path, adapters: Mapping[str, Tensor] | None = None) -> None:
-    prefixed = {ADAPTER + name: weight for name, weight in (adapters or {}).items()}
-    save_halved(head.state_dict() | prefixed, path, version=WEIGHTS_VERSION)
+def save(
+    path: Path, head: PhoneHead, whisper_head: PhoneHead, adapters: Mapping[str, Tensor]
+) -> None:
+    parts = {"": head.state_dict(), WHISPER_HEAD: whisper_head.state_dict(), ADAPTER: adapters}
+    weights = {prefix + name: w for prefix, own in parts.items() for name, w in own.items()}
+    save_halved(weights, path, version=WEIGHTS_VERSION)
