@@ -5,23 +5,11 @@ from pathlib import Path
 from pocketsphinx import Decoder, get_model_path
 
 from ...audio.pcm import ASR_RATE, Resampler, Samples, encode
-from ...pronunciation.phones import CONSONANTS, VOWELS, edit_distance, phones_of
+from ...pronunciation.phones import edit_distance
+from .cases import arpabet
 
-# In the order of VOWELS and CONSONANTS. The judge is American, so it merges some of ours.
-_ARPABET = dict(
-    zip(
-        (*VOWELS, *CONSONANTS),
-        "IH EH AE AA AH UH AH IY IY UW AA AO ER EY AY OY OW AW IY+AH EH+R UH+R "
-        "P B T D K G F V TH DH S Z SH ZH HH M N NG L R W Y CH JH K".split(),
-        strict=True,
-    )
-)
 _MARGIN_SECONDS, _FRAMES_PER_SECOND = 0.25, 100
 _LEAD_SECONDS = 0.05, 0.03  # a word starts to sound, and ends, a little before its times say
-
-
-def arpabet(slots: str) -> list[str]:
-    return [part for _, phone in phones_of(slots) for part in _ARPABET[phone].split("+")]
 
 
 class PhoneJudge:

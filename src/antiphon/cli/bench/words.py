@@ -1,7 +1,7 @@
 """Benchmarks of words: heard, read out and taught."""
 
 import asyncio
-import itertools
+from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
@@ -49,38 +49,44 @@ def pronunciation(
     text: Annotated[
         Path | None, Argument(help="Sentences with no taught word, one a line.")
     ] = None,
-    count: Annotated[int, Option(min=1, help="Misread names to teach.")] = 60,
-    human: Annotated[int, Option(min=0, help="Words to teach from a whole human sentence.")] = 20,
+    count: Annotated[int, Option(min=1, help="Names to teach, with none filtered out.")] = 100,
+    misread: Annotated[int, Option(min=0, help="Names that are misread, each said twice.")] = 60,
+    human: Annotated[int, Option(min=0, help="The most names, and words, from SPEECH.")] = 100,
+    clones: Annotated[int, Option(min=0, help="People of SPEECH, to say the names.")] = 4,
+    foreign: Annotated[int, Option(min=0, help="Foreign names to optimise; there are 39.")] = 0,
     sentences: Annotated[int, Option(min=0, help="Lines of TEXT to compare.")] = 200,
+    dev: Annotated[bool, Option("--dev", help="The split to tune on, not the test's.")] = False,
     seed: int = 0,
     voice: VoiceName = None,
     config: Config = None,
     as_json: Json = False,
-    words: Annotated[int, Option(min=0, help="Clear words of TEXT, in other voices.")] = 100,
-    cut: Annotated[int, Option(min=0, help="Clear words to cut out of SPEECH.")] = 50,
-    foreign: Annotated[int, Option(min=0, help="Foreign names to teach.")] = 39,
 ) -> None:
-    """How often a taught word is understood, learning time and retrieval. About 45 minutes."""
+    """Phones that are learned wrongly in real names, and retrieval. About 10 minutes."""
     require_extra("bench", "torch", "pocketsphinx")
-    from ...bench.pronunciation import first_try, ordinary_words, taught_words
-    from ...bench.pronunciation.foreign_names import foreign_names
-    from ...bench.pronunciation.trial import measure
+    from ...bench.pronunciation import foreign_names, people
+    from ...bench.pronunciation.cases import is_misread
+    from ...bench.pronunciation.lessons import measure
+    from ...bench.pronunciation.synthetic import said_names
+    from ...training.pronunciation.dictionaries import Split, read_dictionary, split_of
 
     settings = settings_from(config, voice={"default": voice} if voice else None)
-    known = taught_words.dictionary(min(names.glob("*.tsv"), default=names))
-    lines = read_lines([text]) if text else []
-    if not (misread := list(itertools.islice(taught_words.names(known, seed), count))):
-        raise InvalidInputError(f"{names} holds no name that the voice gets wrong")
-    manifest = speech / "manifest.tsv" if speech and speech.is_dir() else speech
-    groups = {}
-    if lines and words:
-        groups["synthetic"] = ordinary_words.synthetic(lines, seed), words
-    if manifest and cut:
-        groups["cut"] = ordinary_words.cut_from_speech(manifest, seed), cut
-    in_sentences = list(
-        itertools.islice(taught_words.human_words(manifest, seed) if manifest else (), human)
-    )
-    natives = list(itertools.islice(foreign_names(seed), foreign))
-    report = asyncio.run(first_try.measure(settings, groups, natives))
-    report |= asyncio.run(measure(settings, misread, in_sentences, known, lines[:sentences]))
+    split: Split = "dev" if dev else "test"
+    entries = read_dictionary(min(names.glob("*.tsv"), default=names))
+    known = [(name, slots) for name, slots in entries if name.istitle()]
+    if not (held_out := [entry for entry in known if split_of(entry[0]) == split]):
+        raise InvalidInputError(f"{names} holds no name of the {split} split")
+    wrong = [entry for entry in held_out if is_misread(*entry)]
+    groups = {
+        "names": list(islice(said_names(held_out, seed), count)),
+        "misread names": list(islice(said_names(wrong, seed, times=2), misread)),
+    }
+    prompts = []
+    if manifest := speech / "manifest.tsv" if speech and speech.is_dir() else speech:
+        groups["names by people"] = [] if dev else people.names_by_people(manifest, known)[:human]
+        groups["words by people"] = [*islice(people.words_by_people(manifest, split, seed), human)]
+        prompts = people.one_recording_each(manifest, clones)
+    lines = read_lines([text])[:sentences] if text else []
+    report = asyncio.run(measure(settings, groups, prompts, dict(known), lines))
+    if natives := list(islice(foreign_names.foreign_names(seed), foreign)):
+        report["foreign"] = asyncio.run(foreign_names.measure(settings, natives))
     print_report(report, as_json)
