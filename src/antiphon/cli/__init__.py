@@ -52,6 +52,7 @@ for command in (
     train.train_waits,
     train.train_dictation,
     train.train_names,
+    train.train_greetings,
     train.train_lexicon,
 ):
     app.command()(command)

@@ -310,6 +310,21 @@ def train_names(
     print(f"wrote {output}")
 
 
+def train_greetings(
+    texts: Annotated[
+        list[Path], Argument(metavar="TEXT...", help="What people say, a sentence a line.")
+    ],
+    output: Weights,
+) -> None:
+    """Fit the model that tells a person who picks up from a machine. It takes a minute."""
+    require_extra("train", "torch")
+    from ..training import greetings
+
+    check_writable(output)
+    greetings.train(list(read_lines(texts)), output)
+    print(f"wrote {output}")
+
+
 def train_lexicon(
     texts: Annotated[list[Path], Argument(metavar="TEXT...", help="UTF-8 English, and names.")],
     output: Annotated[Path, Option("--output", "-o", help="The JSON file to write.")],
