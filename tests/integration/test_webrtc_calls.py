@@ -1,5 +1,6 @@
-"""WebRTC on the real mesh: through packet loss, and through coturn."""
+"""WebRTC on the real mesh: through packet loss, a forwarded port that dies, and coturn."""
 
+import asyncio
 import shutil
 import socket
 import subprocess
@@ -18,16 +19,15 @@ from antiphon.testing import webrtc
 from antiphon.testing.caller import PacedMicrophone
 
 QUESTION = "Could you tell me when the library opens on Saturday morning?"
-# The browser may use only its relay, and is told only of one kind of the gateway's candidates.
-ONLY_BY_RELAY = """
+RESTRICTED = """
 window.RTCPeerConnection = class extends RTCPeerConnection {
   constructor(config) {
-    super({ ...config, iceTransportPolicy: "relay" });
+    super({ ...config, iceTransportPolicy: "POLICY" });
     window.peer = this;
   }
   setRemoteDescription({ type, sdp }) {
     window.answer = sdp;
-    const others = /a=candidate:(?!.* typ KIND).*\\r\\n/g;
+    const others = /a=candidate:(?!.*KEPT).*\\r\\n/g;
     return super.setRemoteDescription({ type, sdp: sdp.replace(others, "") });
   }
 };"""
@@ -38,6 +38,11 @@ ROUTE = """async () => {
   const ends = [pair.localCandidateId, pair.remoteCandidateId].map((id) => stats.get(id));
   return [...ends.map((end) => end.candidateType), of("inbound-rtp").totalAudioEnergy > 0.01];
 }"""
+
+
+def restricted(policy, kept):
+    """The browser is told only of the gateway's candidates that hold `kept`."""
+    return RESTRICTED.replace("POLICY", policy).replace("KEPT", kept)
 
 
 @pytest.mark.slow
@@ -59,6 +64,45 @@ async def test_the_words_arrive_both_ways_with_a_twentieth_of_the_packets_lost(m
     assert words(llm.requests[-1]["messages"][-1]["content"]) == words(QUESTION)
     heard = client.transcribe(bytes(reply), input_format=AudioFormat(webrtc.RATE))
     assert words(" ".join([said.text async for said in heard if said.final])) == words(llm.reply)
+
+
+class Nat(asyncio.DatagramProtocol):
+    """Forwards a port of 127.0.0.2 to the same one of 127.0.0.1, for one outside address."""
+
+    outside = None
+
+    def connection_made(self, transport):
+        self.transport = transport
+        self.inside = "127.0.0.1", transport.get_extra_info("sockname")[1]
+
+    def datagram_received(self, data, source):
+        self.outside = self.outside or source
+        if to := {self.inside: self.outside, self.outside: self.inside}.get(source):
+            self.transport.sendto(data, to)
+
+
+@needs_chromium
+@pytest.mark.slow
+async def test_a_question_is_heard_whole_though_its_forwarded_port_dies(mesh, llm, tmp_path):
+    write_wav(tmp_path / "microphone.wav", encode(join(4, QUESTION)), RATE)
+    loop = asyncio.get_running_loop()
+    nat, forwarder = await loop.create_datagram_endpoint(Nat, ("127.0.0.2", 0))
+    public = {"public_host": "127.0.0.2", "port": forwarder.inside[1]}
+    async with (
+        gateway(mesh, webrtc=public) as own,
+        async_playwright() as playwright,
+        await chromium(playwright, tmp_path / "microphone.wav") as browser,
+    ):
+        page = await browser.new_page()
+        await page.add_init_script(restricted("all", " 127.0.0.2 "))
+        await page.goto(own.page)
+        await page.click("#start")
+        await page.wait_for_function("() => live.textContent.trim()")
+        assert await page.get_attribute("#status", "title") == "Audio goes by WebRTC"
+        nat.close()
+        await expect(page.locator("article.ended .reply")).to_have_text(llm.reply, timeout=60_000)
+        assert words(await page.text_content(".user")) == words(QUESTION)
+        assert await page.get_attribute("#status", "title") == "Audio goes by WebSocket"
 
 
 def is_listening(port):
@@ -96,7 +140,7 @@ async def test_the_page_calls_through_coturn(mesh, llm, coturn, tmp_path, transp
         await chromium(playwright, tmp_path / "microphone.wav") as browser,
     ):
         page = await browser.new_page()
-        await page.add_init_script(ONLY_BY_RELAY.replace("KIND", kind))
+        await page.add_init_script(restricted("relay", f"typ {kind}"))
         await page.goto(own.page)
         await page.click("#start")
         await expect(page.locator("article.ended .reply")).to_have_text(llm.reply, timeout=60_000)

@@ -77,7 +77,7 @@ async def test_when_webrtc_dies_the_socket_carries_what_either_side_missed(page,
     await eventually(lambda: clock() - seconds_heard(server) < behind + 0.2, 2)
 
 
-@pytest.mark.parametrize("why", ["blocked", "missing"])
+@pytest.mark.parametrize("why", ["blocked", pytest.param("missing", marks=pytest.mark.slow)])
 async def test_without_webrtc_nothing_waits(page, server, why):
     server.blocked = why == "blocked"
     server.stages.script = lambda _: ("Yes.", ())
