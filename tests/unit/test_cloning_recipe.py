@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file
-from support import RATE, join, six_seconds, spoken
+from support import RATE, join, six_seconds, spoken, words
 
 from antiphon import InvalidInputError
 from antiphon.audio.files import write_wav
@@ -15,6 +15,7 @@ from antiphon.audio.pcm import encode
 from antiphon.services.lm.model import PromptedSpeechModel
 from antiphon.training.cloning.aligner import Aligned, Aligner
 from antiphon.training.cloning.config import CloningConfig
+from antiphon.training.cloning.corpus import Corpus
 from antiphon.training.cloning.corrector import (
     CorrectorNetwork,
     corrector_loss,
@@ -25,7 +26,7 @@ from antiphon.training.cloning.dataset import Dataset
 from antiphon.training.cloning.recipe import CloningRecipe
 from antiphon.training.cloning.recordings import read_recordings
 from antiphon.training.cloning.sentences import sentences
-from antiphon.training.cloning.utterances import SYMBOLS, CloningUtterance, phonemized
+from antiphon.training.cloning.utterances import SYMBOLS, CloningUtterance, phonemized, read_shard
 from antiphon.training.config import Schedule
 from antiphon.voice.cloning import corrector
 from antiphon.voice.cloning.analysis import analyse
@@ -122,11 +123,11 @@ def test_the_aligner_finds_a_pause_that_the_text_does_not_mark(tmp_path):
 
 
 def test_a_prompt_never_holds_the_speech_that_follows_it():
-    words = ["^ab", *[" ab"] * 80, " ab.$"]
-    durations = np.full(len("".join(words)), 4)
+    script = ["^ab", *[" ab"] * 80, " ab.$"]
+    durations = np.full(len("".join(script)), 4)
     frames = np.zeros((durations.sum(), CHANNELS), np.float16)
     frames[:, PERIODICITY.start] = np.arange(len(frames))  # marks each frame
-    aligned = Aligned(CloningUtterance("someone", "en", words, frames), durations, 0)
+    aligned = Aligned(CloningUtterance("someone", "en", script, frames), durations, 0)
     batch = Dataset([aligned], [], 1, torch.device("cpu")).batch(48 * 50, 48, held_out=True)
     for prompt, crop in zip(batch.prompt, batch.relative, strict=True):
         heard, said = ({*part[..., PERIODICITY.start].ravel().tolist()} for part in (prompt, crop))
@@ -199,3 +200,19 @@ def test_a_users_recordings_tune_the_shipped_model_and_the_run_resumes(tmp_path)
     assert PromptedSpeechModel(mine).shape == shipped.manifest.shape
     with pytest.raises(InvalidInputError, match="different recordings"):
         CloningRecipe({}, recordings[:1], config, tmp_path / "work", print)
+
+
+@pytest.mark.slow
+def test_kokoros_speech_is_understood_though_its_vocoder_did_not_run(tmp_path, whisper):
+    shortcut = {"steps": 150, "batch_tokens": 256, "learning_rate": 0.003}
+    config = CloningConfig(
+        threads=1,
+        kokoro_speakers={"en": 1},
+        shortcut_passages=2,
+        shortcut=shortcut,
+        held_out_tokens=128,
+    )
+    line = "Please bring the yellow folder to the meeting."
+    (shard,) = Corpus(tmp_path, config, {"en": [line]}, lambda *_: None).from_kokoro()
+    made = SourceFilter(seed=0).push(read_shard(shard)[0].frames.astype("f4"), last=True)
+    assert {"yellow", "meeting"} <= set(words(whisper.transcribe(made).text))

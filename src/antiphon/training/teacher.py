@@ -36,6 +36,15 @@ def _latent_name(graph: onnx.GraphProto) -> str:
     return node.input[0]
 
 
+def subgraph(model: onnx.ModelProto, inputs: list[str], outputs: list[str]) -> onnx.ModelProto:
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(limit, 2 * len(model.graph.node)))  # older Extractors recurse by node
+    try:
+        return Extractor(model).extract_model(inputs, outputs)
+    finally:
+        sys.setrecursionlimit(limit)
+
+
 def _split(model: onnx.ModelProto) -> tuple[onnx.ModelProto, onnx.ModelProto]:
     """Return (front, decoder). The front gains an input that lengthens phonemes."""
     graph = model.graph
@@ -48,14 +57,8 @@ def _split(model: onnx.ModelProto) -> tuple[onnx.ModelProto, onnx.ModelProto]:
     graph.input.append(helper.make_tensor_value_info("extra_frames", TensorProto.FLOAT, [None]))
     for name in (latent, predicted, frames):
         graph.value_info.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, [None] * 3))
-    limit = sys.getrecursionlimit()
-    sys.setrecursionlimit(max(limit, 2 * len(graph.node)))  # older Extractors recurse per node
-    try:
-        extractor = Extractor(model)
-        front = extractor.extract_model([i.name for i in graph.input], [latent, predicted, frames])
-        return front, extractor.extract_model([latent], [graph.output[0].name])
-    finally:
-        sys.setrecursionlimit(limit)
+    front = subgraph(model, [i.name for i in graph.input], [latent, predicted, frames])
+    return front, subgraph(model, [latent], [graph.output[0].name])
 
 
 class Teacher:

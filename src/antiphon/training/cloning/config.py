@@ -23,7 +23,16 @@ class CloningConfig(BaseModel):
     piper_voices: tuple[str, ...] = PIPER_VOICES[:5]  # they say the English text
     piper_speakers: NonNegativeInt = 90  # each is one of those voices for about 40 s
     # In each language that has a text. Each is a blend of its voices, and speaks for about 25 s.
-    kokoro_speakers: dict[str, NonNegativeInt] = {"es": 16, "fr": 42, "ja": 14, "zh": 126}
+    kokoro_speakers: dict[str, NonNegativeInt] = {
+        "en": 200,
+        "es": 40,
+        "fr": 90,
+        "ja": 90,
+        "zh": 126,
+    }
+    # Kokoro's vocoder runs only on these passages, from which a shortcut to its frames is learned.
+    shortcut_passages: PositiveInt = 50
+    shortcut: Schedule = Schedule(steps=400, batch_tokens=1024, learning_rate=3e-3)
     recording_weight: PositiveFloat = 3  # of each recorded speaker's first minute
     held_out_tokens: PositiveInt = 4096  # on which the loss is measured, once a minute
     aligner: Schedule = Schedule(steps=250, batch_tokens=1024, learning_rate=4e-3)  # each round

@@ -1,6 +1,7 @@
 """Gathers the corpus in resumable shards: users' recordings, and the teachers' speakers."""
 
 import functools
+import itertools
 import multiprocessing
 import random
 from collections.abc import Callable, Sequence
@@ -18,10 +19,13 @@ from ...text.reader import Reader
 from ...voice.cloning.analysis import analyse
 from ...voice.cloning.frames import RATE
 from ..speakers import piper_speaker
+from ..stages import finish_stage
+from ..trainer import fit
 from .config import CloningConfig
 from .kokoro_teacher import KokoroTeacher
 from .recordings import Recording
 from .script import Texts, any_line, passage
+from .shortcut import Shortcut, read_example, shortcut_loss, write_example
 from .utterances import CloningUtterance, phonemized, write_shard
 
 Progress = Callable[[str, int, int, str], None]  # (stage, done, total, note)
@@ -73,11 +77,23 @@ def _speak_as_piper(config: CloningConfig, voice: str, out: Path) -> None:
     write_shard(out, utterances)
 
 
-def _speak_as_kokoro(config: CloningConfig, language: str, out: Path) -> None:
+def _make_example(config: CloningConfig, language: str, out: Path) -> None:
     rng = random.Random(f"{config.seed} {out.name}")
-    say = _kokoro(config.device).speaker(language, rng)
-    passages = [passage(_texts, language, rng) for _ in range(_KOKORO_PASSAGES)]
-    write_shard(out, [_utterance(out.stem, language, text, say(ipa)) for text, ipa in passages])
+    teacher = _kokoro(config.device)
+    given, audio = teacher.example(passage(_texts, language, rng)[1], teacher.blend(language, rng))
+    write_example(out, given, analyse(audio))
+
+
+def _speak_as_kokoro(config: CloningConfig, shortcut: Shortcut, language: str, out: Path) -> None:
+    rng = random.Random(f"{config.seed} {out.name}")
+    teacher = _kokoro(config.device)
+    blend = teacher.blend(language, rng)
+    utterances = []
+    for _ in range(_KOKORO_PASSAGES):
+        text, symbols = passage(_texts, language, rng)
+        frames = shortcut.frames(teacher.vocoder_input(symbols, blend)).astype("f2")
+        utterances.append(CloningUtterance(out.stem, language, phonemized(text, language), frames))
+    write_shard(out, utterances)
 
 
 class Corpus:
@@ -120,12 +136,31 @@ class Corpus:
             jobs[self._folder / f"piper-{number:05}.npz"] = speak
         return self._make("piper", jobs)
 
+    def _shortcut(self, languages: Sequence[str]) -> Shortcut:
+        """Its examples are in each of `languages` in turn."""
+        config, shortcut = self._config, Shortcut()
+
+        def learn(checkpoint: Path) -> float:
+            jobs: dict[Path, Job] = {}
+            for number, tag in zip(range(config.shortcut_passages), itertools.cycle(languages)):
+                path = self._folder / f"example-{number:05}.npz"
+                jobs[path] = functools.partial(_make_example, config, tag)
+            loss = shortcut_loss(shortcut, list(map(read_example, self._make("examples", jobs))))
+            report = functools.partial(self._progress, "shortcut")
+            return fit(shortcut, loss, config.shortcut, checkpoint, report, config.held_out_tokens)
+
+        finish_stage(self._folder, "shortcut", shortcut, learn)
+        return shortcut
+
     def from_kokoro(self) -> list[Path]:
         counts = {tag: self._config.kokoro_speakers.get(tag, 0) for tag in self._texts}
         speakers = [(language, number) for language in counts for number in range(counts[language])]
         speakers.sort(key=lambda speaker: speaker[1] / counts[speaker[0]])  # languages in step
+        if not speakers:
+            return []
+        shortcut = self._shortcut([language for language, _ in speakers])
         jobs: dict[Path, Job] = {}
         for language, number in speakers:
-            speak = functools.partial(_speak_as_kokoro, self._config, language)
+            speak = functools.partial(_speak_as_kokoro, self._config, shortcut, language)
             jobs[self._folder / f"kokoro-{language}-{number:05}.npz"] = speak
         return self._make("kokoro", jobs)

@@ -1,4 +1,4 @@
-"""Mends what predicted frames have in common: blunt formants, flat pitch and silences that hiss.
+"""Mends what predicted frames have in common: blunt formants, flat pitch and hiss.
 
 Each frame is treated alone, so it adds no delay.
 """
@@ -8,12 +8,12 @@ import functools
 import numpy as np
 
 from ...core.arrays import Floats
-from .frames import BANDS, ENVELOPE, PITCH, VOICING, power
+from .frames import BANDS, ENVELOPE, PERIODICITY, PITCH, power
 
-_EMPHASIS = 0.6  # added to the depth of each peak and valley
+_EMPHASIS = 0.45  # added to the depth of each peak and valley
 _FORMANT_BANDS = 5  # the standard deviation of the blur that leaves only the spectrum's slope
 _PITCH_RANGE = 1.3  # the likeliest contours stay nearer to the mean than people do
-_UNSURE_VOICING = 0.1  # taken off, since a sound that may be voiced buzzes if it is not
+_BREATHINESS = 0.4  # that is kept: much of what the corpus's vowels have is their room's noise
 _QUIETEST_SOUND = -3.8  # log amplitude from the speaker's mean; weak fricatives are above it
 _FADE = 3  # how much further a frame falls, for each unit that it is below that
 
@@ -35,5 +35,5 @@ def postfiltered(frames: Floats, usual: Floats) -> Floats:
     fade = _FADE * (relative.mean(1) - _QUIETEST_SOUND).clip(max=0)
     mended[:, ENVELOPE] += (same_power + fade)[:, None]
     mended[:, PITCH] = usual[PITCH] + _PITCH_RANGE * (frames[:, PITCH] - usual[PITCH])
-    mended[:, VOICING] -= _UNSURE_VOICING
+    mended[:, PERIODICITY] = 1 - _BREATHINESS * (1 - frames[:, PERIODICITY])
     return mended
