@@ -11,7 +11,8 @@ from itertools import cycle, takewhile
 from pathlib import Path
 from typing import Any
 
-from ...audio.pcm import Samples
+from ...audio.levels import speech_end
+from ...audio.pcm import ASR_RATE, Samples
 from ...core.settings import STAGES, Settings
 from ...mesh.supervisor import Mesh
 from ...sdk.client import Client
@@ -24,12 +25,19 @@ from ..meshes import started
 _THINKING_SECONDS = 0.3, 1.5  # between an answer and the next question
 _PERIOD_SPREAD = 0.75, 1.25  # so that the same callers do not collide each time
 _LATE = 1.1  # a question waits for the end of a long answer
+_LEAD_IN = ASR_RATE * 3 // 10
 _PROMPT_RATIO = 1.3  # of p95 TTFA to a lone caller's
 
 log = logging.getLogger(__name__)
 
 
 Calls = Sequence[Sequence[Samples]]  # each is a few turns by one speaker
+
+
+def _spoken(file: Path) -> Samples:
+    """Most of the silence before the words is cut too, since a lone caller's turns add up."""
+    clip = trimmed(file)
+    return clip[-speech_end(clip[::-1]) - _LEAD_IN :]
 
 
 async def _caller(
@@ -110,7 +118,7 @@ async def measure(
     Each caller asks about once in `every` seconds, or with 0 as soon as it has been answered.
     With `every`, a count is tried for long enough to make about `turns`, as is a lone caller.
     """
-    calls = [[*map(trimmed, clips)] for clips in calls_of(files, "test")]
+    calls = [[*map(_spoken, clips)] for clips in calls_of(files, "test")]
     levels = []
     llm = ScriptedLlm() if scripted else None
     gateway = {"max_conversations": 2 * max(counts), "max_load": 0}
