@@ -119,7 +119,7 @@ class Handover:
         """What ends the socket takes its turn behind the last request."""
         try:
             async for request in from_socket:
-                if request.HasField("config"):
+                if request.HasField("config") and not self._is_invited:
                     self._config = request.config
                 if request.HasField("audio") and self._microphone:
                     continue  # it was sent before the page was told
