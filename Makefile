@@ -33,10 +33,10 @@ pytest: .venv/installed-dev
 	$(PYTEST) -m "not slow"
 
 # Training, soaks, installs, deployments, killed services, examples, and meshes of a test's own.
+# Some are skipped without Debian's coturn and kamailio-tls-modules. Those are left to you to
+# install, since their packages start a server on every interface.
 test-slow:
 	@$(MAKE) --no-print-directory --jobs 2 .venv/installed-dev test-programs
-	@scripts/system-package kamailio kamailio-tls-modules || true
-	@scripts/system-package turnserver coturn || true
 	$(PYTEST) -m slow
 
 # Builds the images and runs deploy/compose.yaml. docs/deploy.md says what it needs.
