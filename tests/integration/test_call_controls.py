@@ -24,15 +24,15 @@ async def test_the_voice_and_the_listening_change_in_mid_call(client, llm, whisp
     llm.reply = "Good morning."
     options = {"output_format": AudioFormat(), "seed": 0, "barge_in": False}
     async with client.converse(**options) as call, ScriptedCaller(client, call) as caller:
-        name = encode(spoken("Please call Kaitlyn."))
+        name = encode(spoken("Please call Megan."))
         before = await caller.say(name)
         for bad, cause in [({"voice": "nobody"}, "nobody"), ({"language": "xx"}, "xx")]:
             with pytest.raises(InvalidInputError, match=cause):
                 await call.update(**bad)
-        await call.update(voice="john", vocabulary=["Katelynn"], system_prompt="Be brief.")
+        await call.update(voice="john", vocabulary=["Meghann"], system_prompt="Be brief.")
         after = await caller.say(name)
         usage = await call.usage()
-    assert ["katelynn" in words(turn.transcript) for turn in (before, after)] == [False, True]
+    assert ["meghann" in words(turn.transcript) for turn in (before, after)] == [False, True]
     assert before.audio != after.audio
     assert heard_in(speech(after), whisper) == ["good", "morning"]
     assert llm.requests[-1]["messages"][0]["content"] == "Be brief."

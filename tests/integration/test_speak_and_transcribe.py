@@ -11,7 +11,7 @@ from antiphon import Audio, AudioFormat, InvalidInputError, LimitError, Speech, 
 from antiphon.audio.pcm import decode, encode
 from antiphon.bench.figures import metric
 
-SENTENCE = "Please leave the small box near the kitchen door."
+SENTENCE = "Please leave the small box behind the kitchen door."
 
 
 async def finals(client, audio, **options):

@@ -49,12 +49,12 @@ def test_a_listed_word_wins_only_a_near_miss(whisper, before, heard, rival, behi
 
 
 def test_a_right_guess_is_still_checked_in_one_pass(whisper, monkeypatch):
-    encoded = whisper.encode(join(0.3, "I want the red pair.", 0.1))
-    phrases = whisper.phrase_trie(["red pear"])
+    encoded = whisper.encode(join(0.3, "I want the big steak.", 0.1))
+    phrases = whisper.phrase_trie(["big stake"])
     first = whisper.decode(encoded, phrases=phrases)
     plain = whisper.decode(encoded)
-    assert "pear" in words(first.text)
-    assert "pear" not in words(plain.text)
+    assert "stake" in words(first.text)
+    assert "stake" not in words(plain.text)
     assert whisper.decode(encoded, guess=plain.tokens, phrases=phrases) == first
     passes = []
     run = whisper._run
@@ -64,9 +64,9 @@ def test_a_right_guess_is_still_checked_in_one_pass(whisper, monkeypatch):
 
 
 def test_a_stream_follows_its_latest_list():
-    said = join(0.3, "I want the red pair.", 2.5)
-    heard = finals(listed("red pear"), said, listed(), said, conversation=True)
-    assert ["pear" in words(final.text) for final in heard] == [True, False]
+    said = join(0.3, "I want the big steak.", 2.5)
+    heard = finals(listed("big stake"), said, listed(), said, conversation=True)
+    assert ["stake" in words(final.text) for final in heard] == [True, False]
 
 
 def test_other_sounds_and_dictation_are_heard_as_before():
