@@ -80,6 +80,7 @@ class LatentStream:
         self._encoder_state = self._empty_state(self._shape.encoder_layers)
         self._step_states = [self._empty_state(self._shape.decoder_layers) for _ in range(steps)]
         self._warming = self._shape.acoustic_lookahead  # outputs that precede the first token
+        self._skipped = model.voice.skipped_frames  # still to drop
         self._last: SpeechToken | None = None
         self._perturbations: dict[int, Floats] = {}  # by phoneme index
 
@@ -139,7 +140,9 @@ class LatentStream:
         if tokens:
             self._last = tokens[-1]
             if (conditions := self._conditions(tokens)).size:
-                return model.frames(self._sample(conditions), self._rest_rng)
+                latents = self._sample(conditions)[self._skipped :]
+                self._skipped = 0
+                return model.frames(latents, self._rest_rng)
         return np.zeros((0, len(model.mean)), np.float32)
 
     def finish(self) -> Floats:

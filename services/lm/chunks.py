@@ -35,6 +35,7 @@ class Chunker:
         self._token_seconds = FRAMES_PER_TOKEN * frame_seconds
         delay = manifest.shape.acoustic_lookahead * FRAMES_PER_TOKEN + manifest.vocoder_lookahead
         self.lookahead_seconds = delay * frame_seconds  # of the later stages
+        self._skipped_seconds = voice.skipped_frames * frame_seconds
         self._timeline = Timeline(voice, speed)
         self._weights = voice.fingerprint
         self._unread: deque[str | None] = deque()
@@ -82,7 +83,8 @@ class Chunker:
         return self._response(tokens)
 
     def _response(self, tokens: list[SpeechToken]) -> GenerateResponse:
-        response = GenerateResponse(seconds=len(tokens) * self._token_seconds, text_read=self._read)
+        seconds = len(tokens) * self._token_seconds - self._skipped_seconds * (self._sent == 1)
+        response = GenerateResponse(seconds=seconds, text_read=self._read)
         response.speech.weights = self._weights
         while self._spans and self._spans[0].first_phoneme <= tokens[-1].phoneme + AHEAD:
             response.speech.words.append(self._spans.popleft())

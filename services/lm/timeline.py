@@ -18,7 +18,7 @@ class Timeline:
         self._phonemes: deque[tuple[str, PhonemizedWord, bool]] = (
             deque()
         )  # (symbol, its word, is last sound)
-        self._frames = 0
+        self._frames = -voice.skipped_frames
         self._word_start: float | None = None
         self._phoneme_start = 0.0
         self._shape = Viseme(name="sil")  # still open
@@ -35,7 +35,7 @@ class Timeline:
             for ends_phoneme in TIMINGS[token // self._codes].tolist():
                 self._frames += 1
                 if ends_phoneme:
-                    yield from self._end_phoneme(self._frames * self._frame_seconds)
+                    yield from self._end_phoneme(max(0, self._frames) * self._frame_seconds)
 
     def _end_phoneme(self, now: float) -> Iterator[WordTiming | Viseme]:
         symbol, word, is_last = self._phonemes.popleft()

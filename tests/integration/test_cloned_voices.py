@@ -82,7 +82,7 @@ async def test_a_clone_says_taught_words_in_any_language(ours):
 
 
 async def test_the_small_voices_speak_other_languages_as_themselves(ours):
-    text = "Buenos días, ¿cómo estás?"
+    text = "Su mesa está lista, y el camarero vendrá en un momento."
     john = await speak(ours, text, "john", language="es")
     default = await speak(ours, text, None, language="es")
     assert sounds_like_ben(john.pcm)

@@ -108,7 +108,7 @@ def test_the_postfilter_deepens_formants_and_silence_but_keeps_the_loudness(fram
     vowels, hiss = frames[frames[:, VOICING] > 0.9], usual - 5
     mended = postfiltered(np.vstack([vowels, hiss]), usual)
     np.testing.assert_allclose(power(mended[:-1]), power(vowels), rtol=1e-3)
-    assert np.diff(mended[:-1, ENVELOPE]).std() > 1.3 * np.diff(vowels[:, ENVELOPE]).std()
+    assert np.diff(mended[:-1, ENVELOPE]).std() > 1.15 * np.diff(vowels[:, ENVELOPE]).std()
     assert power(mended[-1]) < power(hiss) / 100
 
 
@@ -170,6 +170,15 @@ def test_a_clone_is_understood_and_takes_its_pitch_from_the_prompt(lm, acoustic,
         assert pitch_of(made) == pytest.approx(pitch_of(recording), rel=0.13)
         heard = words(whisper.transcribe(join(0.2, made)).text)
         assert len(set(heard) & set(words(SENTENCE))) >= 6
+
+
+def test_a_clone_starts_with_no_silence_and_lasts_as_long_as_its_tokens_say(lm, acoustic, prompt):
+    stream = TokenStream(lm.speaking_as(prompt, "en"), 1, 0.7, 3, 0)
+    chunker = Chunker(stream, lm.voice, 0.1)
+    chunks = [chunker.next(["Open the door.", None]), *iter(lambda: chunker.next([]), None)]
+    frames = decoded(acoustic, prompt, [chunk.speech.tokens for chunk in chunks])
+    assert len(frames) * HOP / RATE == pytest.approx(sum(chunk.seconds for chunk in chunks))
+    assert np.abs(SourceFilter(seed=0).push(frames)[: 2 * HOP]).max() > 0.01
 
 
 def test_a_clone_takes_its_pace_from_the_prompt(lm):

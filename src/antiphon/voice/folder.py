@@ -69,6 +69,7 @@ class VoiceFolder:
     """Opens a shipped voice by name, or any voice by its folder."""
 
     _format = FORMAT_VERSION
+    skipped_frames = 0  # at the start of a reply; neither played nor counted in its times
 
     def __init__(self, name: str, threads: int = 1) -> None:
         self.threads = threads
@@ -132,6 +133,7 @@ class CloningFolder(VoiceFolder):
     """The model that speaks as a prompt does. It is the shipped one, unless a folder is named."""
 
     _format = CLONING_FORMAT
+    skipped_frames = 3  # it learns to open each sentence with this much silence
 
     def __init__(self, folder: Path | None = None, threads: int = 1) -> None:
         folder = folder or shipped_cloning.MODEL
