@@ -83,8 +83,8 @@ async def test_a_clone_says_taught_words_in_any_language(ours):
 
 async def test_the_small_voices_speak_other_languages_as_themselves(ours):
     text = "Su mesa está lista, y el camarero vendrá en un momento."
-    john = await speak(ours, text, "john", language="es")
-    default = await speak(ours, text, None, language="es")
+    john = await speak(ours, text, "john", language="es", seed=0)
+    default = await speak(ours, text, None, language="es", seed=0)
     assert sounds_like_ben(john.pcm)
     assert pitch_of(decode(bytes(default.pcm))) > 170
     with pytest.raises(InvalidInputError, match="cannot speak language 'de'"):
