@@ -22,6 +22,7 @@ from antiphon.services.lm.engine import TokenStream
 from antiphon.services.lm.model import SpeechModel
 from antiphon.text.phonemes.frontend import FrontEnd
 from antiphon.v1.pronunciation_pb2 import Lesson, Perturbation, PronunciationEntry
+from antiphon.voice.folder import CloningFolder
 
 EXPORT_1 = Path(__file__).parents[1] / "data/pronunciations-1.json"
 
@@ -109,6 +110,22 @@ def test_a_taught_word_is_found_in_its_forms_and_contexts(voice, text, sound):
 )
 def test_look_alikes_and_other_contexts_are_untouched(voice, text):
     assert words(voice, [text]) == words(voice, [text], Memory())
+
+
+@pytest.mark.parametrize(
+    ("lesson", "british", "american"),
+    [
+        (Lesson(word="Carter", recording=b"00"), "kˈɑːtə", "kˈɑːɹtɚ"),
+        (Lesson(word="Mary Shaw", recording=b"00"), "mˈeəɹi ʃˈɔː", "mˈɛɹi ʃˈɔː"),
+        (Lesson(word="Otranto", recording=b"00"), "ˈɒtɹantəʊ", "ˈɑːtɹæntoʊ"),
+        (Lesson(word="Colquhoun", respelling="carhoon"), "kɑːhˈuːn", "kɑːɹhˈuːn"),
+        (Lesson(word="Belvoir", ipa="biːvə"), "bˈiːvə", "bˈiːvə"),
+    ],
+)
+def test_a_clone_gets_the_phonemes_of_its_own_english(voice, lesson, british, american):
+    memory = Memory([Pattern.of(PronunciationEntry(lesson=lesson, phonemes=british))])
+    assert said(voice, f"{lesson.word}.", memory) == f"^{british}.$"
+    assert said(CloningFolder(), f"{lesson.word}.", memory) == f"^{american}.$"
 
 
 def test_attention_is_exactly_zero_outside_the_gate_and_sharp_inside():

@@ -2,7 +2,7 @@
 
 import re
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from ..text.phonemes.espeak import phonemize
 from ..text.reader import SENTENCE_MARKS, Reading, Sound
 from ..voice.folder import VoiceFolder
+from .american import as_american
 from .endings import Ending, with_ending
 from .entries import CONTEXT_WORDS, MAX_WORDS
 from .memory import Memory, Name, Pattern, attend
@@ -28,6 +29,15 @@ def _cuts(slots: str, name: Name) -> list[int]:
         phones = (letters[:-1] / letters[-1] * (max(owners) + 1)).round()
         spaces = [owners.index(p) if p in owners else len(slots) for p in phones]
     return [*spaces, len(slots)]
+
+
+def _spellings(pattern: Pattern) -> Sequence[str]:
+    """The letters that each word's sound came from. IPA has none, and is said as it stands."""
+    lesson = pattern.entry.lesson
+    if lesson.WhichOneof("sound") == "recording":
+        return pattern.name
+    respelled = lesson.respelling.split()
+    return respelled if len(respelled) == len(pattern.name) else [""] * len(pattern.name)
 
 
 @dataclass
@@ -68,6 +78,7 @@ class Corrector:
         self._on_use = on_use
         self._english = english
         self._espeak_voice = voice.manifest.espeak_voice if voice else "en-us"
+        self._is_american = bool(voice) and english and self._espeak_voice == "en-us"  # a clone
         self._waiting: list[_Piece] = []
         self._token: list[_Piece] = []  # decided, with more of their token to come
         self._before: deque[str] = deque(maxlen=CONTEXT_WORDS)
@@ -120,8 +131,12 @@ class Corrector:
             if len(stored) == 2 * len(slots) * dim:
                 rows[:own, network] = np.frombuffer(stored, "<f2").reshape(-1, dim)[:own]
         ends = [*_cuts(slots[:own], pattern.name)[:-1], len(said)]
-        for start, end in zip([0, *ends], ends, strict=False):
-            yield Sound(said[start:end], rows[start:end], continues=start > 0)
+        spellings = _spellings(pattern)
+        for start, end, spelling in zip([0, *ends], ends, spellings, strict=False):
+            if self._is_american and not rows.any():
+                yield Sound(as_american(said[start:end], spelling), continues=start > 0)
+            else:
+                yield Sound(said[start:end], rows[start:end], continues=start > 0)
 
     def _decide(self, last: bool) -> list[Reading]:
         out = []

@@ -61,7 +61,7 @@ def scores(cases: Sequence[Case], learned: Sequence[str]) -> dict[str, Any]:
     resampled = np.random.default_rng(0).choice(counts, (_RESAMPLINGS, len(counts))).sum(1)
     edits, phones = counts.sum(0)
     return {
-        "phones_wrong_percent": round(100 * edits / phones, 1),
+        "phones_wrong_percent": round(float(100 * edits / phones), 1),
         "range": np.percentile(100 * resampled[:, 0] / resampled[:, 1], (2.5, 97.5))
         .round()
         .tolist(),
