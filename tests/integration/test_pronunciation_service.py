@@ -104,7 +104,7 @@ async def test_one_recording_teaches_every_voice_and_changes_nothing_else(
 @pytest.mark.slow
 async def test_a_name_is_optimised_by_every_voice_and_kept_where_it_is_nearer(ours, tmp_path):
     stages = []
-    recording = encode(join(0.3, spoken("Baloosha.", length_scale=1.5), 0.3))
+    recording = encode(join(0.3, spoken("Kavoondi.", length_scale=1.5), 0.3))
     await ours.pronunciations.add("Tadhg", recording, on_progress=lambda *step: stages.append(step))
     assert names_of(stages) == ["waiting", "listening", "optimising", "checking"]
     shares = [share for stage, share in stages if stage != "downloading"]
