@@ -9,7 +9,7 @@ _MOST_SECONDS = 2.0
 
 
 class Allowance:
-    """A token bucket. Once it is empty, utterances are read only at their pauses."""
+    """A token bucket. Once it is empty, only words over the agent are read before a pause."""
 
     def __init__(self, cores: float, clock: Callable[[], float] = time.monotonic) -> None:
         self._cores = cores

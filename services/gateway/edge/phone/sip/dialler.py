@@ -22,7 +22,7 @@ from .trunk import Trunk
 _MAX_TRIES = 4
 
 
-class Dialler:
+class SipDialler:
     def __init__(
         self,
         endpoint: Endpoint,

@@ -21,7 +21,7 @@ from antiphon.net.ports import host_port
 from ..exchange import Exchange
 from .access import Access
 from .call import SipCall
-from .dialler import Dialler
+from .dialler import SipDialler
 from .incoming import IncomingSipCall
 from .media.terms import Terms, read_terms
 from .signalling.endpoint import Endpoint, response_to
@@ -61,7 +61,7 @@ class SipServer:
         self._trunk = Trunk(self._endpoint, settings.trunk, settings) if settings.trunk else None
         self._calls: dict[str, SipCall] = {}  # by Call-ID
         self._tasks: set[asyncio.Task[None]] = set()
-        self.dial = Dialler(self._endpoint, self._trunk, self._calls, settings).dial
+        self.dial = SipDialler(self._endpoint, self._trunk, self._calls, settings).dial
 
     @property
     def uri(self) -> str:
