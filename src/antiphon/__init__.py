@@ -1,5 +1,7 @@
 """Antiphon's SDK. Importing it loads no model and no ML library."""
 
+import os
+
 from .audio.files import read_pcm
 from .audio.pcm import AudioFormat
 from .core.errors import (
@@ -54,6 +56,10 @@ from .sdk.pronunciations import Choice, Pronunciation, Taught
 from .sdk.results import Answer, Speech
 from .sdk.tools import Caller, Tool, tool
 from .sdk.voices import ClonedVoice
+
+# Or they report their use to their makers. ONNX Runtime reads this once, as it is imported.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 __all__ = [
     "Alignment",

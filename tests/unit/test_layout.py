@@ -1,4 +1,5 @@
 import ast
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -32,6 +33,14 @@ def test_nothing_uses_wait_for_which_can_swallow_a_cancellation_in_python_3_11()
 def test_the_sdk_loads_no_ml_library():
     heavy = {"torch", "onnxruntime", "onnx", "piper", "tokenizers", "huggingface_hub"}
     assert not heavy & loaded_by("import antiphon")
+
+
+def test_onnx_runtime_keeps_no_reports_for_its_maker(tmp_path):
+    """With them on, it stores a device id and a queue of events under the home folder."""
+    plain = {"HOME": str(tmp_path), "PATH": os.environ["PATH"]}
+    code = "import antiphon.models.onnx_runtime"
+    subprocess.run([sys.executable, "-c", code], env=plain, check=True)
+    assert [path for path in tmp_path.rglob("*") if path.is_file()] == []
 
 
 def test_serving_needs_no_torch():
