@@ -276,10 +276,11 @@ async def test_200_calls_leave_nothing_behind(server, monkeypatch):
         gc.collect()
         threads = [t for t in threading.enumerate() if not re.search(r"_\d+$", t.name)]  # no pools
         peers = sum(isinstance(each, peer.RTCPeerConnection) for each in gc.get_objects())
-        counts = seats(), peers, len(asyncio.all_tasks()), len(threads), psutil.Process().num_fds()
+        counts = seats(), peers, len(asyncio.all_tasks()), len(threads)
         return counts, tracemalloc.get_traced_memory()[0]
 
     await held_after(8)
+    files_before = psutil.Process().num_fds()
     tracemalloc.start()
     try:
         before, bytes_before = await held_after(8)
@@ -287,4 +288,6 @@ async def test_200_calls_leave_nothing_behind(server, monkeypatch):
     finally:
         tracemalloc.stop()
     assert after == before
+    # Some are open for a moment only, as the call log's journal is.
+    await eventually(lambda: psutil.Process().num_fds() <= files_before)
     assert bytes_after - bytes_before < 1e6  # tables and caches grow a little

@@ -5,6 +5,7 @@ import shutil
 import socket
 import subprocess
 
+import jiwer
 import pytest
 import soxr
 from gateways import gateway
@@ -45,8 +46,14 @@ def restricted(policy, kept):
     return RESTRICTED.replace("POLICY", policy).replace("KEPT", kept)
 
 
+def words_wrong(said, heard):
+    edits = jiwer.process_words(" ".join(words(said)), " ".join(words(heard)))
+    return edits.substitutions + edits.deletions + edits.insertions
+
+
 @pytest.mark.slow
 async def test_the_words_arrive_both_ways_with_a_twentieth_of_the_packets_lost(mesh, llm, client):
+    """Timing decides which packets go, and one can hold a whole consonant: "supper", "summer"."""
     llm.reply = "The library opens after breakfast, and closes just before supper."
     speech = encode(soxr.resample(join(0.3, QUESTION), RATE, webrtc.RATE))
     packets = [speech[at : at + 960].ljust(960, b"\0") for at in range(0, len(speech), 960)]
@@ -61,9 +68,9 @@ async def test_the_words_arrive_both_ways_with_a_twentieth_of_the_packets_lost(m
         stats = (await caller.connection.getStats()).values()
     lost = {each.type: each.packetsLost for each in stats if hasattr(each, "packetsLost")}
     assert min(lost["inbound-rtp"], lost["remote-inbound-rtp"]) > 5
-    assert words(llm.requests[-1]["messages"][-1]["content"]) == words(QUESTION)
+    assert words_wrong(QUESTION, llm.requests[-1]["messages"][-1]["content"]) <= 2
     heard = client.transcribe(bytes(reply), input_format=AudioFormat(webrtc.RATE))
-    assert words(" ".join([said.text async for said in heard if said.final])) == words(llm.reply)
+    assert words_wrong(llm.reply, " ".join([said.text async for said in heard if said.final])) <= 2
 
 
 class Nat(asyncio.DatagramProtocol):
