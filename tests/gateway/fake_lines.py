@@ -109,7 +109,7 @@ class Phones(Client):
         self.streams = Streams(lambda: True)
         tenants = Tenants(self.settings.gateway)
         self.exchange = Exchange(self.switchboard, self.streams, tenants, self.settings)
-        self.exchange.dial = self._dial
+        self.exchange.dialler.dial = self._dial
         self.ring_seconds = 1
         self.refusal = None  # the error of the next call out
         self.rung = []  # (destination, caller id)

@@ -153,7 +153,7 @@ async def test_the_number_is_asserted_and_a_pbx_still_finds_the_account(rig, kno
 async def test_a_calls_own_caller_id_is_shown_and_asserted(rig):
     await rig.serve()
     friend = await rig.phone(number="friend")
-    dial = rig.exchange.dial(friend.uri, "+15550177")
+    dial = rig.exchange.dialler.dial(friend.uri, "+15550177")
     placing = asyncio.create_task(rig._stack.enter_async_context(dial))
     friend.respond(invite := await friend.expect("INVITE"), 200, friend.sdp())
     await placing

@@ -286,6 +286,7 @@ class PhoneCall:
 
     async def _follow(self, event: ConverseResponse) -> None:
         line = self._line
+        line.speaker.follow(event)
         match kind := event.WhichOneof("kind"):
             case "ready":
                 event.ready.ClearField("resume_token")
@@ -296,7 +297,6 @@ class PhoneCall:
                 line.requests.post(ConverseRequest(received=event.turn_id))
             case "ducked" | "paused" | "resumed":
                 self._caller_speaks = kind != "resumed"
-                line.speaker.set_volume(kind == "paused", event.ducked.gain or 1)
             case "turn_started":
                 self._in_turn = True
                 self._briefing.note(event.turn_started)
@@ -307,7 +307,6 @@ class PhoneCall:
                     self._overruled_tools |= self._running_tools
                 self._in_turn = False
                 self._caller_speaks = False
-                line.speaker.end_turn(event.turn_id, event.turn_ended.interrupted)
             case "client_call":
                 self._running_tools.add(event.client_call.id)
             case "tool" if event.tool.state != pb.ToolEvent.STATE_STARTED:

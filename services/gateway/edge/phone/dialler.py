@@ -21,19 +21,16 @@ log = logging.getLogger(__name__)
 
 class Dialler:
     def __init__(self, streams: Streams) -> None:
+        self.dial: Dial | None = None  # set while SIP is served
         self._streams = streams
         self._tasks: set[asyncio.Task[None]] = set()
 
     @contextlib.asynccontextmanager
     async def line_to(
-        self,
-        dial: Dial | None,
-        destination: str,
-        caller_id: str = "",
-        given_up: asyncio.Event | None = None,
+        self, destination: str, caller_id: str = "", given_up: asyncio.Event | None = None
     ) -> AsyncIterator[PhoneLine]:
         """Once they have picked up. Leaving the block hangs up, unless it has been joined."""
-        if not dial:
+        if not (dial := self.dial):
             raise InvalidInputError("outgoing calls go by SIP: set phone.sip_port")
         picked_up: asyncio.Future[PhoneLine] = asyncio.Future()
 

@@ -32,7 +32,7 @@ from ...switchboard import Switchboard
 from .agent import PhoneAgent, answering, placing
 from .call import PhoneCall
 from .destinations import allowed_caller_id, allowed_destination
-from .dialler import Dial, Dialler
+from .dialler import Dialler
 from .line import PhoneLine
 from .warm_transfer import WarmTransfers
 
@@ -65,8 +65,7 @@ class Exchange:
     def __init__(
         self, switchboard: Switchboard, streams: Streams, tenants: Tenants, settings: Settings
     ) -> None:
-        self.dial: Dial | None = None  # set while SIP is served
-        self._dialler = Dialler(streams)
+        self.dialler = Dialler(streams)
         self._switchboard = switchboard
         self._streams = streams
         self._tenants = tenants
@@ -102,7 +101,7 @@ class Exchange:
         if not self._switchboard.writes_replies:
             raise UnavailableError("an agent cannot make a call: the server has no LLM")
         ours = PhoneAgent(placing(wanted, agent), agent)
-        call = self._dialler.start(self._serve(ours, agent.tenant, self.converse))
+        call = self.dialler.start(self._serve(ours, agent.tenant, self.converse))
         try:
             outcomes: list[asyncio.Future[Any]] = [call, ours.session_id]
             await asyncio.wait(outcomes, return_when=asyncio.FIRST_COMPLETED)
@@ -160,7 +159,7 @@ class Exchange:
 
     def _require_the_phone(self) -> None:
         self._tenants.require_key()
-        if not (self.dial or self._settings.phone.twilio):
+        if not (self.dialler.dial or self._settings.phone.twilio):
             raise InvalidInputError("this server has no phone: set phone.sip_port or phone.twilio")
         if TENANT.get() != self._tenant:
             raise AuthenticationError("the phone is another tenant's: see phone.tenant")
@@ -181,7 +180,7 @@ class Exchange:
             agent = await self._switchboard.agents.named(TENANT.get(), name)
             phone = phone.model_copy(update={"transfers": agent.transfers})
         reserved = requests.first.config.HasField("phone")  # it had a seat while it rang
-        transfers = WarmTransfers(self._switchboard, self._dialler, self.dial, phone)
+        transfers = WarmTransfers(self._switchboard, self.dialler, phone)
         call = PhoneCall(line, requests, responses, phone, transfers.run)
         await call.run(partial(self._switchboard.converse, reserved=reserved, line=line))
 
@@ -252,7 +251,7 @@ class Exchange:
         caller_id = allowed_caller_id(whole.phone.caller_id, phone)
         with ExitStack() as seat:
             seat.enter_context(self._seat("sip"))
-            async with self._dialler.line_to(self.dial, destination, caller_id) as line:
+            async with self.dialler.line_to(destination, caller_id) as line:
                 seat.close()
                 line.details.number = destination
                 line.details.dialed = caller_id

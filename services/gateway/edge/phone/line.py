@@ -10,9 +10,9 @@ from antiphon.v1.gateway_pb2 import ConverseRequest
 from antiphon.v1.phone_pb2 import IncomingCall, PhoneEvent
 
 from ...reply.hops import BufferDelay
+from ..speaker import LineSpeaker
 from .keypad import KEYS, tones
 from .rates import NARROWBAND
-from .speaker import LineSpeaker
 
 _MAX_REQUESTS = 500  # about 10 s. A line cannot be slowed down, so audio past this is lost
 _MAX_EVENTS = 256

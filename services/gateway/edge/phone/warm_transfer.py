@@ -13,7 +13,7 @@ from antiphon.v1.gateway_pb2 import ConverseRequest, ConverseResponse
 from ...switchboard import Switchboard
 from .call import Consultation, PhoneCall
 from .desk import Desk
-from .dialler import Dial, Dialler
+from .dialler import Dialler
 from .hold import hold
 from .line import PhoneLine
 
@@ -21,17 +21,14 @@ _LONGEST_CONSULTATION_SECONDS = 180
 
 
 class WarmTransfers:
-    def __init__(
-        self, switchboard: Switchboard, dialler: Dialler, dial: Dial | None, settings: PhoneSettings
-    ) -> None:
+    def __init__(self, switchboard: Switchboard, dialler: Dialler, settings: PhoneSettings) -> None:
         self._switchboard = switchboard
         self._dialler = dialler
-        self._dial = dial
         self._settings = settings
 
     async def run(self, caller: PhoneLine, wanted: Consultation) -> None:
         """Returns once they are joined. If it raises, the hold is over and the desk is gone."""
-        ringing = self._dialler.line_to(self._dial, wanted.destination, given_up=wanted.given_up)
+        ringing = self._dialler.line_to(wanted.destination, given_up=wanted.given_up)
         async with contextlib.AsyncExitStack() as lines:
             async with meanwhile(hold(caller, wanted.music)):
                 line = await lines.enter_async_context(ringing)

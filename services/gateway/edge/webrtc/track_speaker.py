@@ -6,7 +6,7 @@ from collections import deque
 from antiphon.net.rpc import Outbox
 from antiphon.v1.gateway_pb2 import ConverseRequest, ConverseResponse, Played
 
-from ..phone.speaker import LineSpeaker, Piece
+from ..speaker import LineSpeaker, Piece
 
 _HEARD_AFTER_SECONDS = 0.1  # from sending a packet, through the network and the browser's buffer
 
@@ -23,15 +23,9 @@ class TrackSpeaker:
         return self._speaker.has(seconds * self._speaker.bytes_per_second)
 
     def follow(self, event: ConverseResponse) -> None:
-        match event.WhichOneof("kind"):
-            case "audio":
-                self._speaker.add(event.turn_id, event.audio.data)
-            case "ducked":
-                self._speaker.set_volume(paused=False, gain=event.ducked.gain)
-            case "paused" | "resumed":
-                self._speaker.set_volume(paused=event.HasField("paused"))
-            case "turn_ended":
-                self._speaker.end_turn(event.turn_id, event.turn_ended.interrupted)
+        if event.HasField("audio"):
+            self._speaker.add(event.turn_id, event.audio.data)
+        self._speaker.follow(event)
         if not self._speaker.in_flight:  # it has been taken back
             self._sent.clear()
 

@@ -188,8 +188,8 @@ async def serving_sip(exchange: Exchange, settings: Settings) -> AsyncIterator[s
     server = SipServer(exchange, settings.phone)
     try:
         await server.start(settings.phone.host or settings.host)
-        exchange.dial = server.dial
+        exchange.dialler.dial = server.dial
         yield server.uri
     finally:
-        exchange.dial = None
+        exchange.dialler.dial = None
         await server.stop()

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from antiphon.audio.fader import Fader
 from antiphon.audio.pcm import AudioFormat
 from antiphon.net.rpc import Outbox
-from antiphon.v1.gateway_pb2 import ConverseRequest, Played
+from antiphon.v1.gateway_pb2 import ConverseRequest, ConverseResponse, Played
 
 _REPORT_SECONDS = 0.1
 
@@ -102,6 +102,18 @@ class LineSpeaker:
         played = Played(turn_id=turn_id, seconds=position / self.bytes_per_second)
         self._reports.post(ConverseRequest(played=played))
 
+    def follow(self, event: ConverseResponse) -> None:
+        """Acts on the call's events that say how to play a turn."""
+        match event.WhichOneof("kind"):
+            case "ducked":
+                self.set_volume(paused=False, gain=event.ducked.gain)
+            case "paused":
+                self.set_volume(paused=True)
+            case "resumed":
+                self.set_volume(paused=False)
+            case "turn_ended":
+                self._end_turn(event.turn_id, event.turn_ended.interrupted)
+
     def set_volume(self, paused: bool, gain: float = 1.0) -> None:
         self.paused = paused
         self._fader.gain = gain
@@ -110,7 +122,7 @@ class LineSpeaker:
             self.report()
         self.changed.set()
 
-    def end_turn(self, turn_id: int, interrupted: bool) -> None:
+    def _end_turn(self, turn_id: int, interrupted: bool) -> None:
         if interrupted:
             self._recall()
             self._queue = deque(piece for piece in self._queue if piece.turn_id != turn_id)
