@@ -19,7 +19,8 @@ from ..meshes import started
 from . import curve, edges, overlaps, spelling
 from .baseline import pipecat
 from .dialogues import AgentUnderTest, ratio, summary
-from .speech import Cast, calls_of, recorded
+from .speakers import calls_of
+from .speech import Cast, recorded
 
 PARTS = (
     "orders passages noise clatter answers dictation hesitation overlap yielding echo spontaneous "

@@ -1,9 +1,7 @@
 """What the benchmark's callers say, and who says it."""
 
 import hashlib
-import itertools
 import random
-from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,8 +9,6 @@ import numpy as np
 
 from ...audio.files import read_audio, write_wav
 from ...audio.pcm import ASR_RATE, Samples, encode
-from ...core.errors import InvalidInputError
-from ...tools.intents import read_rows
 from ...training.dictation.scripts import number_symbols
 from ...training.speakers import (
     PIPER_VOICES,
@@ -22,30 +18,6 @@ from ...training.speakers import (
     piper_speaker,
     trimmed,
 )
-
-# Picovoice's coffee orders by speaker. The speakers are model-labelled: clusters of Resemblyzer's.
-_SPEAKERS = Path(__file__).with_name("speakers.tsv")
-_TURNS_A_CALL = 3
-
-
-def calls_of(files: Sequence[Path], split: str) -> list[list[Path]]:
-    """Each is one speaker's clips. Every speaker calls once before any calls again.
-
-    A clip that is not listed was never used in development, and is a speaker of its own.
-    """
-    listed = {row["clip"]: row for row in read_rows(_SPEAKERS)}
-    by_speaker: defaultdict[str, list[Path]] = defaultdict(list)
-    for file in files:
-        row = listed.get(file.stem[:8], {"speaker": str(file), "split": "test"})
-        if row["split"] == split:
-            by_speaker[row["speaker"]].append(file)
-    if not by_speaker:
-        raise InvalidInputError(f"none of the clips is in the {split} set")
-    calls = [
-        [clips[start : start + _TURNS_A_CALL] for start in range(0, len(clips), _TURNS_A_CALL)]
-        for clips in by_speaker.values()
-    ]
-    return [call for turn in itertools.zip_longest(*calls) for call in turn if call]
 
 
 def recorded(folder: Path, number: int, parts: Sequence[str]) -> Samples:

@@ -18,7 +18,7 @@ from ...mesh.supervisor import Mesh
 from ...sdk.client import Client
 from ...testing.llm import ScriptedLlm
 from ..caller import TimedAnswer, call, scores, trimmed
-from ..calls.speech import calls_of
+from ..calls.speakers import calls_of
 from ..figures import cpu_seconds, metric
 from ..meshes import started
 
