@@ -120,6 +120,7 @@ def test_word_by_word_phonemes_equal_whole_sentence_phonemes(ipa):
         ("She wound it on the wound.", "wˈaʊnd wˈuːnd"),
         ("Lead on. It is made of lead.", "lˈiːd lˈɛd"),
         ("Seat 14A is at gate A now. A man.", "ˈeɪ ˈeɪ ɐ"),
+        ("It is S-A-M, or a-n-n-a, or M A X. Am I a fool?", "ˈeɪ ˈeɪ ˈeɪ ˈeɪ ɐ"),
     ],
 )
 def test_a_spelling_sounds_as_it_is_used(ipa, text, sounds):

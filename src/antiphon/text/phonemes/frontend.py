@@ -24,6 +24,7 @@ _CLAUSE_WORDS = 8  # kept to tell a homograph's part of speech
 _LETTERED = frozenset(
     "block gate group letter option plan row seat terminal type vitamin zone".split()
 )
+_SPELLED = re.compile(r"(?<!\S)[A-Za-z](-[A-Za-z])+(?!\S)")  # as in M-A-R-Y
 
 
 @dataclass(frozen=True)
@@ -54,11 +55,13 @@ def pronounce(before: str, spoken: str, after: str, voice: str) -> str:
 
 
 def _with_letter_a(reading: Reading, before: str) -> str:
-    """espeak-ng takes "A" for the article unless a hyphen follows it."""
-    is_prose = reading.text.startswith("<sub") or (
-        reading.spoken == "A" and "<say-as" not in reading.text and before.lower() not in _LETTERED
-    )
-    return reading.spoken if is_prose else re.sub(r"(?<!\S)A(?=,? |$)", "A-", reading.spoken)
+    """espeak-ng takes "A" for the article unless it starts a word and a hyphen follows it."""
+    is_spelling = before.isupper() and len(before) == 1
+    expects_letter = is_spelling or before.lower() in _LETTERED or "<say-as" in reading.text
+    if reading.text.startswith("<sub") or (reading.spoken == "A" and not expects_letter):
+        return reading.spoken
+    spaced = _SPELLED.sub(lambda letters: letters[0].upper().replace("-", " "), reading.spoken)
+    return re.sub(r"(?<!\S)A(?=,? |$)", "A-", spaced)
 
 
 class FrontEnd:
