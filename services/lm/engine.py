@@ -42,8 +42,7 @@ class TokenStream:
         self._shape = model.shape
         self._conditioning = model.conditioning(speed)
         self._drafts = min(drafts, self._shape.draft_modules)
-        temperature *= model.temperature_scale
-        self._sampler = Sampler(self._shape.codes, temperature, seed, model.longest_phoneme)
+        self._sampler = Sampler(self._shape.codes, model.rhythm, temperature, seed)
         self._script = Script()
         self._place = self._shape.vocabulary, 0, 0  # previous token, pointer, frames held
         self._state = model.first_state(self._drafts)

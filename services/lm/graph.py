@@ -14,6 +14,8 @@ from antiphon.models.graph import GraphBuilder, build_graph
 from antiphon.voice import tracks
 from antiphon.voice.folder import VoiceFolder
 
+from .rhythm import Rhythm
+
 _INT = TensorProto.INT64
 
 
@@ -29,11 +31,14 @@ class _Place:
 class _Writer:
     """Computes what `SpeechLM` and `Draft` do in training, with fixed sizes."""
 
-    def __init__(self, graph: GraphBuilder, voice: VoiceFolder, drafts: int) -> None:
+    def __init__(
+        self, graph: GraphBuilder, voice: VoiceFolder, rhythm: Rhythm, drafts: int
+    ) -> None:
         self._graph = graph
         self._op = graph.op
         self._voice = voice
         self._shape = voice.manifest.shape
+        self._rhythm = rhythm
         self._drafts = drafts
         self._constants: dict[str, str] = {}
 
@@ -90,7 +95,10 @@ class _Writer:
         """As `Sampler.odds`, where no timing is barred."""
         graph, op = self._graph, self._op
         joint = op("Reshape", logits, graph.ints(0, -1, self._shape.codes))
-        timings = op("Mul", op("ReduceLogSumExp", joint, graph.ints(2)), sharpness)
+        timings = op("ReduceLogSumExp", joint, graph.ints(2))
+        timings = op("Add", timings, graph.constant(self._rhythm.bonuses[:, None]))
+        sharpening = graph.constant(np.array(self._rhythm.sharpening, np.float32))
+        timings = op("Mul", timings, op("Mul", sharpness, sharpening))
         both = op("Softmax", timings, axis=1), op("Softmax", op("Mul", joint, sharpness))
         return op("Flatten", op("Mul", *both))
 
@@ -175,6 +183,6 @@ class _Writer:
             graph.output(op("Concat", *column, axis=0))
 
 
-def write_graph(path: Path, voice: VoiceFolder, drafts: int) -> None:
+def write_graph(path: Path, voice: VoiceFolder, rhythm: Rhythm, drafts: int) -> None:
     with build_graph(path) as graph:
-        _Writer(graph, voice, drafts).write()
+        _Writer(graph, voice, rhythm, drafts).write()

@@ -18,8 +18,7 @@ from antiphon.voice import tracks
 from antiphon.voice.folder import CloningFolder, VoiceFolder
 
 from .graph import write_graph
-
-LONGEST_PHONEME = 96  # frames, about 1.1 s
+from .rhythm import Rhythm
 
 
 @dataclass(frozen=True)
@@ -63,22 +62,21 @@ def _attention_bias(rows: int, skipped: int, cached: int, heads: int, window: in
     return np.insert(bias, [0] * skipped, 0, axis=1)
 
 
-def _open(voice: VoiceFolder, device: Device, drafts: int) -> Session:
+def _open(voice: VoiceFolder, rhythm: Rhythm, device: Device, drafts: int) -> Session:
     with tempfile.TemporaryDirectory() as folder:
-        write_graph(path := Path(folder, "lm.onnx"), voice, drafts)
+        write_graph(path := Path(folder, "lm.onnx"), voice, rhythm, drafts)
         return open_graph(path, session_options(voice.threads), device)
 
 
 class SpeechModel:
     """Stateless, and shared by every stream of a voice."""
 
-    longest_phoneme = LONGEST_PHONEME
-    temperature_scale = 1.0
+    rhythm = Rhythm()
 
     def __init__(self, voice: VoiceFolder, device: Device = "cpu") -> None:
         self.voice = voice
         self.shape = voice.manifest.shape
-        self._graph = functools.cache(functools.partial(_open, voice, device))
+        self._graph = functools.cache(functools.partial(_open, voice, self.rhythm, device))
         (self._text,) = voice.weights("lm.text.weight")
         self._speaker, self._pace = self._speaker_and_pace()
         _ = voice.fingerprint  # now, and not on the way to a reply's first audio
@@ -151,8 +149,8 @@ class PromptedSpeechModel(SpeechModel):
     """The cloning model. It speaks at the prompt's pace, and leaves the speed to the vocoder."""
 
     voice: CloningFolder
-    longest_phoneme = 26  # at any speed; its corpus has no pause much longer
-    temperature_scale = 0.5  # it has heard less, and its unlikely tokens are more often wrong
+    # Its corpus has no pause much longer, and its alignments are noisy: odd lengths are mistakes.
+    rhythm = Rhythm(longest_phoneme=26, sharpening=2.5, advance_bonus=0.4)
 
     def __init__(self, voice: CloningFolder, device: Device = "cpu") -> None:
         super().__init__(voice, device)

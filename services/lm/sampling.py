@@ -10,7 +10,8 @@ import numpy as np
 from antiphon.core.arrays import Floats
 from antiphon.voice.tracks import ADVANCE, TIMINGS
 
-from .model import LONGEST_PHONEME, Step
+from .model import Step
+from .rhythm import Rhythm
 
 _COLDEST = 1e-6  # stands in for a temperature of 0
 
@@ -21,11 +22,8 @@ def _draw(weights: Floats, uniform: float) -> int:
 
 
 class Sampler:
-    def __init__(
-        self, codes: int, temperature: float, seed: int | None, longest: int = LONGEST_PHONEME
-    ) -> None:
-        """After `longest` frames the pointer must move, so speech always ends."""
-        self._longest = longest
+    def __init__(self, codes: int, rhythm: Rhythm, temperature: float, seed: int | None) -> None:
+        self._rhythm = rhythm
         self._codes = codes
         self.sharpness = 1 / max(temperature, _COLDEST)
         self._ones = np.ones(codes, np.float32)
@@ -38,19 +36,19 @@ class Sampler:
         return self._uniforms[ahead]
 
     def bars_a_timing(self, step: Step) -> bool:
-        return step.max_advance < 2 or step.held >= self._longest
+        return step.max_advance < 2 or step.held >= self._rhythm.longest_phoneme
 
     def odds(self, logits: Floats, step: Step) -> Floats:
         """Each token's probability. The timing is tempered, then the code given the timing."""
         joint = logits.reshape(len(TIMINGS), self._codes)
         peaks = joint.max(1)
         relative = joint - peaks[:, None]
-        timing = peaks + np.log(np.exp(relative) @ self._ones)
+        timing = peaks + np.log(np.exp(relative) @ self._ones) + self._rhythm.bonuses
         if step.max_advance < 2:
             timing[step.max_advance < ADVANCE] = -np.inf
-        if step.held >= self._longest:
+        if step.held >= self._rhythm.longest_phoneme:
             timing[ADVANCE == 0] = -np.inf
-        timing = np.exp((timing - timing.max()) * self.sharpness)
+        timing = np.exp((timing - timing.max()) * self.sharpness * self._rhythm.sharpening)
         codes = np.exp(relative * self.sharpness)
         return (codes * (timing / (codes @ self._ones * timing.sum()))[:, None]).ravel()
 

@@ -11,6 +11,7 @@ from support import cut, cut_sizes
 from antiphon.services.lm.chunks import Chunker
 from antiphon.services.lm.engine import TokenStream
 from antiphon.services.lm.model import SpeechModel
+from antiphon.services.lm.rhythm import Rhythm
 from antiphon.services.lm.sampling import Sampler
 from antiphon.voice import tracks
 from antiphon.voice.folder import VoiceFolder
@@ -66,7 +67,8 @@ def test_mtp_needs_far_fewer_passes_and_at_temperature_0_changes_nothing(model):
 def test_the_sampler_draws_from_the_backbones_distribution(model, drafted):
     step, later = (generate(model, [TEXT])[0][at].step for at in (0, 9))
     logits = run_alone(model, model.first_state(0), step).logits[0]
-    sampler, counts, draws = Sampler(model.shape.codes, 1.0, seed=0), Counter(), 20_000
+    sampler = Sampler(model.shape.codes, model.rhythm, 1.0, seed=0)
+    counts, draws = Counter(), 20_000
     odds = sampler.odds(logits, step)
     poor = (odds + run_alone(model, model.first_state(0), later).odds[0]) / 2
     for _ in range(draws):
@@ -96,9 +98,12 @@ def test_the_drafts_equal_torch_from_any_module_on(model, voice, module):
     np.testing.assert_allclose(run.draft_odds[module], odds, atol=1e-4)
 
 
-def test_the_graphs_odds_are_the_samplers_where_no_timing_is_barred(model):
+@pytest.mark.parametrize("rhythm", [Rhythm(), Rhythm(sharpening=2.5, advance_bonus=0.4)])
+def test_the_graphs_odds_are_the_samplers_where_no_timing_is_barred(voice, rhythm, monkeypatch):
+    monkeypatch.setattr(SpeechModel, "rhythm", rhythm)
+    model = SpeechModel(voice)
     step = generate(model, [TEXT])[0][7].step
-    sampler = Sampler(model.shape.codes, 0.7, seed=0)
+    sampler = Sampler(model.shape.codes, model.rhythm, 0.7, seed=0)
     inputs = step.window[None], model.conditioning(1), np.zeros(0, np.float32), sampler.sharpness
     run = model.speculate(model.first_state(0), step, *inputs)
     np.testing.assert_allclose(run.odds[0], sampler.odds(run.logits[0], step), atol=1e-5)

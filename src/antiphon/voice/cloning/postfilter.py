@@ -10,10 +10,10 @@ import numpy as np
 from ...core.arrays import Floats
 from .frames import BANDS, ENVELOPE, PERIODICITY, PITCH, power
 
-_EMPHASIS = 0.45  # added to the depth of each peak and valley
+_EMPHASIS = 0.3  # added to the depth of each peak and valley
 _FORMANT_BANDS = 5  # the standard deviation of the blur that leaves only the spectrum's slope
 _PITCH_RANGE = 1.3  # the likeliest contours stay nearer to the mean than people do
-_BREATHINESS = 0.4  # that is kept: much of what the corpus's vowels have is their room's noise
+_BREATHINESS = 0.6  # that is kept: much of what the corpus's vowels have is their room's noise
 _QUIETEST_SOUND = -3.8  # log amplitude from the speaker's mean; weak fricatives are above it
 _FADE = 3  # how much further a frame falls, for each unit that it is below that
 
