@@ -74,9 +74,15 @@ def decoded(acoustic, prompt, pieces, language="en", noise=0.7):
     return np.concatenate([*map(stream.push, pieces), stream.finish()])
 
 
-def said(lm, acoustic, prompt, text, language="en"):
-    made = decoded(acoustic, prompt, [tokens_for(lm, prompt, [text], language)], language)
-    return SourceFilter(seed=0).push(made, last=True)
+def said(lm, acoustic, prompt, text, language="en", seed=0):
+    tokens = tokens_for(lm, prompt, [text], language, seed=seed)
+    return SourceFilter(seed=0).push(decoded(acoustic, prompt, [tokens], language), last=True)
+
+
+def usual_pitch(lm, acoustic, prompt):
+    """One sentence's strays by about a tenth."""
+    takes = [said(lm, acoustic, prompt, SENTENCE, seed=seed) for seed in range(7)]
+    return np.median([pitch_of(take) for take in takes])
 
 
 @pytest.mark.parametrize("speed", [1, 1.5])
@@ -166,8 +172,9 @@ def test_a_prompt_is_the_same_at_any_loudness_and_has_no_order_of_time():
 def test_a_clone_is_understood_and_takes_its_pitch_from_the_prompt(lm, acoustic, whisper):
     higher = soxr.resample(six_seconds(), RATE, RATE / 1.35)
     for recording in (six_seconds(), higher):
-        made = said(lm, acoustic, clones.packed(measure(recording)[0]), SENTENCE)
-        assert pitch_of(made) == pytest.approx(pitch_of(recording), rel=0.13)
+        prompt = clones.packed(measure(recording)[0])
+        made = said(lm, acoustic, prompt, SENTENCE)
+        assert usual_pitch(lm, acoustic, prompt) == pytest.approx(pitch_of(recording), rel=0.13)
         heard = words(whisper.transcribe(join(0.2, made)).text)
         assert len(set(heard) & set(words(SENTENCE))) >= 6
 
@@ -217,6 +224,12 @@ def test_how_the_text_and_tokens_are_cut_does_not_change_the_speech(
     whole = decoded(acoustic, prompt, [tokens], language)
     in_pieces = decoded(acoustic, prompt, cut(tokens, sizes), language)
     np.testing.assert_allclose(in_pieces, whole, atol=2e-3)
+
+
+def test_a_clone_does_not_drawl_an_opening_article(lm, prompt):
+    for seed in range(8):
+        tokens = tokens_for(lm, prompt, ["A waxed floor is slippery."], seed=seed)
+        assert sum(token.phoneme < 3 for token in tokens) <= 5  # 250 ms, with the opening silence
 
 
 def test_the_drafts_know_the_speaker_and_are_often_right(lm, prompt):
@@ -306,7 +319,7 @@ def test_an_export_is_written_through_a_link(tmp_path):
 def test_an_export_of_format_1_still_speaks(lm, acoustic):
     voice = clones.read_voice(FORMAT_1)
     assert voice.name == "old"
-    assert pitch_of(said(lm, acoustic, voice.prompt, SENTENCE)) == pytest.approx(200, rel=0.2)
+    assert usual_pitch(lm, acoustic, voice.prompt) == pytest.approx(200, rel=0.2)
 
 
 @pytest.mark.parametrize(
