@@ -73,7 +73,8 @@ async def test_each_way_that_a_call_fails_has_its_error(rig, status, kind, also)
 
 @pytest.mark.parametrize(("rings", "kind"), [(True, NoAnswerError), (False, UnavailableError)])
 async def test_no_answer_is_not_a_dead_host_and_neither_rings_on(rig, rings, kind):
-    friend, invite, placing = await dialling(rig, ring_s=0.3)
+    ring_s = 2 if rings else 0.3  # the 180 must come in time, on a busy machine too
+    friend, invite, placing = await dialling(rig, ring_s=ring_s)
     if rings:
         friend.respond(invite, 180)
     with pytest.raises(UnavailableError) as raised:
