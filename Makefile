@@ -34,7 +34,7 @@ pytest: .venv/installed-dev
 
 # Training, soaks, installs, deployments, killed services, examples, and meshes of a test's own.
 # Some are skipped without Debian's coturn and kamailio-tls-modules. Those are left to you to
-# install, since their packages start a server on every interface.
+# install, since their packages start a server on every interface. .ci/run installs them.
 test-slow:
 	@$(MAKE) --no-print-directory --jobs 2 .venv/installed-dev test-programs
 	$(PYTEST) -m slow

@@ -1,6 +1,7 @@
 """WebRTC on the real mesh: through packet loss, a forwarded port that dies, and coturn."""
 
 import asyncio
+import os
 import shutil
 import socket
 import subprocess
@@ -119,7 +120,7 @@ def is_listening(port):
 
 @pytest.fixture
 async def coturn(tmp_path):
-    if not shutil.which("turnserver"):
+    if not shutil.which("turnserver") and not os.environ.get("CI"):
         pytest.skip("needs coturn")
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
