@@ -1,6 +1,7 @@
 """How a model's odds for the timing patterns are bent before one is drawn."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -15,7 +16,7 @@ class Rhythm:
     # Nats. One pattern holds a phoneme and seven end it, so sharpening alone makes speech drawl.
     advance_bonus: float = 0.0
 
-    @property
+    @cached_property
     def bonuses(self) -> Floats:
         """For each timing."""
         return np.float32(self.advance_bonus) * (ADVANCE > 0)

@@ -10,8 +10,7 @@ from support import cut, cut_sizes
 
 from antiphon.services.lm.chunks import Chunker
 from antiphon.services.lm.engine import TokenStream
-from antiphon.services.lm.model import SpeechModel
-from antiphon.services.lm.rhythm import Rhythm
+from antiphon.services.lm.model import PromptedSpeechModel, SpeechModel
 from antiphon.services.lm.sampling import Sampler
 from antiphon.voice import tracks
 from antiphon.voice.folder import VoiceFolder
@@ -98,7 +97,7 @@ def test_the_drafts_equal_torch_from_any_module_on(model, voice, module):
     np.testing.assert_allclose(run.draft_odds[module], odds, atol=1e-4)
 
 
-@pytest.mark.parametrize("rhythm", [Rhythm(), Rhythm(sharpening=2.5, advance_bonus=0.4)])
+@pytest.mark.parametrize("rhythm", [SpeechModel.rhythm, PromptedSpeechModel.rhythm])
 def test_the_graphs_odds_are_the_samplers_where_no_timing_is_barred(voice, rhythm, monkeypatch):
     monkeypatch.setattr(SpeechModel, "rhythm", rhythm)
     model = SpeechModel(voice)

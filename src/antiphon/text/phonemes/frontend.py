@@ -54,8 +54,11 @@ def pronounce(before: str, spoken: str, after: str, voice: str) -> str:
     return " ".join(groups[bool(before) : len(groups) - bool(after)])
 
 
-def _with_letter_a(reading: Reading, before: str) -> str:
-    """espeak-ng takes "A" for the article unless it starts a word and a hyphen follows it."""
+def _with_letters_marked(reading: Reading, before: str) -> str:
+    """Letters that are spelled out, written so that espeak-ng says each by its name.
+
+    It takes "A" for the article unless that starts a word and a hyphen follows it.
+    """
     is_spelling = before.isupper() and len(before) == 1
     expects_letter = is_spelling or before.lower() in _LETTERED or "<say-as" in reading.text
     if reading.text.startswith("<sub") or (reading.spoken == "A" and not expects_letter):
@@ -122,7 +125,7 @@ class FrontEnd:
         return [self._say(held, after)] if held else []
 
     def _say(self, reading: Reading, after: str) -> PhonemizedWord:
-        spoken = _with_letter_a(reading, self._before)
+        spoken = _with_letters_marked(reading, self._before)
         *groups, last = spoken.split(", ")  # a phone number has pauses inside it
         ipa = [pronounce("", group, "", self._voice) for group in groups]
         homograph = homograph_sound(last, list(self._clause), self._voice)
