@@ -8,9 +8,11 @@ import os
 import re
 import shutil
 import signal
+from collections import Counter
 
 import grpc
 import numpy as np
+import psutil
 import pytest
 import redis
 import soxr
@@ -113,6 +115,13 @@ def cut(sequence, sizes):
 
 def cut_sizes(largest):
     return st.lists(st.integers(0, largest), min_size=1, max_size=8).filter(any)
+
+
+def descriptors():
+    """This process's, less the call log's pool, which keeps up to 5 once writes have overlapped."""
+    process = psutil.Process()
+    logs = Counter(file.path for file in process.open_files() if file.path.endswith("calls.db"))
+    return process.num_fds() - sum(min(count, 5) for count in logs.values())
 
 
 async def eventually(condition, seconds=20):

@@ -7,7 +7,6 @@ import random
 import socket
 import sys
 
-import psutil
 import pytest
 from aiortp import DtmfEvent
 from aiosipua import SipDigestAuth, SipResponse, parse_auth, parse_sdp
@@ -15,7 +14,7 @@ from aiosipua.auth import answer_challenge
 from phone_rig import heard_by, rigged
 from prometheus_client import REGISTRY
 from sip_support import certificate, free_port
-from support import eventually
+from support import descriptors, eventually
 
 from antiphon import CallEnded, Digit, Hold, Latency, TurnEnded
 from antiphon.audio.pcm import decode, encode
@@ -289,7 +288,7 @@ async def test_200_calls_leave_nothing_behind(rig, line):
                 assert (await phone.ask("BYE")).status_code == 200
 
     def held():
-        return psutil.Process().num_fds(), len(asyncio.all_tasks())
+        return descriptors(), len(asyncio.all_tasks())
 
     def alive():
         gc.collect()

@@ -10,7 +10,6 @@ import tracemalloc
 
 import aiohttp
 import openai
-import psutil
 import pytest
 from aioice import stun
 from hypothesis import given
@@ -19,7 +18,7 @@ from in_process import KEYS, serving
 from prometheus_client import REGISTRY
 from realtime_client import message
 from realtime_events import EventLog, words_in
-from support import eventually
+from support import descriptors, eventually
 
 from antiphon import AntiphonError, InvalidInputError, UnavailableError
 from antiphon.core.settings import Settings, validated
@@ -280,7 +279,7 @@ async def test_200_calls_leave_nothing_behind(server, monkeypatch):
         return counts, tracemalloc.get_traced_memory()[0]
 
     await held_after(8)
-    files_before = psutil.Process().num_fds()
+    files_before = descriptors()
     tracemalloc.start()
     try:
         before, bytes_before = await held_after(8)
@@ -288,6 +287,5 @@ async def test_200_calls_leave_nothing_behind(server, monkeypatch):
     finally:
         tracemalloc.stop()
     assert after == before
-    # Some are open for a moment only, as the call log's journal is.
-    await eventually(lambda: psutil.Process().num_fds() <= files_before)
+    await eventually(lambda: descriptors() <= files_before)
     assert bytes_after - bytes_before < 1e6  # tables and caches grow a little
