@@ -92,7 +92,6 @@ class Nat(asyncio.DatagramProtocol):
 @needs_chromium
 @pytest.mark.slow
 async def test_a_question_is_heard_whole_though_its_forwarded_port_dies(mesh, llm, tmp_path):
-    """About 100 ms at the seam is sent twice, so that none is lost, and can double a syllable."""
     write_wav(tmp_path / "microphone.wav", encode(join(4, QUESTION)), RATE)
     loop = asyncio.get_running_loop()
     nat, forwarder = await loop.create_datagram_endpoint(Nat, ("127.0.0.2", 0))
@@ -110,7 +109,7 @@ async def test_a_question_is_heard_whole_though_its_forwarded_port_dies(mesh, ll
         assert await page.get_attribute("#status", "title") == "Audio goes by WebRTC"
         nat.close()
         await expect(page.locator("article.ended .reply")).to_have_text(llm.reply, timeout=60_000)
-        assert words_wrong(QUESTION, await page.text_content(".user")) <= 1
+        assert words(await page.text_content(".user")) == words(QUESTION)
         assert await page.get_attribute("#status", "title") == "Audio goes by WebSocket"
 
 

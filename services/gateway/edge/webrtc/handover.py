@@ -23,6 +23,7 @@ from ...reply.hops import BUFFER_DELAY
 from .audio import IncomingAudio, OutgoingAudio
 from .ice import turn_servers
 from .peer import CONNECT_SECONDS, Peers
+from .seam import Seam
 from .track_speaker import TrackSpeaker
 
 _QUIET_SECONDS = 0.2  # on both paths, before the microphone moves: they are not quite in step
@@ -73,6 +74,7 @@ class Handover:
         self._socket, self._track = _Path(), _Path()
         self._microphone: IncomingAudio | None = None  # while it is the one that is heard
         self._heard_at = 0.0  # when its last packet came
+        self._seam = Seam()
 
     @contextlib.asynccontextmanager
     async def requests(
@@ -125,9 +127,18 @@ class Handover:
                     continue  # it was sent before the page was told
                 if request.HasField("audio") and self._config.input.sample_rate:
                     self._socket.hear(request.audio, self._config.input.sample_rate)
-                await self._requests.send(request)
+                await self._pass_on(request)
         except (AntiphonError, ConnectionError) as error:
             self._requests.post(error)
+
+    async def _pass_on(self, request: pb.ConverseRequest) -> None:
+        if request.audio:
+            request.audio = self._seam.join(request.audio)
+            if not request.audio:
+                return
+        elif waiting := self._seam.flush():
+            await self._requests.send(pb.ConverseRequest(audio=waiting))
+        await self._requests.send(request)
 
     async def _signal(self, **fields: Any) -> None:
         await self._send({"webrtc": fields})
@@ -160,6 +171,7 @@ class Handover:
                 pcm = await microphone.read(fill_silence=False)
             self._speaker, self._heard_at = speaker, microphone.arrived_at
             if self._microphone:
+                self._seam.hear(pcm, self._config.input.sample_rate)
                 await self._requests.send(pb.ConverseRequest(audio=pcm))
             else:
                 self._track.hear(pcm, self._config.input.sample_rate)
